@@ -1,0 +1,1 @@
+//! Run commands in a live shell, and learn how each one ended.
