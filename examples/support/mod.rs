@@ -1,0 +1,33 @@
+//! The flags with which the examples choose their shell.
+
+use clap::{Args, ValueEnum};
+use exitmark::{Program, Transport};
+
+#[derive(Args, Clone)]
+pub(crate) struct ShellArgs {
+    /// The program that gives a shell, with its arguments [default: bash without start-up files, else sh]
+    #[arg(long, value_name = "'PROGRAM ARGS'", allow_hyphen_values = true)]
+    shell: Option<String>,
+    /// How to connect to it
+    #[arg(long, value_enum, default_value_t = Kind::Pty)]
+    transport: Kind,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Pty,
+    Pipes,
+}
+
+impl ShellArgs {
+    pub(crate) fn transport(&self) -> Transport {
+        let program = self
+            .shell
+            .as_ref()
+            .map_or_else(Program::default_shell, Program::from);
+        match self.transport {
+            Kind::Pty => Transport::pty(program),
+            Kind::Pipes => Transport::pipes(program),
+        }
+    }
+}

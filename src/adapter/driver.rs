@@ -1,0 +1,405 @@
+//! A session, with the records and queues that its events are filed in.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+#[cfg(all(unix, feature = "pipes"))]
+use super::port::Local;
+use super::record::Record;
+use super::subscribers::Subscribers;
+use super::waits::{Condition, Wait};
+use super::{Error, Result, Update};
+use crate::session::{HandshakeError, Link, Session};
+use crate::{Command, CommandId, Event, Options, Prompt, Status};
+
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(2);
+
+/// The directions in which a pump should wait for a descriptor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Interest {
+    pub(crate) read: bool,
+    pub(crate) write: bool,
+}
+
+/// What a pump should wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Plan {
+    pub(crate) wants: Interest,
+    pub(crate) timer: Option<Instant>,
+    /// Changes when the descriptors do.
+    pub(crate) generation: u64,
+}
+
+pub(crate) struct Driver {
+    pub(crate) session: Session,
+    #[cfg(all(unix, feature = "pipes"))]
+    pub(crate) local: Option<Local>,
+    pub(super) options: Options,
+    pub(super) records: BTreeMap<CommandId, Record>,
+    pub(super) subscribers: Subscribers,
+    /// The command whose output is arriving.
+    current: Option<CommandId>,
+    pub(super) startup: Option<Result<(), HandshakeError>>,
+    pub(super) question: Option<Prompt>,
+    pub(super) exit: Option<Status>,
+    /// The owner has closed or dropped the shell.
+    is_closing: bool,
+    abort_at: Option<Instant>,
+    /// A waiter's condition may have changed.
+    has_news: bool,
+    waiters: Vec<Waker>,
+    /// The sleeping pump, and the plan that it sleeps on.
+    pump: Option<(Waker, Plan)>,
+    /// Those that serve a caller's own stream, while they have nothing to do.
+    reader: Option<Waker>,
+    writer: Option<Waker>,
+}
+
+/// A driver that callers and pumps share.
+pub(crate) struct Hub(Mutex<Driver>);
+
+impl Hub {
+    pub(crate) fn new(driver: Driver) -> Self {
+        Self(Mutex::new(driver))
+    }
+
+    /// Changes the driver, carries out what follows, and wakes whoever that concerns.
+    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Driver, Instant) -> T) -> T {
+        // Only a caller's own conversion code can panic in here, and before any change.
+        let mut driver = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        let result = change(&mut driver, now);
+        driver.settle(now);
+        driver.wake();
+        result
+    }
+
+    /// Tries a condition. If it does not hold yet, `waker` is woken at the next news.
+    pub(crate) fn check<T>(&self, condition: &mut impl Condition<T>, waker: &Waker) -> Wait<T> {
+        self.with(|driver, now| {
+            let wait = condition(driver, now);
+            if matches!(wait, Wait::Pending(_))
+                && !driver.waiters.iter().any(|known| known.will_wake(waker))
+            {
+                driver.waiters.push(waker.clone());
+            }
+            wait
+        })
+    }
+}
+
+impl Driver {
+    pub(crate) fn new(options: Options, link: Link) -> Self {
+        Self {
+            session: Session::new(Instant::now(), options.clone(), link),
+            #[cfg(all(unix, feature = "pipes"))]
+            local: None,
+            options,
+            records: BTreeMap::new(),
+            subscribers: Subscribers::new(),
+            current: None,
+            startup: None,
+            question: None,
+            exit: None,
+            is_closing: false,
+            abort_at: None,
+            has_news: false,
+            waiters: Vec::new(),
+            pump: None,
+            reader: None,
+            writer: None,
+        }
+    }
+
+    /// Queues a command. With `is_live`, its output is also kept for reading as it comes.
+    pub(super) fn submit(
+        &mut self,
+        now: Instant,
+        command: Command,
+        is_live: bool,
+    ) -> Result<CommandId> {
+        if let Some(Err(error)) = &self.startup {
+            return Err(error.clone().into());
+        }
+        if self.is_closing {
+            return Err(crate::session::Refusal::Closed.into());
+        }
+        let mut record = Record::new(self.options.capture_limit, is_live);
+        record.interrupt_on_timeout = command.interrupt_on_timeout;
+        record.patience = self
+            .options
+            .timeout
+            .max(command.timeout.unwrap_or_default());
+        let id = self.session.submit(now, command)?;
+        self.subscribers.forget_history();
+        self.records.insert(id, record);
+        Ok(id)
+    }
+
+    /// Input has been sent, so nothing is known to be waiting for it any more.
+    pub(super) fn on_input(&mut self) {
+        self.question = None;
+        if let Some(record) = self.current.and_then(|id| self.records.get_mut(&id)) {
+            record.prompt = None;
+        }
+    }
+
+    /// Starts to end the shell.
+    pub(crate) fn close(&mut self, now: Instant) {
+        if std::mem::replace(&mut self.is_closing, true) {
+            return;
+        }
+        self.has_news = true;
+        #[cfg(all(unix, feature = "pipes"))]
+        if let Some(local) = &mut self.local {
+            return local.hang_up(now);
+        }
+        self.session.handle_eof(now);
+    }
+
+    /// Ends the shell at once, because its pump cannot go on.
+    pub(crate) fn abort(&mut self, now: Instant) {
+        self.close(now);
+        #[cfg(all(unix, feature = "pipes"))]
+        if let Some(local) = &mut self.local {
+            local.kill(&mut self.session, now);
+        }
+    }
+
+    /// A caller's own stream takes no more. Its last output may still be on the way.
+    pub(crate) fn on_write_error(&mut self, now: Instant) {
+        self.abort_at.get_or_insert(now + LAST_OUTPUT_WAIT);
+    }
+
+    /// Whether the shell has ended, and no other will take its place.
+    pub(crate) fn is_over(&self) -> bool {
+        #[cfg(all(unix, feature = "pipes"))]
+        let may_restart =
+            self.options.restart && self.local.is_some() && self.startup == Some(Ok(()));
+        #[cfg(not(all(unix, feature = "pipes")))]
+        let may_restart = false;
+        self.exit.is_some() && (self.is_closing || !may_restart)
+    }
+
+    /// Whether there is room for more output.
+    pub(crate) fn wants_output(&self) -> bool {
+        let record = self.current.and_then(|id| self.records.get(&id));
+        let live = record.and_then(|record| record.live.as_ref());
+        !self.subscribers.any_full() && !live.is_some_and(|live| live.is_full())
+    }
+
+    pub(crate) fn plan(&self) -> Plan {
+        let plan = Plan {
+            wants: Interest {
+                read: self.wants_output(),
+                write: false,
+            },
+            timer: self
+                .session
+                .poll_timeout()
+                .into_iter()
+                .chain(self.abort_at)
+                .min(),
+            generation: 0,
+        };
+        #[cfg(all(unix, feature = "pipes"))]
+        if let Some(local) = &self.local {
+            return local.amend(plan);
+        }
+        plan
+    }
+
+    /// Runs the timers that are due.
+    pub(crate) fn on_timer(&mut self, now: Instant) {
+        if self.session.poll_timeout().is_some_and(|at| at <= now) {
+            self.session.handle_timeout(now);
+        }
+        if self.abort_at.take_if(|at| *at <= now).is_some() {
+            self.abort(now);
+        }
+        #[cfg(all(unix, feature = "pipes"))]
+        if let Some(local) = &mut self.local {
+            local.on_timer(&mut self.session, now);
+        }
+    }
+
+    /// The plan for a pump that is about to sleep. `waker` is woken if that changes, or at news.
+    pub(crate) fn park_pump(&mut self, waker: &Waker) -> Plan {
+        let plan = self.plan();
+        self.pump = Some((waker.clone(), plan));
+        plan
+    }
+
+    /// The pump is awake, and will ask for a new plan.
+    pub(crate) fn unpark_pump(&mut self) {
+        self.pump = None;
+    }
+
+    /// Has every waiter look again.
+    pub(crate) fn wake_waiters(&mut self) {
+        self.waiters.drain(..).for_each(Waker::wake);
+    }
+
+    /// For a caller's own stream: whether to read now, or `waker` is woken when that may change.
+    pub(crate) fn may_read(&mut self, waker: &Waker) -> bool {
+        let may = self.wants_output();
+        self.reader = (!may).then(|| waker.clone());
+        may
+    }
+
+    /// For a caller's own stream: the next bytes to write, or `waker` is woken when there are some.
+    pub(crate) fn next_write(&mut self, waker: &Waker) -> Option<bytes::Bytes> {
+        let bytes = self.session.poll_transmit();
+        self.writer = bytes.is_none().then(|| waker.clone());
+        bytes
+    }
+
+    /// Carries out what the session wants, and files its events.
+    pub(crate) fn settle(&mut self, now: Instant) {
+        #[cfg(all(unix, feature = "pipes"))]
+        {
+            let is_reading = self.wants_output();
+            if let Some(local) = &mut self.local {
+                local.serve(&mut self.session, now, is_reading);
+            }
+        }
+        while let Some(event) = self.session.poll_event() {
+            self.has_news |= self.subscribers.publish(&event);
+            self.file(now, event);
+        }
+        // A session that gave up on its handshake has ended before its program.
+        #[cfg(all(unix, feature = "pipes"))]
+        if let Some(local) = self.local.as_mut().filter(|_| self.exit.is_some()) {
+            local.kill(&mut self.session, now);
+        }
+    }
+
+    /// Wakes those whom the changes since the last call concern.
+    pub(crate) fn wake(&mut self) {
+        let has_news = std::mem::take(&mut self.has_news);
+        if has_news {
+            self.wake_waiters();
+        }
+        let is_over = self.is_over();
+        if self.reader.is_some() && (is_over || self.wants_output()) {
+            self.reader.take().into_iter().for_each(Waker::wake);
+        }
+        if is_over || self.session.has_transmit() {
+            self.writer.take().into_iter().for_each(Waker::wake);
+        }
+        let Some((_, old)) = &self.pump else {
+            return;
+        };
+        let new = self.plan();
+        let is_sooner = new
+            .timer
+            .is_some_and(|new| old.timer.is_none_or(|old| new < old));
+        let is_stale = is_sooner || (new.wants, new.generation) != (old.wants, old.generation);
+        if let Some((waker, _)) = self.pump.take_if(|_| has_news || is_stale) {
+            waker.wake();
+        }
+    }
+
+    fn file(&mut self, now: Instant, event: Event) {
+        match event {
+            Event::Output { id, stream, bytes } => {
+                if let Some(record) = self.records.get_mut(&id) {
+                    record.on_output(now, stream, &bytes);
+                    self.has_news |= record.live.is_some();
+                }
+            }
+            Event::Echo { .. }
+            | Event::Between { .. }
+            | Event::Screen { .. }
+            | Event::Integration(_) => {}
+            Event::Started { id } => {
+                self.current = Some(id);
+                if let Some(record) = self.records.get_mut(&id) {
+                    record.started = Some(now);
+                }
+            }
+            event => {
+                self.has_news = true;
+                self.file_news(now, event);
+            }
+        }
+    }
+
+    fn file_news(&mut self, now: Instant, event: Event) -> Option<()> {
+        let records = &mut self.records;
+        match event {
+            Event::Ready { inside: None, .. } => self.startup = Some(Ok(())),
+            Event::HandshakeFailed {
+                inside: None,
+                error,
+            } => self.startup = Some(Err(error)),
+            Event::AwaitingInput { id: None, prompt } => self.question = Some(prompt),
+            Event::Exited { status } => self.exit = Some(status),
+            Event::Restarted { .. } => {
+                self.exit = None;
+                let mut waiting = records
+                    .values_mut()
+                    .filter(|record| record.ending.is_none());
+                waiting.next()?.restarted = true;
+            }
+            Event::Ready {
+                inside: Some(id), ..
+            } => records.get_mut(&id)?.entered = Some(Ok(())),
+            Event::HandshakeFailed {
+                inside: Some(id),
+                error,
+            } => {
+                records.get_mut(&id)?.entered = Some(Err(error));
+            }
+            Event::AwaitingInput {
+                id: Some(id),
+                prompt,
+            } => {
+                let record = records.get_mut(&id)?;
+                record.prompt = Some(prompt.clone());
+                record.tell(Update::AwaitingInput(prompt));
+            }
+            Event::TimedOut { id } => {
+                let record = records.get_mut(&id)?;
+                record.timed_out = true;
+                record.is_overdue = !record.interrupt_on_timeout;
+                record.tell(Update::TimedOut);
+            }
+            Event::Unstoppable { id } => {
+                let record = records.get_mut(&id)?;
+                record.is_overdue = true;
+                record.tell(Update::Unstoppable);
+            }
+            Event::Finished {
+                id,
+                status,
+                duration,
+                cwd,
+            } => {
+                self.current.take_if(|current| *current == id);
+                records.get_mut(&id)?.finish(status, duration, cwd);
+            }
+            Event::Failed { id, failure } => {
+                self.current.take_if(|current| *current == id);
+                records.get_mut(&id)?.fail(now, failure);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The result of a command that has ended.
+    pub(super) fn ending(&self, id: CommandId) -> Option<Result<super::Outcome>> {
+        let (outcome, failure) = self.records.get(&id)?.ending.clone()?;
+        Some(match (failure, &self.startup) {
+            (None, _) => Ok(outcome),
+            (Some(_), Some(Err(error))) => Err(error.clone().into()),
+            (Some(failure), _) => Err(Error::NoStatus {
+                failure,
+                partial: Box::new(outcome),
+            }),
+        })
+    }
+}

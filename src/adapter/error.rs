@@ -1,0 +1,51 @@
+//! What can go wrong with a shell.
+
+use std::io;
+
+use super::Outcome;
+use crate::Prompt;
+use crate::session::{Failure, HandshakeError, Refusal};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What can go wrong with a shell. A command that merely fails is an [`Outcome`], until it is
+/// [checked](Outcome::check).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program could not be started.
+    #[error("cannot start {program}: {cause}")]
+    #[non_exhaustive]
+    Spawn {
+        /// The program.
+        program: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// No shell answered.
+    #[error(transparent)]
+    Handshake(#[from] HandshakeError),
+    /// The program asks something, such as a password, before it gives a shell. Answer, and wait
+    /// again.
+    #[error("the program asks for input before it gives a shell: {:?}", .0.text())]
+    Question(Prompt),
+    /// The request was refused, and nothing was sent.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The command will never have a status.
+    #[error("{failure}")]
+    #[non_exhaustive]
+    NoStatus {
+        /// Why.
+        failure: Failure,
+        /// What it printed until then.
+        partial: Box<Outcome>,
+    },
+    /// From [`Outcome::check`]: the command did not succeed.
+    #[error("{}", .0.complaint())]
+    Unsuccessful(Box<Outcome>),
+    /// Writing a command's output to the caller's writer failed, or another call to the system did.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

@@ -1,0 +1,281 @@
+//! The calls that never wait, which the blocking and the async types offer alike.
+
+use std::sync::Arc;
+
+use super::Result;
+use super::driver::Hub;
+use crate::output::Output;
+use crate::session::Refusal;
+use crate::wrap::Dialect;
+use crate::{Command, CommandId, Secret, Status};
+
+/// One shell of a session: the outermost, or a nested one.
+#[derive(Clone)]
+pub(crate) struct Handle {
+    pub(crate) hub: Arc<Hub>,
+    nest: Option<Arc<Nest>>,
+}
+
+/// Keeps a command's record.
+pub(crate) struct Ticket {
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) id: CommandId,
+}
+
+/// Leaves a nested shell when its last handle goes.
+struct Nest(Arc<Ticket>);
+
+/// Keeps a queue of events.
+pub(crate) struct Subscription {
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) key: u64,
+}
+
+impl Handle {
+    pub(crate) fn new(hub: Arc<Hub>) -> Self {
+        Self { hub, nest: None }
+    }
+
+    /// The shell within a command that has been entered.
+    pub(crate) fn within(outer: Arc<Ticket>) -> Self {
+        Self {
+            hub: Arc::clone(&outer.hub),
+            nest: Some(Arc::new(Nest(outer))),
+        }
+    }
+
+    pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<Ticket> {
+        command.inside = self.outer();
+        let id = self
+            .hub
+            .with(|driver, now| driver.submit(now, command, is_live))?;
+        let hub = Arc::clone(&self.hub);
+        Ok(Ticket { hub, id })
+    }
+
+    /// The command that this shell runs within, if it is nested.
+    pub(crate) fn outer(&self) -> Option<CommandId> {
+        self.nest.as_ref().map(|nest| nest.0.id)
+    }
+
+    /// Starts to leave a nested shell, and gives the command to wait for.
+    pub(crate) fn leave(&self) -> Result<CommandId> {
+        let outer = self.outer().ok_or(Refusal::NotNested)?;
+        self.hub
+            .with(|driver, now| driver.session.leave(now, outer));
+        Ok(outer)
+    }
+
+    pub(crate) fn subscribe(&self) -> Subscription {
+        Subscription {
+            hub: Arc::clone(&self.hub),
+            key: self.hub.with(|driver, _| driver.subscribers.subscribe()),
+        }
+    }
+
+    pub(crate) fn dialect(&self) -> Option<Dialect> {
+        self.hub.with(|driver, _| driver.session.dialect())
+    }
+
+    pub(crate) fn exit_status(&self) -> Option<Status> {
+        self.hub.with(|driver, _| driver.exit)
+    }
+}
+
+/// What a caller types.
+pub(crate) enum Input<'a> {
+    Keys(&'a [u8]),
+    Secret(Secret),
+}
+
+impl Hub {
+    /// Types `input`; with `only_to`, unless that command has ended and the shell would run it.
+    pub(crate) fn send(&self, only_to: Option<CommandId>, input: Input<'_>) -> Result<()> {
+        self.with(|driver, now| {
+            if let Some(id) = only_to.filter(|&id| !driver.session.has_turn(id)) {
+                return Err(Refusal::NotRunning(id).into());
+            }
+            match input {
+                Input::Keys(keys) => driver.session.send(now, keys)?,
+                Input::Secret(secret) => driver.session.send_secret(now, secret)?,
+            }
+            driver.on_input();
+            Ok(())
+        })
+    }
+
+    pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
+        #[cfg(all(unix, feature = "pipes"))]
+        return self.with(|driver, _| match &mut driver.local {
+            Some(local) => Ok(local.resize(cols, rows)?),
+            None => Ok(()),
+        });
+        #[cfg(not(all(unix, feature = "pipes")))]
+        {
+            let _ = (cols, rows);
+            Ok(())
+        }
+    }
+}
+
+impl Ticket {
+    pub(crate) fn interrupt(&self) {
+        self.hub.with(|driver, now| {
+            if let Some(record) = driver.records.get_mut(&self.id) {
+                // The next wait is for the interrupt to work, and not for what came before it.
+                record.is_overdue = false;
+                record.prompt = None;
+            }
+            driver.session.interrupt(now, self.id);
+        });
+    }
+
+    /// Lets a command that was `run` be read as it goes on.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn make_live(&self) {
+        self.hub.with(|driver, now| {
+            if let Some(record) = driver.records.get_mut(&self.id) {
+                record.make_live(now, driver.options.capture_limit);
+            }
+        });
+    }
+
+    pub(crate) fn take_output(&self) -> Output {
+        self.hub.with(|driver, _| {
+            let live = driver
+                .records
+                .get_mut(&self.id)
+                .and_then(|record| record.live.as_mut());
+            live.map(|live| live.take_output()).unwrap_or_default()
+        })
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.hub.with(|driver, _| driver.records.remove(&self.id));
+    }
+}
+
+impl Drop for Nest {
+    fn drop(&mut self) {
+        self.0
+            .hub
+            .with(|driver, now| driver.session.leave(now, self.0.id));
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.hub
+            .with(|driver, _| driver.subscribers.unsubscribe(self.key));
+    }
+}
+
+/// The methods of a `Shell` with a field `handle`.
+macro_rules! shell_methods {
+    () => {
+        /// Types raw keys, to the running command or at the prompt.
+        ///
+        /// # Errors
+        ///
+        /// If the shell has ended or has no terminal, or more than 1 MiB of input would be waiting.
+        pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
+            let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
+            self.handle.hub.send(None, input)
+        }
+
+        /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
+        ///
+        /// # Errors
+        ///
+        /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
+        pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
+            let input = $crate::adapter::handle::Input::Secret(secret.into());
+            self.handle.hub.send(None, input)
+        }
+
+        /// Stops whatever holds the shell: the running command, or else the next in line and
+        /// whatever a person started by hand. It sends Ctrl-C, and then tries harder means.
+        pub fn interrupt(&self) {
+            self.handle
+                .hub
+                .with(|driver, now| driver.session.interrupt_foreground(now));
+        }
+
+        /// Sets the size of the terminal. It does nothing to pipes, or to a caller's own stream.
+        ///
+        /// # Errors
+        ///
+        /// If the system refuses.
+        pub fn resize(&self, cols: u16, rows: u16) -> $crate::Result<()> {
+            self.handle.hub.resize(cols, rows)
+        }
+
+        /// The dialect of the innermost shell, once one has answered.
+        pub fn dialect(&self) -> Option<$crate::wrap::Dialect> {
+            self.handle.dialect()
+        }
+
+        /// How the outermost shell, or the link to it, has ended; `None` while it lives.
+        pub fn exit_status(&self) -> Option<$crate::Status> {
+            self.handle.exit_status()
+        }
+    };
+}
+
+/// The methods of a `Running` with a field `ticket`.
+macro_rules! running_methods {
+    () => {
+        /// The id that this command has in [events](crate::Event).
+        pub fn id(&self) -> $crate::CommandId {
+            self.ticket.id
+        }
+
+        /// Types raw keys into the command. Enter is `"\r"`, and Ctrl-D is `"\x04"`.
+        ///
+        /// # Errors
+        ///
+        /// If the command has ended or waits behind another, if the shell has no terminal, or if
+        /// more than 1 MiB of input would be waiting.
+        pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
+            let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
+            self.ticket.hub.send(Some(self.ticket.id), input)
+        }
+
+        /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
+        ///
+        /// # Errors
+        ///
+        /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
+        pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
+            let input = $crate::adapter::handle::Input::Secret(secret.into());
+            self.ticket.hub.send(Some(self.ticket.id), input)
+        }
+
+        /// Stops the command: Ctrl-C, then harder means. It finishes with its real status, or is
+        /// cancelled if it has not started. [`wait`](Self::wait) tells which.
+        pub fn interrupt(&self) {
+            self.ticket.interrupt();
+        }
+
+        /// What the command has printed since the last call, stdout and stderr together, within
+        /// the [capture limit](crate::Options::capture_limit). Its final result still has it all.
+        pub fn take_output(&mut self) -> $crate::output::Output {
+            self.ticket.take_output()
+        }
+    };
+}
+
+/// A `Debug` that shows nothing that was typed or printed.
+macro_rules! opaque_debug {
+    ($($name:ident),+) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+
+pub(crate) use {opaque_debug, running_methods, shell_methods};

@@ -1,0 +1,74 @@
+//! Ports to a child process.
+
+mod pipes;
+mod process;
+mod procfs;
+#[cfg(feature = "pty")]
+mod pty;
+#[cfg(all(feature = "pty", target_os = "linux"))]
+mod readers;
+#[cfg(feature = "pty")]
+pub(crate) mod terminal;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use rustix::io::Errno;
+
+pub(super) use self::pipes::Pipes;
+#[cfg(feature = "pty")]
+pub(super) use self::pty::Pty;
+use crate::Stream;
+use crate::session::Session;
+
+/// More than a pipe or a terminal buffers. What follows is a background job's, and may never end.
+const LAST_OUTPUT: usize = 2 << 20;
+
+/// One of a child's outputs.
+struct Source {
+    fd: Arc<OwnedFd>,
+    stream: Stream,
+    is_open: bool,
+}
+
+impl Source {
+    fn new(fd: OwnedFd, stream: Stream) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&fd, true)?;
+        Ok(Self {
+            fd: Arc::new(fd),
+            stream,
+            is_open: true,
+        })
+    }
+
+    fn read(
+        &mut self,
+        buffer: &mut [u8],
+        session: &mut Session,
+        now: Instant,
+    ) -> io::Result<usize> {
+        let count = match rustix::io::read(&*self.fd, &mut *buffer) {
+            // A terminal's way of saying that nobody has the other end open.
+            Err(Errno::IO) => 0,
+            result => result?,
+        };
+        self.is_open = count > 0;
+        if self.is_open {
+            session.handle_output(now, self.stream, Bytes::copy_from_slice(&buffer[..count]));
+        }
+        Ok(count)
+    }
+
+    /// Passes on what an ended shell left unread.
+    fn drain(&mut self, buffer: &mut [u8], session: &mut Session, now: Instant) {
+        let mut total = 0;
+        while total < LAST_OUTPUT
+            && let Ok(count @ 1..) = self.read(buffer, session, now)
+        {
+            total += count;
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! A child on plain pipes.
+
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustix::process::Pid;
+
+use super::process::{Process, shell_within, signal, signal_group};
+use super::{Source, procfs};
+use crate::adapter::Program;
+use crate::adapter::driver::Interest;
+use crate::adapter::port::Port;
+use crate::session::{Action, Foreground, Link, Session};
+use crate::wrap::{Dialect, WrapError};
+use crate::{Signal, Status, Stream};
+
+const STDIN: usize = 2;
+
+pub(crate) struct Pipes {
+    process: Process,
+    /// Stderr first: its ready marker is printed first, and must be seen first.
+    outputs: [Source; 2],
+    /// A socket, since that can be shut while a pump still holds it.
+    stdin: UnixStream,
+    stdin_slot: Arc<OwnedFd>,
+    /// The shell's children when it was last inspected, before the running command: its jobs.
+    jobs: Vec<Pid>,
+}
+
+impl Pipes {
+    pub(crate) fn spawn(program: &Program) -> io::Result<Self> {
+        let dialect = program.words()?.0.to_str().and_then(Dialect::of_program);
+        if let Some(dialect) = dialect.filter(|dialect| dialect.needs_terminal()) {
+            return Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                WrapError::NeedsTerminal(dialect),
+            ));
+        }
+        let mut command = program.command()?;
+        let (stdin, child_stdin) = UnixStream::pair()?;
+        let ((stdout, child_stdout), (stderr, child_stderr)) = (io::pipe()?, io::pipe()?);
+        command
+            .stdin(OwnedFd::from(child_stdin))
+            .stdout(child_stdout)
+            .stderr(child_stderr);
+        stdin.set_nonblocking(true)?;
+        Ok(Self {
+            outputs: [
+                Source::new(stderr.into(), Stream::Stderr)?,
+                Source::new(stdout.into(), Stream::Stdout)?,
+            ],
+            stdin_slot: Arc::new(stdin.try_clone()?.into()),
+            stdin,
+            process: Process::spawn(command, false)?,
+            jobs: Vec::new(),
+        })
+    }
+}
+
+impl Port for Pipes {
+    fn link(&self) -> Link {
+        Link::new().process(self.process.id()).separate_stderr(true)
+    }
+
+    fn descriptors(&self) -> Vec<Arc<OwnedFd>> {
+        let [stderr, stdout] = &self.outputs;
+        [&stderr.fd, &stdout.fd, &self.stdin_slot, &self.process.exit]
+            .map(Arc::clone)
+            .into()
+    }
+
+    fn interest(&self, slot: usize, wants: Interest) -> Interest {
+        Interest {
+            read: self
+                .outputs
+                .get(slot)
+                .map_or(slot != STDIN, |output| output.is_open && wants.read),
+            write: slot == STDIN && wants.write,
+        }
+    }
+
+    fn read(
+        &mut self,
+        slot: usize,
+        buffer: &mut [u8],
+        session: &mut Session,
+        now: Instant,
+    ) -> io::Result<Option<Status>> {
+        if let Some(output) = self.outputs.get_mut(slot) {
+            return output.read(buffer, session, now).map(|_| None);
+        }
+        for output in &mut self.outputs {
+            output.drain(buffer, session, now);
+        }
+        Ok(Some(self.process.reap()))
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stdin.write(bytes)
+    }
+
+    fn act(&mut self, action: &Action) -> Option<Foreground> {
+        let within = |shell: u32| shell_within(self.process.pid, shell);
+        let children = |shell: Pid| procfs::children(shell, shell);
+        match *action {
+            Action::Inspect { shell } => {
+                self.jobs = children(within(shell)?);
+                return Some(Foreground::default());
+            }
+            Action::InterruptShell { shell } => {
+                signal_group(procfs::group_of(within(shell)?)?, Signal::INT)
+            }
+            Action::SignalJob {
+                shell,
+                signal: which,
+            } => {
+                let mut own = children(within(shell)?);
+                own.retain(|child| !self.jobs.contains(child));
+                procfs::with_descendants(own)
+                    .into_iter()
+                    .for_each(|pid| signal(pid, which));
+            }
+            Action::Restart { .. } => {}
+        }
+        None
+    }
+
+    fn resize(&mut self, _: u16, _: u16) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn hang_up(&mut self) {
+        // A relay such as `podman run` passes the end of input on, and cleans up.
+        let _ = self.stdin.shutdown(Shutdown::Write);
+        self.process.hang_up();
+    }
+
+    fn kill(&mut self) -> Status {
+        self.process.reap()
+    }
+}

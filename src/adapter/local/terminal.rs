@@ -1,0 +1,60 @@
+//! Signals and inspections for a shell on a terminal of this machine.
+
+use std::os::fd::BorrowedFd;
+use std::path::Path;
+
+use rustix::process::Pid;
+use rustix::termios::{self, LocalModes};
+
+use super::process::{shell_within, signal_group};
+use super::procfs;
+use crate::Signal;
+use crate::session::{Action, Foreground};
+
+/// A terminal, and the session that it controls.
+pub(crate) struct Terminal<'a> {
+    /// Either end of it.
+    pub(crate) fd: BorrowedFd<'a>,
+    /// The device that its programs have open.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub(crate) device: &'a Path,
+    pub(crate) leader: Pid,
+}
+
+impl Terminal<'_> {
+    pub(crate) fn act(&self, action: &Action) -> Option<Foreground> {
+        let (Action::Inspect { shell }
+        | Action::SignalJob { shell, .. }
+        | Action::InterruptShell { shell }) = *action
+        else {
+            return None;
+        };
+        let shell = shell_within(self.leader, shell)?;
+        let own = procfs::group_of(shell)?;
+        let stat = procfs::stat(shell);
+        let front = match &stat {
+            Some(stat) => stat.foreground?,
+            None => termios::tcgetpgrp(self.fd).ok()?,
+        };
+        match *action {
+            Action::SignalJob { signal, .. } if front != own => signal_group(front, signal),
+            Action::InterruptShell { .. } => signal_group(own, Signal::INT),
+            Action::Inspect { .. } => {
+                let modes = termios::tcgetattr(self.fd).ok()?.local_modes;
+                return Some(Foreground {
+                    is_shell: front == own,
+                    #[cfg(target_os = "linux")]
+                    reading: super::readers::any(self.device, shell, front),
+                    #[cfg(not(target_os = "linux"))]
+                    reading: None,
+                    // Line editors and pagers turn echo off too, but take single keys.
+                    secret: modes.contains(LocalModes::ICANON) && !modes.contains(LocalModes::ECHO),
+                    image: stat.as_ref().and_then(|stat| stat.stack),
+                    program: stat.map(|stat| stat.program),
+                });
+            }
+            _ => {}
+        }
+        None
+    }
+}

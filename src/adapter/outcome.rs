@@ -1,0 +1,168 @@
+//! What a caller learns about a command.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::{Error, Result};
+use crate::output::Output;
+use crate::{Prompt, Status, Stream};
+
+/// A command's result. It is cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub(super) status: Status,
+    pub(super) outputs: [Output; 2],
+    pub(super) duration: Duration,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) timed_out: bool,
+    pub(super) still_running: bool,
+    pub(super) restarted: bool,
+}
+
+impl Outcome {
+    /// How it ended; unknown if it has not, or if it replaced the shell.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The exact bytes of [`stdout`](Self::stdout).
+    pub fn bytes(&self) -> &[u8] {
+        self.stdout().bytes()
+    }
+
+    /// The plain text of [`stdout`](Self::stdout): no escape sequences, progress bars collapsed.
+    pub fn text(&self) -> String {
+        self.stdout().text()
+    }
+
+    /// Its standard output, within the [capture limit](crate::Options::capture_limit). On a
+    /// terminal this holds its standard error too.
+    pub fn stdout(&self) -> &Output {
+        &self.outputs[Stream::Stdout as usize]
+    }
+
+    /// Its standard error, where that is a pipe of its own; else empty.
+    pub fn stderr(&self) -> &Output {
+        &self.outputs[Stream::Stderr as usize]
+    }
+
+    /// How long it ran.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// The shell's folder afterwards, if the shell lived to tell.
+    pub fn cwd(&self) -> Option<&Path> {
+        self.cwd.as_deref()
+    }
+
+    /// Whether its time ran out.
+    pub fn timed_out(&self) -> bool {
+        self.timed_out
+    }
+
+    /// Whether it has not ended, and so still holds the shell.
+    pub fn still_running(&self) -> bool {
+        self.still_running
+    }
+
+    /// Whether the shell had died, and was [restarted](crate::Options::restart) for this command.
+    pub fn restarted(&self) -> bool {
+        self.restarted
+    }
+
+    /// Whether it exited with code 0 in time.
+    pub fn success(&self) -> bool {
+        self.status.success() && !self.timed_out
+    }
+
+    /// Turns anything but [success](Self::success) into an error.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsuccessful`], which reads like "command failed with exit code 2".
+    pub fn check(self) -> Result<Self> {
+        if self.success() {
+            Ok(self)
+        } else {
+            Err(Error::Unsuccessful(Box::new(self)))
+        }
+    }
+
+    pub(super) fn complaint(&self) -> String {
+        if self.timed_out {
+            "command timed out".to_owned()
+        } else {
+            format!("command failed with {}", self.status)
+        }
+    }
+}
+
+/// The next thing that a running command did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Update {
+    /// It printed these exact bytes.
+    Output(Stream, Bytes),
+    /// This many bytes went by while the handle was waited on and not read.
+    Skipped(u64),
+    /// It waits for input.
+    AwaitingInput(Prompt),
+    /// Its time is up.
+    TimedOut,
+    /// No means of interrupting it has worked.
+    Unstoppable,
+    /// It has finished. Every later call gives this again.
+    Finished(Outcome),
+}
+
+/// Where a command stands after a limited wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// It has finished.
+    Finished(Outcome),
+    /// It waits for input.
+    AwaitingInput(Prompt),
+    /// The time is over, and it goes on.
+    Running,
+}
+
+/// How the wait for a pattern ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Found {
+    /// The pattern matched.
+    Match(Match),
+    /// The command finished without printing it.
+    Finished(Outcome),
+    /// The time is over, and the command goes on.
+    TimedOut,
+}
+
+/// The text that a pattern matched, with its capture groups.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Match {
+    /// Each group's name and text.
+    pub(super) groups: Vec<(Option<String>, Option<String>)>,
+}
+
+impl Match {
+    /// The whole match.
+    pub fn text(&self) -> &str {
+        self.get(0).unwrap_or_default()
+    }
+
+    /// A group by its number, if it took part in the match.
+    pub fn get(&self, index: usize) -> Option<&str> {
+        self.groups.get(index)?.1.as_deref()
+    }
+
+    /// A group by its name, if it took part in the match.
+    pub fn name(&self, name: &str) -> Option<&str> {
+        let mut groups = self.groups.iter();
+        self.get(groups.position(|(own, _)| own.as_deref() == Some(name))?)
+    }
+}

@@ -1,0 +1,149 @@
+//! The program that gives a shell.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::PathBuf;
+
+use super::Error;
+
+/// A program that gives a shell, such as `bash`, `ssh host` or `podman exec -it box sh`. It
+/// inherits this process's folder and environment.
+///
+/// A string converts into one: it is split into words as a shell would, but nothing is expanded.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Program {
+    /// Or the text that could not be split.
+    pub(crate) argv: Result<Vec<OsString>, String>,
+    /// `None` removes a variable.
+    pub(crate) env: Vec<(OsString, Option<OsString>)>,
+    pub(crate) cwd: Option<PathBuf>,
+}
+
+impl Program {
+    /// The program with this name or path, and no arguments.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self::from(vec![program.as_ref().to_owned()])
+    }
+
+    /// bash without its start-up files, or `sh` where `PATH` has no bash.
+    pub fn default_shell() -> Self {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        if std::env::split_paths(&path).any(|folder| folder.join("bash").is_file()) {
+            Self::new("bash").args(["--norc", "--noprofile"])
+        } else {
+            Self::new("sh")
+        }
+    }
+
+    /// Adds an argument.
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        if let Ok(argv) = &mut self.argv {
+            argv.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        }
+        self
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env
+            .push((name.as_ref().to_owned(), Some(value.as_ref().to_owned())));
+        self
+    }
+
+    /// Removes an environment variable.
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().to_owned(), None));
+        self
+    }
+
+    /// Sets the folder that it starts in.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cwd = Some(folder.into());
+        self
+    }
+
+    /// The program's name and its arguments.
+    pub(crate) fn words(&self) -> io::Result<(&OsString, &[OsString])> {
+        let invalid = |cause: &str| io::Error::new(io::ErrorKind::InvalidInput, cause);
+        let argv = self
+            .argv
+            .as_ref()
+            .map_err(|_| invalid("a quote is not closed"))?;
+        argv.split_first()
+            .ok_or_else(|| invalid("no program is named"))
+    }
+
+    pub(crate) fn command(&self) -> io::Result<std::process::Command> {
+        let (program, args) = self.words()?;
+        let mut command = std::process::Command::new(program);
+        command.args(args);
+        if let Some(cwd) = &self.cwd {
+            // Otherwise the error would seem to be about the program.
+            if !cwd.is_dir() {
+                let cause = format!("there is no folder {}", cwd.display());
+                return Err(io::Error::new(io::ErrorKind::NotFound, cause));
+            }
+            // A shell keeps the name that it is given, symbolic links included.
+            command
+                .current_dir(cwd)
+                .env("PWD", std::path::absolute(cwd)?);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        Ok(command)
+    }
+
+    pub(crate) fn spawn_error(&self, cause: io::Error) -> Error {
+        let program = match &self.argv {
+            Ok(argv) => format!(
+                "{:?}",
+                argv.first().map_or(OsStr::new(""), OsString::as_os_str)
+            ),
+            Err(text) => format!("{text:?}"),
+        };
+        Error::Spawn { program, cause }
+    }
+}
+
+/// The program's name, then its arguments.
+impl From<Vec<OsString>> for Program {
+    fn from(argv: Vec<OsString>) -> Self {
+        Self {
+            argv: Ok(argv),
+            env: Vec::new(),
+            cwd: None,
+        }
+    }
+}
+
+impl From<&str> for Program {
+    fn from(line: &str) -> Self {
+        let words = shlex::split(line).ok_or_else(|| line.to_owned());
+        Self {
+            argv: words.map(|words| words.into_iter().map(OsString::from).collect()),
+            ..Self::from(Vec::new())
+        }
+    }
+}
+
+impl From<&String> for Program {
+    fn from(line: &String) -> Self {
+        line.as_str().into()
+    }
+}
+
+impl From<String> for Program {
+    fn from(line: String) -> Self {
+        line.as_str().into()
+    }
+}

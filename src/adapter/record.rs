@@ -1,0 +1,237 @@
+//! What is kept about one command for the caller who holds it.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use regex::Regex;
+
+use super::{BACKLOG, ITEM_COST, Match, Outcome, Update};
+use crate::output::{Capture, Output, PlainText};
+use crate::session::{Failure, HandshakeError};
+use crate::{Prompt, Status, Stream};
+
+/// How much already searched text a pattern can still reach back into.
+const WINDOW: usize = 64 * 1024;
+
+pub(super) struct Record {
+    captures: [Capture; 2],
+    pub(super) started: Option<Instant>,
+    pub(super) timed_out: bool,
+    pub(super) restarted: bool,
+    /// A time-out or a failed interrupt that the next wait should return for.
+    pub(super) is_overdue: bool,
+    pub(super) interrupt_on_timeout: bool,
+    /// The longest that a wait lasts after the time-out.
+    pub(super) patience: Duration,
+    pub(super) prompt: Option<Prompt>,
+    pub(super) entered: Option<Result<(), HandshakeError>>,
+    pub(super) ending: Option<(Outcome, Option<Failure>)>,
+    /// Only for a command that was `start`ed.
+    pub(super) live: Option<Box<Live>>,
+}
+
+impl Record {
+    pub(super) fn new(limit: usize, is_live: bool) -> Self {
+        Self {
+            captures: [Capture::new(limit), Capture::new(limit)],
+            started: None,
+            timed_out: false,
+            restarted: false,
+            is_overdue: false,
+            interrupt_on_timeout: false,
+            patience: Duration::ZERO,
+            prompt: None,
+            entered: None,
+            ending: None,
+            live: is_live.then(|| Box::new(Live::new(limit))),
+        }
+    }
+
+    pub(super) fn on_output(&mut self, now: Instant, stream: Stream, bytes: &Bytes) {
+        self.prompt = None;
+        self.captures[stream as usize].push(bytes);
+        if let Some(live) = &mut self.live {
+            live.on_output(now, stream, bytes.clone());
+        }
+    }
+
+    /// Starts the live readings with what has been captured.
+    #[cfg(feature = "tokio")]
+    pub(super) fn make_live(&mut self, now: Instant, limit: usize) {
+        let so_far = self
+            .ending
+            .as_ref()
+            .map_or_else(|| self.partial(now), |(ended, _)| ended.clone());
+        let live = self.live.insert(Box::new(Live::new(limit)));
+        for (output, stream) in so_far.outputs.iter().zip([Stream::Stdout, Stream::Stderr]) {
+            if !output.head().is_empty() {
+                live.on_output(now, stream, Bytes::copy_from_slice(output.head()));
+            }
+            if output.dropped() > 0 {
+                live.push(Update::Skipped(output.dropped()));
+                live.on_output(now, stream, Bytes::copy_from_slice(output.tail()));
+            }
+        }
+    }
+
+    pub(super) fn tell(&mut self, update: Update) {
+        if let Some(live) = &mut self.live {
+            live.push(update);
+        }
+    }
+
+    pub(super) fn finish(&mut self, status: Status, duration: Duration, cwd: Option<PathBuf>) {
+        let captures = std::mem::replace(&mut self.captures, [Capture::new(0), Capture::new(0)]);
+        let outcome = Outcome {
+            status,
+            cwd,
+            still_running: false,
+            ..self.outcome(captures, duration)
+        };
+        self.ending = Some((outcome, None));
+    }
+
+    pub(super) fn fail(&mut self, now: Instant, failure: Failure) {
+        self.finish(Status::Unknown, self.age(now), None);
+        // A command whose time ran out in the queue has timed out, and that is all.
+        let is_error = !(self.timed_out && failure == Failure::Cancelled);
+        if let Some((_, slot)) = &mut self.ending {
+            *slot = is_error.then_some(failure);
+        }
+    }
+
+    /// The result so far of a command that goes on.
+    pub(super) fn partial(&self, now: Instant) -> Outcome {
+        self.outcome(self.captures.clone(), self.age(now))
+    }
+
+    fn age(&self, now: Instant) -> Duration {
+        now.saturating_duration_since(self.started.unwrap_or(now))
+    }
+
+    fn outcome(&self, captures: [Capture; 2], duration: Duration) -> Outcome {
+        Outcome {
+            status: Status::Unknown,
+            outputs: captures.map(Capture::finish),
+            duration,
+            cwd: None,
+            timed_out: self.timed_out,
+            still_running: true,
+            restarted: self.restarted,
+        }
+    }
+}
+
+/// Three independent readings of a running command's output.
+pub(super) struct Live {
+    updates: VecDeque<Update>,
+    backlog: usize,
+    skipped: u64,
+    /// The caller reads updates, so a full backlog makes the shell wait. While the caller waits for
+    /// something else instead, the oldest updates go.
+    is_streaming: bool,
+    fresh: Capture,
+    limit: usize,
+    unsearched: Capture,
+    text: PlainText,
+    pub(super) last_output: Option<Instant>,
+}
+
+fn cost(update: &Update) -> usize {
+    match update {
+        Update::Output(_, bytes) => ITEM_COST + bytes.len(),
+        _ => ITEM_COST,
+    }
+}
+
+impl Live {
+    fn new(limit: usize) -> Self {
+        Self {
+            updates: VecDeque::new(),
+            backlog: 0,
+            skipped: 0,
+            is_streaming: true,
+            fresh: Capture::new(limit),
+            limit,
+            unsearched: Capture::new(2 * BACKLOG),
+            text: PlainText::new(),
+            last_output: None,
+        }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.is_streaming && self.backlog >= BACKLOG
+    }
+
+    pub(super) fn stop_streaming(&mut self) {
+        self.is_streaming = false;
+    }
+
+    fn on_output(&mut self, now: Instant, stream: Stream, bytes: Bytes) {
+        self.fresh.push(&bytes);
+        self.unsearched.push(&bytes);
+        self.last_output = Some(now);
+        self.push(Update::Output(stream, bytes));
+    }
+
+    fn push(&mut self, update: Update) {
+        self.backlog += cost(&update);
+        self.updates.push_back(update);
+        while !self.is_streaming && self.backlog > BACKLOG {
+            if let Some(Update::Output(_, bytes)) = self.pop() {
+                self.skipped += bytes.len() as u64;
+            }
+        }
+    }
+
+    fn pop(&mut self) -> Option<Update> {
+        self.updates
+            .pop_front()
+            .inspect(|update| self.backlog -= cost(update))
+    }
+
+    pub(super) fn next_update(&mut self) -> Option<Update> {
+        self.is_streaming = true;
+        match std::mem::take(&mut self.skipped) {
+            0 => self.pop(),
+            skipped => Some(Update::Skipped(skipped)),
+        }
+    }
+
+    pub(super) fn take_output(&mut self) -> Output {
+        std::mem::replace(&mut self.fresh, Capture::new(self.limit)).finish()
+    }
+
+    /// The first match in the text since the last one, and its end. `None` for the end means that
+    /// it reaches the end of the text so far, and so might still grow.
+    pub(super) fn search(&mut self, pattern: &Regex) -> Option<(Match, Option<usize>)> {
+        let new = std::mem::replace(&mut self.unsearched, Capture::new(2 * BACKLOG)).finish();
+        self.text.push(new.head());
+        if new.dropped() > 0 {
+            self.text.push(b"\n");
+        }
+        self.text.push(new.tail());
+        let text = self.text.as_str();
+        let Some(found) = pattern.captures(text) else {
+            self.text.discard(text.len().saturating_sub(WINDOW));
+            return None;
+        };
+        let names = pattern.capture_names().map(|name| name.map(str::to_owned));
+        let texts = found
+            .iter()
+            .map(|group| group.map(|group| group.as_str().to_owned()));
+        let end = found
+            .get(0)
+            .map(|whole| whole.end())
+            .filter(|&end| end < text.len());
+        let groups = names.zip(texts).collect();
+        Some((Match { groups }, end))
+    }
+
+    /// Moves the search past a match.
+    pub(super) fn consume(&mut self, end: Option<usize>) {
+        self.text.discard(end.unwrap_or(usize::MAX));
+    }
+}

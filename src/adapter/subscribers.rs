@@ -1,0 +1,79 @@
+//! The queues behind a shell's event streams.
+
+use std::collections::VecDeque;
+
+use super::{BACKLOG, ITEM_COST};
+use crate::Event;
+
+#[derive(Clone, Default)]
+struct Queue {
+    events: VecDeque<Event>,
+    backlog: usize,
+}
+
+pub(super) struct Subscribers {
+    queues: Vec<(u64, Queue)>,
+    last_key: u64,
+    /// Everything so far, for whoever subscribes before the first command.
+    history: Option<Queue>,
+}
+
+fn cost(event: &Event) -> usize {
+    match event {
+        Event::Output { bytes, .. }
+        | Event::Echo { bytes, .. }
+        | Event::Between { bytes, .. }
+        | Event::Screen { bytes, .. } => ITEM_COST + bytes.len(),
+        _ => ITEM_COST,
+    }
+}
+
+impl Subscribers {
+    pub(super) fn new() -> Self {
+        Self {
+            queues: Vec::new(),
+            last_key: 0,
+            history: Some(Queue::default()),
+        }
+    }
+
+    pub(super) fn subscribe(&mut self) -> u64 {
+        self.last_key += 1;
+        self.queues
+            .push((self.last_key, self.history.clone().unwrap_or_default()));
+        self.last_key
+    }
+
+    pub(super) fn unsubscribe(&mut self, key: u64) {
+        self.queues.retain(|(own, _)| *own != key);
+    }
+
+    pub(super) fn forget_history(&mut self) {
+        self.history = None;
+    }
+
+    /// Queues `event` for everyone, and tells whether there is anyone.
+    pub(super) fn publish(&mut self, event: &Event) -> bool {
+        self.history.take_if(|history| history.backlog >= BACKLOG);
+        let queues = self.queues.iter_mut().map(|(_, queue)| queue);
+        for queue in queues.chain(&mut self.history) {
+            queue.backlog += cost(event);
+            queue.events.push_back(event.clone());
+        }
+        !self.queues.is_empty()
+    }
+
+    pub(super) fn next(&mut self, key: u64) -> Option<Event> {
+        let (_, queue) = self.queues.iter_mut().find(|(own, _)| *own == key)?;
+        queue
+            .events
+            .pop_front()
+            .inspect(|event| queue.backlog -= cost(event))
+    }
+
+    pub(super) fn any_full(&self) -> bool {
+        self.queues
+            .iter()
+            .any(|(_, queue)| queue.backlog >= BACKLOG)
+    }
+}

@@ -1,0 +1,215 @@
+//! The conditions that callers wait on, written once for the blocking and the async shell.
+//!
+//! Each is a closure that is tried again whenever there is news. It takes nothing from the driver
+//! until it is done, so giving up on a wait loses nothing.
+
+use std::time::{Duration, Instant};
+
+use regex::Regex;
+
+use super::driver::Driver;
+use super::record::Record;
+use super::{Error, Found, Outcome, Result, State, Update};
+use crate::session::{Refusal, after};
+use crate::{CommandId, Event, Status};
+
+/// How long a match at the very end of the output may take to grow: `port 80` into `port 8080`.
+const GROWTH: Duration = Duration::from_millis(50);
+
+pub(crate) enum Wait<T> {
+    Done(T),
+    /// Try again at the next news, or at this time.
+    Pending(Option<Instant>),
+}
+
+pub(crate) trait Condition<T>: FnMut(&mut Driver, Instant) -> Wait<T> + Send {}
+impl<T, F: FnMut(&mut Driver, Instant) -> Wait<T> + Send> Condition<T> for F {}
+
+impl<T> From<Option<T>> for Wait<T> {
+    fn from(result: Option<T>) -> Self {
+        result.map_or(Self::Pending(None), Self::Done)
+    }
+}
+
+/// A condition on one command's record, which is given its result if it has ended.
+fn on_record<T>(
+    id: CommandId,
+    mut check: impl FnMut(&mut Record, Option<Result<Outcome>>, Instant) -> Wait<Result<T>> + Send,
+) -> impl Condition<Result<T>> {
+    move |driver: &mut Driver, now: Instant| {
+        let ending = driver.ending(id);
+        match driver.records.get_mut(&id) {
+            Some(record) => check(record, ending, now),
+            None => Wait::Done(Err(Refusal::NotRunning(id).into())),
+        }
+    }
+}
+
+fn stop_streaming(record: &mut Record) {
+    if let Some(live) = &mut record.live {
+        live.stop_streaming();
+    }
+}
+
+pub(crate) fn ready() -> impl Condition<Result<()>> {
+    |driver: &mut Driver, _: Instant| match (&driver.startup, &driver.question) {
+        (Some(result), _) => Wait::Done(result.clone().map_err(Error::from)),
+        (None, Some(prompt)) => Wait::Done(Err(Error::Question(prompt.clone()))),
+        (None, None) => Wait::Pending(None),
+    }
+}
+
+pub(crate) fn closed() -> impl Condition<Status> {
+    |driver: &mut Driver, _: Instant| driver.exit.filter(|_| driver.is_over()).into()
+}
+
+pub(crate) fn event(key: u64) -> impl Condition<Option<Event>> {
+    move |driver: &mut Driver, _: Instant| match driver.subscribers.next(key) {
+        None if !driver.is_over() => Wait::Pending(None),
+        event => Wait::Done(event),
+    }
+}
+
+pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
+    let mut deadline = None;
+    on_record(id, move |record, ending, now| {
+        stop_streaming(record);
+        if let Some(ending) = ending {
+            return Wait::Done(ending);
+        }
+        // Neither a command that has timed out nor one that was entered has a clock of its own.
+        if record.timed_out || record.entered.is_some() {
+            deadline.get_or_insert(after(now, record.patience.max(Duration::from_secs(30))));
+        }
+        if std::mem::take(&mut record.is_overdue) || deadline.is_some_and(|at| at <= now) {
+            return Wait::Done(Ok(record.partial(now)));
+        }
+        Wait::Pending(deadline)
+    })
+}
+
+pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
+    on_record(id, |record, ending, _| {
+        let update = record.live.as_mut().and_then(|live| live.next_update());
+        update
+            .map(Ok)
+            .or(ending.map(|ending| ending.map(Update::Finished)))
+            .into()
+    })
+}
+
+/// What copying a command's output does next.
+pub(crate) enum Copy {
+    Write(bytes::Bytes),
+    Stop(Outcome),
+}
+
+pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
+    let mut outcome = outcome(id);
+    let mut update = update(id);
+    move |driver: &mut Driver, now: Instant| loop {
+        match update(driver, now) {
+            Wait::Done(Ok(Update::Output(_, bytes))) => return Wait::Done(Ok(Copy::Write(bytes))),
+            Wait::Done(Ok(Update::Skipped(count))) => {
+                let cause = format!("{count} bytes of output went by before the copy began");
+                return Wait::Done(Err(std::io::Error::other(cause).into()));
+            }
+            Wait::Done(Ok(Update::Finished(_)) | Err(_)) | Wait::Pending(_) => {
+                let result = outcome(driver, now);
+                // Nothing is queued, so this only turns streaming back on.
+                update(driver, now);
+                return match result {
+                    Wait::Done(result) => Wait::Done(result.map(Copy::Stop)),
+                    Wait::Pending(until) => Wait::Pending(until),
+                };
+            }
+            Wait::Done(Ok(_)) => {}
+        }
+    }
+}
+
+pub(crate) fn state(id: CommandId, limit: Duration) -> impl Condition<Result<State>> {
+    let deadline = after(Instant::now(), limit);
+    on_record(id, move |record, ending, now| {
+        stop_streaming(record);
+        match (ending, record.prompt.take()) {
+            (Some(ending), _) => Wait::Done(ending.map(State::Finished)),
+            (None, Some(prompt)) if prompt.is_certain() => {
+                record.prompt = Some(prompt.clone());
+                Wait::Done(Ok(State::AwaitingInput(prompt)))
+            }
+            // A guess is told once: the command may only be slow.
+            (None, Some(prompt)) => Wait::Done(Ok(State::AwaitingInput(prompt))),
+            (None, None) if deadline <= now => Wait::Done(Ok(State::Running)),
+            (None, None) => Wait::Pending(Some(deadline)),
+        }
+    })
+}
+
+pub(crate) fn pattern(
+    id: CommandId,
+    pattern: &Regex,
+    limit: Duration,
+) -> impl Condition<Result<Found>> {
+    let deadline = after(Instant::now(), limit);
+    let mut grown_by = None;
+    on_record(id, move |record, ending, now| {
+        stop_streaming(record);
+        if let Some(live) = &mut record.live
+            && let Some((found, end)) = live.search(pattern)
+        {
+            // The second bound is for a pattern that always reaches the end of a flood.
+            let quiet_at = live.last_output.map_or(now, |last| last + GROWTH);
+            let settled_at = quiet_at
+                .min(*grown_by.get_or_insert(now + 10 * GROWTH))
+                .min(deadline);
+            if end.is_none() && ending.is_none() && now < settled_at {
+                return Wait::Pending(Some(settled_at));
+            }
+            live.consume(end);
+            return Wait::Done(Ok(Found::Match(found)));
+        }
+        match ending {
+            Some(ending) => Wait::Done(ending.map(Found::Finished)),
+            None if deadline <= now => Wait::Done(Ok(Found::TimedOut)),
+            None => Wait::Pending(Some(deadline)),
+        }
+    })
+}
+
+/// Asks for a command to be entered, and waits for the shell within it.
+pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
+    let mut is_asked = false;
+    let mut answer = on_record(id, |record, ending, now| {
+        stop_streaming(record);
+        let prompt = record.prompt.clone().filter(|prompt| !prompt.is_certain());
+        Wait::Done(match (record.entered.clone(), ending, prompt) {
+            (Some(Err(error)), ..) => {
+                record.entered.take_if(|_| record.ending.is_none());
+                Err(error.into())
+            }
+            (Some(Ok(())), ..) => Ok(()),
+            (None, Some(ending), _) => {
+                ending.and_then(|ended| Err(Error::Unsuccessful(Box::new(ended))))
+            }
+            (None, None, Some(prompt)) => Err(Error::Question(prompt)),
+            _ if record.timed_out && record.started.is_none() => {
+                Err(Error::Unsuccessful(Box::new(record.partial(now))))
+            }
+            (None, None, None) => return Wait::Pending(None),
+        })
+    });
+    move |driver: &mut Driver, now: Instant| {
+        if !std::mem::replace(&mut is_asked, true) {
+            // A guess from silence may be about the inner shell's own prompt.
+            let is_new = driver.session.entering() != Some(id);
+            if let Some(record) = driver.records.get_mut(&id).filter(|_| is_new) {
+                record.prompt = None;
+            }
+            if let Err(refusal) = driver.session.enter(now, id) {
+                return Wait::Done(Err(refusal.into()));
+            }
+        }
+        answer(driver, now)
+    }
+}

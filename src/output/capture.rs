@@ -1,0 +1,122 @@
+//! Keeps the start and the end of a stream of any length.
+
+use bytes::Bytes;
+
+/// Collects a stream's first and last bytes, within a limit.
+///
+/// ```
+/// let mut capture = exitmark::output::Capture::new(4);
+/// capture.push(b"abcdefg");
+/// let output = capture.finish();
+/// assert_eq!((output.head(), output.dropped(), output.tail()), (&b"ab"[..], 3, &b"fg"[..]));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Capture {
+    limit: usize,
+    /// Once it is full, its second half is a ring.
+    bytes: Vec<u8>,
+    /// Where the ring's oldest byte is.
+    oldest: usize,
+    dropped: u64,
+}
+
+impl Capture {
+    /// Keeps at most `limit` bytes: half from the start and half from the end.
+    pub fn new(limit: usize) -> Self {
+        Self {
+            limit,
+            bytes: Vec::new(),
+            oldest: 0,
+            dropped: 0,
+        }
+    }
+
+    /// Adds the stream's next bytes.
+    pub fn push(&mut self, chunk: &[u8]) {
+        let room = self.limit - self.bytes.len();
+        let (fitting, over) = chunk.split_at(room.min(chunk.len()));
+        self.bytes.extend_from_slice(fitting);
+        if over.is_empty() {
+            return;
+        }
+        self.dropped += over.len() as u64;
+        let ring = &mut self.bytes[self.limit / 2..];
+        let mut rest = &over[over.len().saturating_sub(ring.len())..];
+        while !rest.is_empty() {
+            let length = rest.len().min(ring.len() - self.oldest);
+            ring[self.oldest..][..length].copy_from_slice(&rest[..length]);
+            self.oldest = (self.oldest + length) % ring.len();
+            rest = &rest[length..];
+        }
+    }
+
+    /// What was kept.
+    pub fn finish(mut self) -> Output {
+        let cut = if self.dropped == 0 {
+            self.bytes.len()
+        } else {
+            self.limit / 2
+        };
+        self.bytes[cut..].rotate_left(self.oldest);
+        Output {
+            bytes: self.bytes.into(),
+            cut,
+            dropped: self.dropped,
+        }
+    }
+}
+
+/// The captured bytes of one stream. It is cheap to clone.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    bytes: Bytes,
+    cut: usize,
+    dropped: u64,
+}
+
+impl Output {
+    /// The exact bytes: [`head`](Self::head), then [`tail`](Self::tail).
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The bytes before the dropped ones; all of them if none were dropped.
+    pub fn head(&self) -> &[u8] {
+        &self.bytes[..self.cut]
+    }
+
+    /// The bytes after the dropped ones.
+    pub fn tail(&self) -> &[u8] {
+        &self.bytes[self.cut..]
+    }
+
+    /// How many bytes were left out between head and tail.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+
+    /// The [plain text](super::PlainText), with a line that says where and how much was dropped.
+    #[cfg(feature = "text")]
+    pub fn text(&self) -> String {
+        use super::{PlainText, utf8};
+
+        if self.dropped == 0 {
+            return PlainText::convert(&self.bytes);
+        }
+        let (head, tail) = (self.head(), self.tail());
+        let head = &head[..head.len() - utf8::unfinished(head)];
+        let split = tail
+            .iter()
+            .take(3)
+            .take_while(|&&byte| utf8::is_continuation(byte));
+        let tail = &tail[split.count()..];
+        let dropped = self.dropped + (self.bytes.len() - head.len() - tail.len()) as u64;
+        let (head, tail) = (PlainText::convert(head), PlainText::convert(tail));
+        let line_end = if head.is_empty() || head.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
+        format!("{head}{line_end}[... {dropped} bytes dropped ...]\n{tail}")
+    }
+}

@@ -1,0 +1,11 @@
+//! What becomes of a command's bytes: a bounded capture, and the plain-text view.
+
+mod capture;
+#[cfg(feature = "text")]
+mod text;
+#[cfg(feature = "text")]
+pub(crate) mod utf8;
+
+pub use self::capture::{Capture, Output};
+#[cfg(feature = "text")]
+pub use self::text::PlainText;

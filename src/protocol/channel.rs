@@ -1,0 +1,301 @@
+//! One named shell: requests in, events out as replies.
+
+use std::collections::{HashMap, VecDeque};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_core::Stream as _;
+
+use super::{ErrorCode, Reply, Request};
+use crate::adapter::driver::Driver;
+use crate::output::utf8::Decoder;
+use crate::session::{Failure, Refusal};
+use crate::tokio::{Events, Shell};
+use crate::{Command, CommandId, Error, Event, Status, Stream};
+
+/// Output that is waiting anyway is joined into messages of up to this size.
+const JOINED: usize = 64 * 1024;
+
+pub(super) struct Channel {
+    pub(super) name: String,
+    /// How many ended shells of the same name still have messages for the client.
+    pub(super) elders: usize,
+    shell: Shell,
+    events: Events,
+    /// The client's names for the commands that have not ended.
+    names: HashMap<CommandId, String>,
+    /// Per stream: the start of a character, and the command that printed it.
+    decoders: [(Decoder, Option<CommandId>); 2],
+    replies: VecDeque<Reply>,
+    cwd: String,
+    is_closing: bool,
+    has_ended: bool,
+}
+
+impl Channel {
+    pub(super) fn new(name: &str, shell: Shell) -> Self {
+        Self {
+            name: name.to_owned(),
+            elders: 0,
+            events: shell.events(),
+            shell,
+            names: HashMap::new(),
+            decoders: Default::default(),
+            replies: VecDeque::new(),
+            cwd: String::new(),
+            is_closing: false,
+            has_ended: false,
+        }
+    }
+
+    /// A shell that died keeps its name until the client is told, so that a command meant for it
+    /// is refused, and does not run in a new shell with none of its state.
+    pub(super) fn answers_to(&self, name: &str) -> bool {
+        self.name == name && !self.is_closing
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.has_ended && self.replies.is_empty()
+    }
+
+    pub(super) fn close(&mut self) {
+        self.is_closing = true;
+        self.shell.handle().hub.with(Driver::close);
+    }
+
+    pub(super) fn handle(&mut self, request: Request) -> Result<(), (ErrorCode, String)> {
+        let result = match request {
+            Request::Command {
+                command,
+                command_id,
+                timeout_ms,
+            } => {
+                if let Some(name) = command_id
+                    .as_ref()
+                    .filter(|name| self.names.values().any(|used| used == *name))
+                {
+                    return Err((
+                        ErrorCode::DuplicateCommandId,
+                        format!("the commandId {name:?} is still in use"),
+                    ));
+                }
+                let mut command = Command::new(command);
+                command.timeout = timeout_ms.map(Duration::from_millis);
+                let ticket = self.shell.handle().submit(command, false);
+                ticket.map(|ticket| self.names.extend(command_id.map(|name| (ticket.id, name))))
+            }
+            Request::Input { data, secret: true } => self.shell.send_secret(data),
+            Request::Input {
+                data,
+                secret: false,
+            } => self.shell.send(data),
+            Request::Resize { cols, rows } => self.shell.resize(cols, rows),
+            Request::Interrupt => {
+                self.shell.interrupt();
+                Ok(())
+            }
+            Request::Close => {
+                self.close();
+                Ok(())
+            }
+            Request::Ping => Ok(()),
+        };
+        result.map_err(|error| (code_of(&error), error.to_string()))
+    }
+
+    pub(super) fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Reply> {
+        while !self.has_ended && self.may_join() {
+            match Pin::new(&mut self.events).poll_next(cx) {
+                Poll::Ready(Some(event)) => self.translate(event),
+                Poll::Ready(None) => {
+                    self.on_exit(self.shell.exit_status().unwrap_or(Status::Unknown))
+                }
+                Poll::Pending => break,
+            }
+        }
+        self.replies.pop_front().map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn may_join(&self) -> bool {
+        match self.replies.front() {
+            Some(Reply::Output { data, .. }) => self.replies.len() == 1 && data.len() < JOINED,
+            other => other.is_none(),
+        }
+    }
+
+    fn translate(&mut self, event: Event) {
+        match event {
+            Event::Screen { id, stream, bytes } => {
+                if self.decoders[stream as usize].1 != id {
+                    self.flush(stream);
+                }
+                let (decoder, owner) = &mut self.decoders[stream as usize];
+                *owner = id;
+                let text = decoder.decode(&bytes);
+                self.output(id, stream, text);
+            }
+            Event::Ready { cwd, .. } => self.moved_to(cwd),
+            Event::Finished {
+                id,
+                status,
+                duration,
+                cwd,
+            } => {
+                self.moved_to(cwd);
+                let Some(exit_code) = status.code() else {
+                    return self.end(
+                        id,
+                        ErrorCode::UnknownStatus,
+                        "the command ended without a status, as after `exec`",
+                    );
+                };
+                let complete = self.retire(id).map(|command_id| Reply::CommandComplete {
+                    command_id,
+                    exit_code,
+                    duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+                    cwd: self.cwd.clone(),
+                });
+                self.replies.extend(complete);
+            }
+            Event::Failed { id, failure } => {
+                let code = match failure {
+                    Failure::Cancelled => ErrorCode::Cancelled,
+                    Failure::Lost => ErrorCode::UnknownStatus,
+                    Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => {
+                        ErrorCode::NotRun
+                    }
+                };
+                self.end(id, code, failure);
+            }
+            Event::TimedOut { id } => self.warn(
+                id,
+                ErrorCode::Timeout,
+                "the command timed out; it may still complete",
+            ),
+            Event::Unstoppable { id } => self.warn(
+                id,
+                ErrorCode::Unstoppable,
+                "the command ignores every interrupt",
+            ),
+            Event::AwaitingInput { id, prompt }
+                if id.is_none_or(|id| self.names.contains_key(&id)) =>
+            {
+                self.replies.push_back(Reply::AwaitingInput {
+                    command_id: self.name_of(id),
+                    prompt: prompt.text().to_owned(),
+                    secret: prompt.is_secret(),
+                    certain: prompt.is_certain(),
+                });
+            }
+            Event::HandshakeFailed { error, .. } if !self.is_closing => {
+                self.error(None, ErrorCode::StartFailed, error)
+            }
+            Event::Exited { status } => self.on_exit(status),
+            _ => {}
+        }
+    }
+
+    fn moved_to(&mut self, cwd: Option<std::path::PathBuf>) {
+        if let Some(cwd) = cwd {
+            self.cwd = cwd.to_string_lossy().into_owned();
+        }
+    }
+
+    fn on_exit(&mut self, status: Status) {
+        self.flush_all();
+        self.has_ended = true;
+        match status.code() {
+            Some(exit_code) => self.replies.push_back(Reply::Exit {
+                exit_code,
+                signal: status.signal().map(|signal| signal.to_string()),
+            }),
+            None => self.error(
+                None,
+                ErrorCode::ShellLost,
+                "the shell is gone, and its status is unknown",
+            ),
+        }
+    }
+
+    fn name_of(&self, id: Option<CommandId>) -> Option<String> {
+        self.names.get(&id?).cloned()
+    }
+
+    fn output(&mut self, id: Option<CommandId>, stream: Stream, text: String) {
+        let (name, own_stream) = (
+            self.name_of(id),
+            (stream == Stream::Stderr).then_some(stream),
+        );
+        match self.replies.back_mut() {
+            _ if text.is_empty() => {}
+            Some(Reply::Output {
+                data,
+                command_id,
+                stream,
+            }) if *command_id == name && *stream == own_stream => {
+                data.push_str(&text);
+            }
+            _ => self.replies.push_back(Reply::Output {
+                data: text,
+                command_id: name,
+                stream: own_stream,
+            }),
+        }
+    }
+
+    /// Gives up on a character that its command left unfinished.
+    fn flush(&mut self, stream: Stream) {
+        let (decoder, owner) = &mut self.decoders[stream as usize];
+        let (owner, rest) = (*owner, decoder.finish());
+        self.output(owner, stream, rest);
+    }
+
+    fn flush_all(&mut self) {
+        self.flush(Stream::Stdout);
+        self.flush(Stream::Stderr);
+    }
+
+    /// Frees a command's name, and gives it.
+    fn retire(&mut self, id: CommandId) -> Option<String> {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            if self.decoders[stream as usize].1 == Some(id) {
+                self.flush(stream);
+            }
+        }
+        self.names.remove(&id)
+    }
+
+    fn end(&mut self, id: CommandId, code: ErrorCode, cause: impl ToString) {
+        if let Some(name) = self.retire(id) {
+            self.error(Some(name), code, cause);
+        }
+    }
+
+    fn warn(&mut self, id: CommandId, code: ErrorCode, cause: &str) {
+        if let Some(name) = self.name_of(Some(id)) {
+            self.error(Some(name), code, cause);
+        }
+    }
+
+    fn error(&mut self, command_id: Option<String>, code: ErrorCode, cause: impl ToString) {
+        let error = cause.to_string();
+        self.replies.push_back(Reply::Error {
+            error,
+            code,
+            command_id,
+        });
+    }
+}
+
+fn code_of(error: &Error) -> ErrorCode {
+    match error {
+        Error::Refused(Refusal::QueueFull(_)) => ErrorCode::QueueFull,
+        Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
+        Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
+        Error::Refused(Refusal::Unsendable(_)) => ErrorCode::BadMessage,
+        Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
+        Error::Handshake(_) => ErrorCode::StartFailed,
+        _ => ErrorCode::Other,
+    }
+}

@@ -1,0 +1,355 @@
+//! The messages, and their JSON.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Stream;
+
+/// The most bytes that one client message may have.
+pub const MAX_MESSAGE: usize = 16 << 20;
+const MAX_ID: usize = 4096;
+
+/// A message from a client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ClientMessage {
+    /// What is asked.
+    #[serde(flatten)]
+    pub request: Request,
+    /// The name of the shell, which starts on its first use.
+    pub session_id: String,
+}
+
+/// What a client asks.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+#[non_exhaustive]
+pub enum Request {
+    /// Run a command. [`Request::command`] makes one.
+    #[non_exhaustive]
+    Command {
+        /// Shell code.
+        command: String,
+        /// Any name that is not in use. Without one, nothing is reported about the command.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+        /// Replaces the shell's time-out.
+        #[serde(
+            default,
+            skip_serializing_if = "Option::is_none",
+            deserialize_with = "milliseconds"
+        )]
+        timeout_ms: Option<u64>,
+    },
+    /// Type raw keys. [`Request::input`] makes one.
+    #[non_exhaustive]
+    Input {
+        /// The keys.
+        data: String,
+        /// Type Enter after them, and hide them in all later output.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        secret: bool,
+    },
+    /// Set the terminal's size.
+    Resize {
+        /// Its width.
+        cols: u16,
+        /// Its height.
+        rows: u16,
+    },
+    /// Ask for a `pong`.
+    Ping,
+    /// Stop the running command.
+    Interrupt,
+    /// End the shell.
+    Close,
+}
+
+impl Request {
+    /// A [`Request::Command`].
+    pub fn command(
+        command: impl Into<String>,
+        command_id: Option<String>,
+        timeout_ms: Option<u64>,
+    ) -> Self {
+        Self::Command {
+            command: command.into(),
+            command_id,
+            timeout_ms,
+        }
+    }
+
+    /// A [`Request::Input`].
+    pub fn input(data: impl Into<String>, secret: bool) -> Self {
+        let data = data.into();
+        Self::Input { data, secret }
+    }
+}
+
+// Keys may be a password, flagged or not.
+impl std::fmt::Debug for Request {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Input { .. } => f.debug_struct("Input").finish_non_exhaustive(),
+            other => f.write_str(&serde_json::to_string(other).map_err(|_| std::fmt::Error)?),
+        }
+    }
+}
+
+/// JavaScript has only floating-point numbers, and its clients compute their time-outs.
+fn milliseconds<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<u64>, D::Error> {
+    match Option::<f64>::deserialize(deserializer)? {
+        Some(number) if number < 0.0 => Err(serde::de::Error::custom("`timeoutMs` is negative")),
+        number => Ok(number.map(|number| number.ceil() as u64)),
+    }
+}
+
+impl ClientMessage {
+    /// A request for the shell with this name.
+    pub fn new(session_id: impl Into<String>, request: Request) -> Self {
+        let session_id = session_id.into();
+        Self {
+            request,
+            session_id,
+        }
+    }
+
+    /// Reads one message. A byte-order mark, white space and unknown fields are accepted, and a
+    /// blank line is `None`.
+    ///
+    /// # Errors
+    ///
+    /// The `error` message to send back, with whichever ids could be read.
+    pub fn parse(json: &[u8]) -> Result<Option<Self>, ServerMessage> {
+        if json.len() > MAX_MESSAGE {
+            let cause = format!("the message is over the limit of {MAX_MESSAGE} bytes");
+            return Err(ServerMessage::error("", None, ErrorCode::TooLarge, cause));
+        }
+        let json = json
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(json)
+            .trim_ascii();
+        if json.is_empty() {
+            return Ok(None);
+        }
+        let value: serde_json::Value = serde_json::from_slice(json).map_err(|error| {
+            ServerMessage::error(
+                "",
+                None,
+                ErrorCode::BadJson,
+                format!("invalid JSON: {error}"),
+            )
+        })?;
+        let refuse = |code: ErrorCode, cause: String| {
+            let command_id = value["commandId"].as_str().map(str::to_owned);
+            ServerMessage::error(
+                value["sessionId"].as_str().unwrap_or_default(),
+                command_id,
+                code,
+                cause,
+            )
+        };
+        if let Some(cause) = misshapen_field(&value) {
+            return Err(refuse(ErrorCode::BadMessage, cause));
+        }
+        let is_long = |field: &&str| value[*field].as_str().is_some_and(|id| id.len() > MAX_ID);
+        if let Some(field) = ["sessionId", "commandId"].into_iter().find(is_long) {
+            let cause = format!("`{field}` is over the limit of {MAX_ID} bytes");
+            return Err(refuse(ErrorCode::TooLarge, cause));
+        }
+        let message = Self::deserialize(&value).map_err(|error| error.to_string());
+        message
+            .map(Some)
+            .map_err(|cause| match cause.strip_prefix("unknown variant") {
+                Some(rest) => refuse(ErrorCode::UnknownType, format!("unknown type{rest}")),
+                None => refuse(ErrorCode::BadMessage, cause),
+            })
+    }
+}
+
+/// Serde's own complaint would not name the field, and would quote its value, which may be secret.
+fn misshapen_field(message: &serde_json::Value) -> Option<String> {
+    use serde_json::Value;
+    if !message.is_object() {
+        return Some("a message must be a JSON object".to_owned());
+    }
+    let is_size = |value: &Value| {
+        value
+            .as_u64()
+            .is_some_and(|size| (1..=65_535).contains(&size))
+    };
+    let own: &[&str] = match message["type"].as_str() {
+        Some("command") => &["command", "commandId", "timeoutMs"],
+        Some("input") => &["data", "secret"],
+        Some("resize") => &["cols", "rows"],
+        _ => &[],
+    };
+    ["type", "sessionId"].iter().chain(own).find_map(|&field| {
+        let value = message.get(field)?;
+        let (fits, shape) = match field {
+            "cols" | "rows" => (is_size(value), "a whole number from 1 to 65535"),
+            "timeoutMs" => (value.is_number() || value.is_null(), "a number"),
+            "commandId" => (value.is_string() || value.is_null(), "a string"),
+            "secret" => (value.is_boolean(), "true or false"),
+            _ => (value.is_string(), "a string"),
+        };
+        (!fits).then(|| format!("`{field}` must be {shape}"))
+    })
+}
+
+/// A message to a client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ServerMessage {
+    /// What is told.
+    #[serde(flatten)]
+    pub reply: Reply,
+    /// The name of the shell; empty in an error about a message that named none.
+    pub session_id: String,
+}
+
+/// What a server tells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+#[non_exhaustive]
+pub enum Reply {
+    /// The next text for the person's terminal.
+    #[non_exhaustive]
+    Output {
+        /// Whole characters; invalid UTF-8 is U+FFFD.
+        data: String,
+        /// The command, exactly when the text is its output.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+        /// Present for stderr, where that is a pipe of its own.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stream: Option<Stream>,
+    },
+    /// A command has finished.
+    #[non_exhaustive]
+    CommandComplete {
+        /// The command.
+        command_id: String,
+        /// Its exit code; 128+*n* for signal *n*.
+        exit_code: i32,
+        /// How long it ran.
+        duration_ms: u64,
+        /// The shell's last known folder.
+        cwd: String,
+    },
+    /// A command waits for input.
+    #[non_exhaustive]
+    AwaitingInput {
+        /// The command; absent while the shell is still starting.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+        /// The unfinished last line of its output.
+        prompt: String,
+        /// Whether it wants a secret.
+        secret: bool,
+        /// `true` if the kernel says so; `false` if it is a guess from silence.
+        certain: bool,
+    },
+    /// The shell has ended. Its name is free again.
+    #[non_exhaustive]
+    Exit {
+        /// Its exit code; 128+*n* for signal *n*.
+        exit_code: i32,
+        /// The signal that ended it, such as `SIGKILL`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        signal: Option<String>,
+    },
+    /// Something was refused or went wrong.
+    #[non_exhaustive]
+    Error {
+        /// The cause, for a person.
+        error: String,
+        /// The cause, for a program.
+        code: ErrorCode,
+        /// The command that it concerns.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+    },
+    /// The answer to `ping`.
+    Pong,
+}
+
+/// The `code` of an `error` message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The message is not JSON.
+    BadJson,
+    /// A field is missing, or has a value that it cannot have.
+    BadMessage,
+    /// The message's `type` is not known.
+    UnknownType,
+    /// A limit on size would be passed.
+    TooLarge,
+    /// The router has as many shells as it may.
+    TooManyShells,
+    /// The shell's queue of commands is full.
+    QueueFull,
+    /// A command with this id has not ended yet. That command is not affected.
+    DuplicateCommandId,
+    /// The shell could not be started, or did not answer.
+    StartFailed,
+    /// The shell has no terminal, so it takes no input.
+    NoTerminal,
+    /// The command's time is up. It goes on, and may complete later.
+    Timeout,
+    /// No means of interrupting the command has worked. It may complete later.
+    Unstoppable,
+    /// The command was interrupted before it started.
+    Cancelled,
+    /// The command did not run, because its shell had ended or did not get it.
+    NotRun,
+    /// The command is over, and nothing told its status.
+    UnknownStatus,
+    /// The shell is gone, and nothing told its status. This stands for `exit`.
+    ShellLost,
+    /// Any other cause; also what a code from a later version reads as.
+    #[serde(other)]
+    Other,
+}
+
+impl ServerMessage {
+    pub(super) fn new(session_id: &str, reply: Reply) -> Self {
+        let session_id = session_id.to_owned();
+        Self { reply, session_id }
+    }
+
+    pub(super) fn error(
+        session_id: &str,
+        command_id: Option<String>,
+        code: ErrorCode,
+        cause: impl ToString,
+    ) -> Self {
+        let error = cause.to_string();
+        Self::new(
+            session_id,
+            Reply::Error {
+                error,
+                code,
+                command_id,
+            },
+        )
+    }
+
+    /// The message as one line of JSON, without a line ending.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("strings and numbers always serialize")
+    }
+}

@@ -1,0 +1,317 @@
+//! What a session tells its caller, and what it asks of a local adapter.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::CommandId;
+use crate::parser::Integration;
+use crate::wrap::{Dialect, WrapError};
+use crate::{Signal, Status};
+
+/// Which of a shell's outputs bytes came from. A terminal has only `Stdout`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "protocol",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "lowercase")
+)]
+pub enum Stream {
+    /// Standard output, or the terminal.
+    Stdout,
+    /// Standard error, where it is a pipe of its own.
+    Stderr,
+}
+
+/// Something that happened in a session.
+///
+/// Every submitted command gets exactly one `Finished` or `Failed`. Every byte that is not a marker
+/// comes as exactly one of `Output`, `Echo` and `Between`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A shell has answered and takes commands.
+    #[non_exhaustive]
+    Ready {
+        /// Its dialect.
+        dialect: Dialect,
+        /// The command that it runs within, if it is a nested shell.
+        inside: Option<CommandId>,
+        /// Its folder.
+        cwd: Option<PathBuf>,
+    },
+    /// No shell answered. Unless it was a nested one, `Exited` follows.
+    #[non_exhaustive]
+    HandshakeFailed {
+        /// The command that was to be entered, if any.
+        inside: Option<CommandId>,
+        /// Why.
+        error: HandshakeError,
+    },
+    /// A command has started.
+    #[non_exhaustive]
+    Started {
+        /// The command.
+        id: CommandId,
+    },
+    /// A command's exact output: a terminal's CRLF translation is undone.
+    #[non_exhaustive]
+    Output {
+        /// The command.
+        id: CommandId,
+        /// Where the bytes came from.
+        stream: Stream,
+        /// The bytes.
+        bytes: Bytes,
+    },
+    /// The echo of a wrapper that the session typed.
+    #[non_exhaustive]
+    Echo {
+        /// Where the bytes came from.
+        stream: Stream,
+        /// The bytes.
+        bytes: Bytes,
+    },
+    /// Banners, prompts, background jobs, and whatever a person runs by hand.
+    #[non_exhaustive]
+    Between {
+        /// Where the bytes came from.
+        stream: Stream,
+        /// The bytes.
+        bytes: Bytes,
+    },
+    /// In a [watched](super::Options::watched) session, the next bytes for the person's terminal:
+    /// prompt, the command as written, its output.
+    #[non_exhaustive]
+    Screen {
+        /// The command, exactly when the bytes are its output.
+        id: Option<CommandId>,
+        /// Where the bytes came from.
+        stream: Stream,
+        /// The bytes, with the terminal's line ends.
+        bytes: Bytes,
+    },
+    /// Something waits for input. It goes on waiting.
+    #[non_exhaustive]
+    AwaitingInput {
+        /// The command; `None` while the shell is still starting.
+        id: Option<CommandId>,
+        /// What it asks.
+        prompt: Prompt,
+    },
+    /// A command's time is up. It stays tracked, and may still finish.
+    #[non_exhaustive]
+    TimedOut {
+        /// The command.
+        id: CommandId,
+    },
+    /// No means of interrupting a command has worked. It stays tracked, and may still finish.
+    #[non_exhaustive]
+    Unstoppable {
+        /// The command.
+        id: CommandId,
+    },
+    /// A command has finished.
+    #[non_exhaustive]
+    Finished {
+        /// The command.
+        id: CommandId,
+        /// How it ended; unknown if it replaced the shell, as `exec sh` does.
+        status: Status,
+        /// How long it ran.
+        duration: Duration,
+        /// The shell's folder afterwards, if the shell lived to tell.
+        cwd: Option<PathBuf>,
+    },
+    /// A command will never have a status.
+    #[non_exhaustive]
+    Failed {
+        /// The command.
+        id: CommandId,
+        /// Why.
+        failure: Failure,
+    },
+    /// A [shell-integration](super::Options::shell_integration) sequence has passed.
+    Integration(Integration),
+    /// The shell, or the link to it, has ended.
+    #[non_exhaustive]
+    Exited {
+        /// How; for a relay such as `ssh`, how the relay ended.
+        status: Status,
+    },
+    /// A new shell was [started](super::Options::restart) in place of one that had exited.
+    #[non_exhaustive]
+    Restarted {
+        /// The old shell's last known folder.
+        cwd: Option<PathBuf>,
+    },
+}
+
+/// What a waiting program asks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Prompt {
+    pub(super) text: String,
+    pub(super) secret: bool,
+    pub(super) certain: bool,
+}
+
+impl Prompt {
+    /// The unfinished last line of output, without escape sequences. It may be empty.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it wants a secret: it reads a line with echo off or, where that cannot be seen, it
+    /// asks for a password in so many words.
+    pub fn is_secret(&self) -> bool {
+        self.secret
+    }
+
+    /// `true` if the kernel says that a program is blocked on the terminal; `false` if this is only
+    /// a guess from silence.
+    pub fn is_certain(&self) -> bool {
+        self.certain
+    }
+}
+
+/// Why a command has no status.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// It was interrupted before it started.
+    #[error("the command was cancelled before it started")]
+    Cancelled,
+    /// Its shell ended before it started.
+    #[error("the shell ended before the command started")]
+    ShellExited,
+    /// Something other than the shell read the typed line.
+    #[error("the command did not reach the shell, and did not run")]
+    NotDelivered,
+    /// The link or the shell ended while it ran, and nothing trustworthy told its status.
+    #[error("the connection to the shell ended while the command ran; its status is unknown")]
+    Lost,
+    /// The shell's dialect cannot take it.
+    #[error(transparent)]
+    Unsendable(WrapError),
+}
+
+/// Why no shell answered.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum HandshakeError {
+    /// The time ran out.
+    #[error("no shell answered within {after:?}; its last output was {last_output:?}")]
+    #[non_exhaustive]
+    TimedOut {
+        /// The time allowed.
+        after: Duration,
+        /// The end of what was printed.
+        last_output: String,
+    },
+    /// The program ended first.
+    #[error(
+        "the program ended with {status} before a shell answered; its last output was {last_output:?}"
+    )]
+    #[non_exhaustive]
+    Exited {
+        /// How it ended.
+        status: Status,
+        /// The end of what was printed.
+        last_output: String,
+    },
+    /// The command to be entered was interrupted.
+    #[error("interrupted before a shell answered")]
+    Interrupted,
+}
+
+/// Why a session refuses a request. Nothing has been sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The shell has ended.
+    #[error("the shell has ended")]
+    Closed,
+    /// The queue holds [as many commands](super::Options::queue_limit) as it may.
+    #[error("the queue is full: {0} commands are waiting")]
+    QueueFull(usize),
+    /// A limit on size would be passed.
+    #[error("{what} would pass the limit of {limit} bytes")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What is limited.
+        what: &'static str,
+        /// The limit.
+        limit: usize,
+    },
+    /// The command cannot be sent to any shell.
+    #[error(transparent)]
+    Unsendable(#[from] WrapError),
+    /// Without a terminal, commands have no input to type into.
+    #[error("the shell has no terminal, so its commands take no input")]
+    NoTerminal,
+    /// The command is for an outer shell, while a nested one is in use.
+    #[error("a nested shell is in use; leave it first")]
+    Nested,
+    /// The outermost shell cannot be left, only closed.
+    #[error("this is not a nested shell")]
+    NotNested,
+    /// The request is about a command that has ended, or whose turn has not come.
+    #[error("command {0} is not running")]
+    NotRunning(CommandId),
+}
+
+/// What only an adapter on the shell's own machine can do. A session asks for these only if its
+/// [`Link`](super::Link) names a process.
+///
+/// `shell` is the process id that the shell gave for itself. If that is no process within the
+/// link's own, the shell is elsewhere, and nothing may be done to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Look at the shell, and tell [`handle_foreground`](super::Session::handle_foreground). Say
+    /// nothing if the shell is elsewhere. On pipes it is asked before each command, when all the
+    /// shell's children are background jobs.
+    #[non_exhaustive]
+    Inspect {
+        /// The shell's process id.
+        shell: u32,
+    },
+    /// Signal the running command's processes, but neither the shell nor its background jobs.
+    #[non_exhaustive]
+    SignalJob {
+        /// The shell's process id.
+        shell: u32,
+        /// The signal.
+        signal: Signal,
+    },
+    /// Send SIGINT to the shell's process group.
+    #[non_exhaustive]
+    InterruptShell {
+        /// The shell's process id.
+        shell: u32,
+    },
+    /// Start the program again, then call [`handle_restart`](super::Session::handle_restart), or
+    /// [`handle_eof`](super::Session::handle_eof) if that fails.
+    #[non_exhaustive]
+    Restart {
+        /// The folder to start it in.
+        cwd: Option<PathBuf>,
+    },
+}
+
+/// What an adapter saw for an [`Action::Inspect`]. Start from the default, and set what is known.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Foreground {
+    /// The terminal's foreground process group is the shell's own.
+    pub is_shell: bool,
+    /// Whether a process of that group is blocked reading the terminal.
+    pub reading: Option<bool>,
+    /// The terminal collects a line without echoing it.
+    pub secret: bool,
+    /// The name of the program that the shell's process now runs.
+    pub program: Option<String>,
+    /// Any number that changes when the shell's process calls `exec`.
+    pub image: Option<u64>,
+}

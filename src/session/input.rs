@@ -1,0 +1,179 @@
+//! Everything that goes to the shell: our own lines, and the caller's keys kept out of their way.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::queries::is_terminal_reply;
+use super::{CommandId, Filters, Phase, Refusal, Secret, State, millis};
+
+const MAX_INPUT: usize = 1 << 20;
+/// How long keys wait for the shell to answer a line of ours. A person may have to sort it out.
+const HOLD: Duration = millis(2000);
+pub(super) const CTRL_C: u8 = 0x03;
+
+#[derive(Default)]
+pub(super) struct Keyboard {
+    /// Keys that go out first.
+    keys: VecDeque<Bytes>,
+    lines: VecDeque<Bytes>,
+    typed_at: Option<Instant>,
+    /// The caller's keys, each with the command that was about to start when it came.
+    held: VecDeque<(Bytes, Option<CommandId>)>,
+    /// The size of `keys` and `held`.
+    waiting: usize,
+}
+
+impl Keyboard {
+    pub(super) fn next(&mut self) -> Option<Bytes> {
+        let keys = self
+            .keys
+            .pop_front()
+            .inspect(|keys| self.waiting -= keys.len());
+        keys.or_else(|| self.lines.pop_front())
+    }
+
+    pub(super) fn type_lines(&mut self, now: Instant, lines: impl IntoIterator<Item = Bytes>) {
+        self.lines.extend(lines);
+        self.typed_at = Some(now);
+    }
+
+    pub(super) fn is_typing(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
+    #[cfg(feature = "blocking")]
+    pub(super) fn is_idle(&self) -> bool {
+        self.keys.is_empty() && self.lines.is_empty()
+    }
+
+    pub(super) fn stop_typing(&mut self) {
+        self.lines.clear();
+    }
+
+    pub(super) fn press(&mut self, keys: &'static [u8]) {
+        // Only a shell that asks its terminal without ever reading the answers gets this far.
+        if self.waiting <= 2 * MAX_INPUT {
+            self.waiting += keys.len();
+            self.keys.push_back(Bytes::from_static(keys));
+        }
+    }
+
+    /// Drops keys that have not gone out, as a terminal does on Ctrl-C.
+    pub(super) fn discard_keys(&mut self) {
+        self.waiting -= self.keys.drain(..).map(|keys| keys.len()).sum::<usize>();
+    }
+
+    /// Answers for a command that never ran must not reach the shell.
+    pub(super) fn forget_input_for(&mut self, id: CommandId) {
+        let gone = self.held.iter().filter(|(_, target)| *target == Some(id));
+        self.waiting -= gone.map(|(keys, _)| keys.len()).sum::<usize>();
+        self.held.retain(|(_, target)| *target != Some(id));
+    }
+}
+
+impl State {
+    pub(super) fn send(&mut self, filters: &mut Filters, keys: &[u8]) -> Result<(), Refusal> {
+        let is_unstarted = self
+            .active
+            .as_ref()
+            .is_some_and(|active| active.started.is_none());
+        if keys == [CTRL_C] && (is_unstarted || self.on_terminal() == Some(false)) {
+            self.interrupt_foreground(filters);
+            return Ok(());
+        }
+        self.check_input(keys.len())?;
+        self.accept(keys);
+        Ok(())
+    }
+
+    pub(super) fn send_secret(&mut self, Secret(mut secret): Secret) -> Result<(), Refusal> {
+        self.check_input(secret.len() + 1)?;
+        self.outlet.hide(&secret)?;
+        while secret
+            .pop_if(|last| matches!(last, b'\r' | b'\n'))
+            .is_some()
+        {}
+        secret.push(b'\r');
+        self.accept(&secret);
+        Ok(())
+    }
+
+    fn check_input(&self, length: usize) -> Result<(), Refusal> {
+        if self.is_closed() {
+            Err(Refusal::Closed)
+        } else if self.on_terminal() == Some(false) {
+            Err(Refusal::NoTerminal)
+        } else if self.keyboard.waiting + length > MAX_INPUT {
+            Err(Refusal::TooLarge {
+                what: "the input that waits to be read",
+                limit: MAX_INPUT,
+            })
+        } else {
+            Ok(())
+        }
+    }
+
+    fn accept(&mut self, keys: &[u8]) {
+        if keys.is_empty() {
+            return;
+        }
+        self.keyboard.waiting += keys.len();
+        let keys = Bytes::copy_from_slice(keys);
+        if is_terminal_reply(&keys) {
+            self.queries.on_real_reply();
+            return self.keyboard.keys.push_back(keys);
+        }
+        self.keyboard.held.push_back((keys, self.input_target()));
+    }
+
+    /// The command that keys typed now are meant for.
+    pub(super) fn input_target(&self) -> Option<CommandId> {
+        match &self.active {
+            Some(active) => Some(active.id),
+            None if self.turn.person_busy() => None,
+            None => self.queue.next_for(self.inside()),
+        }
+    }
+
+    /// From when held keys may go out, if that is only a matter of time.
+    #[inline]
+    pub(super) fn input_timer(&self) -> Option<Instant> {
+        let (_, target) = self.keyboard.held.front()?;
+        let overdue = self.keyboard.typed_at.map(|typed_at| typed_at + HOLD);
+        let overdue = overdue.filter(|_| !self.keyboard.is_typing());
+        match (&self.phase, &self.active) {
+            (Phase::Greeting(handshake), _) if handshake.is_asked() => Some(self.now),
+            (Phase::Greeting(_), None) if target.is_some() && !self.options.watched => None,
+            (Phase::Greeting(handshake), _) => handshake.takes_input_at(),
+            (Phase::Working, Some(active)) if active.started.is_some() => Some(self.now),
+            (Phase::Working, Some(_)) => overdue.filter(|_| self.options.watched),
+            (Phase::Working, None) => {
+                let is_early = target.is_some() && *target == self.queue.next_for(self.inside());
+                (!is_early || self.turn.person_busy()).then_some(self.now)
+            }
+            (Phase::Syncing(_) | Phase::Closed { .. } | Phase::Restarting, _) => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn release_input(&mut self) {
+        while self.input_timer().is_some_and(|due| due <= self.now) {
+            let Some((keys, _)) = self.keyboard.held.pop_front() else {
+                return;
+            };
+            // Sent before the shell said that it has no terminal; it would run them as commands.
+            if self.on_terminal() == Some(false) {
+                self.keyboard.waiting -= keys.len();
+                continue;
+            }
+            if self.active.is_none() && matches!(self.phase, Phase::Working) {
+                self.turn.on_keys_at_prompt(&keys);
+            }
+            self.turn.disturb();
+            self.watch.restart(self.now);
+            self.keyboard.keys.push_back(keys);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Settings for a session, and the commands that it runs.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::marker::Format;
+
+/// Settings for a [`Session`](super::Session), or for a shell built on one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Options {
+    pub(crate) format: Option<Format>,
+    pub(crate) timeout: Duration,
+    pub(crate) handshake_timeout: Duration,
+    pub(crate) interrupt_grace: Duration,
+    pub(crate) silence: Duration,
+    pub(crate) queue_limit: usize,
+    pub(crate) capture_limit: usize,
+    pub(crate) watched: bool,
+    pub(crate) shell_integration: bool,
+    pub(crate) restart: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            format: None,
+            timeout: Duration::from_secs(300),
+            handshake_timeout: Duration::from_secs(30),
+            interrupt_grace: Duration::from_secs(2),
+            silence: Duration::from_secs(10),
+            queue_limit: 1024,
+            capture_limit: 4 << 20,
+            watched: false,
+            shell_integration: false,
+            restart: false,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, which each method names.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The markers' format. Default: [`Format::invisible`], with a new id for each session.
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// The time-out of a command that sets none. Default: 5 minutes.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How long a shell may take to start and answer. Default: 30 seconds.
+    pub fn handshake_timeout(mut self, timeout: Duration) -> Self {
+        self.handshake_timeout = timeout;
+        self
+    }
+
+    /// How long an interrupted command gets before each harder means. Default: 2 seconds.
+    pub fn interrupt_grace(mut self, grace: Duration) -> Self {
+        self.interrupt_grace = grace;
+        self
+    }
+
+    /// Where the kernel cannot say whether a command waits for input, how long it must be silent
+    /// for that to be reported as a hint. Default: 10 seconds.
+    pub fn silence(mut self, silence: Duration) -> Self {
+        self.silence = silence;
+        self
+    }
+
+    /// How many commands may wait their turn. Default: 1,024.
+    pub fn queue_limit(mut self, commands: usize) -> Self {
+        self.queue_limit = commands;
+        self
+    }
+
+    /// How many bytes of each output stream a shell keeps in a command's result: half from the
+    /// start and half from the end. Default: 4 MiB.
+    pub fn capture_limit(mut self, bytes: usize) -> Self {
+        self.capture_limit = bytes;
+        self
+    }
+
+    /// Whether a person watches. A watched shell keeps its prompt, line editor, history and pagers,
+    /// and yields [`Event::Screen`](super::Event::Screen). Default: no, which is several times faster.
+    pub fn watched(mut self, watched: bool) -> Self {
+        self.watched = watched;
+        self
+    }
+
+    /// Whether to report OSC 133 and 633 as [`Event::Integration`](super::Event::Integration).
+    /// Default: no.
+    pub fn shell_integration(mut self, report: bool) -> Self {
+        self.shell_integration = report;
+        self
+    }
+
+    /// Whether a local shell that has died is started again, in its last folder, when the next
+    /// command is submitted. Its variables, functions and jobs are gone. Default: no.
+    pub fn restart(mut self, restart: bool) -> Self {
+        self.restart = restart;
+        self
+    }
+}
+
+/// What an adapter knows about the way to the shell. The default is a bare byte stream.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Link {
+    pub(crate) process: Option<u32>,
+    pub(crate) separate_stderr: bool,
+    pub(crate) terminal: bool,
+    pub(crate) keeps_output: bool,
+    pub(crate) answers_queries: bool,
+}
+
+impl Link {
+    /// A bare byte stream.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The stream leads to this local process, and the adapter carries out
+    /// [`Action`](super::Action)s. The process may be a relay, such as `ssh`.
+    pub fn process(mut self, pid: u32) -> Self {
+        self.process = Some(pid);
+        self
+    }
+
+    /// Standard error arrives as a stream of its own.
+    pub fn separate_stderr(mut self, separate: bool) -> Self {
+        self.separate_stderr = separate;
+        self
+    }
+
+    /// The stream is known to be a terminal. The handshake finds out in any case.
+    pub fn terminal(mut self, terminal: bool) -> Self {
+        self.terminal = terminal;
+        self
+    }
+
+    /// Something on the way, such as tmux, answers the queries that a shell puts to its terminal.
+    pub fn answers_queries(mut self, answers: bool) -> Self {
+        self.answers_queries = answers;
+        self
+    }
+}
+
+/// Identifies a command within its session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CommandId(pub(crate) u64);
+
+impl CommandId {
+    /// The number that the command's markers carry.
+    pub fn number(self) -> u64 {
+        self.0
+    }
+}
+
+impl fmt::Display for CommandId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A command's text, and how to run it. A string converts into one.
+#[derive(Clone)]
+#[must_use]
+pub struct Command {
+    pub(crate) text: Vec<u8>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) subshell: bool,
+    pub(crate) interrupt_on_timeout: bool,
+    pub(crate) inside: Option<CommandId>,
+}
+
+impl Command {
+    /// Shell code of any number of lines, in any bytes but NUL.
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        Self {
+            text: text.as_ref().to_vec(),
+            timeout: None,
+            subshell: false,
+            interrupt_on_timeout: false,
+            inside: None,
+        }
+    }
+
+    /// Replaces the session's time-out. It counts from when the command is typed. While the command
+    /// waits behind one that has timed out, or behind something a person runs, it counts too.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Runs it in a subshell, so that `exit` and `set -e` cannot end the session, and `cd` and
+    /// assignments do not last. In fish and PowerShell it is a child, with exported variables only.
+    pub fn subshell(mut self, subshell: bool) -> Self {
+        self.subshell = subshell;
+        self
+    }
+
+    /// Interrupts it when it times out. A shell's `run` always does.
+    pub fn interrupt_on_timeout(mut self, interrupt: bool) -> Self {
+        self.interrupt_on_timeout = interrupt;
+        self
+    }
+}
+
+impl<T: AsRef<[u8]>> From<T> for Command {
+    fn from(text: T) -> Self {
+        Self::new(text)
+    }
+}
+
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Command")
+            .field("text", &String::from_utf8_lossy(&self.text))
+            .field("timeout", &self.timeout)
+            .field("subshell", &self.subshell)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Input that must appear in no event, capture or log. Its `Debug` output hides it.
+#[derive(Clone)]
+pub struct Secret(pub(crate) Vec<u8>);
+
+impl<T: AsRef<[u8]>> From<T> for Secret {
+    fn from(text: T) -> Self {
+        Self(text.as_ref().to_vec())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}

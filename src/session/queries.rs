@@ -1,0 +1,99 @@
+//! Stands in for a terminal. fish 4 stalls until it learns the terminal's attributes, and
+//! PowerShell until it learns the cursor's position.
+
+use std::time::{Duration, Instant};
+
+use super::{Phase, State, millis};
+use crate::wrap::Dialect;
+
+/// How long a watcher's real terminal gets to answer first.
+const REAL_TERMINAL: Duration = millis(400);
+const MAX_OWED: usize = 16;
+const ANSWERS: [(&[u8], &[u8]); 3] = [
+    (b"\x1b[c", b"\x1b[?1;2c"),
+    (b"\x1b[0c", b"\x1b[?1;2c"),
+    (b"\x1b[6n", b"\x1b[1;1R"),
+];
+
+#[derive(Default)]
+pub(super) struct Queries {
+    /// The last four bytes of output.
+    window: [u8; 4],
+    owed: Vec<&'static [u8]>,
+    due: Option<Instant>,
+    /// The watcher let the last query go unanswered, so there is no use in waiting.
+    unanswered: bool,
+}
+
+impl Queries {
+    pub(super) fn timer(&self) -> Option<Instant> {
+        self.due
+    }
+
+    pub(super) fn on_real_reply(&mut self) {
+        self.unanswered = false;
+        self.owed.clear();
+        self.due = None;
+    }
+}
+
+impl State {
+    #[inline]
+    pub(super) fn on_possible_query(&mut self, bytes: &[u8], on_screen: bool) {
+        let may_ask = match self.dialect() {
+            Some(Dialect::PowerShell) => true,
+            Some(Dialect::Fish) if self.active.as_ref().is_none_or(|a| a.started.is_none()) => true,
+            _ => matches!(&self.phase, Phase::Greeting(handshake) if handshake.is_searching()),
+        };
+        if may_ask && !self.link.answers_queries {
+            self.answer_queries(bytes, on_screen);
+        }
+    }
+
+    fn answer_queries(&mut self, bytes: &[u8], on_screen: bool) {
+        let queries = &mut self.queries;
+        for &byte in bytes {
+            queries.window.rotate_left(1);
+            queries.window[3] = byte;
+            let asked = ANSWERS
+                .iter()
+                .find(|(query, _)| queries.window.ends_with(query));
+            if let Some((_, answer)) = asked.filter(|_| queries.owed.len() < MAX_OWED) {
+                queries.owed.push(answer);
+            }
+        }
+        if queries.owed.is_empty() {
+            return;
+        }
+        if on_screen && self.options.watched && !queries.unanswered {
+            queries.due.get_or_insert(self.now + REAL_TERMINAL);
+        } else {
+            self.pay_answers();
+        }
+    }
+
+    pub(super) fn on_query_timer(&mut self) {
+        if self.queries.due.is_some_and(|due| due <= self.now) {
+            self.queries.unanswered = true;
+            self.pay_answers();
+        }
+    }
+
+    fn pay_answers(&mut self) {
+        self.queries.due = None;
+        for answer in self.queries.owed.drain(..) {
+            self.keyboard.press(answer);
+        }
+    }
+}
+
+/// Whether input is a terminal's own report, and not a key.
+pub(super) fn is_terminal_reply(input: &[u8]) -> bool {
+    match input {
+        [0x1b, b'[', b'?' | b'>', ..] | [0x1b, b'P' | b']', _, _, ..] | b"\x1b[I" | b"\x1b[O" => {
+            true
+        }
+        [0x1b, b'[', position @ .., b'R'] => position.contains(&b';'),
+        _ => false,
+    }
+}

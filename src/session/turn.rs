@@ -1,0 +1,239 @@
+//! When the next command may be typed: the shell is at its prompt, and nothing else is on its way.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::handshake::Purpose;
+use super::outlet::last_line;
+use super::{Filters, Phase, State, millis};
+
+/// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
+const PROMPT_LIMIT: Duration = millis(300);
+/// The pause after which a prompt or an echo is taken to be complete.
+const PAUSE: Duration = millis(30);
+const FIRST_RETRY: Duration = millis(100);
+/// A shell that answers no barrier by then has lost the wrapper.
+const LAST_RETRY: Duration = millis(1600);
+
+#[derive(Default)]
+pub(super) struct Turn {
+    /// Keys or signals were sent that the shell may not have dealt with yet.
+    disturbed: bool,
+    /// Keys were typed at the prompt since the last Enter.
+    half_typed: bool,
+    /// Lines entered at the prompt that no new prompt has answered.
+    lines_owed: u32,
+    /// The shell is running something that a person entered.
+    person_busy: bool,
+    /// A job was stopped because nothing else would end it.
+    stopped_job: bool,
+    drawing: Option<Drawing>,
+}
+
+/// A prompt that is on its way to a person's screen.
+struct Drawing {
+    /// The prompt marker has passed, so what follows is the prompt.
+    marked: bool,
+    until: Instant,
+    limit: Instant,
+}
+
+/// A harmless line whose answer shows that the shell has read all before it.
+pub(super) struct Barrier {
+    number: u64,
+    retry_at: Instant,
+    wait: Duration,
+}
+
+impl Barrier {
+    pub(super) fn timer(&self) -> Instant {
+        self.retry_at
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.wait > 2 * FIRST_RETRY
+    }
+}
+
+impl Turn {
+    pub(super) fn disturb(&mut self) {
+        self.disturbed = true;
+    }
+
+    pub(super) fn note_stopped_job(&mut self) {
+        self.stopped_job = true;
+    }
+
+    pub(super) fn person_busy(&self) -> bool {
+        self.person_busy
+    }
+
+    /// Stops waiting for what a person entered.
+    pub(super) fn take_back(&mut self) {
+        self.person_busy = false;
+        self.lines_owed = 0;
+        self.disturbed = true;
+    }
+
+    pub(super) fn await_prompt(&mut self, now: Instant) {
+        self.draw(now, false);
+    }
+
+    fn draw(&mut self, now: Instant, marked: bool) {
+        let limit = now + PROMPT_LIMIT;
+        self.drawing = Some(Drawing {
+            marked,
+            until: limit,
+            limit,
+        });
+    }
+
+    /// Follows what a person types while no tracked command runs.
+    pub(super) fn on_keys_at_prompt(&mut self, keys: &[u8]) {
+        let mut previous = 0;
+        for &key in keys {
+            let is_enter = matches!(key, b'\r' | b'\n');
+            if is_enter && (previous, key) != (b'\r', b'\n') && !self.person_busy {
+                self.lines_owed = self.lines_owed.saturating_add(1);
+            }
+            self.half_typed = !is_enter && key != 0x03;
+            previous = key;
+        }
+        self.person_busy |= self.lines_owed > 0;
+    }
+}
+
+impl State {
+    /// Types the next command, or takes the step that must come first.
+    pub(super) fn take_turn(&mut self, filters: &mut Filters) {
+        while self.active.is_none() {
+            let Some(id) = self
+                .queue
+                .next_for(self.inside())
+                .or_else(|| self.queue_exit())
+            else {
+                return self.expect_echo(filters, false);
+            };
+            if !self.prompt_is_free() {
+                return;
+            }
+            if self.turn.disturbed {
+                self.expect_echo(filters, true);
+                return self.raise_barrier(FIRST_RETRY);
+            }
+            if let Some(entry) = self.queue.remove(id) {
+                self.type_command(filters, entry);
+            }
+        }
+    }
+
+    fn is_on_screen(&self) -> bool {
+        self.options.watched && self.on_terminal() == Some(true)
+    }
+
+    fn prompt_is_free(&mut self) -> bool {
+        let (now, on_screen) = (self.now, self.is_on_screen());
+        let turn = &mut self.turn;
+        if let Some(drawing) = &turn.drawing {
+            if on_screen && now < drawing.until {
+                return false;
+            }
+            // Of several pasted lines, the next has been accepted if no prompt is showing.
+            if drawing.marked && turn.lines_owed > 0 && on_screen {
+                turn.person_busy |= last_line(self.outlet.tail()).is_empty();
+            }
+            turn.drawing = None;
+        }
+        if turn.person_busy {
+            return false;
+        }
+        turn.lines_owed = 0;
+        if std::mem::take(&mut turn.half_typed) && on_screen {
+            // Erased apart from the wrapper, so that the person sees it go.
+            self.keyboard.press(b"\x05\x15");
+            turn.drawing = Some(Drawing {
+                marked: false,
+                until: now + PAUSE,
+                limit: now + PAUSE,
+            });
+            return false;
+        }
+        true
+    }
+
+    pub(super) fn turn_timer(&self) -> Option<Instant> {
+        let drawing = self
+            .turn
+            .drawing
+            .as_ref()
+            .filter(|_| self.active.is_none())?;
+        self.queue.next_for(self.inside()).map(|_| drawing.until)
+    }
+
+    pub(super) fn on_prompt_marker(&mut self) {
+        if self.active.is_some() {
+            return self.on_prompt_while_active();
+        }
+        if matches!(self.phase, Phase::Working) {
+            self.turn.person_busy = false;
+            self.turn.lines_owed = self.turn.lines_owed.saturating_sub(1);
+            self.turn.draw(self.now, true);
+            self.outlet.forget_tail();
+        }
+    }
+
+    pub(super) fn on_prompt_text(&mut self) {
+        let drawing = self.turn.drawing.as_mut().filter(|_| self.options.watched);
+        let Some(drawing) = drawing.filter(|drawing| drawing.marked && self.now < drawing.limit)
+        else {
+            return;
+        };
+        let line = last_line(self.outlet.tail());
+        if line.ends_with(' ') && self.turn.lines_owed == 0 {
+            drawing.until = self.now;
+        } else if !line.is_empty() {
+            drawing.until = drawing.limit.min(self.now + PAUSE);
+        }
+    }
+
+    /// Types a barrier line, whose answer nobody awaits.
+    pub(super) fn type_barrier(&mut self) -> u64 {
+        let number = self.next_number();
+        if let Some(level) = self.levels.last() {
+            let line = level
+                .wrapper
+                .sync(number, std::mem::take(&mut self.turn.stopped_job));
+            self.keyboard.type_lines(self.now, [Bytes::from(line)]);
+        }
+        number
+    }
+
+    fn raise_barrier(&mut self, wait: Duration) {
+        self.turn.disturbed = false;
+        self.phase = Phase::Syncing(Barrier {
+            number: self.type_barrier(),
+            retry_at: self.now + wait,
+            wait,
+        });
+    }
+
+    /// Only the latest barrier counts: an earlier one leaves a line for the next command to read.
+    pub(super) fn on_barrier(&mut self, number: u64) {
+        if matches!(&self.phase, Phase::Syncing(barrier) if barrier.number == number) {
+            self.phase = Phase::Working;
+        }
+    }
+
+    /// A shell that is still handling SIGINT discards the line that it is reading.
+    pub(super) fn on_barrier_timer(&mut self) {
+        match self.phase {
+            Phase::Syncing(Barrier { retry_at, .. }) if self.now < retry_at => {}
+            Phase::Syncing(Barrier { wait, .. }) if wait < LAST_RETRY => {
+                self.raise_barrier(wait * 2)
+            }
+            Phase::Syncing(_) => self.greet(Purpose::Recover),
+            _ => {}
+        }
+    }
+}

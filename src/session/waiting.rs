@@ -1,0 +1,184 @@
+//! Noticing that a command waits for input, or that a shell waits where no marker said so.
+
+use std::time::{Duration, Instant};
+
+use super::handshake::Purpose;
+use super::outlet::last_line;
+use super::{Action, Event, Foreground, Phase, Prompt, State, after, millis};
+use crate::wrap::Dialect;
+
+/// The kernel has no event for a process blocking on a terminal, so it is asked at this pace, and
+/// only while a command runs or waits.
+const LOOK: Duration = millis(150);
+/// One look proves nothing: input, or an end marker, may be on its way.
+const CONFIRM: Duration = millis(40);
+
+#[derive(Default)]
+pub(super) struct Watch {
+    look_at: Option<Instant>,
+    last_activity: Option<Instant>,
+    /// How many looks in a row found the terminal being read.
+    times_reading: u8,
+    reported: bool,
+    has_looked: bool,
+    last_seen: Foreground,
+}
+
+impl Watch {
+    /// A command was typed, started, or was given input.
+    pub(super) fn restart(&mut self, now: Instant) {
+        *self = Self {
+            look_at: Some(now + LOOK),
+            last_activity: Some(now),
+            ..Self::default()
+        };
+    }
+
+    #[inline]
+    pub(super) fn on_activity(&mut self, now: Instant) {
+        self.last_activity = Some(now);
+        self.reported = false;
+    }
+
+    pub(super) fn shell_is_in_front(&self) -> bool {
+        self.last_seen.is_shell
+    }
+}
+
+impl Prompt {
+    /// A prompt known only by its text.
+    pub(super) fn guessed(text: String) -> Self {
+        let lower = text.trim_end().to_lowercase();
+        let names_secret = ["password", "passphrase", "passcode", " pin"];
+        Self {
+            secret: lower.ends_with(':') && names_secret.iter().any(|word| lower.contains(word)),
+            text,
+            certain: false,
+        }
+    }
+}
+
+impl State {
+    /// Whether the kernel can say who reads the innermost shell's terminal.
+    pub(super) fn can_inspect(&self) -> bool {
+        let first = self.levels.last().and_then(|level| level.local.as_ref());
+        first.is_some_and(|seen| seen.image.is_some())
+    }
+
+    fn look_timer(&self) -> Option<Instant> {
+        let is_held_up = match &self.phase {
+            Phase::Working if self.active.is_some() => true,
+            Phase::Working => {
+                self.turn.person_busy() && self.queue.next_for(self.inside()).is_some()
+            }
+            Phase::Syncing(barrier) => barrier.is_overdue(),
+            _ => false,
+        };
+        let is_possible = self.on_terminal() == Some(true) && self.local_shell().is_some();
+        self.watch.look_at.filter(|_| is_held_up && is_possible)
+    }
+
+    fn silence_timer(&self) -> Option<Instant> {
+        self.active.as_ref()?.started?;
+        let is_guesswork = matches!(self.phase, Phase::Working)
+            && self.on_terminal() == Some(true)
+            && (!self.can_inspect() || self.watch.has_looked)
+            && self.watch.last_seen.reading.is_none();
+        let since = self
+            .watch
+            .last_activity
+            .filter(|_| is_guesswork && !self.watch.reported)?;
+        Some(after(since, self.options.silence))
+    }
+
+    pub(super) fn watch_timer(&self) -> Option<Instant> {
+        [self.look_timer(), self.silence_timer()]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    pub(super) fn on_watch_timer(&mut self) {
+        if self.look_timer().is_some_and(|at| at <= self.now) {
+            self.watch.look_at = Some(self.now + LOOK);
+            let look = self.local_shell().map(|shell| Action::Inspect { shell });
+            self.actions
+                .extend(look.filter(|look| !self.actions.contains(look)));
+        }
+        if self.silence_timer().is_some_and(|at| at <= self.now) {
+            let mut prompt = Prompt::guessed(last_line(self.outlet.tail()));
+            prompt.secret |= self.watch.last_seen.secret;
+            self.report_waiting(prompt);
+        }
+    }
+
+    pub(super) fn on_foreground(&mut self, seen: Foreground) {
+        let Some(level) = self.levels.last_mut() else {
+            return;
+        };
+        let Some(first) = &level.local else {
+            level.local = Some(seen);
+            return;
+        };
+        if let Phase::Greeting(_) = self.phase {
+            return;
+        }
+        let is_replaced = seen.image != first.image;
+        // Where the kernel cannot tell, a shell in front of its own terminal is taken to read it.
+        let is_reading = seen
+            .reading
+            .unwrap_or(seen.is_shell && self.active.is_none());
+        let watch = &mut self.watch;
+        watch.times_reading = if is_reading {
+            watch.times_reading.saturating_add(1)
+        } else {
+            0
+        };
+        watch.reported &= seen.reading != Some(false);
+        watch.has_looked = true;
+        watch.last_seen = seen;
+        match watch.times_reading {
+            0 => {}
+            1 => watch.look_at = Some(self.now + CONFIRM),
+            _ => self.on_terminal_read(is_replaced),
+        }
+    }
+
+    fn on_terminal_read(&mut self, is_replaced: bool) {
+        let seen = &self.watch.last_seen;
+        let is_shell = seen.is_shell
+            && (!is_replaced
+                || seen
+                    .program
+                    .as_deref()
+                    .and_then(Dialect::of_program)
+                    .is_some());
+        let Some(active) = &self.active else {
+            // An open quote or a lost hook: the prompt that we await will not come by itself.
+            if is_shell && self.look_timer().is_some() {
+                self.watch.restart(self.now);
+                self.interrupt_person();
+            }
+            return;
+        };
+        let stopping = active.stopping.as_ref();
+        let is_lost = (is_replaced || active.started.is_none())
+            && (active.timed_out || stopping.is_some())
+            || stopping.is_some_and(|stopping| stopping.outlived_ctrl_c());
+        if is_shell && is_lost && !self.keyboard.is_typing() {
+            self.greet(Purpose::Recover);
+        } else if active.started.is_some() && !self.watch.reported {
+            self.report_waiting(Prompt {
+                text: last_line(self.outlet.tail()),
+                secret: seen.secret,
+                certain: true,
+            });
+        }
+    }
+
+    fn report_waiting(&mut self, prompt: Prompt) {
+        self.watch.reported = true;
+        let id = self.active.as_ref().map(|active| active.id);
+        self.outlet.push(Event::AwaitingInput { id, prompt });
+    }
+}

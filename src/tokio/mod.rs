@@ -1,0 +1,269 @@
+//! The async shell, for tokio; and a [`Decoder`] and a [`Strip`] for those who own their loop.
+//!
+//! It reads like the [blocking shell](crate::Shell), and takes the same [`Transport`] and
+//! [`Options`]. Each shell is one task, and no thread. Every future is `Send`, and can be dropped
+//! at any point without confusing the shell.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> exitmark::Result<()> {
+//! let shell = exitmark::tokio::Shell::spawn("sh").await?;
+//! let (first, second) = tokio::join!(shell.run("n=2"), shell.run("echo $((n * 21))"));
+//! first?.check()?;
+//! assert_eq!(second?.text(), "42\n");
+//! # Ok(())
+//! # }
+//! ```
+
+mod codec;
+#[cfg(unix)]
+mod descriptors;
+mod pump;
+mod running;
+mod stream;
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use self::codec::{Decoder, Frame, Strip};
+use self::pump::wait;
+pub use self::running::Running;
+#[cfg(unix)]
+use crate::Transport;
+use crate::adapter::driver::{Driver, Hub};
+use crate::adapter::handle::{Handle, Subscription, Ticket, opaque_debug, shell_methods};
+use crate::adapter::waits::{self, Wait};
+use crate::session::Link;
+use crate::{Command, Event, Options, Outcome, Result, Status};
+
+/// How many dropped `run`s wait to be reclaimed.
+const MAX_DROPPED: usize = 16;
+
+/// A live shell that runs commands one after another. See the [blocking one](crate::Shell) for
+/// more on each method.
+///
+/// Clones share the shell, so several tasks can queue commands, type, resize and interrupt. When
+/// the last is dropped, the shell is hung up on and every process of its session is ended.
+#[derive(Clone)]
+pub struct Shell {
+    handle: Handle,
+    dropped: Arc<Dropped>,
+    /// A nested shell does not keep the outer one alive.
+    _owner: Option<Arc<Owner>>,
+}
+
+/// Has the pump end the shell when dropped.
+struct Owner(Arc<Hub>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.with(Driver::close);
+    }
+}
+
+/// Commands whose `run` was dropped, oldest first.
+#[derive(Default)]
+struct Dropped(Mutex<VecDeque<Ticket>>);
+
+impl Dropped {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<Ticket>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Hands a ticket to [`Dropped`], unless it has been taken.
+struct KeepIfDropped<'a>(Option<Ticket>, &'a Dropped);
+
+impl Drop for KeepIfDropped<'_> {
+    fn drop(&mut self) {
+        if let Some(ticket) = self.0.take() {
+            let mut dropped = self.1.lock();
+            if dropped.len() == MAX_DROPPED {
+                dropped.pop_front();
+            }
+            dropped.push_back(ticket);
+        }
+    }
+}
+
+impl Shell {
+    /// Starts `program` on a pseudo-terminal with default [`Options`], and waits until its shell is
+    /// [ready](Self::ready).
+    ///
+    /// # Errors
+    ///
+    /// If the program cannot be started, or gives no shell.
+    #[cfg(unix)]
+    pub async fn spawn(program: impl Into<crate::Program>) -> Result<Self> {
+        let shell = Self::open(Transport::pty(program), Options::new())?;
+        shell.ready().await?;
+        Ok(shell)
+    }
+
+    /// Starts a local program. Commands can be queued at once; they run when its shell is ready.
+    ///
+    /// # Errors
+    ///
+    /// If the program cannot be started, or there is no tokio runtime. The runtime must have I/O
+    /// and time enabled.
+    #[cfg(unix)]
+    pub fn open(transport: Transport, options: Options) -> Result<Self> {
+        Self::drive(
+            Driver::open(transport, options)?,
+            descriptors::Descriptors::new(),
+        )
+    }
+
+    /// Uses the shell at the other end of any reader and writer, with or without a terminal. Both
+    /// are dropped when the shell is closed. [`tokio::io::split`] gives the two from one stream.
+    ///
+    /// # Errors
+    ///
+    /// If there is no tokio runtime. The runtime must have time enabled.
+    pub fn connect(
+        reader: impl AsyncRead + Send + 'static,
+        writer: impl AsyncWrite + Send + 'static,
+        options: Options,
+    ) -> Result<Self> {
+        Self::drive(
+            Driver::new(options, Link::new()),
+            stream::Halves::new(reader, writer),
+        )
+    }
+
+    fn drive(driver: Driver, io: impl pump::Io) -> Result<Self> {
+        let hub = Arc::new(Hub::new(driver));
+        pump::spawn(Arc::clone(&hub), io)?;
+        Ok(Self {
+            handle: Handle::new(Arc::clone(&hub)),
+            dropped: Arc::default(),
+            _owner: Some(Arc::new(Owner(hub))),
+        })
+    }
+
+    /// Waits until the shell has answered.
+    ///
+    /// # Errors
+    ///
+    /// As the [blocking `ready`](crate::Shell::ready).
+    pub async fn ready(&self) -> Result<()> {
+        wait(&self.handle.hub, waits::ready()).await
+    }
+
+    /// Runs a command as if it were typed, and waits for its result. On time-out it is interrupted,
+    /// and the result has its output so far.
+    ///
+    /// The command is queued when the future is first polled. If the future is dropped after that,
+    /// the command goes on, and [`reclaim`](Self::reclaim) gives it back.
+    ///
+    /// # Errors
+    ///
+    /// If the command is refused, or will never have a status. A command that fails is no error.
+    pub async fn run(&self, command: impl Into<Command>) -> Result<Outcome> {
+        let ticket = self
+            .handle
+            .submit(command.into().interrupt_on_timeout(true), false)?;
+        let id = ticket.id;
+        let mut guard = KeepIfDropped(Some(ticket), &self.dropped);
+        let result = wait(&self.handle.hub, waits::outcome(id)).await;
+        guard.0 = None;
+        result
+    }
+
+    /// The latest command whose [`run`](Self::run) was dropped, to interrupt it or to
+    /// [wait](Running::wait) for its result with all its output. The last 16 are kept.
+    pub fn reclaim(&self) -> Option<Running> {
+        let ticket = self.dropped.lock().pop_back()?;
+        ticket.make_live();
+        Some(Running::new(ticket))
+    }
+
+    /// Queues a command, and gives a handle to read it, type into it, wait for it or interrupt it.
+    ///
+    /// # Errors
+    ///
+    /// If the command is [refused](crate::session::Refusal).
+    pub fn start(&self, command: impl Into<Command>) -> Result<Running> {
+        Ok(Running::new(self.handle.submit(command.into(), true)?))
+    }
+
+    /// Runs a command that gives a shell, such as `ssh host`, and returns that shell. To answer a
+    /// password prompt on the way, use [`start`](Self::start) and [`Running::enter`].
+    ///
+    /// # Errors
+    ///
+    /// If no shell answers. The command is then interrupted, and this shell goes on.
+    pub async fn enter(&self, command: impl Into<Command>) -> Result<Self> {
+        let ticket = Arc::new(self.handle.submit(command.into(), false)?);
+        // Made first, so that dropping this future, or an error, backs out of the command.
+        let inner = Self::within(Arc::clone(&ticket));
+        wait(&self.handle.hub, waits::entered(ticket.id))
+            .await
+            .map(|()| inner)
+    }
+
+    fn within(outer: Arc<Ticket>) -> Self {
+        Self {
+            handle: Handle::within(outer),
+            dropped: Arc::default(),
+            _owner: None,
+        }
+    }
+
+    /// Ends a nested shell, and gives the result of the command that started it. Dropping it
+    /// leaves it too.
+    ///
+    /// # Errors
+    ///
+    /// If this is not a nested shell, or that command will never have a status.
+    pub async fn leave(self) -> Result<Outcome> {
+        wait(&self.handle.hub, waits::outcome(self.handle.leave()?)).await
+    }
+
+    /// Every event from now on; before the first command, from the very start. Once 1 MiB is
+    /// unread, the shell is made to wait.
+    pub fn events(&self) -> Events {
+        Events(self.handle.subscribe())
+    }
+
+    /// Ends the outermost shell, for all clones, and tells how it ended.
+    pub async fn close(&self) -> Status {
+        self.handle.hub.with(Driver::close);
+        wait(&self.handle.hub, waits::closed()).await
+    }
+
+    /// The calls that never wait, for the router.
+    #[cfg(feature = "protocol")]
+    pub(crate) fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    shell_methods!();
+}
+
+/// A shell's [`Event`]s, as a [`Stream`](futures_core::Stream) that ends when the shell has.
+pub struct Events(Subscription);
+
+impl Events {
+    /// The next event, without the need for a stream library.
+    pub async fn recv(&mut self) -> Option<Event> {
+        wait(&self.0.hub, waits::event(self.0.key)).await
+    }
+}
+
+impl futures_core::Stream for Events {
+    type Item = Event;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Event>> {
+        match self.0.hub.check(&mut waits::event(self.0.key), cx.waker()) {
+            Wait::Done(event) => Poll::Ready(event),
+            Wait::Pending(_) => Poll::Pending,
+        }
+    }
+}
+
+opaque_debug!(Shell, Events, Running);

@@ -1,0 +1,95 @@
+//! The handle of a command that was started.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use regex::Regex;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+
+use super::Shell;
+use super::pump::wait;
+use crate::adapter::handle::{Ticket, running_methods};
+use crate::adapter::waits::{self, Copy};
+use crate::{Found, Outcome, Result, State, Update};
+
+/// A command that is queued or running. See the [blocking one](crate::Running) for more on each
+/// method. Any of its futures can be dropped and asked for again, and nothing is lost.
+pub struct Running {
+    ticket: Arc<Ticket>,
+    /// What a dropped `copy_to` had taken and not yet written.
+    unwritten: Bytes,
+}
+
+impl Running {
+    pub(super) fn new(ticket: Ticket) -> Self {
+        Self {
+            ticket: Arc::new(ticket),
+            unwritten: Bytes::new(),
+        }
+    }
+
+    /// Waits until the command ends or times out.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    pub async fn wait(&mut self) -> Result<Outcome> {
+        wait(&self.ticket.hub, waits::outcome(self.id())).await
+    }
+
+    /// Waits until the command ends or waits for input, but no longer than `limit`.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    pub async fn wait_timeout(&mut self, limit: Duration) -> Result<State> {
+        wait(&self.ticket.hub, waits::state(self.id(), limit)).await
+    }
+
+    /// Waits until the command's plain text matches `pattern` or the command ends, but no longer
+    /// than `limit`.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    pub async fn wait_for(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
+        wait(&self.ticket.hub, waits::pattern(self.id(), pattern, limit)).await
+    }
+
+    /// Waits for the next thing that the command does.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status, once all its output has been read.
+    pub async fn next_update(&mut self) -> Result<Update> {
+        wait(&self.ticket.hub, waits::update(self.id())).await
+    }
+
+    /// As [`wait`](Self::wait), while all unread output of any size goes to `writer`.
+    ///
+    /// # Errors
+    ///
+    /// Also if writing fails, or output was skipped before this call. The command goes on.
+    pub async fn copy_to(&mut self, mut writer: impl AsyncWrite + Unpin) -> Result<Outcome> {
+        loop {
+            writer.write_all_buf(&mut self.unwritten).await?;
+            match wait(&self.ticket.hub, waits::copy(self.id())).await? {
+                Copy::Write(bytes) => self.unwritten = bytes,
+                Copy::Stop(outcome) => return Ok(writer.flush().await.map(|()| outcome)?),
+            }
+        }
+    }
+
+    /// Waits for the shell that this command gives, and returns it.
+    ///
+    /// # Errors
+    ///
+    /// As the [blocking `enter`](crate::Running::enter).
+    pub async fn enter(&mut self) -> Result<Shell> {
+        wait(&self.ticket.hub, waits::entered(self.id())).await?;
+        Ok(Shell::within(Arc::clone(&self.ticket)))
+    }
+
+    running_methods!();
+}

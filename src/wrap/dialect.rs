@@ -1,0 +1,175 @@
+//! What differs between shells in the lines that are typed. The shell code is in the files beside
+//! this one.
+
+use std::fmt;
+
+use super::quote::Quoting;
+
+/// A family of shells that share one wrapper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// bash.
+    Bash,
+    /// zsh.
+    Zsh,
+    /// dash, busybox ash, ksh93, mksh and other POSIX shells.
+    Posix,
+    /// fish, on a terminal.
+    Fish,
+    /// PowerShell 7, on a terminal.
+    PowerShell,
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.syntax().name)
+    }
+}
+
+/// A dialect's typed lines. `NAME`, `TEXT` and `CALL` stand for what is filled in.
+pub(super) struct Syntax {
+    pub(super) name: &'static str,
+    pub(super) script: &'static str,
+    pub(super) quoting: Quoting,
+    /// Sets a global variable, within the script.
+    pub(super) assign: &'static str,
+    /// Types the first piece of the script, types a later piece, and runs the whole.
+    pub(super) load: [&'static str; 3],
+    /// Calls a function without tripping errexit or showing in a trace.
+    pub(super) call: &'static str,
+    /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
+    pub(super) run: &'static str,
+    /// Runs a command on pipes: with no input, and in a loop for SIGINT to break out of.
+    pub(super) run_piped: Option<&'static str>,
+    /// A command that does nothing and succeeds.
+    pub(super) nothing: &'static str,
+    /// Erases half-typed input. On a terminal left in raw mode it is a harmless assignment.
+    pub(super) erase: &'static str,
+    pub(super) enter: u8,
+}
+
+const POSIX: Syntax = Syntax {
+    name: "sh",
+    script: include_str!("posix.sh"),
+    quoting: Quoting::Printf,
+    assign: "NAME=TEXT",
+    load: [
+        "__exitmark_setup=TEXT",
+        "__exitmark_setup=$__exitmark_setup''TEXT",
+        r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
+    ],
+    call: r"{ CALL && \:; } 2>/dev/null",
+    run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
+    run_piped: Some(
+        r#"{ CALL && \:; \set +xv; } 2>/dev/null; for __exitmark_once in 1; do \command eval "${__exitmark_code-}"; done </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
+    ),
+    nothing: ":",
+    erase: "__exitmark=\x15",
+    enter: b'\n',
+};
+
+// After `builtin eval`, unlike `eval`, `&&` spares eval's own status but leaves errexit on inside.
+const BASH: Syntax = Syntax {
+    name: "bash",
+    script: include_str!("bash.sh"),
+    quoting: Quoting::AnsiC,
+    load: [
+        "__exitmark_setup=TEXT",
+        "__exitmark_setup+=TEXT",
+        r#"\builtin eval "$__exitmark_setup""#,
+    ],
+    run: r#"CALL;\builtin eval -- "${__exitmark_code-}"&&\:;{ __exitmark_end&&\:;} 2>/dev/null"#,
+    run_piped: Some(
+        r#"CALL;for __exitmark_once in 1;do \builtin eval -- "${__exitmark_code-}"&&\:;done </dev/null 77>&- 78>&-;{ __exitmark_end&&\:;} 2>/dev/null"#,
+    ),
+    ..POSIX
+};
+
+// `always` also runs after an interrupt or an error, and before the prompt's own output.
+const ZSH: Syntax = Syntax {
+    name: "zsh",
+    script: include_str!("zsh.zsh"),
+    call: r"nocorrect CALL 2>/dev/null && \:",
+    run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end && \:; } 2>/dev/null; }"#,
+    run_piped: Some(
+        r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { for __exitmark_once in 1; do \builtin eval "${__exitmark_code-}"; done </dev/null; } always { { __exitmark_end && \:; } 2>/dev/null; }"#,
+    ),
+    ..BASH
+};
+
+const FISH: Syntax = Syntax {
+    name: "fish",
+    script: include_str!("fish.fish"),
+    quoting: Quoting::Fish,
+    assign: "set -g NAME TEXT",
+    load: [
+        "set -g __exitmark_setup TEXT",
+        r#"set -g __exitmark_setup "$__exitmark_setup"TEXT"#,
+        "eval $__exitmark_setup",
+    ],
+    call: "CALL",
+    run: "CALL; eval $__exitmark_code; __exitmark_end",
+    run_piped: None,
+    nothing: "true",
+    erase: "\x15",
+    enter: b'\n',
+};
+
+// Without `Out-Default`, a table would be printed after the end marker.
+const POWERSHELL: Syntax = Syntax {
+    name: "pwsh",
+    script: include_str!("powershell.ps1"),
+    quoting: Quoting::Percent,
+    assign: "$global:NAME = TEXT",
+    load: [
+        "$global:__exitmark_setup = TEXT",
+        "$global:__exitmark_setup += TEXT",
+        "Invoke-Expression ([uri]::UnescapeDataString($__exitmark_setup))",
+    ],
+    call: "CALL",
+    run: "CALL; . $__exitmark_code | Out-Default; __exitmark_end",
+    run_piped: None,
+    nothing: "$null = 0",
+    erase: "\x15",
+    enter: b'\r',
+};
+
+impl Dialect {
+    pub(super) const ALL: [Self; 5] = [
+        Self::Bash,
+        Self::Zsh,
+        Self::Posix,
+        Self::Fish,
+        Self::PowerShell,
+    ];
+
+    pub(super) fn syntax(self) -> &'static Syntax {
+        match self {
+            Self::Bash => &BASH,
+            Self::Zsh => &ZSH,
+            Self::Posix => &POSIX,
+            Self::Fish => &FISH,
+            Self::PowerShell => &POWERSHELL,
+        }
+    }
+
+    /// The dialect of the shell whose program has this path or name, if it is a known shell.
+    pub(crate) fn of_program(program: &str) -> Option<Self> {
+        let name = program.rsplit('/').next()?;
+        Some(match name.trim_start_matches('-') {
+            "bash" => Self::Bash,
+            "zsh" => Self::Zsh,
+            "sh" | "dash" | "ash" | "busybox" | "ksh" | "ksh93" | "mksh" => Self::Posix,
+            "fish" => Self::Fish,
+            "pwsh" => Self::PowerShell,
+            _ => return None,
+        })
+    }
+
+    /// Whether the shell reads commands one by one from a terminal only.
+    #[cfg(all(unix, feature = "pipes"))]
+    pub(crate) fn needs_terminal(self) -> bool {
+        self.syntax().run_piped.is_none()
+    }
+}

@@ -1,0 +1,186 @@
+# shellcheck shell=sh disable=SC2016,SC2034,SC2154
+# For dash, busybox ash, ksh93 and mksh. Every function leaves $? as it found it.
+# mksh restores xtrace when a function returns, so the typed line and the evaluated code switch it.
+
+# mksh has no printf built in, and PATH may be empty.
+case ${KSH_VERSION-} in
+*MIRBSD* | *LEGACY* | *PD\ KSH*) __exitmark_print() { \command print -n -- "$1"; } ;;
+*) __exitmark_print() { \command printf %b "$1"; } ;;
+esac
+
+# say FIELDS [AFTER]: prints one marker, in one write.
+__exitmark_say() {
+    case $__exitmark_err in
+    ?*) __exitmark_print "$__exitmark_open$1$__exitmark_stop${2-}" 1>&"$__exitmark_err" ;;
+    esac
+    __exitmark_print "$__exitmark_open$1$__exitmark_stop${2-}" 1>&"$__exitmark_out"
+}
+
+# report KIND STATUS: prints a marker with a status and the folder.
+__exitmark_report() {
+    __exitmark_dir=${PWD-}
+    case $__exitmark_dir in
+    *[[:cntrl:]%\;\\]*)
+        __exitmark_dir=$(\command printf %s "$PWD" | \command -p od -An -v -tx1 |
+            \command -p tr -s ' \n' '%%') || __exitmark_dir=
+        __exitmark_dir=${__exitmark_dir%\%}
+        ;;
+    esac
+    case $((${#PWD} > 3072)) in 1) __exitmark_dir= ;; esac
+    # ksh93 gives a death by signal as 256 plus its number.
+    case $2 in 25[7-9] | 2[6-9]? | 3??) \set -- "$1" "s$(($2 - 256))" ;; esac
+    __exitmark_say "$__exitmark_number;$1;$2;$__exitmark_dir"
+}
+
+# Notes the options that would show or export the wrapper, to restore them as the command starts.
+__exitmark_hush() {
+    case $- in *x*) __exitmark_options=x$__exitmark_options ;; esac
+    case $- in *v*) __exitmark_options=v$__exitmark_options ;; esac
+    case $- in *a*) \set +a && __exitmark_options=a$__exitmark_options ;; esac
+}
+
+__exitmark_resume() {
+    \unset __exitmark_code
+    __exitmark_options=
+    \return "$1"
+}
+
+# Takes a status that would otherwise make `eval` itself trip errexit.
+__exitmark_keep() {
+    __exitmark_kept=$?
+}
+
+# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
+__exitmark_add() {
+    __exitmark_last=$?
+    case $- in *a*) __exitmark_hush ;; esac
+    case $2 in 0) __exitmark_text='' __exitmark_pieces=$1.0 ;; esac
+    case $__exitmark_pieces in
+    "$1.$2") __exitmark_text=$__exitmark_text$3 __exitmark_pieces=$1.$(($2 + 1)) ;;
+    esac
+    \return "$__exitmark_last"
+}
+
+# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+__exitmark_run() {
+    __exitmark_last=$?
+    __exitmark_hush
+    __exitmark_code=
+    case $1/$2.$3 in
+    "$__exitmark_shell/$2.0") __exitmark_text=$5 ;;
+    "$__exitmark_shell/$__exitmark_pieces") __exitmark_text=$__exitmark_text$5 ;;
+    *) \return "$__exitmark_last" ;;
+    esac
+    case $__exitmark_text in
+    *\\*)
+        # The dot keeps trailing line feeds.
+        __exitmark_text=$(__exitmark_print "$__exitmark_text.")
+        __exitmark_text=${__exitmark_text%.}
+        ;;
+    esac
+    __exitmark_compose "$4"
+    __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
+    __exitmark_say "$2;B" "$__exitmark_lf"
+}
+
+__exitmark_compose() {
+    case $1$- in s*e*) __exitmark_options=e$__exitmark_options ;; esac
+    \set -- "$1" "${__exitmark_options:+\\set -$__exitmark_options; }__exitmark_resume"
+    __exitmark_code="{ $2 $__exitmark_last && \\:; } 2>/dev/null$__exitmark_nl"
+    case $1 in
+    s)
+        # A failing subshell must not trip this shell's errexit.
+        __exitmark_code="\\unset __exitmark_code; \\set +e; ($__exitmark_code"'\eval " $__exitmark_text")'
+        __exitmark_code="$__exitmark_code; { __exitmark_keep; $2 0; } 2>/dev/null"
+        \return 0
+        ;;
+    esac
+    __exitmark_code=$__exitmark_code$__exitmark_text
+    case $- in
+    *e*) ;;
+    *) case $__exitmark_text in *set\ -*e* | *errexit*) ;; *) \return 0 ;; esac ;;
+    esac
+    # Only complete text takes another line: `a |` or an open heredoc would swallow it.
+    if (\eval "\\exit 0; { \\:$__exitmark_nl$__exitmark_text$__exitmark_nl}"); then
+        __exitmark_code="$__exitmark_code$__exitmark_nl{ __exitmark_keep; } 2>/dev/null"
+    fi
+}
+
+__exitmark_end() {
+    __exitmark_last=$?
+    case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
+    __exitmark_last=${__exitmark_kept:-$__exitmark_last}
+    # A list that SIGINT cut short has not succeeded, whatever ran last.
+    case $__exitmark_cut$__exitmark_last in cut0) __exitmark_last=130 ;; esac
+    __exitmark_report E "$__exitmark_last"
+    __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
+    \unset __exitmark_code __exitmark_text
+    __exitmark_hook
+    \return "$__exitmark_last"
+}
+
+# Runs in a subshell as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
+__exitmark_prompt() {
+    __exitmark_last=${__exitmark_status:-$?}
+    case $__exitmark_status/$__exitmark_last in /0) __exitmark_last=130 ;; esac
+    __exitmark_report P "$__exitmark_last"
+}
+
+__exitmark_hook() {
+    case ${PS1-} in
+    *__exitmark_prompt*) ;;
+    *) PS1='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'${PS1-} ;;
+    esac
+}
+
+# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+__exitmark_sync_() {
+    __exitmark_end && \:
+    case $1 in
+    "$__exitmark_shell")
+        case ${3-} in ?*) \command kill -KILL %% || \: ;; esac
+        __exitmark_say "$2;S;?;"
+        ;;
+    esac
+    \return "$__exitmark_last"
+}
+
+__exitmark_exit() {
+    # ksh93 also comes here on a fatal signal, with a $? of 0.
+    case $1/${KSH_VERSION-} in 0/Version*) ;; *) __exitmark_report X "$1" ;; esac
+}
+
+# At top level, because traps set in a function may end with it.
+\unset __exitmark_setup
+__exitmark_nl='
+'
+__exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_due=$__exitmark_announce
+__exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut=''
+__exitmark_out=0 __exitmark_err=''
+case $__exitmark_link in
+terminal) ;;
+*)
+    # Copies that outlive `exec >log`. These shells can only name 0 to 9, so the typed line closes
+    # both for the command, which may then use their numbers.
+    case $__exitmark_link in split) __exitmark_err=8 ;; *) \exec 2>&1 ;; esac
+    \exec 7>&1 8>&2
+    __exitmark_out=7
+    # Without a terminal SIGINT would end the shell. dash and ash can turn interactive, and then
+    # drop the line as on a terminal; the others break out of the typed loop.
+    case ${KSH_VERSION-} in
+    '') PS1='' PS2='' && \set -i ;;
+    Version*) \trap 'case $__exitmark_status in "") __exitmark_cut=cut; \break 9999; \return 130 ;; esac' INT ;;
+    *) \trap 'case $__exitmark_status in "") __exitmark_cut=cut ;; esac' INT ;;
+    esac
+    ;;
+esac
+case $__exitmark_relayed in ?*) \trap '{ __exitmark_exit "$?"; } 2>/dev/null' EXIT ;; esac
+case $__exitmark_unwatched in
+?*)
+    case ${KSH_VERSION-} in ?*) \set +o emacs +o gmacs +o vi ;; esac
+    \unset PS1 TMOUT HISTFILE
+    \export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
+    ;;
+esac
+__exitmark_hook
+__exitmark_report R '?'

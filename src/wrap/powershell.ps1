@@ -1,0 +1,120 @@
+# PowerShell 7. Text arrives percent-encoded.
+
+function global:__exitmark_say($fields, $after = '') {
+    [Console]::Out.Write([regex]::Unescape("$__exitmark_open") + $fields + [regex]::Unescape("$__exitmark_stop$after"))
+}
+
+function global:__exitmark_report($kind, $status) {
+    $dir = [uri]::EscapeDataString($ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath)
+    if ($dir.Length -gt 12288) { $dir = '' }
+    __exitmark_say "$__exitmark_number;$kind;$status;$dir"
+}
+
+# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
+function global:__exitmark_add($number, $index, $text) {
+    if ($index -eq 0) { $global:__exitmark_text = ''; $global:__exitmark_pieces = "$number.0" }
+    if ($__exitmark_pieces -ne "$number.$index") { return }
+    $global:__exitmark_text += $text
+    $global:__exitmark_pieces = "$number.$($index + 1)"
+}
+
+# Sets $? to false, and prints and records nothing.
+function global:__exitmark_fail {
+    [CmdletBinding()] param()
+    $PSCmdlet.WriteError([Management.Automation.ErrorRecord]::new([Exception]::new(), '', 0, $null))
+}
+
+# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then runs.
+function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
+    $global:__exitmark_code = {}
+    if ($shell -ne $__exitmark_shell) { return }
+    if ($pieces -ne 0) {
+        if ($__exitmark_pieces -ne "$number.$pieces") { return }
+        $text = $__exitmark_text + $text
+    }
+    $text = [uri]::UnescapeDataString($text)
+    $global:__exitmark_text = $text
+    # PowerShell has no subshells; a child is the nearest thing.
+    if ($mode -eq 's') { $text = '& ([Environment]::ProcessPath) -NoProfile -Command $__exitmark_text' }
+    $faults = $null
+    $tree = [Management.Automation.Language.Parser]::ParseInput($text, [ref]$null, [ref]$faults)
+    $global:__exitmark_ok = $null
+    $global:__exitmark_last = if ($tree.EndBlock.Statements) { $tree.EndBlock.Statements[-1].Extent.Text }
+    if ($faults) {
+        $global:__exitmark_text = "ParserError: $($faults -join "`n")"
+        $global:__exitmark_code = { $Host.UI.WriteErrorLine($__exitmark_text); $global:__exitmark_ok = $false }
+    } elseif ($tree.BeginBlock -or $tree.ProcessBlock -or -not $tree.EndBlock.Unnamed) {
+        $global:__exitmark_code = $tree.GetScriptBlock()
+    } else {
+        # `using` and `param` must come first.
+        $resume = ''
+        if ($__exitmark_status -ne 0 -and -not $tree.UsingStatements -and -not $tree.ParamBlock) {
+            $resume = '__exitmark_fail -ErrorAction Ignore; '
+        }
+        $global:__exitmark_code = [scriptblock]::Create("$resume$text`n`n`$global:__exitmark_ok = `$?")
+    }
+    # Both outlive the command that set them. A new exit code is a new object, even if equal.
+    $global:__exitmark_native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+    $global:__exitmark_error = if ($global:Error.Count) { $global:Error[0] }
+    $global:__exitmark_number = $number
+    $global:__exitmark_status = $null
+    __exitmark_say "$number;B" $__exitmark_lf
+}
+
+function global:__exitmark_end([switch]$Cut) {
+    if ($null -ne $__exitmark_status) { return }
+    $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
+    $nativeFailed = $native -and -not [object]::ReferenceEquals($native, $__exitmark_native)
+    $newError = $global:Error.Count -and -not [object]::ReferenceEquals($global:Error[0], $__exitmark_error)
+    # With both an error and a failed program, the last statement decides.
+    $call = if ($newError) { $global:Error[0].PSObject.Properties['InvocationInfo'] }
+    $errorIsLast = $call -and $call.Value -and $call.Value.Statement -and
+        "$__exitmark_last".Contains($call.Value.Statement)
+    $global:__exitmark_status =
+        if ($__exitmark_ok) { 0 }
+        elseif ($errorIsLast -or ($Cut -and $newError)) { 1 }
+        elseif ($nativeFailed) { $native }
+        elseif ($Cut) { 130 }
+        elseif ($null -eq $__exitmark_ok -and -not $newError) { 0 }
+        else { 1 }
+    __exitmark_report E $__exitmark_status
+    __exitmark_hook
+}
+
+# A terminating error or Ctrl-C drops the rest of the line, and leads to the prompt.
+function global:__exitmark_hook {
+    if ("$function:prompt".Contains('__exitmark_end')) { return }
+    $global:__exitmark_users_prompt = $function:prompt
+    $function:global:prompt = {
+        __exitmark_end -Cut
+        # A new prompt function may call the one it replaced, which is this.
+        if (Get-Variable __exitmark_prompting -ErrorAction Ignore) { return 'PS> ' }
+        $__exitmark_prompting = $true
+        if ($__exitmark_announce) { __exitmark_report P $__exitmark_status }
+        & $__exitmark_users_prompt
+    }
+}
+
+# sync SHELL NUMBER: answers, to show that everything typed before has been read.
+function global:__exitmark_sync_($shell, $number) {
+    if ($shell -eq $__exitmark_shell) { __exitmark_say "$number;S;?;" }
+}
+
+Remove-Variable __exitmark_setup -Scope Global
+$global:__exitmark_number = $__exitmark_shell
+$global:__exitmark_status = 0
+$global:__exitmark_pieces = ''
+if ($__exitmark_unwatched) {
+    Remove-Module PSReadLine -ErrorAction Ignore
+    $function:global:prompt = { '> ' }
+    $global:ProgressPreference = 'SilentlyContinue'
+    $env:PAGER = $env:GIT_PAGER = $env:MANPAGER = $env:SYSTEMD_PAGER = $env:GH_PAGER = 'cat'
+} elseif (Get-Module PSReadLine) {
+    Set-PSReadLineOption -AddToHistoryHandler {
+        param($line)
+        if ($line.Contains('__exitmark')) { return 'SkipAdding' }
+        [Microsoft.PowerShell.PSConsoleReadLine]::GetDefaultAddToHistoryOption($line)
+    }
+}
+__exitmark_hook
+__exitmark_report R '?'

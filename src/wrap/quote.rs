@@ -1,0 +1,88 @@
+//! Turns any bytes into short words of printable ASCII, which no terminal or line editor alters.
+
+use std::fmt::Write;
+
+/// With the rest of its line, a word stays under the 1,024 bytes that a macOS terminal takes.
+const MAX_WORD: usize = 680;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quoting {
+    /// `$'...'`
+    AnsiC,
+    /// `'...'`, with escapes for `printf %b` to decode.
+    Printf,
+    /// Unquoted, with fish's backslash escapes.
+    Fish,
+    /// `'...'`, percent-encoded.
+    Percent,
+}
+
+impl Quoting {
+    /// One or more quoted words that spell `text` when joined.
+    pub(super) fn words(self, text: &[u8]) -> Vec<String> {
+        let (open, close) = match self {
+            Self::AnsiC => ("$'", "'"),
+            Self::Printf | Self::Percent => ("'", "'"),
+            Self::Fish => ("''", ""),
+        };
+        let mut words = Vec::new();
+        let mut word = String::from(open);
+        let mut push = |unit: Result<char, u8>| {
+            if word.len() >= MAX_WORD {
+                words.push(std::mem::replace(&mut word, open.into()) + close);
+            }
+            self.escape(unit, &mut word);
+        };
+        for chunk in text.utf8_chunks() {
+            chunk.valid().chars().map(Ok).for_each(&mut push);
+            chunk.invalid().iter().copied().map(Err).for_each(&mut push);
+        }
+        words.push(word + close);
+        words
+    }
+
+    /// Appends a character, or a byte that is not part of one.
+    fn escape(self, unit: Result<char, u8>, word: &mut String) {
+        let mut buffer = [0; 4];
+        let bytes: &[u8] = match unit {
+            Ok(c) if self.is_plain(c) => return word.push(c),
+            Ok('\n') if self != Self::Percent => return word.push_str(r"\n"),
+            Ok('\'') if self == Self::Printf => return word.push_str(r"'\''"),
+            Ok(c @ (' ' | '$' | '\'' | '"' | ';' | '|' | '(' | ')')) if self == Self::Fish => {
+                return word.extend(['\\', c]);
+            }
+            // As bytes, fish would not count it as one character.
+            Ok(c) if self == Self::Fish && !c.is_ascii() && !is_private_to_fish(c) => {
+                let _ = write!(word, r"\U{:08x}", u32::from(c));
+                return;
+            }
+            Ok(c) => c.encode_utf8(&mut buffer).as_bytes(),
+            Err(byte) => &[byte],
+        };
+        for byte in bytes {
+            // Writing to a `String` cannot fail.
+            let _ = match self {
+                Self::AnsiC => write!(word, r"\x{byte:02x}"),
+                Self::Printf => write!(word, r"\0{byte:03o}"),
+                Self::Fish if byte.is_ascii() => write!(word, r"\x{byte:02x}"),
+                Self::Fish => write!(word, r"\X{byte:02x}"),
+                Self::Percent => write!(word, "%{byte:02X}"),
+            };
+        }
+    }
+
+    fn is_plain(self, c: char) -> bool {
+        let special = match self {
+            // `!` could start a history expansion.
+            Self::AnsiC | Self::Printf => r"\'!",
+            Self::Percent => "'%",
+            Self::Fish => return c.is_ascii_alphanumeric() || "_-./=,:+@".contains(c),
+        };
+        matches!(c, ' '..='~') && !special.contains(c)
+    }
+}
+
+/// fish keeps these code points for its own use, and refuses them in `\U`.
+fn is_private_to_fish(c: char) -> bool {
+    matches!(c, '\u{f600}'..='\u{f6ff}' | '\u{fdd0}'..='\u{fdef}')
+}

@@ -1,0 +1,140 @@
+# Every function leaves $? as it found it. `\builtin` gets past aliases and functions.
+# zsh restores xtrace when a function returns, so the typed line and the evaluated code switch it.
+
+# say FIELDS [AFTER]: prints one marker, in one write.
+__exitmark_say() {
+    \builtin emulate -L zsh
+    [[ -z $__exitmark_err ]] ||
+        \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" >&$__exitmark_err
+    \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" >&$__exitmark_out
+}
+
+# Escapes the folder's name for a marker.
+__exitmark_locate() {
+    \builtin emulate -L zsh -o extended_glob +o multibyte
+    \builtin local MATCH MBEGIN MEND
+    __exitmark_dir=${PWD//(#m)[$'\x01'-$'\x1f'%;]/%${(l:2::0:)$(([##16] #MATCH))}}
+    (( ${#PWD} <= 4096 )) || __exitmark_dir=
+}
+
+__exitmark_resume() {
+    __exitmark_options=
+    \builtin return "$1"
+}
+
+# Takes a status that would otherwise make `eval` itself trip errexit.
+__exitmark_keep() {
+    __exitmark_kept=$?
+}
+
+# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
+__exitmark_add() {
+    \builtin local last=$?
+    \builtin emulate -L zsh
+    [[ $2 != 0 ]] || __exitmark_text= __exitmark_pieces=$1.0
+    [[ $__exitmark_pieces != $1.$2 ]] || __exitmark_text+=$3 __exitmark_pieces=$1.$(($2 + 1))
+    \builtin return $last
+}
+
+# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+__exitmark_run() {
+    \builtin local before=${__exitmark_kept:-$?} flags=$- lf=$'\n' restore
+    \builtin emulate -L zsh
+    __exitmark_code=
+    __exitmark_options+=${flags//[^xv]/}
+    [[ $1 == $__exitmark_shell && ($3 == 0 || $__exitmark_pieces == $2.$3) ]] || \builtin return $before
+    [[ $3 != 0 ]] || __exitmark_text=
+    __exitmark_text+=$5
+    [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
+    restore="${__exitmark_options:+\\builtin set -$__exitmark_options; }__exitmark_resume"
+    __exitmark_code="{ $restore $before && \\:; } 2>/dev/null$lf"
+    if [[ $4 == s ]]; then
+        # A failing subshell must not trip this shell's errexit.
+        __exitmark_code="\\builtin set +e; ($__exitmark_code"'\builtin eval -- "$__exitmark_text")'
+        __exitmark_code+="; { __exitmark_keep; $restore 0; } 2>/dev/null"
+    else
+        __exitmark_code+=$__exitmark_text
+        # Only complete text takes another line: `a |` or an open heredoc would swallow it.
+        if [[ $flags == *e* || $__exitmark_text == *(set\ -*e|err(_|)exit|ERR_EXIT)* ]] &&
+            ( \builtin eval "\\builtin return 0; { \\:$lf$__exitmark_text$lf}" ); then
+            __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
+        fi
+    fi
+    __exitmark_number=$2 __exitmark_status= __exitmark_kept=
+    __exitmark_say "$2;B" "$__exitmark_lf"
+}
+
+__exitmark_end() {
+    \builtin local last=$?
+    \builtin emulate -L zsh
+    [[ -z $__exitmark_status ]] || \builtin return $last
+    last=${__exitmark_kept:-$last}
+    # A list that was cut short has not succeeded, whatever ran last.
+    if (( last == 0 )); then
+        [[ -z $__exitmark_cut && ${TRY_BLOCK_INTERRUPT-} != 1 ]] || last=130
+    fi
+    __exitmark_locate
+    __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
+    __exitmark_status=$last __exitmark_cut= __exitmark_code= __exitmark_text=
+    __exitmark_hook
+    \builtin return $last
+}
+
+__exitmark_prompt() {
+    {
+        __exitmark_end && \:
+        [[ -z $__exitmark_announce ]] ||
+            __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
+    } 2>/dev/null
+}
+
+__exitmark_unlisted() {
+    [[ $1 != *__exitmark* ]]
+} 2>/dev/null
+
+__exitmark_hook() {
+    \builtin emulate -L zsh
+    precmd_functions=(${precmd_functions:#__exitmark_prompt} __exitmark_prompt)
+    zshaddhistory_functions=(${zshaddhistory_functions:#__exitmark_unlisted} __exitmark_unlisted)
+}
+
+# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+__exitmark_sync_() {
+    __exitmark_end && \:
+    \builtin local last=$?
+    if [[ $1 == "$__exitmark_shell" ]]; then
+        [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
+        __exitmark_say "$2;S;?;"
+    fi
+    \builtin return "$last"
+}
+
+__exitmark_exit() {
+    \builtin local last=$?
+    (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;"
+} 2>/dev/null
+
+# At top level, because options and traps set in a function may end with it.
+\builtin unset __exitmark_setup
+\builtin typeset -g __exitmark_{options,pieces,text,code,kept,cut,dir,err}=
+__exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
+if [[ $__exitmark_link != terminal ]]; then
+    # Copies that outlive `exec >log`, above the numbers that scripts pick.
+    [[ $__exitmark_link == split ]] || \exec 2>&1
+    \exec {__exitmark_out}>&1
+    [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
+    # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
+    \builtin trap '{ [[ -n $__exitmark_status ]] || { __exitmark_cut=cut; \builtin break 9999; }; } 2>/dev/null' INT
+fi
+[[ -z $__exitmark_relayed ]] || zshexit_functions+=(__exitmark_exit)
+# Keeps the lines typed before the history hook existed out of the history file.
+HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"
+if [[ -n $__exitmark_unwatched ]]; then
+    \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
+    PS1=' '
+    \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
+    \builtin unset TMOUT HISTFILE
+fi
+__exitmark_hook
+__exitmark_locate
+__exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
