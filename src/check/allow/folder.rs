@@ -1,0 +1,191 @@
+//! Whether literal paths stay inside a folder, judged by their text alone.
+
+use std::path::Path;
+
+use crate::check::refusal::{Fault, Reason};
+use crate::check::syntax::{HOLE, Word};
+
+#[rustfmt::skip]
+const DEVICES: &[&str] = &[
+    "/dev/null", "/dev/random", "/dev/stderr", "/dev/stdin", "/dev/stdout", "/dev/tty",
+    "/dev/urandom", "/dev/zero", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2",
+];
+
+/// Programs that open none of their arguments.
+const TAKE_TEXT: &[&str] = &["basename", "dirname", "echo", "expr", "printf", "tr"];
+
+/// Programs whose first operand is a pattern or a program, which often starts with a slash.
+const TAKE_PATTERN: &[&str] = &["awk", "egrep", "fgrep", "gawk", "grep", "mawk", "sed"];
+
+/// How many words the braces in one word may stand for.
+const MAX_ALTERNATIVES: usize = 256;
+
+pub(super) struct Folder {
+    /// The names in its path, if that is absolute.
+    names: Option<Vec<String>>,
+}
+
+impl Folder {
+    pub(super) fn new(path: &Path) -> Self {
+        let absolute = path.to_str().filter(|path| path.starts_with('/'));
+        Self {
+            names: absolute.map(|path| resolve(path).into_iter().map(str::to_owned).collect()),
+        }
+    }
+
+    /// Checks a program's arguments, in a shell at least `below` folders down.
+    pub(super) fn arguments(
+        &self,
+        program: &str,
+        words: &[Word],
+        below: usize,
+    ) -> Result<(), Fault> {
+        if TAKE_TEXT.contains(&program) {
+            return Ok(());
+        }
+        let takes_pattern = TAKE_PATTERN.contains(&program);
+        let gives_pattern = |word: &Word| match word.text.strip_prefix("--") {
+            Some(long) => ["file", "regexp", "expression"]
+                .iter()
+                .any(|o| long.starts_with(o)),
+            None => word.text.starts_with('-') && word.text.contains(['e', 'f']),
+        };
+        let first_operand = (words.iter().position(|word| !word.text.starts_with('-')))
+            .filter(|_| !words.iter().any(gives_pattern));
+        for (index, word) in words.iter().enumerate() {
+            let after_e = index > 0 && words[index - 1].text == "-e";
+            if !(takes_pattern && word.is_single() && (after_e || first_operand == Some(index))) {
+                self.word(word, below)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks every path that a program might find in `word`.
+    pub(super) fn word(&self, word: &Word, below: usize) -> Result<(), Fault> {
+        if word.home {
+            return Err(outside(word, &word.text));
+        }
+        let texts = if word.braces {
+            alternatives(&word.text).ok_or_else(|| {
+                let reason = Reason::Opaque("braces stand for more than 256 paths");
+                Fault::new(&word.span, reason)
+            })?
+        } else {
+            vec![word.text.clone()]
+        };
+        for path in texts.iter().flat_map(|text| paths_in(text)) {
+            if !DEVICES.contains(&path) && self.depth_of(path, below).is_none() {
+                return Err(outside(word, path));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks `cd` or `pushd`, and gives how many folders down it leads at the least.
+    pub(super) fn change_to(
+        &self,
+        name: &Word,
+        words: &[Word],
+        below: usize,
+    ) -> Result<usize, Fault> {
+        let is_option = |word: &&Word| matches!(&*word.text, "-L" | "-P" | "-e" | "--");
+        match words.iter().find(|word| !is_option(word)) {
+            None if name.text == "pushd" => Ok(0),
+            None => Err(outside(name, "~")),
+            // `cd -` and `pushd +1` lead to where the shell has been.
+            Some(word) if word.text.starts_with(['-', '+']) => {
+                (words.iter()).try_for_each(|word| self.word(word, below))?;
+                Ok(0)
+            }
+            Some(word) => {
+                self.word(word, below)?;
+                (self.depth_of(&word.text, below)).ok_or_else(|| outside(word, &word.text))
+            }
+        }
+    }
+
+    /// How many folders down `path` ends, or `None` if it leaves. An expansion counts as a name.
+    fn depth_of(&self, path: &str, below: usize) -> Option<usize> {
+        if path.starts_with('/') {
+            let (folder, names) = (self.names.as_ref()?, resolve(path));
+            return (names.get(..folder.len())? == folder).then(|| names.len() - folder.len());
+        }
+        path.split('/').try_fold(below, |depth, name| match name {
+            "" | "." => Some(depth),
+            ".." => depth.checked_sub(1),
+            _ => Some(depth + 1),
+        })
+    }
+}
+
+fn outside(word: &Word, path: &str) -> Fault {
+    Fault::new(&word.span, Reason::OutsideFolder(path.replace(HOLE, "…")))
+}
+
+/// The names in an absolute path, with `.` and `..` applied.
+fn resolve(path: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    names
+}
+
+/// The word itself, and the path in `name=PATH`, `-oPATH`, `@PATH`, `png:PATH` or `file://PATH`.
+fn paths_in(text: &str) -> impl Iterator<Item = &str> {
+    let value = text.split_once('=').map(|(_, value)| value);
+    let attached = (text.strip_prefix('-'))
+        .map(|letters| letters.trim_start_matches(|c: char| c.is_ascii_alphabetic()));
+    let prefixed = [Some(text), value]
+        .into_iter()
+        .flatten()
+        .filter_map(|text| {
+            let (scheme, path) = text.split_once(':').unwrap_or_default();
+            let is_format =
+                scheme.chars().all(|c| c.is_ascii_alphanumeric()) && !path.starts_with("//");
+            (text.strip_prefix('@').or(text.strip_prefix("file://"))).or(is_format.then_some(path))
+        });
+    // A lone slash in `-d/` or `IFS=/` is a separator.
+    let parts = value.into_iter().chain(attached).chain(prefixed);
+    std::iter::once(text).chain(parts.filter(|path| *path != "/"))
+}
+
+/// The texts that `{a,b}` stands for, or `None` if there are too many.
+fn alternatives(text: &str) -> Option<Vec<String>> {
+    let mut done = Vec::new();
+    let mut waiting = vec![text.to_owned()];
+    while let Some(text) = waiting.pop() {
+        match first_alternatives(&text) {
+            Some((open, close)) => {
+                for choice in text[open + 1..close].split(',') {
+                    if done.len() + waiting.len() >= MAX_ALTERNATIVES {
+                        return None;
+                    }
+                    waiting.push([&text[..open], choice, &text[close + 1..]].concat());
+                }
+            }
+            None => done.push(text),
+        }
+    }
+    Some(done)
+}
+
+/// The first pair of braces to close that has a comma of its own.
+fn first_alternatives(text: &str) -> Option<(usize, usize)> {
+    let mut open: Vec<(usize, bool)> = Vec::new();
+    for (at, byte) in text.bytes().enumerate() {
+        match (byte, open.last_mut()) {
+            (b'{', _) => open.push((at, false)),
+            (b',', Some((_, comma))) => *comma = true,
+            (b'}', Some(&mut (start, true))) => return Some((start, at)),
+            (b'}', _) => drop(open.pop()),
+            _ => {}
+        }
+    }
+    None
+}

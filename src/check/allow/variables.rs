@@ -1,0 +1,122 @@
+//! Variables through which an allowed name would run something else.
+
+use std::ops::Range;
+
+use super::AllowList;
+use super::runs::{has_option, not_literal};
+use crate::check::refusal::{Fault, Reason};
+use crate::check::syntax::{HOLE, Word, is_name_char};
+
+#[rustfmt::skip]
+const PROTECTED: &[&str] = &[
+    "BASHOPTS", "BASH_ALIASES", "BASH_CMDS", "BASH_ENV", "EXECIGNORE", "FPATH", "LD_AUDIT",
+    "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PROMPT_COMMAND", "PS0", "PS1", "PS2", "PS4", "SHELL",
+    "SHELLOPTS", "SUDO_ASKPASS", "ZDOTDIR",
+];
+
+const PROTECTED_PREFIXES: &[&str] = &["BASH_FUNC_", "DYLD_", "__exitmark"];
+
+pub(super) fn may_set(list: &AllowList, name: &str, span: &Range<usize>) -> Result<(), Fault> {
+    let protected = PROTECTED.contains(&name)
+        || (PROTECTED_PREFIXES.iter()).any(|prefix| name.starts_with(prefix))
+        || (name == "CDPATH" && list.folder.is_some());
+    if protected && !list.variables.contains(name) {
+        return Err(Fault::new(span, Reason::ProtectedVariable(name.to_owned())));
+    }
+    Ok(())
+}
+
+/// Checks a word that names a variable: `NAME`, `NAME=value` or `NAME[key]=value`.
+pub(super) fn assignment(list: &AllowList, word: &Word) -> Result<(), Fault> {
+    let name = word.text.split(['=', '+', '[']).next().unwrap_or_default();
+    if name.contains([HOLE, '{', '*', '?']) {
+        return Err(not_literal(word));
+    }
+    may_set(list, name, &word.span)?;
+    inert(word)
+}
+
+/// Refuses quoted text like `a[$(cmd)]`, which bash runs when it meets it in arithmetic.
+pub(super) fn inert(word: &Word) -> Result<(), Fault> {
+    let runs_command = word.text.split(']').any(|part| {
+        let mut brackets = part.match_indices('[');
+        let subscript = brackets.find(|(at, _)| part[..*at].ends_with(is_name_char));
+        subscript.is_some_and(|(at, _)| part[at..].contains("$(") || part[at..].contains('`'))
+    });
+    if runs_command {
+        let reason = Reason::Opaque("bash runs a quoted substitution in an array subscript");
+        return Err(Fault::new(&word.span, reason));
+    }
+    Ok(())
+}
+
+/// Checks the variables that the builtin `program` sets.
+pub(super) fn builtin(list: &AllowList, program: &str, arguments: &[Word]) -> Result<(), Fault> {
+    let names: Vec<Word> = match program {
+        "declare" | "local" | "typeset" if has_option(arguments, 'n') => {
+            let reason = Reason::Opaque("a name reference can change any variable");
+            return Err(Fault::new(&arguments[0].span, reason));
+        }
+        "declare" | "local" | "typeset" | "export" | "readonly" => {
+            // With `-a`, bash expands a quoted `name=(…)` a second time.
+            let array = |word: &&Word| {
+                word.text.contains("=(")
+                    && (word.text.contains('`') || word.text.matches('(').count() > 1)
+            };
+            if let Some(word) = arguments.iter().find(array) {
+                let reason = Reason::Opaque("bash runs the substitutions in a quoted array");
+                return Err(Fault::new(&word.span, reason));
+            }
+            // Exporting a variable leaves its value as it is.
+            let keeps = |word: &&Word| {
+                program == "export" && word.literal().is_some_and(|name| !name.contains('='))
+            };
+            arguments.iter().filter(|w| !keeps(w)).cloned().collect()
+        }
+        "unset" => arguments.to_vec(),
+        "getopts" => arguments.iter().skip(1).take(1).cloned().collect(),
+        "read" => named(arguments, "dinNptu", "a", true),
+        "mapfile" | "readarray" => named(arguments, "CcdnOsu", "", true),
+        "printf" => named(arguments, "", "v", false),
+        "wait" => named(arguments, "", "p", false),
+        "let" => {
+            for word in arguments {
+                inert(word)?;
+                for name in word.text.split(|c| !is_name_char(c)) {
+                    may_set(list, name, &word.span)?;
+                }
+            }
+            Vec::new()
+        }
+        "[" | "test" => return arguments.iter().try_for_each(inert),
+        _ => Vec::new(),
+    };
+    names.iter().try_for_each(|word| assignment(list, word))
+}
+
+/// The variables in a builtin's arguments: the values of the `naming` options, and perhaps the
+/// operands. The `valued` options take a value that is no variable.
+fn named(mut arguments: &[Word], valued: &str, naming: &str, operands: bool) -> Vec<Word> {
+    let mut names = Vec::new();
+    while let [word, rest @ ..] = arguments
+        && word.text.starts_with('-')
+    {
+        arguments = rest;
+        if word.text == "--" {
+            break;
+        }
+        let Some(at) = (word.text).find(|c| valued.contains(c) || naming.contains(c)) else {
+            continue;
+        };
+        let value = if at + 1 < word.text.len() {
+            Some(word.slice(at + 1..word.text.len()))
+        } else {
+            arguments.split_off_first().cloned()
+        };
+        names.extend(value.filter(|_| naming.contains(&word.text[at..=at])));
+    }
+    if operands {
+        names.extend_from_slice(arguments);
+    }
+    names
+}

@@ -1,0 +1,149 @@
+//! What an allow-list says when it says no.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::{MAX_BYTES, MAX_DEPTH};
+
+/// How many characters of a command a message quotes.
+const QUOTED_CHARS: usize = 80;
+
+/// Why a command was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The named program, builtin or script file is not on the list.
+    #[error("`{}` is not on the allow-list", Excerpt(.0))]
+    NotAllowed(String),
+    /// A word that decides what runs comes from a variable, a substitution, a wildcard, or the
+    /// input of `xargs` or `find`.
+    #[error("what this runs depends on a word that is not literal, or that may split into several")]
+    NotLiteral,
+    /// The text sets or unsets the named variable, which changes what command names run.
+    #[error("changing `{}` changes what commands run", Excerpt(.0))]
+    ProtectedVariable(String),
+    /// The given path leaves the folder set by [`AllowList::within`](super::AllowList::within).
+    #[error("the path `{}` leaves the allowed folder", Excerpt(.0))]
+    OutsideFolder(String),
+    /// The text is not shell syntax that the parser knows. The wording is for people.
+    #[error("cannot parse this: {0}")]
+    Syntax(&'static str),
+    /// The text may run commands that cannot be seen in it. The wording is for people.
+    #[error("cannot tell what this runs: {0}")]
+    Opaque(&'static str),
+    /// The text is longer than [`MAX_BYTES`].
+    #[error("the text is longer than {MAX_BYTES} bytes")]
+    TooLong,
+    /// The text nests deeper than [`MAX_DEPTH`].
+    #[error("the text nests deeper than {MAX_DEPTH} levels")]
+    TooDeep,
+}
+
+/// The first command that an [`AllowList`](super::AllowList) refused, where it is, and why.
+///
+/// ```
+/// use exitmark::check::AllowList;
+///
+/// let refusal = AllowList::new(["ls"]).check("ls && rm -r build").unwrap_err();
+/// assert_eq!(
+///     refusal.to_string(),
+///     "refused `rm -r build` at line 1, column 7: `rm` is not on the allow-list",
+/// );
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("refused `{}` at line {line}, column {column}: {reason}", Excerpt(.command))]
+pub struct Refusal {
+    command: String,
+    span: Range<usize>,
+    line: usize,
+    column: usize,
+    reason: Reason,
+}
+
+impl Refusal {
+    pub(super) fn new(text: &str, fault: Fault) -> Self {
+        let boundary = |at: usize| {
+            (0..=at.min(text.len()))
+                .rfind(|&at| text.is_char_boundary(at))
+                .unwrap_or(0)
+        };
+        let start = boundary(fault.span.start);
+        let line_end = text[start..].find('\n').map_or(text.len(), |n| start + n);
+        let command = fault.command.unwrap_or(start..line_end);
+        let line_start = text[..start].rfind('\n').map_or(0, |n| n + 1);
+        Self {
+            command: text[boundary(command.start)..boundary(command.end.max(command.start))].into(),
+            span: start..boundary(fault.span.end).max(start),
+            line: text[..start].matches('\n').count() + 1,
+            column: text[line_start..start].chars().count() + 1,
+            reason: fault.reason,
+        }
+    }
+
+    /// The refused command as written. Where the text could not be parsed as far as a command,
+    /// this is the rest of the line.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
+    /// The bytes at fault in the checked text, usually one word. They can be used to slice that
+    /// text, also for a command inside `sh -c '…'`.
+    pub fn span(&self) -> Range<usize> {
+        self.span.clone()
+    }
+
+    /// The line on which [`span`](Self::span) starts, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The column at which [`span`](Self::span) starts, in characters counted from 1.
+    pub fn column(&self) -> usize {
+        self.column
+    }
+
+    /// Why the command was refused.
+    pub fn reason(&self) -> &Reason {
+        &self.reason
+    }
+}
+
+/// A refusal on its way out, not yet tied to the text.
+#[derive(Debug)]
+pub(super) struct Fault {
+    span: Range<usize>,
+    command: Option<Range<usize>>,
+    reason: Reason,
+}
+
+impl Fault {
+    pub(super) fn new(span: &Range<usize>, reason: Reason) -> Self {
+        Self {
+            span: span.clone(),
+            command: None,
+            reason,
+        }
+    }
+
+    /// Names the command at fault, unless one further in has been named.
+    pub(super) fn in_command(mut self, command: &Range<usize>) -> Self {
+        self.command.get_or_insert_with(|| command.clone());
+        self
+    }
+}
+
+/// Checked text as a message shows it: short, on one line, and unable to drive a terminal.
+struct Excerpt<'a>(&'a str);
+
+impl fmt::Display for Excerpt<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (count, c) in self.0.chars().enumerate() {
+            match c {
+                _ if count == QUOTED_CHARS => return f.write_str("…"),
+                '\'' | '"' | '\\' => write!(f, "{c}")?,
+                _ => write!(f, "{}", c.escape_debug())?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! The allow-list, case by case. Nothing here is executed.
+
+use exitmark::check::{AllowList, Reason};
+
+const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command convert declare doas echo \
+    enable env eval exec export fc ffmpeg find fish flock getopts grep hash ionice let local ls \
+    mapfile mogrify nice nohup pdftocairo printf read setsid sh source stdbuf sudo taskset test \
+    time timeout trap unset watch xargs ./ok.sh /usr/bin/env";
+
+fn list() -> AllowList {
+    AllowList::new(PROGRAMS.split_whitespace())
+}
+
+/// Fails with every text whose verdict is not as expected.
+fn each(texts: &[&str], expected: impl Fn(Option<&Reason>) -> bool) {
+    let wrong: Vec<_> = (texts.iter())
+        .map(|text| (text, list().check(text).err().map(|r| r.reason().clone())))
+        .filter(|(_, reason)| !expected(reason.as_ref()))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+/// Places where a command can stand, which `CMD` marks.
+#[rustfmt::skip]
+const PLACES: &[&str] = &[
+    "CMD", "ls && CMD", "ls || CMD", "ls; CMD", "ls & CMD", "ls | CMD", "ls |& CMD", "ls\nCMD",
+    "! CMD", "(CMD)", "{ CMD; }", "! { CMD; }", "{ (CMD) }", "A=1 CMD", ">f CMD", "2>&1 A=1 <f CMD",
+    "ls # c \\\nCMD", "ls a#b; CMD", "ls \\\n && CMD", "ls &\\\n& CMD", "ls &&\n\n# c\nCMD",
+    "if CMD; then ls; fi", "if ls; then ls; elif ls; then ls; else CMD; fi",
+    "while ls; do CMD; done <f >g", "until CMD; do ls; done", "for x do CMD; done",
+    "for x\nin a b\ndo\nCMD\ndone", "for x in $(CMD); do ls; done", "select x in a; do CMD; done",
+    "for ((i = 0; i < $(CMD); i++)); do ls; done", "case $(CMD) in esac",
+    "case x in a|$(CMD)) ;; esac", "case x in (a) ls;& *) CMD\nesac", "f() { CMD; }",
+    "function f { CMD; }", "f() (CMD)", "f() { ls; } >$(CMD)", "ls $(CMD)", "ls \"a$(CMD)\"",
+    "ls `CMD`", "ls \"`CMD`\"", "ls `ls \\`CMD\\``", "ls $\\\n(CMD)", "ls <(CMD)", "ls > >(CMD)",
+    "ls $(case x in x) CMD;; esac)", "ls $(ls # )\nCMD)", "ls $( (CMD) )", "x=$(CMD)",
+    "x=(a\n$(CMD))", "x[$(CMD)]=1", "export x=$(CMD)", "ls ${x:-$(CMD)}", "ls ${x#$(CMD)}",
+    "ls \"${x/a/`CMD`}\"", "ls ${x:-<(CMD)}", "ls \"${x:-\"$(CMD)\"}\"", "ls ${x[$(CMD)]}",
+    "ls $((1 + $(CMD)))", "(( $(CMD) ))", "[[ -n $(CMD) && a < b ]]", "[[ a =~ ^(b|$(CMD))$ ]]",
+    "[ -n \"$(CMD)\" ]", "cat <<<$(CMD)", "cat <<E\n  $(CMD)\nE", "cat <<E\n`CMD`\nE",
+    "cat <<E\n'$(CMD)'\nE", "cat <<-E\n\t$(CMD)\n\tE", "cat <<E | CMD\nx\nE", "cat <<E; CMD\nx\nE",
+    "cat <<A <<B\nx\nA\n$(CMD)\nB", "cat <<'E'\nx\\\nE\nCMD", "cat <<E\nEx\n E\nE\nCMD",
+    "ls \"$(cat <<'E'\n)\nE\nCMD\n)\"", "env CMD", "env -i -u X A=1 CMD", "env - CMD",
+    "env -- CMD", "/usr/bin/env CMD", "env --unset=X --chdir d CMD", "env -S 'A=1 CMD'",
+    "env -vS'nice \"CMD\"'", "time CMD", "time -p CMD", "time A=1 CMD", "time { CMD; }",
+    "time (CMD)", "ls | time -f %e CMD", "xargs CMD", "xargs -0rn1 -P \"$n\" CMD",
+    "xargs -I{} CMD {}", "xargs -I % CMD %", "xargs -i CMD", "xargs -l CMD", "sudo CMD",
+    "sudo -u ls CMD", "sudo -Eu root A=1 CMD", "doas -u x CMD", "nice -n 5 CMD", "nice -10 CMD",
+    "nohup CMD", "timeout 5 CMD", "timeout -k 1 --signal=INT \"$t\" CMD", "stdbuf -oL CMD",
+    "setsid -w CMD", "ionice -c3 CMD", "taskset -c 0 CMD", "chrt -i 0 CMD", "flock f CMD",
+    "flock -n f -c 'CMD'", "watch -n1 'ls; CMD'", "watch -x CMD", "command -p CMD", "builtin CMD",
+    "exec CMD", "busybox CMD", "find . -exec CMD {} \\;", "find . -execdir CMD {} +",
+    "find \"$d\" -name \"$n\" -exec ls {} + -ok CMD ';'", "find . -name -exec -exec CMD \\;",
+    "eval CMD", "eval 'ls;' CMD", "eval -- \"CMD\"", "trap 'CMD' EXIT", "sh -c CMD",
+    "bash -lc 'ls; CMD'", "bash -euo pipefail -c CMD", "sh -c -e -- CMD", "sh <<E\nCMD\nE",
+    "sudo bash -s a <<'E'\nls $x\nCMD\nE", "bash <<<CMD", "sudo -s <<<CMD",
+    "sudo env nice xargs sh -c 'eval \"CMD\"'", "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
+];
+
+#[test]
+fn a_command_is_found_wherever_it_stands() {
+    for place in PLACES {
+        assert_eq!(list().check(&place.replace("CMD", "ls")), Ok(()), "{place}");
+        let text = place.replace("CMD", "rm");
+        let refusal = list().check(&text).expect_err(place);
+        assert_eq!(
+            refusal.reason(),
+            &Reason::NotAllowed("rm".into()),
+            "{place}"
+        );
+        assert_eq!(&text[refusal.span()], "rm", "{place}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn ordinary_commands_pass() {
+    each(&[
+        "pdftocairo -png -r 150 doc.pdf page && mogrify -colorspace Gray page-*.png",
+        "ffmpeg -i video.mp4 frame%04d.jpg && mogrify -resize 800x600 frame*.jpg",
+        r#"for f in *.jpg; do convert "$f" -quality 85 -resize 1920x1080 "compressed_$f"; done"#,
+        r#"convert a.png \( b.png -flip \) 'x[0]' "${f%.*}.png" "${f//'a'/b}" "${s:0:$n}""#,
+        "", " \n", "# rm", "ls # $(rm)", "echo rm done fi", "echo '$(rm)' \\`rm\\` \"\\$(rm)\"",
+        "cat <<'E'\n$(rm)\r\nE", "cat <<E\"O\"F\n`rm`\nEOF\n", "cat <<E\n\\$(rm) it's $5 \"\nE",
+        "echo é 日本 \u{10ffff} {1..3} {é} $ a$ \"$\" $'a\\n' 'a\rb'", "l\\\ns", "'ls'", "\\ls",
+        "x=1", "x=1 >f", ">f", "ls &>f", "ls 2>&1 >&- <>f", "exec >log 2>&1", "env", "time",
+        "command -v rm", "sh --version", "ls | xargs", "trap - INT", "trap '' INT", "alias",
+        "ENV=production ls", "export PATH", "echo $PATH ${#PATH}", "read -rp \"$q\" a b",
+        "printf \"$f\" PATH", "printf -- \"-v $x\"", "local x=$1 y", "declare -a x=(a b)", "find ~ * -name *.c",
+        "sh ./ok.sh a", "sh <./ok.sh", ". ./ok.sh", "./ok.sh", "f() { ls; }; f; ls $(f); eval f",
+        "f() { g; }\ng() { ls; }\ntime f", "f() { ls; } && f", "x=$((y * (2 + 1)))", "((i++))",
+        "bash -c '[[ a || b ]]'",
+    ], |reason| reason.is_none());
+}
+
+#[test]
+#[rustfmt::skip]
+fn names_match_exactly() {
+    each(&[
+        "/bin/ls", "./ls", "LS", "''", "ls\\\nx", "ls\u{a0}x", "'A'=1 ls", "sh other.sh",
+        "source other.sh", "sh <other.sh", "sh /dev/stdin",
+    ], |reason| matches!(reason, Some(Reason::NotAllowed(_))));
+    assert!(AllowList::new(["ls"]).check("sudo ls").is_err());
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_function_counts_only_where_it_is_sure_to_be_defined() {
+    each(&[
+        "rm; rm() { ls; }", "ls || rm() { ls; }; rm", "(rm() { ls; }); rm", "rm() { ls; } & rm",
+        "rm() { ls; } | ls; rm", "rm() { ls; } && ls & rm", "ls $(rm() { ls; }); rm",
+        "if ls; then rm() { ls; }; fi; rm", "rm() { ls; }; command rm", "rm() { ls; }; xargs rm",
+        "rm() { ls; }; sh -c rm", "f() { rm; }; f; rm() { ls; }", "rm() { rm | rm & }; rm",
+    ], |reason| reason == Some(&Reason::NotAllowed("rm".into())));
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_runs_must_be_literal() {
+    each(&[
+        "$x", "\"$x\"", "l$x", "$(echo ls)", "l?", "l[s]", "{ls,x}", "~/ls", "$'ls'", "env $x",
+        "env A=$x ls", "env -S \"$x\"", "sudo -u $u ls", "nice -n\"$n\" ls", "timeout $t ls",
+        "eval \"$x\"", "eval ls *", "sh -c \"ls $x\"", "sh $x", "sh <<E\nls $x\nE",
+        "trap \"$x\" EXIT", "source <(ls)", "xargs env", "xargs sh -c", "xargs timeout",
+        "xargs -I{} {}", "xargs -Ils ls", "xargs -I{} sh -c 'ls {}'", "xargs find",
+        "find . -exec {} \\;", "find . -exec sh -c 'ls {}' \\;", "find . $x",
+        "find . \"$x\" rm {} \\;", "find . -exec ls \"$x\" -exec rm {} \\;", "export \"$x\"",
+        "read \"$x\"", "sudo -s '$x'",
+    ], |reason| reason == Some(&Reason::NotLiteral));
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_cannot_be_seen_is_refused() {
+    each(&[
+        "echo ls | sh", "bash", "sudo -i", "sh 3<<<ls", "sh -sc ls", "bash -ic ls", "fish -c ls",
+        "bash --rcfile x -c ls", "sudo --chroot=d ls", "env --frob ls", "exec -a rm busybox",
+        "env -S 'l\\s'", "alias ls=rm", "hash -p /bin/rm ls", "enable -f x.so ls", "fc -s",
+        "mapfile -C rm", "declare -n x=PATH", "echo ${x@P}", "x='a[$(rm)]'; echo $((x))",
+        "test -v 'a[$(rm)]'", "let 'a[`rm`]'", "declare -a x='($(rm))'",
+        "rm() { ls; }; unset -f rm; rm", "sh -c '((rm))'", "sh -c '[[ a || rm ]]'",
+    ], |reason| matches!(reason, Some(Reason::Opaque(_))));
+}
+
+#[test]
+#[rustfmt::skip]
+fn variables_that_redirect_a_name_are_protected() {
+    each(&[
+        "PATH=. ls", "PATH+=:.", "PATH[0]=.", "export PATH=.", "export 'PATH=.'", "local PATH",
+        "env LD_PRELOAD=x ls", "sudo BASH_ENV=x ls", "env 'BASH_FUNC_ls%%=x' ls", "unset PATH",
+        "read -r x PATH", "read -aPATH", "printf -v PATH .", "getopts a PATH", "mapfile -t PATH",
+        "for PATH in .; do ls; done", ": ${PATH:=.}", ": $((PATH = 1))", "let PATH=1",
+        "command export PATH=.", "PROMPT_COMMAND=rm", "BASH_CMDS[ls]=/bin/rm", "__exitmark_x=",
+    ], |reason| matches!(reason, Some(Reason::ProtectedVariable(_))));
+}
+
+#[test]
+#[rustfmt::skip]
+fn malformed_and_ambiguous_text_is_refused() {
+    each(&[
+        "ls &&", "&& ls", "ls\n&& ls", "ls |", "ls ;; ls", "ls ;;", "ls & ;", "ls )", "(ls", "()", "{ }",
+        "{ ls }", "fi", "ls; done", "if ls; then fi", "if ls; then ls", "(ls) ls", "ls (a)", "!",
+        "case x in a) (ls;; b) ;; esac", "ls >", "ls 'a", "ls \"a", "ls `a", "ls $(a", "ls ${a",
+        "ls \\", "cat <<E\nx", "cat <<E", "cat <<$x\n$x", "cat <<EF\nE\\\nF\nrm\nEF",
+        "ls $(cat <<E\nE)\nrm\nE\n)", "ls\r\nls\r\n", "ls \\\r\n x", "\u{feff}ls", "ls \0",
+        "ls $'\\'; rm; ls \\''", "ls &>f rm", "((rm); ls)", "ls $[1]", "ls ${ rm; }", "coproc rm",
+        "ls \"${x:-'$(rm)'}\"", "ls ${x['$(rm)']}", "ls $(('$(rm)'))", ">&-rm ls", "!(ls)",
+    ], |reason| matches!(reason, Some(Reason::Syntax(_))));
+}
+
+#[test]
+fn a_refusal_names_command_position_and_reason() {
+    let refusal = list()
+        .check("ls\necho é && sh -c 'ls; rm -r x'")
+        .unwrap_err();
+    assert_eq!((refusal.line(), refusal.column()), (2, 22));
+    assert_eq!(
+        refusal.to_string(),
+        "refused `rm -r x` at line 2, column 22: `rm` is not on the allow-list"
+    );
+}
+
+#[test]
+fn a_message_is_short_and_printable() {
+    let text = format!("'\x1b[2J\n{}'", "x".repeat(5000));
+    let message = list().check(&text).unwrap_err().to_string();
+    assert!(
+        message.len() < 300 && !message.contains(char::is_control),
+        "{message}"
+    );
+}

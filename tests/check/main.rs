@@ -1,0 +1,11 @@
+//! Chains, `needs_shell`, quoting and the allow-list.
+
+#![cfg(all(unix, feature = "check"))]
+
+mod allow;
+mod chain;
+mod direct;
+mod folder;
+mod generate;
+mod limits;
+mod shells;
