@@ -5,6 +5,9 @@
 mod adapter;
 #[cfg(feature = "blocking")]
 mod blocking;
+#[cfg(feature = "check")]
+pub mod check;
+pub mod container;
 pub mod filter;
 pub mod marker;
 pub mod output;

@@ -34,7 +34,9 @@ impl Io for Descriptors {
             let plan = driver.plan();
             if std::mem::replace(&mut self.generation, plan.generation) != plan.generation {
                 self.slots.clear();
-                match driver.descriptors().into_iter().map(AsyncFd::new).collect() {
+                // SAFETY: the `AsyncFd` shares ownership of the descriptor, which nothing replaces.
+                let register = |fd: Arc<OwnedFd>| unsafe { AsyncFd::register(fd) };
+                match driver.descriptors().into_iter().map(register).collect() {
                     Ok(slots) => self.slots = slots,
                     Err(_) => driver.abort(now),
                 }
