@@ -294,6 +294,12 @@ impl Session {
         self.step(now, |state, filters| state.restart(filters, link));
     }
 
+    /// Completes the link of an adapter that learns it only just before the first output.
+    #[cfg(all(unix, feature = "tmux"))]
+    pub(crate) fn handle_link(&mut self, link: Link) {
+        self.state.link = link;
+    }
+
     /// The next bytes to write to the shell. Write them whole before asking again.
     pub fn poll_transmit(&mut self) -> Option<Bytes> {
         self.state.keyboard.next()
