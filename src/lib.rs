@@ -16,6 +16,8 @@ pub mod parser;
 pub mod protocol;
 pub mod session;
 mod status;
+#[cfg(all(unix, feature = "tmux"))]
+pub mod tmux;
 #[cfg(feature = "tokio")]
 pub mod tokio;
 pub mod wrap;

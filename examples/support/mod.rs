@@ -17,6 +17,8 @@ pub(crate) struct ShellArgs {
 enum Kind {
     Pty,
     Pipes,
+    #[cfg(feature = "tmux")]
+    Tmux,
 }
 
 impl ShellArgs {
@@ -28,6 +30,8 @@ impl ShellArgs {
         match self.transport {
             Kind::Pty => Transport::pty(program),
             Kind::Pipes => Transport::pipes(program),
+            #[cfg(feature = "tmux")]
+            Kind::Tmux => Transport::tmux(program),
         }
     }
 }

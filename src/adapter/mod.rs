@@ -25,7 +25,7 @@ pub use self::outcome::{Found, Match, Outcome, State, Update};
 pub use self::{program::Program, transport::Transport};
 
 /// How far output may run ahead of a reader before the shell is made to wait.
-const BACKLOG: usize = 1 << 20;
+pub(crate) const BACKLOG: usize = 1 << 20;
 /// What each queued item counts for beyond its bytes, so that tiny ones are bounded too.
 const ITEM_COST: usize = 128;
 /// The most that one read takes.

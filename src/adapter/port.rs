@@ -43,6 +43,16 @@ pub(crate) trait Port: Send {
         false
     }
 
+    /// When [`on_timer`](Self::on_timer) is due.
+    fn timer(&self) -> Option<Instant> {
+        None
+    }
+
+    /// Gives the status if the shell has ended, as [`read`](Self::read) does.
+    fn on_timer(&mut self, _session: &mut Session, _now: Instant) -> Option<Status> {
+        None
+    }
+
     /// Carries out a signal or an inspection.
     fn act(&mut self, action: &Action) -> Option<Foreground>;
 
@@ -68,6 +78,7 @@ pub(crate) struct Local {
 
 impl Driver {
     pub(crate) fn open(transport: Transport, options: Options) -> Result<Self> {
+        let options = transport.amend(options);
         let port = transport.open(&options)?;
         let mut driver = Self::new(options.clone(), port.link());
         driver.local = Some(Local {
@@ -129,7 +140,8 @@ impl Local {
     pub(super) fn amend(&self, mut plan: Plan) -> Plan {
         plan.wants.write = self.is_write_blocked;
         plan.generation = self.generation;
-        plan.timer = plan.timer.into_iter().chain(self.kill_at).min();
+        let port = self.port.as_ref().and_then(|port| port.timer());
+        plan.timer = [plan.timer, self.kill_at, port].into_iter().flatten().min();
         plan
     }
 
@@ -203,6 +215,10 @@ impl Local {
     }
 
     pub(super) fn on_timer(&mut self, session: &mut Session, now: Instant) {
+        let port = self.port.as_mut();
+        if let Some(status) = port.and_then(|port| port.on_timer(session, now)) {
+            self.end(session, now, status);
+        }
         if self.kill_at.is_some_and(|at| at <= now) {
             self.kill(session, now);
         }

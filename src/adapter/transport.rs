@@ -5,6 +5,8 @@ use std::path::Path;
 use super::port::Port;
 use super::{Program, Result, local};
 use crate::Options;
+#[cfg(feature = "tmux")]
+use crate::tmux::{ExistingPane, NewPane, PanePort};
 
 /// A program, and how to connect to it. The blocking and the async shell both open one.
 #[derive(Clone, Debug)]
@@ -19,6 +21,10 @@ enum Kind {
     #[cfg(feature = "pty")]
     Pty(Program),
     Pipes(Program),
+    #[cfg(feature = "tmux")]
+    NewPane(NewPane),
+    #[cfg(feature = "tmux")]
+    ExistingPane(ExistingPane),
 }
 
 impl Transport {
@@ -35,6 +41,22 @@ impl Transport {
         Self::new(Kind::Pipes(program.into()))
     }
 
+    /// In a pane of a private tmux server, which ends with the shell. Otherwise it behaves like
+    /// [`pty`](Self::pty).
+    #[cfg(feature = "tmux")]
+    pub fn tmux(pane: impl Into<NewPane>) -> Self {
+        Self::new(Kind::NewPane(pane.into()))
+    }
+
+    /// The shell that already runs in a tmux pane. Closing it leaves the pane running.
+    ///
+    /// The pane is a person's, so the shell is always [watched](Options::watched), never
+    /// [restarted](Options::restart), and keeps its size.
+    #[cfg(feature = "tmux")]
+    pub fn tmux_pane(pane: ExistingPane) -> Self {
+        Self::new(Kind::ExistingPane(pane))
+    }
+
     fn new(kind: Kind) -> Self {
         Self {
             kind,
@@ -48,6 +70,16 @@ impl Transport {
         self
     }
 
+    /// The options as this transport needs them.
+    pub(super) fn amend(&self, options: Options) -> Options {
+        match self.kind {
+            // An unwatched shell gives up its prompt, line editor and history for good.
+            #[cfg(feature = "tmux")]
+            Kind::ExistingPane(_) => options.watched(true).restart(false),
+            _ => options,
+        }
+    }
+
     #[cfg_attr(not(feature = "pty"), expect(unused_variables))]
     pub(super) fn open(&self, options: &Options) -> Result<Box<dyn Port>> {
         Ok(match &self.kind {
@@ -59,6 +91,10 @@ impl Transport {
             Kind::Pipes(program) => {
                 Box::new(local::Pipes::spawn(program).map_err(|cause| program.spawn_error(cause))?)
             }
+            #[cfg(feature = "tmux")]
+            Kind::NewPane(pane) => Box::new(PanePort::create(pane, self.size, options.watched)?),
+            #[cfg(feature = "tmux")]
+            Kind::ExistingPane(pane) => Box::new(PanePort::attach(pane)?),
         })
     }
 
@@ -69,6 +105,10 @@ impl Transport {
             #[cfg(feature = "pty")]
             Kind::Pty(program) => program.cwd = Some(cwd.to_owned()),
             Kind::Pipes(program) => program.cwd = Some(cwd.to_owned()),
+            #[cfg(feature = "tmux")]
+            Kind::NewPane(pane) => pane.program.cwd = Some(cwd.to_owned()),
+            #[cfg(feature = "tmux")]
+            Kind::ExistingPane(_) => {}
         }
         moved
     }

@@ -1,8 +1,8 @@
 //! The blocking shell.
 
 #[cfg(all(unix, feature = "pipes"))]
-mod poller;
-mod pump;
+pub(crate) mod poller;
+pub(crate) mod pump;
 mod running;
 mod sleeper;
 mod stream;

@@ -22,7 +22,7 @@ pub(super) struct Poller {
     buffer: Box<[u8]>,
 }
 
-struct Bell(UnixStream);
+pub(crate) struct Bell(pub(crate) UnixStream);
 
 impl Wake for Bell {
     fn wake(self: Arc<Self>) {

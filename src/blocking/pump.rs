@@ -116,10 +116,10 @@ impl Wake for Unpark {
 }
 
 thread_local! {
-    pub(super) static THIS_THREAD: Waker = Arc::new(Unpark(thread::current())).into();
+    pub(crate) static THIS_THREAD: Waker = Arc::new(Unpark(thread::current())).into();
 }
 
-pub(super) fn park(until: Option<Instant>) {
+pub(crate) fn park(until: Option<Instant>) {
     match until {
         Some(until) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
         None => thread::park(),

@@ -18,7 +18,7 @@
 mod codec;
 #[cfg(unix)]
 mod descriptors;
-mod pump;
+pub(crate) mod pump;
 mod running;
 mod stream;
 

@@ -13,7 +13,7 @@ use crate::adapter::driver::{Driver, Hub};
 use crate::adapter::waits::{Condition, Wait};
 
 /// How many reads the pump makes before other tasks get a turn.
-const BUDGET: usize = 16;
+pub(crate) const BUDGET: usize = 16;
 
 /// What a pump reads and writes.
 pub(super) trait Io: Send + 'static {
@@ -58,11 +58,11 @@ impl Drop for EndOnDrop {
 }
 
 #[derive(Default)]
-struct Alarm(Option<(Instant, Pin<Box<Sleep>>)>);
+pub(crate) struct Alarm(Option<(Instant, Pin<Box<Sleep>>)>);
 
 impl Alarm {
     /// Whether `at` may have come. If not, the task is woken by then.
-    fn rings(&mut self, at: Option<Instant>, cx: &mut Context<'_>) -> bool {
+    pub(crate) fn rings(&mut self, at: Option<Instant>, cx: &mut Context<'_>) -> bool {
         let Some(at) = at else {
             self.0 = None;
             return false;

@@ -1,8 +1,8 @@
 //! Ports to a child process.
 
 mod pipes;
-mod process;
-mod procfs;
+pub(crate) mod process;
+pub(crate) mod procfs;
 #[cfg(feature = "pty")]
 mod pty;
 #[cfg(all(feature = "pty", target_os = "linux"))]

@@ -52,20 +52,7 @@ impl Process {
         *self.status.get_or_insert_with(|| {
             // Until the child is collected, its id cannot pass to another group or session.
             signal_group(self.pid, Signal::KILL);
-            let mut killed = Vec::new();
-            // A process may fork between being listed and being killed.
-            for _ in 0..16 {
-                let known = killed.len();
-                for member in procfs::session_members(self.pid) {
-                    if member != self.pid && !killed.contains(&member) {
-                        signal(member, Signal::KILL);
-                        killed.push(member);
-                    }
-                }
-                if killed.len() == known {
-                    break;
-                }
-            }
+            kill_members(self.pid);
             self.child.wait().map_or(Status::Unknown, Status::from)
         })
     }
@@ -77,8 +64,26 @@ impl Drop for Process {
     }
 }
 
+/// Kills every process of a session but its leader.
+pub(crate) fn kill_members(leader: Pid) {
+    let mut killed = Vec::new();
+    // A process may fork between being listed and being killed.
+    for _ in 0..16 {
+        let known = killed.len();
+        for member in procfs::session_members(leader) {
+            if member != leader && !killed.contains(&member) {
+                signal(member, Signal::KILL);
+                killed.push(member);
+            }
+        }
+        if killed.len() == known {
+            break;
+        }
+    }
+}
+
 /// Runs in the child, between `fork` and `exec`.
-fn prepare(on_terminal: bool) -> io::Result<()> {
+pub(crate) fn prepare(on_terminal: bool) -> io::Result<()> {
     process::setsid()?;
     if on_terminal {
         // SAFETY: descriptor 0 has just been set to the terminal, and stays open.
@@ -121,13 +126,13 @@ pub(super) fn shell_within(leader: Pid, shell: u32) -> Option<Pid> {
 
 // A process that has just ended, or that is another user's, cannot be signalled. That is no error.
 
-pub(super) fn signal(pid: Pid, signal: Signal) {
+pub(crate) fn signal(pid: Pid, signal: Signal) {
     if let Some(signal) = process::Signal::from_named_raw(signal.number()) {
         let _ = process::kill_process(pid, signal);
     }
 }
 
-pub(super) fn signal_group(group: Pid, signal: Signal) {
+pub(crate) fn signal_group(group: Pid, signal: Signal) {
     if let Some(signal) = process::Signal::from_named_raw(signal.number()) {
         let _ = process::kill_process_group(group, signal);
     }

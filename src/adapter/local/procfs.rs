@@ -16,7 +16,7 @@ pub(super) fn numbered(folder: &str) -> impl Iterator<Item = Pid> + use<> {
 
 // Through libc: these give 0 for a kernel thread, which rustix's `Pid` cannot hold.
 
-pub(super) fn session_of(pid: Pid) -> Option<Pid> {
+pub(crate) fn session_of(pid: Pid) -> Option<Pid> {
     // SAFETY: it takes any number, and touches no memory.
     Pid::from_raw(unsafe { libc::getsid(pid.as_raw_pid()) }.max(0))
 }
@@ -55,15 +55,20 @@ pub(super) fn with_descendants(mut roots: Vec<Pid>) -> Vec<Pid> {
 
 /// Some fields of `/proc/PID/stat`.
 #[cfg(feature = "pty")]
-pub(super) struct Stat {
+pub(crate) struct Stat {
     pub(super) program: String,
-    pub(super) foreground: Option<Pid>,
+    #[cfg(feature = "tmux")]
+    pub(crate) parent: Option<Pid>,
+    /// When it started, which tells it from a later process with the same id.
+    #[cfg(feature = "tmux")]
+    pub(crate) birth: u64,
+    pub(crate) foreground: Option<Pid>,
     /// The address of its stack, which `exec` moves.
     pub(super) stack: Option<u64>,
 }
 
 #[cfg(feature = "pty")]
-pub(super) fn stat(pid: Pid) -> Option<Stat> {
+pub(crate) fn stat(pid: Pid) -> Option<Stat> {
     let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     let (program, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
@@ -71,6 +76,10 @@ pub(super) fn stat(pid: Pid) -> Option<Stat> {
     let field = |number: usize| rest.split(' ').nth(number - 3);
     Some(Stat {
         program: program.to_owned(),
+        #[cfg(feature = "tmux")]
+        parent: parse_pid(field(4)?),
+        #[cfg(feature = "tmux")]
+        birth: field(22)?.parse().ok()?,
         foreground: parse_pid(field(8)?),
         stack: field(28)?.parse().ok().filter(|&address| address != 0),
     })

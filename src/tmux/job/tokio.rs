@@ -1,0 +1,152 @@
+//! The async job, for tokio.
+//!
+//! It reads like the [blocking job](crate::tmux::Job). Each job is one task, and no thread. Every
+//! future is `Send`, and can be dropped at any point without losing output.
+
+use std::future::poll_fn;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::io::unix::AsyncFd;
+
+use super::{Pumped, Shared, State, job_methods};
+use crate::Result;
+use crate::adapter::READ_SIZE;
+use crate::adapter::handle::opaque_debug;
+use crate::tmux::{ExistingPane, NewPane, Report};
+use crate::tokio::pump::{Alarm, BUDGET};
+
+/// A program in a tmux pane, whose output and end are watched. See the
+/// [blocking one](crate::tmux::Job) for more on each method.
+///
+/// Clones share the job. When the last is dropped, or the runtime is, the job is closed.
+#[derive(Clone)]
+pub struct Job(Arc<Owner>);
+
+struct Owner(Arc<Shared>);
+
+impl Job {
+    /// Starts a program in a pane of 80 by 24 on a private server, and returns once it runs.
+    ///
+    /// # Errors
+    ///
+    /// If tmux or the program cannot be started, the socket's path would be too long, or there is
+    /// no tokio runtime. The runtime must have I/O and time enabled.
+    pub async fn start(pane: impl Into<NewPane>) -> Result<Self> {
+        Self::drive(Shared::start(&pane.into())?).await
+    }
+
+    /// Watches a pane that something else has started, and returns once its end cannot be missed.
+    ///
+    /// # Errors
+    ///
+    /// If tmux cannot be started, there is no such server or pane, or there is no tokio runtime.
+    pub async fn watch(pane: ExistingPane) -> Result<Self> {
+        Self::drive(Shared::watch(&pane)?).await
+    }
+
+    async fn drive(shared: Arc<Shared>) -> Result<Self> {
+        spawn_pump(Pumped(Arc::clone(&shared)))?;
+        let job = Self(Arc::new(Owner(shared)));
+        job.until(State::started).await.map(|()| job)
+    }
+
+    /// Waits for the next output. `None` means that the job is over, and all has been read.
+    ///
+    /// # Errors
+    ///
+    /// Once, where output was skipped during a wait. The next call goes on after the gap.
+    pub async fn next_output(&self) -> Result<Option<Bytes>> {
+        self.until(State::output).await
+    }
+
+    /// Waits until the job is over.
+    pub async fn wait(&self) -> Report {
+        let _unblocked = self.shared().unblock();
+        self.until(State::ended).await
+    }
+
+    /// Waits until the job is over, but no longer than `limit`. If it is still
+    /// [active](crate::tmux::Reason::Active) it goes on, and the report has its output so far.
+    pub async fn wait_timeout(&self, limit: Duration) -> Report {
+        let ended = tokio::time::timeout(limit, self.wait()).await;
+        ended.unwrap_or_else(|_| self.shared().with(State::snapshot))
+    }
+
+    /// Stops watching, for all clones, and gives the output so far. A job that was started here
+    /// is killed with its server; any other pane goes on.
+    pub async fn close(&self) -> Report {
+        self.shared().with(State::close);
+        self.wait().await
+    }
+
+    job_methods!();
+
+    fn shared(&self) -> &Shared {
+        &self.0.0
+    }
+
+    async fn until<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
+        // A flood must not starve other tasks. First, since a result once taken must be returned.
+        tokio::task::coop::consume_budget().await;
+        poll_fn(|cx| self.shared().poll(condition, cx.waker())).await
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.with(State::close);
+    }
+}
+
+fn spawn_pump(job: Pumped) -> io::Result<()> {
+    let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+    // SAFETY: the `AsyncFd` shares ownership of the descriptor, which nothing replaces.
+    let fd = unsafe { AsyncFd::register(Arc::clone(&job.0.fd)) }?;
+    let mut alarm = Alarm::default();
+    let mut buffer = vec![0; READ_SIZE];
+    runtime.spawn(poll_fn(move |cx| {
+        pump(&job, &fd, &mut alarm, &mut buffer, cx)
+    }));
+    Ok(())
+}
+
+fn pump(
+    Pumped(shared): &Pumped,
+    fd: &AsyncFd<Arc<OwnedFd>>,
+    alarm: &mut Alarm,
+    buffer: &mut [u8],
+    cx: &mut Context<'_>,
+) -> Poll<()> {
+    for _ in 0..BUDGET {
+        let Some(plan) = shared.with(|state| state.plan(cx.waker())) else {
+            return Poll::Ready(());
+        };
+        let mut has_more = alarm.rings(plan.timer, cx);
+        if plan.wants.write
+            && let Poll::Ready(Ok(mut ready)) = fd.poll_write_ready(cx)
+        {
+            ready.clear_ready();
+            has_more = true;
+        }
+        if plan.wants.read
+            && let Poll::Ready(Ok(mut ready)) = fd.poll_read_ready(cx)
+        {
+            if !shared.with(|state| state.read(buffer)) {
+                ready.clear_ready();
+            }
+            has_more = true;
+        }
+        if !has_more {
+            return Poll::Pending;
+        }
+    }
+    cx.waker().wake_by_ref();
+    Poll::Pending
+}
+
+opaque_debug!(Job);

@@ -1,0 +1,153 @@
+//! A shell in a pane, for the blocking and the async pump.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustix::fs::{Mode, OFlags};
+
+use super::watch::Watch;
+use super::{ExistingPane, NewPane};
+use crate::adapter::driver::Interest;
+use crate::adapter::local::terminal::Terminal;
+use crate::adapter::port::Port;
+use crate::session::{Action, Foreground, Link, Session};
+use crate::{Result, Status, Stream};
+
+/// The most of tmux's sizes.
+const MAX_SIZE: u16 = 10_000;
+
+pub(crate) struct PanePort {
+    watch: Watch,
+    keeps_output: bool,
+    /// The session has been told which process the shell is.
+    is_linked: bool,
+}
+
+impl PanePort {
+    pub(crate) fn create(pane: &NewPane, (cols, rows): (u16, u16), watched: bool) -> Result<Self> {
+        // As on a pseudo-terminal of our own, and for the same reasons.
+        let modes = if watched {
+            "opost"
+        } else {
+            "-opost noflsh -ixon"
+        };
+        Ok(Self {
+            watch: Watch::create(pane, (fit(cols), fit(rows)), modes)?,
+            keeps_output: !watched,
+            is_linked: false,
+        })
+    }
+
+    pub(crate) fn attach(pane: &ExistingPane) -> Result<Self> {
+        Ok(Self {
+            watch: Watch::attach(pane, false)?,
+            keeps_output: false,
+            is_linked: false,
+        })
+    }
+
+    fn pass_on(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
+        if !self.is_linked && self.watch.program().is_some() {
+            self.is_linked = true;
+            session.handle_link(self.link());
+        }
+        let mut output = std::mem::take(&mut self.watch.output);
+        // A failed handshake quotes the last output, as it would an error from `ssh`.
+        output.extend(self.watch.failure().unwrap_or_default().as_bytes());
+        if !output.is_empty() {
+            session.handle_output(now, Stream::Stdout, output.into());
+        }
+        self.watch.end().map(|end| end.status)
+    }
+}
+
+fn fit(length: u16) -> u16 {
+    length.clamp(1, MAX_SIZE)
+}
+
+impl Port for PanePort {
+    fn link(&self) -> Link {
+        let mut link = Link::new().terminal(true).answers_queries(true);
+        link.process = self
+            .watch
+            .program()
+            .map(|pid| pid.as_raw_pid().cast_unsigned());
+        link.keeps_output = self.keeps_output;
+        link
+    }
+
+    fn descriptors(&self) -> Vec<Arc<OwnedFd>> {
+        vec![self.watch.descriptor()]
+    }
+
+    fn interest(&self, _slot: usize, wants: Interest) -> Interest {
+        Interest {
+            read: wants.read,
+            // Input that waits for the pane to start waits for something to read.
+            write: self.watch.has_unsent(),
+        }
+    }
+
+    fn read(
+        &mut self,
+        _slot: usize,
+        buffer: &mut [u8],
+        session: &mut Session,
+        now: Instant,
+    ) -> io::Result<Option<Status>> {
+        self.watch.read(buffer, now)?;
+        Ok(self.pass_on(session, now))
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.watch.type_some(bytes)
+    }
+
+    fn flush(&mut self) -> bool {
+        self.watch.flush()
+    }
+
+    fn timer(&self) -> Option<Instant> {
+        // An end that came about in another call is handed over at once.
+        self.watch
+            .timer()
+            .or_else(|| self.watch.end().map(|_| Instant::now()))
+    }
+
+    fn on_timer(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
+        self.watch.on_timer(now);
+        self.pass_on(session, now)
+    }
+
+    fn act(&mut self, action: &Action) -> Option<Foreground> {
+        let device = &self.watch.pane()?.device;
+        // Only for a moment: while it is open, tmux cannot see the pane's programs close it.
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let fd = rustix::fs::open(device, flags, Mode::empty()).ok()?;
+        let terminal = Terminal {
+            fd: fd.as_fd(),
+            device,
+            leader: self.watch.leader()?,
+        };
+        terminal.act(action)
+    }
+
+    fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {
+        // Another's pane has the size that its viewers give it.
+        if self.watch.is_ours() {
+            self.watch.resize(fit(cols), fit(rows));
+        }
+        Ok(())
+    }
+
+    fn hang_up(&mut self) {
+        self.watch.hang_up(Instant::now());
+    }
+
+    fn kill(&mut self) -> Status {
+        self.watch.abort();
+        self.watch.end().map_or(Status::Unknown, |end| end.status)
+    }
+}

@@ -1,0 +1,209 @@
+//! What a watch makes of each thing that tmux says.
+
+use std::time::{Duration, Instant};
+
+use super::{CHECK_EVERY, Phase, Reply, Watch};
+use crate::Status;
+use crate::tmux::Reason;
+use crate::tmux::check::Check;
+use crate::tmux::command;
+use crate::tmux::control::Event;
+use crate::tmux::processes::Processes;
+
+/// The most that is kept of an error message.
+const MAX_MESSAGE: usize = 1024;
+
+impl Watch {
+    pub(super) fn on_event(&mut self, event: Event<'_>, now: Instant) {
+        if let Phase::Over(_) = self.phase {
+            return;
+        }
+        match event {
+            Event::Output { pane, bytes } => self.on_output(pane, bytes),
+            Event::Begin { requested, .. } => {
+                self.reply = match requested {
+                    false => Reply::Unrequested,
+                    true if std::mem::take(&mut self.is_screen_next) => Reply::Screen,
+                    true => Reply::Tagged,
+                };
+            }
+            Event::Reply(line) if self.reply == Reply::Screen => {
+                self.screen.push(line);
+                self.screen.push(b"\n");
+            }
+            Event::Reply(line) | Event::Other(line) => {
+                let line = String::from_utf8_lossy(&line[..line.len().min(MAX_MESSAGE)]);
+                if self.reply == Reply::Tagged {
+                    self.on_reply(&line, now);
+                }
+                self.last_line = line.into_owned();
+            }
+            Event::End { failed, .. } => {
+                let reply = std::mem::replace(&mut self.reply, Reply::Unrequested);
+                if failed {
+                    self.on_error(reply);
+                }
+            }
+            Event::Notification { name, arguments } => self.on_notification(name, arguments),
+            Event::TooLong => self.has_gap = true,
+        }
+    }
+
+    fn on_output(&mut self, pane: u32, bytes: &[u8]) {
+        if self.pane.as_ref().is_none_or(|own| own.pane != pane) {
+            return;
+        }
+        let Some(keeper) = &mut self.keeper else {
+            return self.output.extend_from_slice(bytes);
+        };
+        let was_done = keeper.is_done;
+        keeper.filter(bytes, &mut self.output);
+        let has_ended = keeper.is_done && !was_done;
+        if keeper.program.is_some() {
+            self.start_running();
+        }
+        if has_ended {
+            self.check();
+        }
+    }
+
+    fn start_running(&mut self) {
+        if let Phase::Preparing = self.phase {
+            self.phase = Phase::Running;
+            self.deadline = None;
+        }
+    }
+
+    fn on_reply(&mut self, line: &str, now: Instant) {
+        if let Some(fields) = line.strip_prefix(command::CHECK) {
+            self.is_checking = false;
+            match (self.phase, Check::read(fields)) {
+                (Phase::Finding, Some(check)) => self.on_found(check),
+                (Phase::Finding, None) => self.fail("tmux cannot find the pane".into()),
+                (Phase::Preparing | Phase::Running, check) => self.on_check(check, now),
+                (Phase::Leaving(_) | Phase::Over(_), _) => {}
+            }
+        } else if let Some(value) = line.strip_prefix(command::OPTION) {
+            self.old_option = Some(value.to_owned());
+        } else if line.starts_with(command::PASTE_USAGE) {
+            self.typist.on_usage(line);
+        } else if line == command::SCREEN {
+            self.is_screen_next = true;
+        } else if line == command::DONE {
+            self.owes_option = false;
+            self.abort();
+        }
+    }
+
+    fn on_error(&mut self, reply: Reply) {
+        match reply {
+            Reply::Screen => self.screen = crate::output::Capture::new(0),
+            Reply::Tagged if self.is_starting() => self.fail(format!("tmux: {}", self.last_line)),
+            // A person's hook may fail. If our command line does, the client exits.
+            Reply::Unrequested => {}
+            // The pane has gone, which a check will tell.
+            Reply::Tagged => self.is_checking = false,
+        }
+    }
+
+    fn on_notification(&mut self, name: &[u8], arguments: &[u8]) {
+        match name {
+            b"exit" if self.is_starting() && !arguments.is_empty() => {
+                self.last_line = String::from_utf8_lossy(arguments).into_owned();
+            }
+            b"sessions-changed" => self.sessions_changed = true,
+            b"session-changed" => {
+                let id = arguments
+                    .split(|&byte| byte == b' ')
+                    .next()
+                    .unwrap_or_default();
+                let id = str::from_utf8(id).ok().and_then(|id| id.strip_prefix('$'));
+                self.session = id.and_then(|id| id.parse().ok());
+            }
+            b"layout-change" | b"window-close" | b"unlinked-window-close" => {}
+            _ => return,
+        }
+        if let Phase::Running = self.phase {
+            self.check();
+        }
+    }
+
+    fn on_found(&mut self, check: Check) {
+        self.processes = Processes::find(&check);
+        let pane = self.pane.insert(check).pane;
+        if let Err(error) = self.client.on_answer() {
+            return self.fail(error.to_string());
+        }
+        self.phase = Phase::Preparing;
+        if self.is_ours() {
+            // This lets the keeper start the program.
+            return self.client.send(&self.typist.type_some(pane, b"\n").0);
+        }
+        self.owes_option = true;
+        self.client
+            .send(&command::line(&command::remain(pane, Some("on"))));
+        self.follow(self.pane.as_ref().map(|pane| pane.session));
+        self.check();
+    }
+
+    /// A client gets the output of its own session's panes only.
+    fn follow(&mut self, session: Option<u32>) {
+        if let Some(session) = session.filter(|_| session != self.session) {
+            self.client.send(&command::join(session));
+        }
+    }
+
+    fn on_check(&mut self, check: Option<Check>, now: Instant) {
+        self.sessions_changed = false;
+        if !self.is_ours() {
+            self.start_running();
+        }
+        let (Some(check), Some(first)) = (check, &self.pane) else {
+            return self.leave(Reason::SessionTerminated.into());
+        };
+        if check.pane != first.pane {
+            return self.leave(Reason::SessionTerminated.into());
+        }
+        if check.process != first.process {
+            // `respawn-pane` has put another process in its place.
+            return self.leave(Reason::CommandCompleted.into());
+        }
+        if check.is_dead && self.is_starting() {
+            return self.fail("the pane ended before its program started".into());
+        }
+        if check.is_dead && (check.status != Status::Unknown || self.was_collected) {
+            return self.leave(check.completion());
+        }
+        self.follow(Some(check.session));
+        if check.is_dead || self.is_program_done() {
+            self.await_status(check.is_dead, now);
+        }
+    }
+
+    /// The status is about to come, or tmux has missed it. Looks again soon, then less often.
+    fn await_status(&mut self, is_dead: bool, now: Instant) {
+        self.overdue = self.overdue.saturating_add(1);
+        if self.overdue.is_power_of_two() && (is_dead || self.overdue >= 8) {
+            self.client.send(command::REAP);
+        }
+        self.next_check =
+            now + CHECK_EVERY.min(Duration::from_millis(1 << self.overdue.min(7)) / 2);
+    }
+
+    pub(super) fn on_disconnect(&mut self) {
+        if self.is_starting() {
+            return self.fail(match self.last_line.as_str() {
+                "" => "tmux ended without a word".into(),
+                said => format!("tmux: {said}"),
+            });
+        }
+        let reason = if !self.client.is_server_up() || self.client.is_socket_gone() {
+            Reason::SocketTerminated
+        } else if self.sessions_changed {
+            Reason::SessionTerminated
+        } else {
+            Reason::Detached
+        };
+        self.finish(reason.into());
+    }
+}
