@@ -23,7 +23,8 @@ impl Processes {
         let is_servers = stat
             .as_ref()
             .is_none_or(|stat| stat.parent == Some(check.server));
-        (is_servers && !check.is_dead && procfs::session_of(leader) == Some(leader)).then(|| Self {
+        // A new pane's process may not have made its session yet.
+        (is_servers && !check.is_dead && procfs::session_of(leader).is_some()).then(|| Self {
             leader,
             birth: stat.map(|stat| stat.birth),
         })

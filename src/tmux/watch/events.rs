@@ -10,7 +10,7 @@ use crate::tmux::command;
 use crate::tmux::control::Event;
 use crate::tmux::processes::Processes;
 
-/// The most that is kept of an error message.
+/// An error message takes no more lines once it is this long, and no longer line.
 const MAX_MESSAGE: usize = 1024;
 
 impl Watch {
@@ -21,6 +21,7 @@ impl Watch {
         match event {
             Event::Output { pane, bytes } => self.on_output(pane, bytes),
             Event::Begin { requested, .. } => {
+                self.message.clear();
                 self.reply = match requested {
                     false => Reply::Unrequested,
                     true if std::mem::take(&mut self.is_screen_next) => Reply::Screen,
@@ -36,16 +37,24 @@ impl Watch {
                 if self.reply == Reply::Tagged {
                     self.on_reply(&line, now);
                 }
-                self.last_line = line.into_owned();
+                self.note(&line);
             }
             Event::End { failed, .. } => {
                 let reply = std::mem::replace(&mut self.reply, Reply::Unrequested);
                 if failed {
                     self.on_error(reply);
+                } else {
+                    self.message.clear();
                 }
             }
             Event::Notification { name, arguments } => self.on_notification(name, arguments),
             Event::TooLong => self.has_gap = true,
+        }
+    }
+
+    fn note(&mut self, line: &str) {
+        if self.message.len() < MAX_MESSAGE {
+            self.message.extend([" ", line]);
         }
     }
 
@@ -98,7 +107,7 @@ impl Watch {
     fn on_error(&mut self, reply: Reply) {
         match reply {
             Reply::Screen => self.screen = crate::output::Capture::new(0),
-            Reply::Tagged if self.is_starting() => self.fail(format!("tmux: {}", self.last_line)),
+            Reply::Tagged if self.is_starting() => self.fail(format!("tmux:{}", self.message)),
             // A person's hook may fail. If our command line does, the client exits.
             Reply::Unrequested => {}
             // The pane has gone, which a check will tell.
@@ -109,7 +118,9 @@ impl Watch {
     fn on_notification(&mut self, name: &[u8], arguments: &[u8]) {
         match name {
             b"exit" if self.is_starting() && !arguments.is_empty() => {
-                self.last_line = String::from_utf8_lossy(arguments).into_owned();
+                self.note(&String::from_utf8_lossy(
+                    &arguments[..arguments.len().min(MAX_MESSAGE)],
+                ));
             }
             b"sessions-changed" => self.sessions_changed = true,
             b"session-changed" => {
@@ -133,6 +144,9 @@ impl Watch {
         let pane = self.pane.insert(check).pane;
         if let Err(error) = self.client.on_answer() {
             return self.fail(error.to_string());
+        }
+        if self.is_ours() && self.processes.is_none() {
+            return self.fail("the pane's process has ended, or is out of reach".into());
         }
         self.phase = Phase::Preparing;
         if self.is_ours() {
@@ -192,9 +206,9 @@ impl Watch {
 
     pub(super) fn on_disconnect(&mut self) {
         if self.is_starting() {
-            return self.fail(match self.last_line.as_str() {
+            return self.fail(match self.message.as_str() {
                 "" => "tmux ended without a word".into(),
-                said => format!("tmux: {said}"),
+                said => format!("tmux:{said}"),
             });
         }
         let reason = if !self.client.is_server_up() || self.client.is_socket_gone() {

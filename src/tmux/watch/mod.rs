@@ -79,7 +79,8 @@ pub(super) struct Watch {
     /// The last thing that tmux said was that sessions have changed.
     sessions_changed: bool,
     reply: Reply,
-    last_line: String,
+    /// What may turn out to be an error message.
+    message: String,
     wants_screen: bool,
     is_screen_next: bool,
     screen: Capture,
@@ -130,7 +131,7 @@ impl Watch {
             was_collected: false,
             sessions_changed: false,
             reply: Reply::Unrequested,
-            last_line: String::new(),
+            message: String::new(),
             wants_screen: false,
             is_screen_next: false,
             screen: Capture::new(CAPTURE_LIMIT),
