@@ -121,15 +121,19 @@ impl State {
     }
 
     fn probe(&mut self, wait: Duration) {
-        let terminal = self.on_terminal().unwrap_or(self.link.terminal);
+        // PowerShell's line editor takes only CR for Enter, and a pipe takes only LF.
+        let (erase, enter) = match self.on_terminal().or(self.link.terminal.then_some(true)) {
+            Some(true) => ("\x15", "\r"),
+            Some(false) => ("", "\n"),
+            None => ("", "\r\n"),
+        };
         let Phase::Greeting(handshake) = &mut self.phase else {
             return;
         };
         let retry_at = self.now + wait;
         handshake.stage = Stage::Probing { retry_at, wait };
         if !self.keyboard.is_typing() {
-            let erase = if terminal { "\x15" } else { "" };
-            let line = format!("{erase}{}\n", probe::line(&self.format, handshake.number));
+            let line = format!("{erase}{}{enter}", probe::line(&self.format, handshake.number));
             self.keyboard.type_lines(self.now, [Bytes::from(line)]);
         }
     }

@@ -117,6 +117,15 @@ __exitmark_sync_() {
     \builtin return "$__exitmark_last"
 }
 
+# `break` does not leave a function. So in one, a DEBUG trap skips every command up to our own.
+__exitmark_cut_short() {
+    __exitmark_cut=cut
+    [[ -n ${FUNCNAME[1]-} ]] || \builtin return 0
+    \builtin trap 'if [[ $BASH_COMMAND == __exitmark_end ]]; then \builtin trap - DEBUG; \builtin shopt -u extdebug
+        else ! \builtin break 9999 2>/dev/null; fi' DEBUG
+    \builtin shopt -s extdebug
+}
+
 # The EXIT trap also runs on a fatal signal, with a $? that means nothing.
 __exitmark_exit() {
     [[ $2 != exit* && $2 != logout* && ($- != *e* || $1 == 0) ]] ||
@@ -132,13 +141,9 @@ __exitmark_start() {
         \exec 77>&1 78>&2
         __exitmark_out=77
         [[ $__exitmark_link != split ]] || __exitmark_err=78
-        # Without a terminal SIGINT would end the shell. Leave the command instead: each signal
-        # returns from one function and sends the next, and the last breaks out of the typed loop.
-        \builtin trap '{ [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] || {
-            __exitmark_cut=cut
-            [[ -z ${FUNCNAME-} ]] || \builtin return "$(\builtin kill -INT $$; \builtin echo 130)"
-            \builtin break 9999
-        }; } 2>/dev/null' INT
+        # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
+        \builtin trap '{ [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
+            { __exitmark_cut_short && \builtin break 9999; }; } 2>/dev/null' INT
     fi
     [[ -z $__exitmark_relayed || -n $(\builtin trap -p EXIT) ]] ||
         \builtin trap '{ __exitmark_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT

@@ -158,20 +158,30 @@ __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_due=$__exitma
 __exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut=''
 __exitmark_out=0 __exitmark_err=''
 case $__exitmark_link in
-terminal) ;;
+terminal)
+    # ksh93 will not write to descriptor 0, but can keep a copy of its own above 9.
+    case ${KSH_VERSION-} in Version*) \eval '\command exec {__exitmark_out}>&1' ;; esac
+    ;;
 *)
     # Copies that outlive `exec >log`. These shells can only name 0 to 9, so the typed line closes
     # both for the command, which may then use their numbers.
     case $__exitmark_link in split) __exitmark_err=8 ;; *) \exec 2>&1 ;; esac
     \exec 7>&1 8>&2
     __exitmark_out=7
-    # Without a terminal SIGINT would end the shell. dash and ash can turn interactive, and then
-    # drop the line as on a terminal; the others break out of the typed loop.
+    # Without a terminal SIGINT would end the shell. dash can turn interactive, and then drops the
+    # line as on a terminal. The others break out of the typed loop, which mksh does not allow.
     case ${KSH_VERSION-} in
-    '') PS1='' PS2='' && \set -i ;;
-    Version*) \trap 'case $__exitmark_status in "") __exitmark_cut=cut; \break 9999; \return 130 ;; esac' INT ;;
-    *) \trap 'case $__exitmark_status in "") __exitmark_cut=cut ;; esac' INT ;;
+    '') __exitmark_leave='\break 9999' ;;
+    # Only an error leaves a function as well.
+    Version*) __exitmark_leave='\eval ")" 2>/dev/null' ;;
+    *) __exitmark_leave='' ;;
     esac
+    if \test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then
+        PS1='' PS2='' && \set -i
+    else
+        # shellcheck disable=SC2064
+        \trap 'case $__exitmark_status in "") __exitmark_cut=cut; '"$__exitmark_leave ;; esac" INT
+    fi
     ;;
 esac
 case $__exitmark_relayed in ?*) \trap '{ __exitmark_exit "$?"; } 2>/dev/null' EXIT ;; esac
