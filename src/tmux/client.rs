@@ -32,6 +32,8 @@ pub(super) struct Client {
     /// The same stream, for a pump to wait on.
     pub(super) fd: Arc<OwnedFd>,
     unsent: BytesMut,
+    /// Nothing is written before, since it could overtake the command line.
+    is_attached: bool,
     witness: Option<Witness>,
     /// Only a private server has one.
     folder: Option<Folder>,
@@ -131,9 +133,15 @@ impl Client {
             stream,
             fd,
             unsent: BytesMut::new(),
+            is_attached: false,
             witness: None,
             folder: None,
         })
+    }
+
+    pub(super) fn on_attached(&mut self) {
+        self.is_attached = true;
+        self.flush();
     }
 
     /// The server has answered, so its socket is there.
@@ -166,7 +174,7 @@ impl Client {
     }
 
     pub(super) fn has_unsent(&self) -> bool {
-        !self.unsent.is_empty()
+        self.is_attached && !self.unsent.is_empty()
     }
 
     /// Whether the server runs, and has not been told to end.

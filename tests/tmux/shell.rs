@@ -27,7 +27,13 @@ fn commands_give_their_status_and_exact_output() {
         assert_eq!(outcome.status(), Status::Code(3));
         assert_eq!(outcome.bytes(), b"#{pane_id}; \"$x\" ~ \xc3\xa9\r\n\xff");
         let long = "y".repeat(100_000);
-        assert!(text(&shell, &format!("printf %s {long}")) == long);
+        let echoed = text(&shell, &format!("printf %s {long}"));
+        let rest = echoed.replace('y', "");
+        assert_eq!(
+            (echoed.len(), &*rest),
+            (long.len(), ""),
+            "watched: {watched}"
+        );
     }
 }
 

@@ -124,6 +124,7 @@ impl Watch {
             }
             b"sessions-changed" => self.sessions_changed = true,
             b"session-changed" => {
+                self.client.on_attached();
                 let id = arguments
                     .split(|&byte| byte == b' ')
                     .next()
