@@ -12,7 +12,9 @@ pub(super) const OPTION: &str = "remain-on-exit ";
 pub(super) const PASTE_USAGE: &str = "paste-buffer ";
 /// The next reply is the pane's text.
 pub(super) const SCREEN: &str = "exitmark-screen";
-/// Everything before it has been carried out.
+/// What was typed before it has been taken.
+pub(super) const TYPED: &str = "exitmark-typed";
+/// Our last command has been carried out.
 pub(super) const DONE: &str = "exitmark-done";
 
 /// Makes the server collect its children. tmux 3.3 can lose a SIGCHLD as it closes a terminal.
@@ -115,10 +117,7 @@ impl Typist {
 
     /// The lines that type the start of `bytes`, and how many that covers.
     pub(super) fn type_some(&self, pane: u32, bytes: &[u8]) -> (String, usize) {
-        /// Keeps a line far from the size that tmux's parser is slow on.
-        const MOST: usize = 2048;
         let Self { buffer, flags } = self;
-        let bytes = &bytes[..bytes.len().min(MOST)];
         let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
         if text.is_empty() {
             // No word can hold a NUL.

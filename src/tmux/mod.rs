@@ -22,6 +22,7 @@ pub mod control;
 mod folder;
 mod job;
 mod keeper;
+mod pace;
 mod pane;
 mod port;
 mod processes;

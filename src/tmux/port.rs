@@ -5,8 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Instant;
 
-use rustix::fs::{Mode, OFlags};
-
+use super::pace::Pace;
 use super::watch::Watch;
 use super::{ExistingPane, NewPane};
 use crate::adapter::driver::Interest;
@@ -15,11 +14,12 @@ use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
 use crate::{Result, Status, Stream};
 
-/// The most of tmux's sizes.
+/// tmux takes no larger width or height.
 const MAX_SIZE: u16 = 10_000;
 
 pub(crate) struct PanePort {
     watch: Watch,
+    pace: Pace,
     keeps_output: bool,
     /// The session has been told which process the shell is.
     is_linked: bool,
@@ -36,6 +36,7 @@ impl PanePort {
         Ok(Self {
             watch: Watch::create(pane, (fit(cols), fit(rows)), modes)?,
             keeps_output: !watched,
+            pace: Pace::default(),
             is_linked: false,
         })
     }
@@ -44,6 +45,7 @@ impl PanePort {
         Ok(Self {
             watch: Watch::attach(pane, false)?,
             keeps_output: false,
+            pace: Pace::default(),
             is_linked: false,
         })
     }
@@ -102,7 +104,7 @@ impl Port for PanePort {
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.watch.type_some(bytes)
+        self.pace.type_some(&mut self.watch, bytes)
     }
 
     fn flush(&mut self) -> bool {
@@ -111,21 +113,22 @@ impl Port for PanePort {
 
     fn timer(&self) -> Option<Instant> {
         // An end that came about in another call is handed over at once.
-        self.watch
-            .timer()
-            .or_else(|| self.watch.end().map(|_| Instant::now()))
+        let end = self.watch.end().map(|_| Instant::now());
+        [end, self.watch.timer(), self.pace.retry_at]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn on_timer(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
+        self.pace.retry_at.take_if(|at| *at <= now);
         self.watch.on_timer(now);
         self.pass_on(session, now)
     }
 
     fn act(&mut self, action: &Action) -> Option<Foreground> {
         let device = &self.watch.pane()?.device;
-        // Only for a moment: while it is open, tmux cannot see the pane's programs close it.
-        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let fd = rustix::fs::open(device, flags, Mode::empty()).ok()?;
+        let fd = self.watch.open_terminal()?;
         let terminal = Terminal {
             fd: fd.as_fd(),
             device,

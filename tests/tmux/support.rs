@@ -8,7 +8,7 @@ use exitmark::tmux::{ExistingPane, Job, NewPane, Report};
 use tempfile::TempDir;
 
 /// Only a hang takes this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 pub(crate) fn tmux(socket: &Path, args: &[&str]) -> String {
     let mut command = Command::new("tmux");

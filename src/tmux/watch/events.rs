@@ -96,6 +96,8 @@ impl Watch {
             self.old_option = Some(value.to_owned());
         } else if line.starts_with(command::PASTE_USAGE) {
             self.typist.on_usage(line);
+        } else if line == command::TYPED {
+            self.is_caught_up = true;
         } else if line == command::SCREEN {
             self.is_screen_next = true;
         } else if line == command::DONE {

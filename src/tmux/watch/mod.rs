@@ -11,6 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid};
 
@@ -72,6 +73,7 @@ pub(super) struct Watch {
     session: Option<u32>,
     next_check: Instant,
     is_checking: bool,
+    is_caught_up: bool,
     /// How many checks have been answered since the process should have ended.
     overdue: u32,
     /// The process was gone before the last check was sent, so tmux knows all that it ever will.
@@ -127,6 +129,7 @@ impl Watch {
             session: None,
             next_check: now + CHECK_EVERY,
             is_checking: true,
+            is_caught_up: true,
             overdue: 0,
             was_collected: false,
             sessions_changed: false,
@@ -236,6 +239,23 @@ impl Watch {
             }
             _ => Err(io::ErrorKind::WouldBlock.into()),
         }
+    }
+
+    /// Asks tmux to confirm what has been typed.
+    pub(super) fn catch_up(&mut self) {
+        self.is_caught_up = false;
+        self.client.send(&command::say(command::TYPED));
+    }
+
+    pub(super) fn is_caught_up(&self) -> bool {
+        self.is_caught_up
+    }
+
+    /// Only for a moment: while it is open, tmux cannot see the pane's programs close it.
+    pub(super) fn open_terminal(&self) -> Option<OwnedFd> {
+        let pane = self.pane.as_ref().filter(|_| self.processes.is_some())?;
+        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        rustix::fs::open(&pane.device, flags, Mode::empty()).ok()
     }
 
     /// For a pane that we created, whose id is always the first.
