@@ -1,0 +1,21 @@
+//! The shells, blocking and async, against real programs.
+
+#![cfg(all(target_os = "linux", feature = "pty"))]
+
+#[macro_use]
+#[path = "../support/shells.rs"]
+mod shells;
+#[path = "../support/sshd.rs"]
+mod sshd;
+
+#[cfg(feature = "tokio")]
+mod asynchronous;
+mod commands;
+mod conformance;
+mod examples;
+mod interactive;
+mod lifetime;
+mod nested;
+mod powershell;
+mod remote;
+mod watched;

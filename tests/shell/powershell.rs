@@ -1,0 +1,57 @@
+//! PowerShell 7.
+
+use std::time::Duration;
+
+use exitmark::{Command, Transport};
+
+use crate::shells::{open, options, program};
+
+fn exercise(watched: bool) {
+    let shell = open(Transport::pty(program("pwsh")), options().watched(watched));
+    let long = format!("'{}'.Length", "é%20".repeat(400));
+    let cases = [
+        ("echo 'a''b' # why", 0, Some("a'b\n")),
+        ("Get-Item /nope", 1, None),
+        ("$?", 0, Some("False\n")),
+        ("sh -c 'printf abc; exit 3'", 3, Some("abc")),
+        ("$LASTEXITCODE", 0, Some("3\n")),
+        ("Get-Item /nope", 1, None),
+        ("sh -c 'exit 3'", 3, None),
+        ("sh -c 'exit 3'", 3, None),
+        ("Get-Item /nope -ErrorAction Ignore; 1", 0, Some("1\n")),
+        ("sh -c 'exit 3'; Get-Item /nope", 1, None),
+        ("Get-Item /nope; sh -c 'exit 4'", 4, None),
+        ("no-such-command", 1, None),
+        ("throw 'up'", 1, None),
+        ("if (", 1, None),
+        ("", 0, Some("")),
+        ("$v = @\"\n日本\n\"@\nfunction f {\n  $v\n}", 0, Some("")),
+        ("function prompt { 'mine> ' }; f", 0, Some("日本\n")),
+        ("[pscustomobject]@{a=1}", 0, Some("\na\n-\n1\n\n")),
+        (&long, 0, Some("1600\n")),
+    ];
+    for (command, code, text) in cases {
+        let outcome = shell.run(command).unwrap();
+        assert_eq!(outcome.status().code(), Some(code), "{command}: {}", outcome.text());
+        assert!(text.is_none_or(|text| outcome.text() == text), "{command}: {:?}", outcome.text());
+    }
+    for slow in ["Start-Sleep 100", "sh -c 'sleep 100'", "while ($true) {}"] {
+        let outcome = shell.run(Command::new(slow).timeout(Duration::from_secs(2))).unwrap();
+        assert_eq!(outcome.status().code(), Some(130), "{slow}");
+    }
+    assert_eq!(shell.run("cd /usr").unwrap().cwd(), Some("/usr".as_ref()));
+    assert_eq!(shell.run(Command::new("exit 5").subshell(true)).unwrap().status().code(), Some(5));
+    assert_eq!(shell.run("exit 4").unwrap().status().code(), Some(4));
+}
+
+#[test]
+#[ignore = "needs pwsh"]
+fn unwatched() {
+    exercise(false);
+}
+
+#[test]
+#[ignore = "needs pwsh"]
+fn watched() {
+    exercise(true);
+}

@@ -1,0 +1,91 @@
+//! A shell that a person watches, and types into.
+
+use exitmark::output::PlainText;
+use exitmark::parser::Integration;
+use exitmark::{Event, Events, Program, Shell, Status, Transport};
+
+use crate::shells::{options, program, say};
+
+struct Screen(Events, PlainText);
+
+impl Screen {
+    fn of(program: Program) -> (Shell, Self) {
+        let shell = Shell::open(Transport::pty(program), options().watched(true)).unwrap();
+        let screen = Self(shell.events(), PlainText::new());
+        (shell, screen)
+    }
+
+    fn until(&mut self, ending: &str) -> String {
+        while !self.1.as_str().ends_with(ending) {
+            if let Event::Screen { bytes, .. } = self.0.next().expect("the shell ended") {
+                self.1.push(&bytes);
+            }
+        }
+        self.1.as_str().to_owned()
+    }
+}
+
+fn the_screen_shows_prompt_command_and_output(name: &str) {
+    let (shell, mut screen) = Screen::of(program(name).env("PS1", "P> "));
+    screen.until("P> ");
+    say(&shell, "echo one # why");
+    screen.until("one\nP> ");
+    say(&shell, "echo a\necho b");
+    assert_eq!(screen.until("b\nP> "), "P> echo one # why\none\nP> echo a\necho b\na\nb\nP> ");
+}
+each_shell!(the_screen_shows_prompt_command_and_output: bash sh zsh ash ksh mksh);
+
+fn a_command_waits_for_what_the_person_runs(name: &str) {
+    let (shell, mut screen) = Screen::of(program(name).env("PS1", "P> "));
+    screen.until("P> ");
+    shell.send("sleep 0.5; echo $((6 * 7)); cd /usr; (exit 3)\r").unwrap();
+    assert_eq!(say(&shell, "echo $? $PWD"), "3 /usr\n");
+    assert!(screen.until("3 /usr\nP> ").contains("\n42\n"));
+    for unfinished in ["echo 'open\r", "echo abc\x1b[D\x1b[D", "exec sh\r"] {
+        shell.send(unfinished).unwrap();
+        assert_eq!(say(&shell, "echo ok"), "ok\n", "{unfinished:?}");
+    }
+}
+each_shell!(a_command_waits_for_what_the_person_runs: bash sh zsh);
+
+fn wrappers_stay_out_of_the_history(name: &str) {
+    let home = tempfile::tempdir().unwrap();
+    let history = home.path().join("history");
+    let rc = "HISTFILE=~/history HISTSIZE=99 SAVEHIST=99 PS1='P> '";
+    std::fs::write(home.path().join(format!(".{name}rc")), rc).unwrap();
+    let (shell, mut screen) = Screen::of(Program::new(name).env("HOME", home.path()));
+    say(&shell, &format!("echo {}", "x".repeat(2000)));
+    screen.until("x\nP> ");
+    shell.send("echo mine; exit\r").unwrap();
+    screen.0.for_each(drop);
+    assert_eq!(std::fs::read_to_string(history).unwrap(), "echo mine; exit\n");
+}
+each_shell!(wrappers_stay_out_of_the_history: bash zsh);
+
+#[test]
+fn banners_show_and_resizing_works() {
+    let (shell, mut screen) = Screen::of(Program::new("sh").args(["-c", "echo Welcome; PS1='P> ' exec sh"]));
+    assert_eq!(screen.until("P> "), "Welcome\nP> ");
+    shell.resize(132, 43).unwrap();
+    assert_eq!(say(&shell, "stty size"), "43 132\n");
+}
+
+#[test]
+#[ignore = "needs fish 4 as fish4"]
+fn commands_that_a_person_types_are_reported_by_shell_integration() {
+    let reporting = options().watched(true).shell_integration(true);
+    let shell = Shell::open(Transport::pty(program("fish4")), reporting).unwrap();
+    let mut events = shell.events();
+    let tracked = shell.run(r"printf '\e]133;D;0\a'; sleep 0.2; false").unwrap();
+    assert_eq!((tracked.status().code(), tracked.bytes()), (Some(1), &b"\x1b]133;D;0\x07"[..]));
+    shell.send("cd /usr; sh -c 'exit 5'\r").unwrap();
+    let mut reports = Vec::new();
+    while reports.last() != Some(&Integration::CommandEnd(Status::Code(5))) {
+        if let Event::Integration(report) = events.next().unwrap() {
+            reports.push(report);
+        }
+    }
+    for wanted in [Integration::PromptStart, Integration::CommandStart, Integration::Folder("/usr".into())] {
+        assert!(reports.contains(&wanted), "{wanted:?} in {reports:?}");
+    }
+}

@@ -1,0 +1,90 @@
+//! Real shells for tests.
+
+#![allow(dead_code, unused_macros, reason = "each test program uses its own part")]
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use exitmark::{Options, Program, Shell, Transport};
+
+/// Long enough for a loaded machine. No test waits this long unless it fails.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) fn program(shell: &str) -> Program {
+    Program::from(match shell {
+        "bash" => "bash --norc --noprofile",
+        "zsh" => "zsh -f",
+        "ash" => "busybox ash",
+        "fish" => "fish --no-config",
+        "fish4" => "fish4 --no-config",
+        "pwsh" => "pwsh -NoProfile -NoLogo",
+        other => other,
+    })
+    .env("LANG", "C.UTF-8")
+    .env("TERM", "xterm")
+    .env("HISTFILE", "/dev/null")
+}
+
+pub(crate) fn options() -> Options {
+    Options::new().timeout(PATIENCE).handshake_timeout(PATIENCE)
+}
+
+pub(crate) fn open(transport: Transport, options: Options) -> Shell {
+    let shell = Shell::open(transport, options).unwrap();
+    shell.ready().unwrap();
+    shell
+}
+
+pub(crate) fn pty(shell: &str) -> Shell {
+    open(Transport::pty(program(shell)), options())
+}
+
+pub(crate) fn pipes(shell: &str) -> Shell {
+    open(Transport::pipes(program(shell)), options())
+}
+
+/// The text of a command that must succeed.
+#[track_caller]
+pub(crate) fn say(shell: &Shell, command: &str) -> String {
+    let outcome = shell.run(command).unwrap();
+    assert!(outcome.success(), "{command}: {}: {}", outcome.status(), outcome.text());
+    outcome.text()
+}
+
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Whether a process runs. An orphan that init has not collected yet does not.
+pub(crate) fn is_running(pid: &str) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+    stat.is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+pub(crate) fn exists(pid: &str) -> bool {
+    Path::new("/proc").join(pid.trim()).exists()
+}
+
+/// A module of tests that call `$test` with each shell's name.
+macro_rules! each_shell {
+    ($test:ident: $($shell:ident)+) => {
+        mod $test {
+            $(each_shell!(@one $test $shell);)+
+        }
+    };
+    (@one $test:ident bash) => { #[test] fn bash() { super::$test("bash") } };
+    (@one $test:ident sh) => { #[test] fn sh() { super::$test("sh") } };
+    (@one $test:ident zsh) => { #[test] #[ignore = "needs zsh"] fn zsh() { super::$test("zsh") } };
+    (@one $test:ident dash) => { #[test] #[ignore = "needs dash"] fn dash() { super::$test("dash") } };
+    (@one $test:ident ash) => { #[test] #[ignore = "needs busybox"] fn ash() { super::$test("ash") } };
+    (@one $test:ident ksh) => { #[test] #[ignore = "needs ksh"] fn ksh() { super::$test("ksh") } };
+    (@one $test:ident mksh) => { #[test] #[ignore = "needs mksh"] fn mksh() { super::$test("mksh") } };
+    (@one $test:ident fish) => { #[test] #[ignore = "needs fish"] fn fish() { super::$test("fish") } };
+    (@one $test:ident fish4) => { #[test] #[ignore = "needs fish 4 as fish4"] fn fish4() { super::$test("fish4") } };
+    (@one $test:ident pwsh) => { #[test] #[ignore = "needs pwsh"] fn pwsh() { super::$test("pwsh") } };
+}
