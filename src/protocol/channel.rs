@@ -29,6 +29,9 @@ pub(super) struct Channel {
     decoders: [(Decoder, Option<CommandId>); 2],
     replies: VecDeque<Reply>,
     cwd: String,
+    /// How many commands have not ended, named or not.
+    unfinished: usize,
+    closes_when_idle: bool,
     is_closing: bool,
     has_ended: bool,
 }
@@ -44,6 +47,8 @@ impl Channel {
             decoders: Default::default(),
             replies: VecDeque::new(),
             cwd: String::new(),
+            unfinished: 0,
+            closes_when_idle: false,
             is_closing: false,
             has_ended: false,
         }
@@ -52,7 +57,11 @@ impl Channel {
     /// A shell that died keeps its name until the client is told, so that a command meant for it
     /// is refused, and does not run in a new shell with none of its state.
     pub(super) fn answers_to(&self, name: &str) -> bool {
-        self.name == name && !self.is_closing
+        self.name == name && self.is_open()
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.is_closing
     }
 
     pub(super) fn is_done(&self) -> bool {
@@ -64,6 +73,13 @@ impl Channel {
         self.shell.handle().hub.with(Driver::close);
     }
 
+    pub(super) fn close_when_idle(&mut self) {
+        self.closes_when_idle = true;
+        if self.unfinished == 0 {
+            self.close();
+        }
+    }
+
     pub(super) fn handle(&mut self, request: Request) -> Result<(), (ErrorCode, String)> {
         let result = match request {
             Request::Command {
@@ -73,7 +89,7 @@ impl Channel {
             } => {
                 if let Some(name) = command_id
                     .as_ref()
-                    .filter(|name| self.names.values().any(|used| used == *name))
+                    .filter(|name| self.id_of(name).is_some())
                 {
                     return Err((
                         ErrorCode::DuplicateCommandId,
@@ -83,7 +99,10 @@ impl Channel {
                 let mut command = Command::new(command);
                 command.timeout = timeout_ms.map(Duration::from_millis);
                 let ticket = self.shell.handle().submit(command, false);
-                ticket.map(|ticket| self.names.extend(command_id.map(|name| (ticket.id, name))))
+                ticket.map(|ticket| {
+                    self.unfinished += 1;
+                    self.names.extend(command_id.map(|name| (ticket.id, name)));
+                })
             }
             Request::Input { data, secret: true } => self.shell.send_secret(data),
             Request::Input {
@@ -91,8 +110,18 @@ impl Channel {
                 secret: false,
             } => self.shell.send(data),
             Request::Resize { cols, rows } => self.shell.resize(cols, rows),
-            Request::Interrupt => {
+            Request::Interrupt { command_id: None } => {
                 self.shell.interrupt();
+                Ok(())
+            }
+            Request::Interrupt {
+                command_id: Some(name),
+            } => {
+                // Not finding it is no error: its end and this message have crossed.
+                if let Some(id) = self.id_of(&name) {
+                    let hub = &self.shell.handle().hub;
+                    hub.with(|driver, now| driver.session.interrupt(now, id));
+                }
                 Ok(())
             }
             Request::Close => {
@@ -142,6 +171,11 @@ impl Channel {
                 duration,
                 cwd,
             } => {
+                // A shell may answer a hang-up with 0, which says nothing of what it was running.
+                if self.is_closing && cwd.is_none() && status.success() {
+                    let cause = "the shell was closed while the command ran";
+                    return self.end(id, ErrorCode::UnknownStatus, cause);
+                }
                 self.moved_to(cwd);
                 let Some(exit_code) = status.code() else {
                     return self.end(
@@ -188,6 +222,7 @@ impl Channel {
                     certain: prompt.is_certain(),
                 });
             }
+            // Closing a shell that is still starting is no failure to start.
             Event::HandshakeFailed { error, .. } if !self.is_closing => {
                 self.error(None, ErrorCode::StartFailed, error)
             }
@@ -216,6 +251,12 @@ impl Channel {
                 "the shell is gone, and its status is unknown",
             ),
         }
+    }
+
+    fn id_of(&self, name: &str) -> Option<CommandId> {
+        self.names
+            .iter()
+            .find_map(|(id, used)| (used == name).then_some(*id))
     }
 
     fn name_of(&self, id: Option<CommandId>) -> Option<String> {
@@ -256,12 +297,16 @@ impl Channel {
         self.flush(Stream::Stderr);
     }
 
-    /// Frees a command's name, and gives it.
+    /// Notes that a command has ended, and gives its name, which is free again.
     fn retire(&mut self, id: CommandId) -> Option<String> {
         for stream in [Stream::Stdout, Stream::Stderr] {
             if self.decoders[stream as usize].1 == Some(id) {
                 self.flush(stream);
             }
+        }
+        self.unfinished = self.unfinished.saturating_sub(1);
+        if self.closes_when_idle {
+            self.close_when_idle();
         }
         self.names.remove(&id)
     }

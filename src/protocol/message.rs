@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Stream;
 
-/// The most bytes that one client message may have.
+/// The most bytes that one client message may have, without its line ending.
 pub const MAX_MESSAGE: usize = 16 << 20;
 const MAX_ID: usize = 4096;
 
@@ -51,7 +51,11 @@ pub enum Request {
         /// The keys.
         data: String,
         /// Type Enter after them, and hide them in all later output.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
         secret: bool,
     },
     /// Set the terminal's size.
@@ -63,8 +67,13 @@ pub enum Request {
     },
     /// Ask for a `pong`.
     Ping,
-    /// Stop the running command.
-    Interrupt,
+    /// Stop a command. [`Request::interrupt`] makes one.
+    #[non_exhaustive]
+    Interrupt {
+        /// Only this command, running or queued. Without one, whatever holds the shell.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+    },
     /// End the shell.
     Close,
 }
@@ -88,6 +97,11 @@ impl Request {
         let data = data.into();
         Self::Input { data, secret }
     }
+
+    /// A [`Request::Interrupt`].
+    pub fn interrupt(command_id: Option<String>) -> Self {
+        Self::Interrupt { command_id }
+    }
 }
 
 // Keys may be a password, flagged or not.
@@ -110,6 +124,11 @@ fn milliseconds<'de, D: serde::Deserializer<'de>>(
     }
 }
 
+/// Many clients write an absent field as `null`.
+fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 impl ClientMessage {
     /// A request for the shell with this name.
     pub fn new(session_id: impl Into<String>, request: Request) -> Self {
@@ -127,6 +146,8 @@ impl ClientMessage {
     ///
     /// The `error` message to send back, with whichever ids could be read.
     pub fn parse(json: &[u8]) -> Result<Option<Self>, ServerMessage> {
+        let line = json.strip_suffix(b"\n");
+        let json = line.map_or(json, |line| line.strip_suffix(b"\r").unwrap_or(line));
         if json.len() > MAX_MESSAGE {
             let cause = format!("the message is over the limit of {MAX_MESSAGE} bytes");
             return Err(ServerMessage::error("", None, ErrorCode::TooLarge, cause));
@@ -147,7 +168,13 @@ impl ClientMessage {
             )
         })?;
         let refuse = |code: ErrorCode, cause: String| {
-            let command_id = value["commandId"].as_str().map(str::to_owned);
+            // On any other message, the id would seem to report the end of a running command.
+            let is_other = matches!(
+                value["type"].as_str(),
+                Some("input" | "resize" | "ping" | "interrupt" | "close")
+            );
+            let command_id = value["commandId"].as_str().filter(|_| !is_other);
+            let command_id = command_id.map(str::to_owned);
             ServerMessage::error(
                 value["sessionId"].as_str().unwrap_or_default(),
                 command_id,
@@ -187,6 +214,7 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
     let own: &[&str] = match message["type"].as_str() {
         Some("command") => &["command", "commandId", "timeoutMs"],
         Some("input") => &["data", "secret"],
+        Some("interrupt") => &["commandId"],
         Some("resize") => &["cols", "rows"],
         _ => &[],
     };
@@ -196,7 +224,7 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
             "cols" | "rows" => (is_size(value), "a whole number from 1 to 65535"),
             "timeoutMs" => (value.is_number() || value.is_null(), "a number"),
             "commandId" => (value.is_string() || value.is_null(), "a string"),
-            "secret" => (value.is_boolean(), "true or false"),
+            "secret" => (value.is_boolean() || value.is_null(), "true or false"),
             _ => (value.is_string(), "a string"),
         };
         (!fits).then(|| format!("`{field}` must be {shape}"))

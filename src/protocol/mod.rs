@@ -62,7 +62,8 @@ impl Router {
         }
     }
 
-    /// How many shells may be alive at once. Default: 64.
+    /// How many shells may be open at once. As many again may be closed and still have messages
+    /// for the client. Default: 64.
     #[must_use]
     pub fn max_shells(mut self, shells: usize) -> Self {
         self.max_shells = shells;
@@ -93,7 +94,7 @@ impl Router {
         let is_named = |channel: &Channel| channel.answers_to(&session_id);
         let result = match (self.channels.iter().position(is_named), &request) {
             (Some(index), _) => self.channels[index].handle(request),
-            (None, Request::Interrupt | Request::Close) => Ok(()),
+            (None, Request::Interrupt { .. } | Request::Close) => Ok(()),
             (None, _) => self.start(&session_id, request),
         };
         let (code, cause) = result.err()?;
@@ -101,7 +102,10 @@ impl Router {
     }
 
     fn start(&mut self, name: &str, request: Request) -> Result<(), (ErrorCode, String)> {
-        if self.channels.len() >= self.max_shells {
+        let open = self.channels.iter().filter(|channel| channel.is_open());
+        if open.count() >= self.max_shells
+            || self.channels.len() >= self.max_shells.saturating_mul(2)
+        {
             let cause = format!("the limit of {} shells is reached", self.max_shells);
             return Err((ErrorCode::TooManyShells, cause));
         }
@@ -127,6 +131,12 @@ impl Router {
     /// [is empty](Self::is_empty).
     pub fn close_all(&mut self) {
         self.channels.iter_mut().for_each(Channel::close);
+    }
+
+    /// Ends each shell as soon as it has no command left to run. That may be never, so follow it
+    /// with [`close_all`](Self::close_all) after a while.
+    pub fn close_when_idle(&mut self) {
+        self.channels.iter_mut().for_each(Channel::close_when_idle);
     }
 
     /// Whether there is no shell, and no message left to receive.
