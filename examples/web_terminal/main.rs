@@ -1,0 +1,82 @@
+//! A terminal in the browser, beside workflow steps that know when they are done.
+//!
+//! `cargo run --example web_terminal --features protocol` prints the address to open.
+
+mod assets;
+mod guard;
+mod socket;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::io;
+use std::net::Ipv4Addr;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use clap::Parser;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
+
+/// Serves a terminal and workflow steps to a browser on this machine
+#[derive(Parser)]
+struct Args {
+    #[command(flatten)]
+    shell: support::ShellArgs,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long)]
+    port: Option<u16>,
+}
+
+struct App {
+    shell: support::ShellArgs,
+    token: guard::Token,
+    /// One permit for each shell that may still be handed out.
+    seats: Arc<Semaphore>,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match serve(Args::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("web_terminal: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn serve(args: Args) -> io::Result<()> {
+    // Returning from `main` ends the shells and their jobs; dying of the signal would not.
+    let mut hang_up = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+
+    let port = args.port.unwrap_or(0);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .await
+        .map_err(|error| io::Error::other(format!("cannot listen on port {port}: {error}")))?;
+    let app = App {
+        shell: args.shell,
+        token: guard::Token::random(),
+        seats: Arc::new(Semaphore::new(socket::MAX_SHELLS)),
+    };
+    println!("http://{}/?token={}", listener.local_addr()?, app.token);
+    eprintln!("Whoever opens this address gets a shell as you. Ctrl-C stops the server.");
+
+    let routes = axum::Router::new()
+        .route("/", get(assets::page))
+        .route("/ws", get(socket::connect))
+        .route("/{name}", get(assets::file))
+        .with_state(Arc::new(app));
+    // Nagle's algorithm would delay the echo of each key. A failure costs only that.
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    tokio::select! {
+        result = axum::serve(listener, routes) => result,
+        _ = hang_up.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}

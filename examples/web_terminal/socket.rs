@@ -1,0 +1,91 @@
+//! One WebSocket, and the one shell that lives as long as it does.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::Response;
+use exitmark::Options;
+use exitmark::protocol::{Reply, Router};
+use exitmark::tokio::Shell;
+
+use crate::App;
+use crate::guard::{self, Refusal};
+
+pub(crate) const MAX_SHELLS: usize = 16;
+/// `page/client.js` has the same number.
+const MAX_MESSAGE: usize = 1 << 20;
+/// How many `output` messages a paced client may have left to draw.
+const WINDOW: usize = 8;
+
+pub(crate) async fn connect(
+    State(app): State<Arc<App>>,
+    uri: Uri,
+    headers: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Refusal> {
+    app.token.check(&uri)?;
+    guard::check_origin(&headers)?;
+    let full = (
+        StatusCode::SERVICE_UNAVAILABLE,
+        "Too many terminals are open.",
+    );
+    let seat = Arc::clone(&app.seats).try_acquire_owned().or(Err(full))?;
+    let is_paced = guard::parameter(&uri, "paced") == Some("1");
+    let open = move |_: &str, options| Shell::open(app.shell.transport(), options);
+    let router = Router::new(Options::new(), open).max_shells(1);
+    let upgrade = upgrade
+        .max_message_size(MAX_MESSAGE)
+        .max_frame_size(MAX_MESSAGE);
+    Ok(upgrade.on_upgrade(move |mut socket| async move {
+        let farewell = relay(&mut socket, router, is_paced).await;
+        // The client may be gone already.
+        _ = socket.send(Message::Close(farewell)).await;
+        drop(seat);
+    }))
+}
+
+/// Passes messages both ways until either side ends, and tells why if the client can still hear.
+///
+/// A browser takes messages faster than it draws them, so after `yes` it would scroll on long after
+/// Stop. A paced client therefore sends an empty binary frame for each `output` that it has drawn.
+async fn relay(socket: &mut WebSocket, mut router: Router, is_paced: bool) -> Option<CloseFrame> {
+    let mut undrawn = 0_usize;
+    loop {
+        let mut has_ended = false;
+        let message = tokio::select! {
+            message = router.recv(), if undrawn < WINDOW => {
+                has_ended = router.is_empty();
+                Some(message)
+            }
+            frame = socket.recv() => match frame? {
+                Ok(Message::Text(json)) => router.handle_json(json.as_bytes()),
+                Ok(Message::Binary(frame)) if frame.is_empty() => {
+                    undrawn = undrawn.saturating_sub(1);
+                    None
+                }
+                Ok(Message::Binary(json)) => router.handle_json(&json),
+                Ok(Message::Ping(_) | Message::Pong(_)) => None,
+                Ok(Message::Close(_)) => return None,
+                Err(_) => {
+                    let cause = format!("a message was broken, or over {MAX_MESSAGE} bytes");
+                    return Some(farewell(close_code::POLICY, &cause));
+                }
+            },
+        };
+        if let Some(message) = message {
+            undrawn += usize::from(is_paced && matches!(message.reply, Reply::Output { .. }));
+            socket.send(Message::text(message.to_json())).await.ok()?;
+        }
+        // A step that is already on its way must not run in a new shell with none of the state.
+        if has_ended {
+            return Some(farewell(close_code::NORMAL, "the shell has ended"));
+        }
+    }
+}
+
+fn farewell(code: u16, reason: &str) -> CloseFrame {
+    let reason = reason.into();
+    CloseFrame { code, reason }
+}
