@@ -1,0 +1,67 @@
+//! Keys, secrets and the terminal's size.
+
+use serde_json::json;
+
+use crate::client::{BASH, PIPES, Serve, TERMINALS};
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_waiting_command_is_announced_and_answered() {
+    for shell in TERMINALS {
+        let mut serve = Serve::start(shell);
+        serve.command("c", "printf 'Name: '; read name; echo \"hello $name\"");
+        let wanted = json!({
+            "type": "awaiting-input", "sessionId": "s", "commandId": "c",
+            "prompt": "Name: ", "secret": false, "certain": true,
+        });
+        assert_eq!(serve.expect("awaiting-input"), wanted);
+        serve.send(json!({"type": "input", "data": "Ada\r"}));
+        assert_eq!(serve.exit_code("c"), 0);
+        assert_eq!(serve.output("c"), "Name: Ada\nhello Ada\n");
+    }
+}
+
+#[test]
+fn a_password_prompt_asks_for_a_secret() {
+    for shell in TERMINALS {
+        let mut serve = Serve::start(shell);
+        serve.command("c", "stty -echo; printf 'Password: '; read word; stty echo");
+        let waiting = serve.expect("awaiting-input");
+        assert_eq!(waiting["prompt"], "Password: ");
+        assert_eq!(waiting["secret"], true);
+    }
+}
+
+#[test]
+fn a_secret_arrives_and_is_in_no_message() {
+    for shell in TERMINALS {
+        let mut serve = Serve::start(shell);
+        serve.command("c", "read word; echo \"got $word\"; echo \"$word\" >word");
+        serve.send(json!({"type": "input", "data": "hunter2", "secret": true}));
+        assert_eq!(serve.exit_code("c"), 0);
+        assert_eq!(serve.read_file("word"), "hunter2\n");
+        assert_eq!(serve.output("c"), "[secret]\ngot [secret]\n");
+        assert!(!json!(serve.seen).to_string().contains("hunter2"));
+    }
+}
+
+#[test]
+fn resize_sets_the_size_and_may_be_the_first_message() {
+    let mut serve = Serve::start(BASH);
+    for (cols, rows) in [(132, 43), (61, 17)] {
+        serve.send(json!({"type": "resize", "cols": cols, "rows": rows}));
+        assert_eq!(serve.run("stty size"), format!("{rows} {cols}\n"));
+    }
+}
+
+#[test]
+fn pipes_refuse_input_and_ignore_resize() {
+    for shell in PIPES {
+        let mut serve = Serve::start(shell);
+        serve.run("true");
+        serve.send(json!({"type": "resize", "cols": 100, "rows": 30}));
+        serve.send(json!({"type": "input", "data": "touch typed\n"}));
+        serve.expect_error("no-terminal", None);
+        assert_eq!(serve.run("ls"), "");
+    }
+}

@@ -1,0 +1,15 @@
+//! The JSON protocol, through the router and through the `serve` example, with real shells.
+#![cfg(all(unix, feature = "protocol"))]
+
+#[path = "../support/built.rs"]
+mod built;
+mod client;
+
+mod commands;
+mod ending;
+mod input;
+mod refusals;
+mod router;
+mod shells;
+mod view;
+mod wire;

@@ -1,0 +1,58 @@
+//! The wire format. Clients depend on every line in `golden/`: add lines, and change none.
+
+use exitmark::protocol::{ClientMessage, ErrorCode, Reply, Request, ServerMessage};
+
+#[test]
+fn client_messages_match_the_golden_file() {
+    let id = || Some("1".to_owned());
+    let requests = [
+        Request::command("ls", None, None),
+        Request::command("make test", id(), Some(60_000)),
+        Request::input("y\r", false),
+        Request::input("hunter2", true),
+        Request::Resize {
+            cols: 120,
+            rows: 40,
+        },
+        Request::Ping,
+        Request::interrupt(None),
+        Request::interrupt(id()),
+        Request::Close,
+    ];
+    let lines: Vec<_> = include_str!("golden/client.jsonl").lines().collect();
+    assert_eq!(lines.len(), requests.len());
+    for (line, request) in lines.into_iter().zip(requests) {
+        let message = ClientMessage::new("a", request);
+        assert_eq!(serde_json::to_string(&message).unwrap(), line);
+        assert_eq!(ClientMessage::parse(line.as_bytes()), Ok(Some(message)));
+    }
+}
+
+#[test]
+fn server_messages_match_the_golden_file() {
+    for line in include_str!("golden/server.jsonl").lines() {
+        let message: ServerMessage = serde_json::from_str(line).unwrap();
+        assert_eq!(message.to_json(), line);
+    }
+}
+
+#[test]
+fn an_error_code_from_a_later_version_can_be_read() {
+    let line = r#"{"type":"error","error":"why","code":"new","sessionId":"a"}"#;
+    let message: ServerMessage = serde_json::from_str(line).unwrap();
+    assert!(matches!(
+        message.reply,
+        Reply::Error {
+            code: ErrorCode::Other,
+            ..
+        }
+    ));
+}
+
+#[test]
+fn keys_are_in_no_debug_output_and_no_error() {
+    let message = ClientMessage::new("a", Request::input("hunter2", false));
+    assert!(!format!("{message:?}").contains("hunter2"));
+    let error = ClientMessage::parse(br#"{"type":"input","sessionId":"a","data":123456}"#);
+    assert!(!error.unwrap_err().to_json().contains("123456"));
+}

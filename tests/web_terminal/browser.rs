@@ -1,0 +1,177 @@
+//! Headless Chromium, driven through its DevTools protocol.
+
+use std::os::unix::fs::MetadataExt;
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio_tungstenite::tungstenite::{Message, client};
+
+use crate::built::{PATIENCE, Process, eventually};
+use crate::server::{Socket, dial, read_json};
+
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
+    --disable-background-networking --disable-component-update --disable-dev-shm-usage \
+    --no-proxy-server --remote-debugging-port=0";
+/// The terminal's whole text, scrollback included, with wrapped lines joined.
+pub(crate) const SCREEN: &str = "Array.from({length: terminal.buffer.active.length}, (_, y) => {
+    const line = terminal.buffer.active.getLine(y);
+    return (line.isWrapped ? '' : '\\n') + line.translateToString(true);
+}).join('')";
+
+/// Several browsers at once would starve a small machine.
+static TURN: Mutex<()> = Mutex::new(());
+
+pub(crate) struct Browser {
+    socket: Socket,
+    session: Value,
+    last_id: u64,
+    _process: Process,
+    _profile: TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Browser {
+    /// Opens the web terminal's page, and waits until its script has run.
+    pub(crate) fn open(url: &str) -> Self {
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let profile = TempDir::new().unwrap();
+        let mut command = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
+        command.args(FLAGS.split(' '));
+        command.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        command.arg(format!("--user-data-dir={}", profile.path().display()));
+        // Chromium's sandbox refuses to start as root.
+        if profile.path().metadata().unwrap().uid() == 0 {
+            command.arg("--no-sandbox");
+        }
+        command
+            .arg("about:blank")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let process = Process(
+            command
+                .spawn()
+                .expect("`chromium` on PATH, or a path in CHROMIUM"),
+        );
+        let (address, path) = eventually("Chromium to start", || {
+            let text = std::fs::read_to_string(profile.path().join("DevToolsActivePort")).ok()?;
+            let (port, path) = text.split_once('\n')?;
+            Some((format!("127.0.0.1:{port}"), path.to_owned()))
+        });
+        let mut browser = Self {
+            socket: client(format!("ws://{address}{path}"), dial(&address))
+                .unwrap()
+                .0,
+            session: Value::Null,
+            last_id: 0,
+            _process: process,
+            _profile: profile,
+            _turn: turn,
+        };
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
+        let attach = json!({"targetId": target["targetId"], "flatten": true});
+        browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
+        let size = json!({"width": 1180, "height": 640, "deviceScaleFactor": 1, "mobile": false});
+        browser.call("Emulation.setDeviceMetricsOverride", size);
+        browser.call("Runtime.enable", json!({}));
+        browser.call("Page.navigate", json!({"url": url}));
+        browser.until("typeof executeCommand", json!("function"));
+        browser
+    }
+
+    #[track_caller]
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        let mut request = json!({"id": self.last_id, "method": method, "params": params});
+        if !self.session.is_null() {
+            request["sessionId"] = self.session.clone();
+        }
+        self.socket
+            .send(Message::text(request.to_string()))
+            .unwrap();
+        loop {
+            let mut message = read_json(&mut self.socket);
+            assert_ne!(message["method"], "Runtime.exceptionThrown", "{message}");
+            if message["id"] == self.last_id {
+                assert!(message["error"].is_null(), "{method}: {message}");
+                return message["result"].take();
+            }
+        }
+    }
+
+    /// The value of some JavaScript, awaited if it is a promise.
+    #[track_caller]
+    pub(crate) fn eval(&mut self, code: &str) -> Value {
+        let params = json!({"expression": code, "awaitPromise": true, "returnByValue": true});
+        let mut answer = self.call("Runtime.evaluate", params);
+        assert!(answer["exceptionDetails"].is_null(), "{code}: {answer}");
+        answer["result"]["value"].take()
+    }
+
+    #[track_caller]
+    pub(crate) fn until(&mut self, code: &str, wanted: Value) {
+        let deadline = Instant::now() + PATIENCE;
+        while self.eval(code) != wanted {
+            if Instant::now() > deadline {
+                let page = self.eval("document.body.innerText");
+                panic!("{code} is {}, not {wanted}, on {page}", self.eval(code));
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// Waits until the terminal has drawn this text.
+    #[track_caller]
+    pub(crate) fn until_drawn(&mut self, text: &str) {
+        let rows = "document.querySelector('.xterm-rows').textContent.replaceAll('\\xa0', ' ')";
+        self.until(&format!("{rows}.includes({})", json!(text)), json!(true));
+    }
+
+    /// Clicks with the mouse, so that a hidden or disabled element does nothing.
+    pub(crate) fn click(&mut self, selector: &str) {
+        let middle = self.eval(&format!(
+            "{{ const element = document.querySelector({});
+                element.scrollIntoView({{block: 'nearest'}});
+                const box = element.getBoundingClientRect();
+                [box.x + box.width / 2, box.y + box.height / 2] }}",
+            json!(selector)
+        ));
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({
+                "type": kind, "x": middle[0], "y": middle[1], "button": "left", "clickCount": 1,
+            });
+            self.call("Input.dispatchMouseEvent", event);
+        }
+    }
+
+    /// Replaces a field's text.
+    pub(crate) fn fill(&mut self, selector: &str, text: &str) {
+        self.click(selector);
+        self.eval("document.activeElement.select()");
+        self.call("Input.insertText", json!({"text": text}));
+    }
+
+    /// Presses a key for each character, and then Enter.
+    pub(crate) fn type_line(&mut self, line: &str) {
+        for key in line.chars() {
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({"type": "char", "text": key}),
+            );
+        }
+        for kind in ["rawKeyDown", "keyUp"] {
+            let enter = json!({"type": kind, "key": "Enter", "windowsVirtualKeyCode": 13});
+            self.call("Input.dispatchKeyEvent", enter);
+        }
+    }
+
+    pub(crate) fn screenshot(&mut self) -> Vec<u8> {
+        let shot = self.call("Page.captureScreenshot", json!({}));
+        BASE64_STANDARD
+            .decode(shot["data"].as_str().unwrap())
+            .unwrap()
+    }
+}

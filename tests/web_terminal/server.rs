@@ -1,0 +1,55 @@
+//! The example as a process, and WebSockets to it.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpStream;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio_tungstenite::tungstenite::WebSocket;
+
+use crate::built::{PATIENCE, Process, example};
+
+pub(crate) type Socket = WebSocket<TcpStream>;
+
+pub(crate) struct Server {
+    pub(crate) process: Process,
+    pub(crate) url: String,
+    /// The host and port.
+    pub(crate) address: String,
+    pub(crate) token: String,
+    pub(crate) home: TempDir,
+}
+
+impl Server {
+    pub(crate) fn start(args: &[&str]) -> Self {
+        let home = TempDir::new().unwrap();
+        let mut command = example("web_terminal", home.path());
+        command.args(args).env("TMPDIR", home.path());
+        command.env("PS1", r"\[\e[1;32m\]demo\[\e[0m\] $ ");
+        let mut process = Process(command.spawn().unwrap());
+        let stdout = BufReader::new(process.0.stdout.take().unwrap());
+        let url = stdout.lines().next().expect("an address").unwrap();
+        let (address, token) = url["http://".len()..].split_once("/?token=").unwrap();
+        let (address, token) = (address.to_owned(), token.to_owned());
+        Self {
+            process,
+            url,
+            address,
+            token,
+            home,
+        }
+    }
+}
+
+pub(crate) fn dial(address: &str) -> TcpStream {
+    let stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_write_timeout(Some(PATIENCE)).unwrap();
+    stream.set_nodelay(true).unwrap();
+    stream
+}
+
+#[track_caller]
+pub(crate) fn read_json(socket: &mut Socket) -> Value {
+    serde_json::from_str(socket.read().unwrap().to_text().unwrap()).unwrap()
+}
