@@ -1,6 +1,7 @@
 //! One WebSocket, and the one shell that lives as long as it does.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
@@ -9,6 +10,7 @@ use axum::response::Response;
 use exitmark::Options;
 use exitmark::protocol::{Reply, Router};
 use exitmark::tokio::Shell;
+use tokio::time::timeout;
 
 use crate::App;
 use crate::guard::{self, Refusal};
@@ -18,6 +20,8 @@ pub(crate) const MAX_SHELLS: usize = 16;
 const MAX_MESSAGE: usize = 1 << 20;
 /// How many `output` messages a paced client may have left to draw.
 const WINDOW: usize = 8;
+/// How long a client gets to answer the closing frame.
+const LINGER: Duration = Duration::from_secs(10);
 
 pub(crate) async fn connect(
     State(app): State<Arc<App>>,
@@ -40,8 +44,7 @@ pub(crate) async fn connect(
         .max_frame_size(MAX_MESSAGE);
     Ok(upgrade.on_upgrade(move |mut socket| async move {
         let farewell = relay(&mut socket, router, is_paced).await;
-        // The client may be gone already.
-        _ = socket.send(Message::Close(farewell)).await;
+        _ = timeout(LINGER, close(socket, farewell)).await;
         drop(seat);
     }))
 }
@@ -83,6 +86,13 @@ async fn relay(socket: &mut WebSocket, mut router: Router, is_paced: bool) -> Op
             return Some(farewell(close_code::NORMAL, "the shell has ended"));
         }
     }
+}
+
+/// Dropping a socket with unread frames would reset it, and the client could lose the last status.
+async fn close(mut socket: WebSocket, farewell: Option<CloseFrame>) {
+    // The client may be gone already.
+    _ = socket.send(Message::Close(farewell)).await;
+    while let Some(Ok(_)) = socket.recv().await {}
 }
 
 fn farewell(code: u16, reason: &str) -> CloseFrame {

@@ -133,7 +133,10 @@ impl State {
         let retry_at = self.now + wait;
         handshake.stage = Stage::Probing { retry_at, wait };
         if !self.keyboard.is_typing() {
-            let line = format!("{erase}{}{enter}", probe::line(&self.format, handshake.number));
+            let line = format!(
+                "{erase}{}{enter}",
+                probe::line(&self.format, handshake.number)
+            );
             self.keyboard.type_lines(self.now, [Bytes::from(line)]);
         }
     }

@@ -118,6 +118,8 @@ fn an_unknown_status_is_an_error() {
     for shell in TERMINALS {
         let mut serve = Serve::start(shell);
         serve.command("c", "exec sh");
+        serve.expect("awaiting-input");
+        serve.send(json!({"type": "interrupt"}));
         serve.expect_error("unknown-status", Some("c"));
         assert_eq!(serve.run("echo ok"), "ok\n");
     }

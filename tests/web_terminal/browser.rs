@@ -74,7 +74,7 @@ impl Browser {
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
-        let size = json!({"width": 1180, "height": 640, "deviceScaleFactor": 1, "mobile": false});
+        let size = json!({"width": 1180, "height": 592, "deviceScaleFactor": 1, "mobile": false});
         browser.call("Emulation.setDeviceMetricsOverride", size);
         browser.call("Runtime.enable", json!({}));
         browser.call("Page.navigate", json!({"url": url}));

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
+use std::process::Stdio;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -26,7 +27,7 @@ impl Server {
         let mut command = example("web_terminal", home.path());
         command.args(args).env("TMPDIR", home.path());
         command.env("PS1", r"\[\e[1;32m\]demo\[\e[0m\] $ ");
-        let mut process = Process(command.spawn().unwrap());
+        let mut process = Process(command.stderr(Stdio::null()).spawn().unwrap());
         let stdout = BufReader::new(process.0.stdout.take().unwrap());
         let url = stdout.lines().next().expect("an address").unwrap();
         let (address, token) = url["http://".len()..].split_once("/?token=").unwrap();
