@@ -30,6 +30,8 @@ async function runStep(client, { command, timeoutMs }, signal) {
     const result = await client.executeCommand(command, timeoutMs, { signal });
     return { ...result, state: result.exitCode === 0 ? "done" : "failed" };
   } catch ({ code, message, result }) {
+    // Stop came too late for this step.
+    if (code === "cancelled" && result.exitCode === 0) return { ...result, state: "done" };
     return { ...result, state: code === "not-run" ? "skipped" : "failed", code, cause: message };
   }
 }
