@@ -160,7 +160,7 @@ impl<'a> Marker<'a> {
 
     /// The shell's working folder, where the marker names it.
     pub fn cwd(&self) -> Option<PathBuf> {
-        if self.kind == Kind::Hello || self.detail.is_empty() {
+        if matches!(self.kind, Kind::Hello | Kind::Exit) || self.detail.is_empty() {
             return None;
         }
         Some(path_from_bytes(percent_decode(self.detail)))

@@ -152,6 +152,7 @@ impl Driver {
             return;
         }
         self.has_news = true;
+        self.session.handle_hang_up();
         #[cfg(all(unix, feature = "pipes"))]
         if let Some(local) = &mut self.local {
             return local.hang_up(now);

@@ -16,6 +16,9 @@ use crate::{CommandId, Event, Status};
 /// How long a match at the very end of the output may take to grow: `port 80` into `port 8080`.
 const GROWTH: Duration = Duration::from_millis(50);
 
+/// Each search goes over earlier text again, so a flood of small chunks is searched in batches.
+const SEARCH_PACE: Duration = Duration::from_millis(2);
+
 pub(crate) enum Wait<T> {
     Done(T),
     /// Try again at the next news, or at this time.
@@ -152,12 +155,15 @@ pub(crate) fn pattern(
     limit: Duration,
 ) -> impl Condition<Result<Found>> {
     let deadline = after(Instant::now(), limit);
-    let mut grown_by = None;
+    let (mut grown_by, mut search_at) = (None, Instant::now());
     on_record(id, move |record, ending, now| {
         stop_streaming(record);
-        if let Some(live) = &mut record.live
-            && let Some((found, end)) = live.search(pattern)
-        {
+        if ending.is_none() && now < search_at.min(deadline) {
+            return Wait::Pending(Some(search_at.min(deadline)));
+        }
+        let found = record.live.as_mut().and_then(|live| live.search(pattern));
+        search_at = Instant::now() + SEARCH_PACE;
+        if let (Some(live), Some((found, end))) = (&mut record.live, found) {
             // The second bound is for a pattern that always reaches the end of a flood.
             let quiet_at = live.last_output.map_or(now, |last| last + GROWTH);
             let settled_at = quiet_at

@@ -210,6 +210,9 @@ impl Labels {
         if let Some(depth) = self.outer.iter().position(|&outer| outer == number) {
             self.outer.truncate(depth);
             self.expected = None;
+        } else if self.expected == Some(number) {
+            // An interrupt took the begin marker.
+            self.expected = None;
         } else if self.running != Some(number) {
             return false;
         }

@@ -171,11 +171,6 @@ impl Channel {
                 duration,
                 cwd,
             } => {
-                // A shell may answer a hang-up with 0, which says nothing of what it was running.
-                if self.is_closing && cwd.is_none() && status.success() {
-                    let cause = "the shell was closed while the command ran";
-                    return self.end(id, ErrorCode::UnknownStatus, cause);
-                }
                 self.moved_to(cwd);
                 let Some(exit_code) = status.code() else {
                     return self.end(

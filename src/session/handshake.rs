@@ -1,5 +1,6 @@
 //! Finding a shell: probe until one answers, then load the wrapper into it.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -58,19 +59,28 @@ enum Stage {
     Asked,
     Answered(Hello, Status),
     Loading,
+    /// Ready on stdout. Stderr's marker may be on its way, or stderr may lead elsewhere.
+    AwaitingStderr {
+        until: Instant,
+        cwd: Option<PathBuf>,
+    },
 }
 
 impl Handshake {
     pub(super) fn timer(&self) -> Instant {
         match self.stage {
             Stage::Listening(at) | Stage::Probing { retry_at: at, .. } => at.min(self.deadline),
+            Stage::AwaitingStderr { until, .. } => until,
             _ => self.deadline,
         }
     }
 
     /// Whether no shell has answered yet.
     pub(super) fn is_searching(&self) -> bool {
-        !matches!(self.stage, Stage::Answered(..) | Stage::Loading)
+        matches!(
+            self.stage,
+            Stage::Listening(_) | Stage::Probing { .. } | Stage::Asked
+        )
     }
 
     pub(super) fn is_asked(&self) -> bool {
@@ -149,7 +159,7 @@ impl State {
             return false;
         };
         match handshake.stage {
-            Stage::Loading => return false,
+            Stage::Loading | Stage::AwaitingStderr { .. } => return false,
             Stage::Asked => handshake.since = now,
             _ => {}
         }
@@ -197,6 +207,10 @@ impl State {
         else {
             return;
         };
+        if let Stage::AwaitingStderr { cwd, .. } = &mut handshake.stage {
+            let cwd = cwd.take();
+            return self.become_ready(cwd);
+        }
         if handshake.deadline <= now {
             return self.give_up_handshake(filters);
         }
@@ -390,17 +404,31 @@ impl State {
         let Some(level) = levels.filter(|level| level.wrapper.shell == marker.number()) else {
             return;
         };
-        if stream == Stream::Stderr {
-            level.marks_stderr = true;
-            return;
+        level.marks_stderr |= stream == Stream::Stderr && level.wrapper.marks_stderr();
+        let awaits_stderr = level.wrapper.marks_stderr() && !level.marks_stderr;
+        let (until, cwd) = (self.now + PATIENCE, marker.cwd());
+        match (
+            self.handshake().map(|handshake| &mut handshake.stage),
+            stream,
+        ) {
+            (Some(stage @ Stage::Loading), Stream::Stdout) if awaits_stderr => {
+                *stage = Stage::AwaitingStderr { until, cwd };
+            }
+            // A second marker on stdout shows that something on the way joins the two.
+            (Some(Stage::Loading), Stream::Stdout) | (Some(Stage::AwaitingStderr { .. }), _) => {
+                self.become_ready(cwd);
+            }
+            _ => {}
         }
-        if !matches!(self.phase, Phase::Greeting(_)) {
+    }
+
+    fn become_ready(&mut self, cwd: Option<PathBuf>) {
+        let Some(level) = self.levels.last_mut() else {
             return;
-        }
+        };
         level.ready = true;
         let (shell, dialect) = (level.pid, level.wrapper.dialect());
         let inside = self.inside();
-        let cwd = marker.cwd();
         if inside.is_none() {
             self.cwd.clone_from(&cwd);
         }

@@ -18,6 +18,8 @@ pub(super) struct Keyboard {
     /// Keys that go out first.
     keys: VecDeque<Bytes>,
     lines: VecDeque<Bytes>,
+    /// A line that waits for the barrier with this number.
+    gated: Option<(u64, Bytes)>,
     typed_at: Option<Instant>,
     /// The caller's keys, each with the command that was about to start when it came.
     held: VecDeque<(Bytes, Option<CommandId>)>,
@@ -39,8 +41,18 @@ impl Keyboard {
         self.typed_at = Some(now);
     }
 
+    pub(super) fn type_after(&mut self, barrier: u64, line: Bytes) {
+        self.gated = Some((barrier, line));
+    }
+
+    pub(super) fn on_barrier(&mut self, now: Instant, number: u64) {
+        if let Some((_, line)) = self.gated.take_if(|(barrier, _)| *barrier == number) {
+            self.type_lines(now, [line]);
+        }
+    }
+
     pub(super) fn is_typing(&self) -> bool {
-        !self.lines.is_empty()
+        !self.lines.is_empty() || self.gated.is_some()
     }
 
     #[cfg(feature = "blocking")]
@@ -50,6 +62,7 @@ impl Keyboard {
 
     pub(super) fn stop_typing(&mut self) {
         self.lines.clear();
+        self.gated = None;
     }
 
     pub(super) fn press(&mut self, keys: &'static [u8]) {

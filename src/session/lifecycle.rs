@@ -36,7 +36,7 @@ impl State {
         let Some(level) = self.levels.last() else {
             return self.fail(id, Failure::ShellExited);
         };
-        let lines = match level.wrapper.lines(id.0, &command.text, command.subshell) {
+        let mut lines = match level.wrapper.lines(id.0, &command.text, command.subshell) {
             Ok(lines) => lines,
             Err(error) => return self.fail(id, Failure::Unsendable(error)),
         };
@@ -51,8 +51,16 @@ impl State {
         };
         filters.each(|filter| filter.expect(id.0, shown));
         self.expect_echo(filters, true);
+        // A terminal whose reader lags puts its echo off, past the begin marker if need be. So the
+        // line that starts a long command waits until we have caught up.
+        let is_long = lines.len() > 1 && level.wrapper.on_terminal();
+        let last = lines.pop_if(|_| is_long);
         self.keyboard
             .type_lines(self.now, lines.into_iter().map(Bytes::from));
+        if let Some(last) = last {
+            let barrier = self.type_barrier();
+            self.keyboard.type_after(barrier, last.into());
+        }
         if !entry.timed_out {
             let timeout = command.timeout.unwrap_or(self.options.timeout);
             self.queue.set_clock(id, after(self.now, timeout));
@@ -183,6 +191,8 @@ impl State {
             Some((Some((status, cwd)), _)) => self.finish(status, cwd),
             Some((None, None)) => self.fail_active(Failure::ShellExited),
             _ if status == Status::Unknown => self.fail_active(Failure::Lost),
+            // A shell may answer a hang-up with 0, which says nothing of what it was running.
+            _ if self.is_hung_up && status.success() => self.fail_active(Failure::Lost),
             _ => self.finish(status, None),
         }
         self.fail_queued(inside);
@@ -236,7 +246,8 @@ impl Level {
     fn exit_status(&self, seen: Status) -> Status {
         match self.exit {
             _ if !self.wrapper.relayed => seen,
-            Some(told) if seen == Status::Unknown || seen.code() == told.code() => told,
+            Some((told, true)) if seen == Status::Unknown => told,
+            Some((told, _)) if seen.code() == told.code() => told,
             _ => Status::Unknown,
         }
     }

@@ -114,6 +114,7 @@ struct State {
     actions: VecDeque<Action>,
     /// The outermost shell's last known folder.
     cwd: Option<PathBuf>,
+    is_hung_up: bool,
 }
 
 enum Phase {
@@ -140,8 +141,8 @@ struct Level {
     local: Option<Foreground>,
     /// Markers have been seen on stderr, so a command's end must be awaited there too.
     marks_stderr: bool,
-    /// What its exit marker said.
-    exit: Option<Status>,
+    /// What its exit marker said, and whether the shell was sure of it.
+    exit: Option<(Status, bool)>,
     /// How many more times to type `exit`, once it is to be left.
     leaving: Option<u8>,
 }
@@ -168,6 +169,7 @@ impl Session {
                 outlet: Outlet::new(options.watched),
                 actions: VecDeque::new(),
                 cwd: None,
+                is_hung_up: false,
                 options,
             },
         };
@@ -260,6 +262,11 @@ impl Session {
                 filter.feed(&chunk, |piece| state.on_piece(stream, piece, &chunk));
             }
         });
+    }
+
+    /// The caller is ending the shell. From now on a clean exit is no command's success.
+    pub fn handle_hang_up(&mut self) {
+        self.state.is_hung_up = true;
     }
 
     /// The stream has ended, and there is no process to give a status.
@@ -409,7 +416,7 @@ impl State {
             Piece::Started { marker, shown } => return self.on_started(stream, &marker, shown),
             Piece::Finished(marker) => return self.on_finished(stream, &marker),
             Piece::Marker(marker) => return self.on_marker(stream, &marker),
-            Piece::Integration(event) => return self.outlet.push(Event::Integration(event)),
+            Piece::Integration(event) => return self.on_integration(event),
             Piece::Foreign(_) => return,
         };
         let is_held = stream == Stream::Stdout && self.hold_for_handshake(bytes);
@@ -433,7 +440,7 @@ impl State {
             (Kind::Sync, Stream::Stdout) => self.on_barrier(marker.number()),
             (Kind::Exit, Stream::Stdout) => {
                 if let Some(level) = self.levels.last_mut() {
-                    level.exit = Some(marker.status());
+                    level.exit = Some((marker.status(), marker.detail() == b"sure"));
                 }
             }
             _ => {}

@@ -6,7 +6,8 @@ use bytes::Bytes;
 
 use super::handshake::Purpose;
 use super::outlet::last_line;
-use super::{Filters, Phase, State, millis};
+use super::{Event, Filters, Phase, State, millis};
+use crate::parser::Integration;
 
 /// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
 const PROMPT_LIMIT: Duration = millis(300);
@@ -28,6 +29,8 @@ pub(super) struct Turn {
     person_busy: bool,
     /// A job was stopped because nothing else would end it.
     stopped_job: bool,
+    /// The line that the shell last said it started was not typed by us.
+    is_line_a_persons: bool,
     drawing: Option<Drawing>,
 }
 
@@ -183,6 +186,22 @@ impl State {
         }
     }
 
+    /// Passes on what a shell says about the commands that a person types, but not about ours.
+    pub(super) fn on_integration(&mut self, report: Integration) {
+        let is_free = self.active.is_none() && matches!(self.phase, Phase::Working);
+        let is_wanted = match report {
+            Integration::CommandStart => {
+                self.turn.is_line_a_persons = is_free;
+                is_free
+            }
+            Integration::CommandEnd(_) => std::mem::take(&mut self.turn.is_line_a_persons),
+            _ => true,
+        };
+        if is_wanted {
+            self.outlet.push(Event::Integration(report));
+        }
+    }
+
     pub(super) fn on_prompt_text(&mut self) {
         let drawing = self.turn.drawing.as_mut().filter(|_| self.options.watched);
         let Some(drawing) = drawing.filter(|drawing| drawing.marked && self.now < drawing.limit)
@@ -220,6 +239,7 @@ impl State {
 
     /// Only the latest barrier counts: an earlier one leaves a line for the next command to read.
     pub(super) fn on_barrier(&mut self, number: u64) {
+        self.keyboard.on_barrier(self.now, number);
         if matches!(&self.phase, Phase::Syncing(barrier) if barrier.number == number) {
             self.phase = Phase::Working;
         }

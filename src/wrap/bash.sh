@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2154
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209
 # Every function leaves $? as it found it. `\builtin` gets past aliases and functions.
 
 # say FIELDS [AFTER]: prints one marker, in one write.
@@ -10,7 +10,7 @@ __exitmark_say() {
 
 # Escapes the folder's name for a marker.
 __exitmark_locate() {
-    \builtin local LC_ALL=C rest=${PWD-} char
+    \builtin local LC_ALL=C rest="${PWD-}" char
     __exitmark_pwd=$rest __exitmark_dir=
     ((${#rest} <= 4096)) || \builtin return 0
     while [[ $rest == *[[:cntrl:]%\;]* ]]; do
@@ -28,7 +28,7 @@ __exitmark_hush() {
 }
 
 __exitmark_resume() {
-    \builtin local options=$__exitmark_options
+    \builtin local options="$__exitmark_options"
     __exitmark_options=
     [[ -z $options ]] || \builtin set "-$options"
     \builtin return "$1"
@@ -126,10 +126,15 @@ __exitmark_cut_short() {
     \builtin shopt -s extdebug
 }
 
-# The EXIT trap also runs on a fatal signal, with a $? that means nothing.
+# The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the marker is only
+# sure where the command names `exit`, or errexit explains it.
 __exitmark_exit() {
-    [[ $2 != exit* && $2 != logout* && ($- != *e* || $1 == 0) ]] ||
-        __exitmark_say "$__exitmark_number;X;$1;"
+    \builtin local sure=
+    case " ${__exitmark_code-$2} " in *[!_[:alnum:]]exit[!_[:alnum:]]* | *logout*) sure=sure ;; esac
+    [[ $- != *e* || $1 == 0 ]] || sure=sure
+    # The copies of our pipes may still be closed for the command.
+    [[ -e /dev/fd/$__exitmark_out || ! (-p /dev/fd/1 || -S /dev/fd/1) ]] || __exitmark_out=1 __exitmark_err=
+    __exitmark_say "$__exitmark_number;X;$1;$sure"
 }
 
 __exitmark_start() {

@@ -42,6 +42,8 @@ pub(super) struct Syntax {
     pub(super) run: &'static str,
     /// Runs a command on pipes: with no input, and in a loop for SIGINT to break out of.
     pub(super) run_piped: Option<&'static str>,
+    /// Goes around the line that runs a command, so that none of it runs if a link cuts it short.
+    pub(super) whole: [&'static str; 2],
     /// A command that does nothing and succeeds.
     pub(super) nothing: &'static str,
     /// Erases half-typed input. On a terminal left in raw mode it is a harmless assignment.
@@ -64,6 +66,7 @@ const POSIX: Syntax = Syntax {
     run_piped: Some(
         r#"{ CALL && \:; \set +xv; } 2>/dev/null; for __exitmark_once in 1; do \command eval "${__exitmark_code-}"; done </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
     ),
+    whole: ["{ ", ";}"],
     nothing: ":",
     erase: "__exitmark=\x15",
     enter: b'\n',
@@ -91,9 +94,9 @@ const ZSH: Syntax = Syntax {
     name: "zsh",
     script: include_str!("zsh.zsh"),
     call: r"nocorrect CALL 2>/dev/null && \:",
-    run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end && \:; } 2>/dev/null; }"#,
+    run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     run_piped: Some(
-        r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { for __exitmark_once in 1; do \builtin eval "${__exitmark_code-}"; done </dev/null; } always { { __exitmark_end && \:; } 2>/dev/null; }"#,
+        r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { for __exitmark_once in 1; do \builtin eval "${__exitmark_code-}"; done </dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
     ..BASH
 };
@@ -111,6 +114,7 @@ const FISH: Syntax = Syntax {
     call: "CALL",
     run: "CALL; eval $__exitmark_code; __exitmark_end",
     run_piped: None,
+    whole: ["begin; ", "; end"],
     nothing: "true",
     erase: "\x15",
     enter: b'\n',
@@ -130,6 +134,7 @@ const POWERSHELL: Syntax = Syntax {
     call: "CALL",
     run: "CALL; . $__exitmark_code | Out-Default; __exitmark_end",
     run_piped: None,
+    whole: [". { ", " }"],
     nothing: "$null = 0",
     erase: "\x15",
     enter: b'\r',

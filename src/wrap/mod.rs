@@ -143,6 +143,7 @@ impl Wrapper {
             command
         };
         let words = syntax.quoting.words(command);
+        let run = &*syntax.whole.join(run);
         let mode = if subshell { 's' } else { 'n' };
         let line = |(index, word): (usize, &String)| {
             let mut line = Vec::with_capacity(word.len() + 200);
@@ -191,6 +192,10 @@ impl Wrapper {
 
     pub(crate) fn on_terminal(&self) -> bool {
         self.wiring == Wiring::Terminal
+    }
+
+    pub(crate) fn marks_stderr(&self) -> bool {
+        self.wiring == Wiring::Split
     }
 
     /// The byte that submits a line.

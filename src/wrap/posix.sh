@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2016,SC2034,SC2154
+# shellcheck shell=sh disable=SC2016,SC2034,SC2154,SC3040,SC3041
 # For dash, busybox ash, ksh93 and mksh. Every function leaves $? as it found it.
 # mksh restores xtrace when a function returns, so the typed line and the evaluated code switch it.
 
@@ -78,9 +78,19 @@ __exitmark_run() {
         __exitmark_text=${__exitmark_text%.}
         ;;
     esac
-    __exitmark_compose "$4"
+    case $__exitmark_link/${KSH_VERSION-} in
+    terminal/*) __exitmark_compose "$4" ;;
+    # Without a terminal, a syntax error would end mksh.
+    *MIRBSD*) if __exitmark_is_complete; then __exitmark_compose "$4"; else __exitmark_compose s; fi ;;
+    *) __exitmark_compose "$4" ;;
+    esac
     __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
     __exitmark_say "$2;B" "$__exitmark_lf"
+}
+
+# Parses the text, and runs none of it.
+__exitmark_is_complete() {
+    (\eval "\\exit 0; { \\:$__exitmark_nl$__exitmark_text$__exitmark_nl}")
 }
 
 __exitmark_compose() {
@@ -101,7 +111,7 @@ __exitmark_compose() {
     *) case $__exitmark_text in *set\ -*e* | *errexit*) ;; *) \return 0 ;; esac ;;
     esac
     # Only complete text takes another line: `a |` or an open heredoc would swallow it.
-    if (\eval "\\exit 0; { \\:$__exitmark_nl$__exitmark_text$__exitmark_nl}"); then
+    if __exitmark_is_complete; then
         __exitmark_code="$__exitmark_code$__exitmark_nl{ __exitmark_keep; } 2>/dev/null"
     fi
 }
@@ -146,8 +156,15 @@ __exitmark_sync_() {
 }
 
 __exitmark_exit() {
-    # ksh93 also comes here on a fatal signal, with a $? of 0.
-    case $1/${KSH_VERSION-} in 0/Version*) ;; *) __exitmark_report X "$1" ;; esac
+    # The copies of our pipes may still be closed for the command.
+    if \test ! -e "/dev/fd/$__exitmark_out" && { \test -p /dev/fd/1 || \test -S /dev/fd/1; }; then
+        __exitmark_out=1 __exitmark_err=
+    fi
+    # ksh93 also comes here on a fatal signal, with a $? that means nothing.
+    case ${KSH_VERSION-} in
+    Version*) __exitmark_say "$__exitmark_number;X;$1;" ;;
+    *) __exitmark_say "$__exitmark_number;X;$1;sure" ;;
+    esac
 }
 
 # At top level, because traps set in a function may end with it.

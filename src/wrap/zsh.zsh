@@ -29,7 +29,7 @@ __exitmark_keep() {
 
 # add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 __exitmark_add() {
-    \builtin local last=$?
+    \builtin local last="$?"
     \builtin emulate -L zsh
     [[ $2 != 0 ]] || __exitmark_text= __exitmark_pieces=$1.0
     [[ $__exitmark_pieces != $1.$2 ]] || __exitmark_text+=$3 __exitmark_pieces=$1.$(($2 + 1))
@@ -38,7 +38,7 @@ __exitmark_add() {
 
 # run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
 __exitmark_run() {
-    \builtin local before=${__exitmark_kept:-$?} flags=$- lf=$'\n' restore
+    \builtin local before="${__exitmark_kept:-$?}" flags="$-" lf=$'\n' restore
     \builtin emulate -L zsh
     __exitmark_code=
     __exitmark_options+=${flags//[^xv]/}
@@ -47,7 +47,7 @@ __exitmark_run() {
     __exitmark_text+=$5
     [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
     restore="${__exitmark_options:+\\builtin set -$__exitmark_options; }__exitmark_resume"
-    __exitmark_code="{ $restore $before && \\:; } 2>/dev/null$lf"
+    __exitmark_code="{ $restore $before; } 2>/dev/null${${before:#0}:+ && \\:}$lf"
     if [[ $4 == s ]]; then
         # A failing subshell must not trip this shell's errexit.
         __exitmark_code="\\builtin set +e; ($__exitmark_code"'\builtin eval -- "$__exitmark_text")'
@@ -65,14 +65,14 @@ __exitmark_run() {
 }
 
 __exitmark_end() {
-    \builtin local last=$?
+    \builtin local last="$?"
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
     # A list that was cut short has not succeeded, whatever ran last.
-    if (( last == 0 )); then
-        [[ -z $__exitmark_cut && ${TRY_BLOCK_INTERRUPT-} != 1 ]] || last=130
-    fi
+    [[ $__exitmark_cut$last != cut0 ]] || last=130
+    # An interrupted `eval` leaves zsh's own error flag in $?.
+    [[ ${TRY_BLOCK_INTERRUPT-}/$last != 1/[0-3] ]] || last=130
     __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_cut= __exitmark_code= __exitmark_text=
@@ -82,13 +82,14 @@ __exitmark_end() {
 
 __exitmark_prompt() {
     {
-        __exitmark_end && \:
+        __exitmark_end || \:
         [[ -z $__exitmark_announce ]] ||
             __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
     } 2>/dev/null
 }
 
 __exitmark_unlisted() {
+    \builtin emulate -L zsh +o err_exit +o err_return
     [[ $1 != *__exitmark* ]]
 } 2>/dev/null
 
@@ -101,7 +102,7 @@ __exitmark_hook() {
 # sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
-    \builtin local last=$?
+    \builtin local last="$?"
     if [[ $1 == "$__exitmark_shell" ]]; then
         [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
         __exitmark_say "$2;S;?;"
@@ -110,8 +111,8 @@ __exitmark_sync_() {
 }
 
 __exitmark_exit() {
-    \builtin local last=$?
-    (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;"
+    \builtin local last="$?"
+    (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;sure"
 } 2>/dev/null
 
 # At top level, because options and traps set in a function may end with it.
@@ -126,7 +127,11 @@ if [[ $__exitmark_link != terminal ]]; then
     # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
     \builtin trap '{ [[ -n $__exitmark_status ]] || { __exitmark_cut=cut; \builtin break 9999; }; } 2>/dev/null' INT
 fi
-[[ -z $__exitmark_relayed ]] || zshexit_functions+=(__exitmark_exit)
+if [[ -n $__exitmark_relayed ]]; then
+    # The hook outlives the user's own trap, but errexit runs only the trap.
+    zshexit_functions+=(__exitmark_exit)
+    \builtin trap __exitmark_exit EXIT
+fi
 # Keeps the lines typed before the history hook existed out of the history file.
 HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"
 if [[ -n $__exitmark_unwatched ]]; then

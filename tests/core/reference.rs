@@ -24,14 +24,38 @@ pub(crate) enum Item {
 
 /// Pieces of markers, from which streams full of hits and near misses are made.
 pub(crate) const FRAGMENTS: &[&str] = &[
-    "\x1b]7463;0000000000000abc;", "MARK0000000000000abc;", "__DONE__", "\x1b]7463;", "\x1b", "MA", "__", "1;B",
-    "12;E;0;/tmp", "3;P;127;", "4;E;?;/a%3bb", "5;E;s2;", "6;E;-1;", "a-1:", "1", "27", ";", "\x07", "\x07", "\n",
-    "\n", "\r", "\r\n", "x", "é", "99999999999999999999",
+    "\x1b]7463;0000000000000abc;",
+    "MARK0000000000000abc;",
+    "__DONE__",
+    "\x1b]7463;",
+    "\x1b",
+    "MA",
+    "__",
+    "1;B",
+    "12;E;0;/tmp",
+    "3;P;127;",
+    "4;E;?;/a%3bb",
+    "5;E;s2;",
+    "6;E;-1;",
+    "a-1:",
+    "1",
+    "27",
+    ";",
+    "\x07",
+    "\x07",
+    "\n",
+    "\n",
+    "\r",
+    "\r\n",
+    "x",
+    "é",
+    "99999999999999999999",
 ];
 
 impl Style {
     pub(crate) fn parser(self) -> Parser {
-        static PATTERN: LazyLock<Pattern> = LazyLock::new(|| Pattern::uuid_line("__DONE__").unwrap());
+        static PATTERN: LazyLock<Pattern> =
+            LazyLock::new(|| Pattern::uuid_line("__DONE__").unwrap());
         match self {
             Self::Invisible => Parser::new(&Format::invisible().with_id(ID)),
             Self::Text => Parser::new(&Format::text("MARK").unwrap().with_id(ID)),
@@ -57,10 +81,17 @@ impl Style {
         while let Some(found) = self.regex().captures_at(stream, from) {
             let whole = found.get(0).unwrap();
             from = whole.start() + 1;
-            let text = |name| found.name(name).map(|group| String::from_utf8_lossy(group.as_bytes()));
+            let text = |name| {
+                found
+                    .name(name)
+                    .map(|group| String::from_utf8_lossy(group.as_bytes()))
+            };
             let name = match self {
                 Self::Foreign => Ok(text("n").unwrap().into_owned()),
-                _ => text("n").unwrap().parse::<u64>().map(|number| number.to_string()),
+                _ => text("n")
+                    .unwrap()
+                    .parse::<u64>()
+                    .map(|number| number.to_string()),
             };
             let code = match text("s").as_deref() {
                 None | Some("?") => Ok(None),
@@ -69,7 +100,9 @@ impl Style {
                     None => status.parse().map(Some),
                 },
             };
-            let (Ok(name), Ok(code)) = (name, code) else { continue };
+            let (Ok(name), Ok(code)) = (name, code) else {
+                continue;
+            };
             push_text(&mut items, &stream[emitted..whole.start()]);
             items.push(Item::Marker(name, code));
             // Only a begin marker, which has no status, owns the line end after it.
@@ -88,9 +121,15 @@ impl Style {
                 assert!(!text.is_empty());
                 push_text(&mut items, text);
             }
-            Token::Marker(marker) => items.push(Item::Marker(marker.number().to_string(), marker.status().code())),
+            Token::Marker(marker) => items.push(Item::Marker(
+                marker.number().to_string(),
+                marker.status().code(),
+            )),
             Token::Foreign(marker) => {
-                items.push(Item::Marker(String::from_utf8_lossy(marker.id()).into(), marker.status().code()));
+                items.push(Item::Marker(
+                    String::from_utf8_lossy(marker.id()).into(),
+                    marker.status().code(),
+                ));
             }
             other => panic!("unexpected {other:?}"),
         };

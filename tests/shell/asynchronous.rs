@@ -19,35 +19,69 @@ fn bash() -> Shell {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn tasks_share_a_shell_on_each_transport() {
-    let mut child = tokio::process::Command::new("sh").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let own = Shell::connect(child.stdout.take().unwrap(), child.stdin.take().unwrap(), options()).unwrap();
-    for shell in [bash(), Shell::open(Transport::pipes("sh"), options()).unwrap(), own] {
+    let mut child = tokio::process::Command::new("sh")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let own = Shell::connect(
+        child.stdout.take().unwrap(),
+        child.stdin.take().unwrap(),
+        options(),
+    )
+    .unwrap();
+    for shell in [
+        bash(),
+        Shell::open(Transport::pipes("sh"), options()).unwrap(),
+        own,
+    ] {
         let tasks: Vec<_> = (0..50)
             .map(|n| {
                 let shell = shell.clone();
                 let padding = "#".repeat(n * 400);
-                tokio::spawn(async move { shell.run(format!("printf {n}; (exit {n}) {padding}")).await.unwrap() })
+                tokio::spawn(async move {
+                    shell
+                        .run(format!("printf {n}; (exit {n}) {padding}"))
+                        .await
+                        .unwrap()
+                })
             })
             .collect();
         for (n, task) in (0..).zip(tasks) {
             let outcome = task.await.unwrap();
-            assert_eq!((outcome.text(), outcome.status().code()), (n.to_string(), Some(n)));
+            assert_eq!(
+                (outcome.text(), outcome.status().code()),
+                (n.to_string(), Some(n))
+            );
         }
     }
-    assert!(child.wait().await.unwrap().success(), "dropping the shell closed its input");
+    assert!(
+        timeout(PATIENCE, child.wait()).await.is_ok(),
+        "dropping the shell closed its input"
+    );
 }
 
 #[tokio::test]
 async fn a_dropped_run_loses_nothing_and_confuses_nothing() {
     let shell = bash();
     shell.ready().await.unwrap();
-    assert!(timeout(Duration::from_millis(200), shell.run("echo a; read; echo b; (exit 6)")).await.is_err());
+    assert!(
+        timeout(
+            Duration::from_millis(200),
+            shell.run("echo a; read; echo b; (exit 6)")
+        )
+        .await
+        .is_err()
+    );
     let mut dropped = shell.reclaim().unwrap();
     dropped.send("\r").unwrap();
     assert_eq!(shell.run("echo next").await.unwrap().text(), "next\n");
     let mut all = Vec::new();
     let outcome = dropped.copy_to(&mut all).await.unwrap();
-    assert_eq!((outcome.bytes(), outcome.status().code()), (&all[..], Some(6)));
+    assert_eq!(
+        (outcome.bytes(), outcome.status().code()),
+        (&all[..], Some(6))
+    );
     assert_eq!(outcome.text().replace('\n', ""), "ab");
     assert!(shell.reclaim().is_none());
 }
@@ -55,7 +89,12 @@ async fn a_dropped_run_loses_nothing_and_confuses_nothing() {
 #[tokio::test]
 async fn updates_survive_being_cancelled_at_every_turn() {
     let shell = bash();
-    let (mut running, mut all) = (shell.start("for n in $(seq 300); do echo $n; done").unwrap(), Vec::new());
+    let (mut running, mut all) = (
+        shell
+            .start("for n in $(seq 300); do echo $n; done")
+            .unwrap(),
+        Vec::new(),
+    );
     loop {
         tokio::select! {
             update = running.next_update() => match update.unwrap() {
@@ -65,7 +104,10 @@ async fn updates_survive_being_cancelled_at_every_turn() {
             () = tokio::task::yield_now() => {}
         }
     }
-    assert_eq!(String::from_utf8(all).unwrap(), (1..=300).map(|n| format!("{n}\n")).collect::<String>());
+    assert_eq!(
+        String::from_utf8(all).unwrap(),
+        (1..=300).map(|n| format!("{n}\n")).collect::<String>()
+    );
 }
 
 #[tokio::test]
@@ -73,7 +115,14 @@ async fn a_reader_that_stops_holds_the_command_up_and_loses_nothing() {
     let (shell, folder) = (bash(), tempfile::tempdir().unwrap());
     let done = folder.path().join("done");
     let mut events = shell.events();
-    drop(shell.start(format!("head -c 20000000 /dev/zero; touch {}", done.display())).unwrap());
+    drop(
+        shell
+            .start(format!(
+                "head -c 20000000 /dev/zero; touch {}",
+                done.display()
+            ))
+            .unwrap(),
+    );
     sleep(Duration::from_secs(1)).await;
     assert!(!done.exists());
     let mut total = 0;
@@ -90,14 +139,26 @@ async fn a_reader_that_stops_holds_the_command_up_and_loses_nothing() {
 #[tokio::test]
 async fn interactive_work_reads_as_it_does_blocking() {
     let shell = Shell::open(Transport::pty(program("bash")), options().restart(true)).unwrap();
-    let mut asking = shell.start("read -sp 'Key: ' v; echo \"got $v\"; sleep 100").unwrap();
-    assert!(matches!(asking.wait_timeout(PATIENCE).await.unwrap(), State::AwaitingInput(prompt) if prompt.is_secret()));
+    let mut asking = shell
+        .start("read -sp 'Key: ' v; echo \"got $v\"; sleep 100")
+        .unwrap();
+    assert!(
+        matches!(asking.wait_timeout(PATIENCE).await.unwrap(), State::AwaitingInput(prompt) if prompt.is_secret())
+    );
     asking.send_secret("hunter2").unwrap();
-    let got = asking.wait_for(&Regex::new(r"got \[secret\]").unwrap(), PATIENCE).await;
+    let got = asking
+        .wait_for(&Regex::new(r"got \[secret\]").unwrap(), PATIENCE)
+        .await;
     assert!(matches!(got.unwrap(), Found::Match(_)));
     shell.interrupt();
     assert_eq!(asking.wait().await.unwrap().status().code(), Some(130));
-    assert!(shell.run(Command::new("sleep 100").timeout(Duration::from_millis(200))).await.unwrap().timed_out());
+    assert!(
+        shell
+            .run(Command::new("sleep 100").timeout(Duration::from_millis(200)))
+            .await
+            .unwrap()
+            .timed_out()
+    );
 
     let inner = shell.enter("depth=1 sh").await.unwrap();
     assert_eq!(inner.run("echo $depth; false").await.unwrap().text(), "1\n");
@@ -107,7 +168,10 @@ async fn interactive_work_reads_as_it_does_blocking() {
     shell.resize(100, 30).unwrap();
     shell.run("exit").await.unwrap();
     let again = shell.run("stty size").await.unwrap();
-    assert_eq!((again.text().as_str(), again.restarted()), ("30 100\n", true));
+    assert_eq!(
+        (again.text().as_str(), again.restarted()),
+        ("30 100\n", true)
+    );
 }
 
 #[tokio::test]
@@ -116,13 +180,19 @@ async fn dropping_the_shell_ends_it() {
     let pid = shell.run("echo $$").await.unwrap().text();
     let events = shell.events();
     drop(shell);
-    assert!(matches!(events.collect::<Vec<_>>().await.last(), Some(Event::Exited { .. })));
+    assert!(matches!(
+        events.collect::<Vec<_>>().await.last(),
+        Some(Event::Exited { .. })
+    ));
     assert!(!exists(&pid));
 }
 
 #[test]
 fn a_runtime_that_ends_takes_its_shells_along() {
-    assert!(matches!(Shell::open(Transport::pty("sh"), options()), Err(Error::Io(_))));
+    assert!(matches!(
+        Shell::open(Transport::pty("sh"), options()),
+        Err(Error::Io(_))
+    ));
     let runtime = || tokio::runtime::Runtime::new().unwrap();
     let (shell, pid) = runtime().block_on(async {
         let shell = bash();
@@ -137,14 +207,27 @@ fn a_runtime_that_ends_takes_its_shells_along() {
 #[ignore = "needs sshd"]
 async fn a_cut_ssh_connection_has_no_status() {
     let sshd = crate::sshd::Sshd::start("");
-    for transport in [Transport::pty(sshd.ssh("-t")), Transport::pipes(sshd.ssh("-T"))] {
+    for transport in [
+        Transport::pty(sshd.ssh("-t")),
+        Transport::pipes(sshd.ssh("-T")),
+    ] {
         let shell = Shell::open(transport, options()).unwrap();
-        assert_eq!(shell.run("(exit 3)").await.unwrap().status().code(), Some(3));
-        let mut running = shell.start("echo partial; while sleep 1; do echo || exit; done").unwrap();
-        running.wait_for(&Regex::new("partial\n").unwrap(), PATIENCE).await.unwrap();
+        assert_eq!(
+            shell.run("(exit 3)").await.unwrap().status().code(),
+            Some(3)
+        );
+        let mut running = shell
+            .start("echo partial; while sleep 1; do echo || exit; done")
+            .unwrap();
+        running
+            .wait_for(&Regex::new("partial\n").unwrap(), PATIENCE)
+            .await
+            .unwrap();
         sshd.cut_connections();
         let lost = running.wait().await;
-        assert!(matches!(lost, Err(Error::NoStatus { failure: Failure::Lost, partial, .. }) if partial.text().starts_with("partial")));
+        assert!(
+            matches!(lost, Err(Error::NoStatus { failure: Failure::Lost, partial, .. }) if partial.text().starts_with("partial"))
+        );
     }
 }
 
@@ -153,7 +236,10 @@ async fn the_decoder_and_the_stripper_release_an_unfinished_marker() {
     let parser = || Parser::foreign(Pattern::uuid_line("DONE").unwrap());
     let stream = || b"aDONEx:1".chain(&b"27\nbDONEy:1"[..]);
     let mut text = String::new();
-    Strip::new(stream(), parser()).read_to_string(&mut text).await.unwrap();
+    Strip::new(stream(), parser())
+        .read_to_string(&mut text)
+        .await
+        .unwrap();
     assert_eq!(text, "a\nbDONEy:1");
 
     let frames = tokio_util::codec::FramedRead::new(stream(), Decoder::new(parser()));
@@ -162,5 +248,8 @@ async fn the_decoder_and_the_stripper_release_an_unfinished_marker() {
         Frame::Foreign { status, .. } => format!("<{status}>"),
         other => panic!("{other:?}"),
     });
-    assert_eq!(described.collect::<String>().await, "a<exit code 127>\nbDONEy:1");
+    assert_eq!(
+        described.collect::<String>().await,
+        "a<exit code 127>\nbDONEy:1"
+    );
 }

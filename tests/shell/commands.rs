@@ -11,7 +11,11 @@ use exitmark::{Command, Error, Found, Regex, Shell, Transport, Update};
 use crate::shells::{PATIENCE, open, options, pipes, program, pty, say};
 
 fn both(name: &str) -> Vec<Shell> {
-    if name.starts_with("fish") { vec![pty(name)] } else { vec![pty(name), pipes(name)] }
+    if name.starts_with("fish") {
+        vec![pty(name)]
+    } else {
+        vec![pty(name), pipes(name)]
+    }
 }
 
 fn any_bytes_arrive(name: &str) {
@@ -20,7 +24,13 @@ fn any_bytes_arrive(name: &str) {
     for shell in both(name).into_iter().chain([watched]) {
         for round in 0..25 {
             let awkward = b"'\"\\$`!%\n\r\t ^~#;\x01\x03\x04\x15\x1b\x7f\xc3\xa9\xff";
-            let mut byte = || if random.bool() { random.u8(1..) } else { awkward[random.usize(..awkward.len())] };
+            let mut byte = || {
+                if random.bool() {
+                    random.u8(1..)
+                } else {
+                    awkward[random.usize(..awkward.len())]
+                }
+            };
             let text: Vec<u8> = (0..round * round * 2).map(|_| byte()).collect();
             let mut command = b"printf %s '".to_vec();
             for &byte in &text {
@@ -36,7 +46,10 @@ fn any_bytes_arrive(name: &str) {
                 say(&shell, "LC_ALL=C");
             }
             let outcome = shell.run(&command).unwrap();
-            assert_eq!(outcome.bytes().escape_ascii().to_string(), text.escape_ascii().to_string());
+            assert_eq!(
+                outcome.bytes().escape_ascii().to_string(),
+                text.escape_ascii().to_string()
+            );
         }
     }
 }
@@ -46,18 +59,28 @@ fn a_megabyte_command(name: &str) {
     for shell in both(name) {
         let line = "0123456789 it's \\ \"é\"\n";
         let command = format!("wc -c <<'END'\n{}END", line.repeat(45_000));
-        assert_eq!(say(&shell, &command).trim(), (line.len() * 45_000).to_string());
+        assert_eq!(
+            say(&shell, &command).trim(),
+            (line.len() * 45_000).to_string()
+        );
     }
 }
 each_shell!(a_megabyte_command: bash zsh dash);
 
 fn any_folder_name(name: &str) {
     for shell in both(name) {
-        for odd in [&b"a;b%41 c"[..], b"bell\x07\x1b]0;x\nnew\r", b"back\\n\xc3\xa9", b"-\n"] {
+        for odd in [
+            &b"a;b%41 c"[..],
+            b"bell\x07\x1b]0;x\nnew\r",
+            b"back\\n\xc3\xa9",
+            b"-\n",
+        ] {
             let root = tempfile::tempdir().unwrap();
             let folder = root.path().join(OsStr::from_bytes(odd));
             std::fs::create_dir(&folder).unwrap();
-            let outcome = shell.run(format!("cd {}/*", root.path().display())).unwrap();
+            let outcome = shell
+                .run(format!("cd {}/*", root.path().display()))
+                .unwrap();
             assert_eq!((outcome.cwd(), outcome.bytes()), (Some(&*folder), &b""[..]));
             say(&shell, "cd /");
         }
@@ -71,14 +94,28 @@ fn options_behave_as_typed(name: &str) {
         assert!(!say(&shell, "env; set +a").contains("__exitmark_code"));
         say(&shell, "set -v");
         let verbose = shell.run("echo a").unwrap();
-        assert!(!(verbose.text() + &verbose.stderr().text()).contains("exitmark"), "{verbose:?}");
+        assert!(
+            !(verbose.text() + &verbose.stderr().text()).contains("exitmark"),
+            "{verbose:?}"
+        );
         shell.run("set +v").unwrap();
         // A failure that errexit excuses must not end the shell by way of `eval`.
-        for command in ["set -e; false && true", "! true", "test -d /nope && echo a # why"] {
+        for command in [
+            "set -e; false && true",
+            "! true",
+            "test -d /nope && echo a # why",
+        ] {
             assert_eq!(shell.run(command).unwrap().status().code(), Some(1));
         }
         assert_eq!(say(&shell, "echo $?"), "1\n");
-        assert_eq!(shell.run("(exit 6); echo unreached").unwrap().status().code(), Some(6));
+        assert_eq!(
+            shell
+                .run("(exit 6); echo unreached")
+                .unwrap()
+                .status()
+                .code(),
+            Some(6)
+        );
         assert!(shell.exit_status().is_some());
     }
 }
@@ -89,10 +126,16 @@ fn descriptors_are_the_scripts_own(name: &str) {
         let folder = tempfile::tempdir().unwrap();
         say(&shell, &format!("cd {}", folder.path().display()));
         say(&shell, "exec 3>a 4>a 5>a 6>a 7>a 8>a 9>b; echo seven >&7");
-        say(&shell, "echo nine >&9; exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-");
+        say(
+            &shell,
+            "echo nine >&9; exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-",
+        );
         assert_eq!(say(&shell, "cat a b"), "seven\nnine\n");
         say(&shell, "exec >/dev/null 2>&1");
-        assert_eq!(shell.run("echo a; (exit 4)").unwrap().status().code(), Some(4));
+        assert_eq!(
+            shell.run("echo a; (exit 4)").unwrap().status().code(),
+            Some(4)
+        );
     }
 }
 each_shell!(descriptors_are_the_scripts_own: bash zsh dash ash ksh mksh);
@@ -102,7 +145,10 @@ fn a_subshell_protects_the_shell(name: &str) {
         let apart = |text: &str| shell.run(Command::new(text).subshell(true)).unwrap();
         say(&shell, "cd /usr");
         let exited = apart("cd /; echo a; exit 3 # why");
-        assert_eq!((exited.text().as_str(), exited.status().code()), ("a\n", Some(3)));
+        assert_eq!(
+            (exited.text().as_str(), exited.status().code()),
+            ("a\n", Some(3))
+        );
         if !name.starts_with("fish") {
             assert_eq!(apart("set -e; false; echo unreached").text(), "");
             say(&shell, "v=kept; set -e");
@@ -116,31 +162,65 @@ each_shell!(a_subshell_protects_the_shell: bash zsh dash ash ksh mksh fish);
 
 fn a_time_out_interrupts_and_keeps_state(name: &str) {
     for shell in both(name) {
-        say(&shell, "v=kept; f() { echo partial; sleep 100; echo unreached; }");
-        let outcome = shell.run(Command::new("f; echo unreached").timeout(Duration::from_secs(1))).unwrap();
+        say(
+            &shell,
+            "v=kept; f() { echo partial; sleep 100; echo unreached; }",
+        );
+        let outcome = shell
+            .run(Command::new("f; echo unreached").timeout(Duration::from_secs(1)))
+            .unwrap();
         assert!(outcome.timed_out() && !outcome.still_running());
         assert_eq!(outcome.status().code(), Some(130));
-        assert!(outcome.text().starts_with("partial\n") && !outcome.text().contains("unreached"), "{outcome:?}");
-        assert_eq!(outcome.check().unwrap_err().to_string(), "command timed out");
-        let busy = shell.run(Command::new("while :; do :; done").timeout(Duration::from_millis(300))).unwrap();
-        assert!(busy.status().code().is_some_and(|code| code != 0), "{busy:?}");
+        assert!(
+            outcome.text().starts_with("partial\n") && !outcome.text().contains("unreached"),
+            "{outcome:?}"
+        );
+        assert_eq!(
+            outcome.check().unwrap_err().to_string(),
+            "command timed out"
+        );
+        let busy = shell
+            .run(Command::new("while :; do :; done").timeout(Duration::from_millis(300)))
+            .unwrap();
+        assert!(
+            busy.status().code().is_some_and(|code| code != 0),
+            "{busy:?}"
+        );
         assert_eq!(say(&shell, "echo $v"), "kept\n");
     }
 }
 each_shell!(a_time_out_interrupts_and_keeps_state: bash zsh dash ash ksh);
 
 fn harder_means_spare_the_shell_and_its_jobs(name: &str) {
-    for transport in [Transport::pty(program(name)), Transport::pipes(program(name))] {
-        let shell = open(transport, options().interrupt_grace(Duration::from_millis(300)));
+    for transport in [
+        Transport::pty(program(name)),
+        Transport::pipes(program(name)),
+    ] {
+        let shell = open(
+            transport,
+            options().interrupt_grace(Duration::from_millis(300)),
+        );
         say(&shell, "sleep 100 &");
         for (ignored, looped) in [("INT", false), ("INT TERM QUIT", false), ("INT TERM", true)] {
             let stubborn = format!("sh -c 'trap \"\" {ignored}; echo up; sleep 100'");
-            let text = if looped { format!("while :; do {stubborn}; done") } else { stubborn };
+            let text = if looped {
+                format!("while :; do {stubborn}; done")
+            } else {
+                stubborn
+            };
             let mut running = shell.start(text).unwrap();
-            assert!(matches!(running.wait_for(&Regex::new("up\n").unwrap(), PATIENCE).unwrap(), Found::Match(_)));
+            assert!(matches!(
+                running
+                    .wait_for(&Regex::new("up\n").unwrap(), PATIENCE)
+                    .unwrap(),
+                Found::Match(_)
+            ));
             running.interrupt();
             let outcome = running.wait().unwrap();
-            assert!(matches!(outcome.status().code(), Some(130 | 137 | 143)), "{ignored}: {outcome:?}");
+            assert!(
+                matches!(outcome.status().code(), Some(130 | 137 | 143)),
+                "{ignored}: {outcome:?}"
+            );
         }
         say(&shell, "kill -0 $!");
     }
@@ -149,8 +229,13 @@ each_shell!(harder_means_spare_the_shell_and_its_jobs: bash zsh dash ash);
 
 fn exec_is_survived(name: &str) {
     let shell = pty(name);
-    let replaced = shell.run(Command::new("exec sh").timeout(Duration::from_millis(500))).unwrap();
-    assert_eq!((replaced.status().code(), replaced.still_running()), (None, false));
+    let replaced = shell
+        .run(Command::new("exec sh").timeout(Duration::from_millis(500)))
+        .unwrap();
+    assert_eq!(
+        (replaced.status().code(), replaced.still_running()),
+        (None, false)
+    );
     assert_eq!(say(&shell, "echo back"), "back\n");
 
     // Without an interrupt, and in a way that the text does not give away.
@@ -163,7 +248,9 @@ each_shell!(exec_is_survived: bash zsh dash ash ksh mksh fish);
 fn a_hook_lost_in_mid_command(name: &str) {
     let shell = pty(name);
     let text = "unset PROMPT_COMMAND precmd_functions; PS1='> '; sleep 100";
-    let outcome = shell.run(Command::new(text).timeout(Duration::from_secs(1))).unwrap();
+    let outcome = shell
+        .run(Command::new(text).timeout(Duration::from_secs(1)))
+        .unwrap();
     assert_eq!(outcome.status().code(), Some(130));
     assert_eq!(say(&shell, "echo back"), "back\n");
 }
@@ -173,22 +260,38 @@ fn line_ends_stay_exact_whatever_stty_says(name: &str) {
     let shell = pty(name);
     for modes in ["sane", "-opost", "raw", "sane -echo"] {
         say(&shell, &format!("stty {modes}"));
-        assert_eq!(shell.run(r"printf 'a\nb\r\nc\r'").unwrap().bytes(), b"a\nb\r\nc\r", "{modes}");
+        assert_eq!(
+            shell.run(r"printf 'a\nb\r\nc\r'").unwrap().bytes(),
+            b"a\nb\r\nc\r",
+            "{modes}"
+        );
     }
 }
 each_shell!(line_ends_stay_exact_whatever_stty_says: bash zsh dash ash ksh mksh fish);
 
 fn text_markers_pass_a_link_that_strips_escapes(name: &str) {
     let format = Format::text("@@done:").unwrap();
-    let shell = open(Transport::pty(program(name)), options().format(format.clone()));
-    assert_eq!(shell.run("printf '@@done:a\\r\\n@@do'").unwrap().bytes(), b"@@done:a\r\n@@do");
+    let shell = open(
+        Transport::pty(program(name)),
+        options().format(format.clone()),
+    );
+    assert_eq!(
+        shell.run("printf '@@done:a\\r\\n@@do'").unwrap().bytes(),
+        b"@@done:a\r\n@@do"
+    );
     assert!(!say(&shell, "set").contains("@@done:0"));
     if !name.starts_with("fish") {
         let shell_line = if name == "ash" { "busybox ash" } else { name };
-        let stripping = exitmark::Program::new("sh").args(["-c", &format!("{shell_line} | stdbuf -o0 tr -d '\\033\\007'")]);
+        let stripping = exitmark::Program::new("sh").args([
+            "-c",
+            &format!("{shell_line} | stdbuf -o0 tr -d '\\033\\007'"),
+        ]);
         let shell = open(Transport::pipes(stripping), options().format(format));
         let outcome = shell.run("printf abc; (exit 9)").unwrap();
-        assert_eq!((outcome.bytes(), outcome.status().code()), (&b"abc"[..], Some(9)));
+        assert_eq!(
+            (outcome.bytes(), outcome.status().code()),
+            (&b"abc"[..], Some(9))
+        );
     }
 }
 each_shell!(text_markers_pass_a_link_that_strips_escapes: bash zsh dash ash ksh mksh fish);
@@ -201,25 +304,44 @@ fn results_read_well() {
     assert_eq!(say(&shell, "# after a failure"), "");
     assert_eq!(say(&shell, r"printf '1%%\r\033[1m99%%\033[0m\n'"), "99%\n");
     let long = shell.run("seq 1000").unwrap();
-    assert_eq!((long.stdout().dropped(), long.bytes().len()), (3893 - 40, 40));
-    assert!(long.text().contains("\n[... 3853 bytes dropped ...]\n") && long.text().ends_with("\n1000\n"));
+    assert_eq!(
+        (long.stdout().dropped(), long.bytes().len()),
+        (3893 - 40, 40)
+    );
+    assert!(
+        long.text().contains("\n[... 3853 bytes dropped ...]\n")
+            && long.text().ends_with("\n1000\n")
+    );
     assert_eq!(say(&shell, "echo $PAGER $GIT_PAGER"), "cat cat\n");
-    assert!(matches!(shell.run("a\0b"), Err(Error::Refused(Refusal::Unsendable(_)))));
+    assert!(matches!(
+        shell.run("a\0b"),
+        Err(Error::Refused(Refusal::Unsendable(_)))
+    ));
 }
 
 #[test]
 fn a_late_finish_is_reported_under_its_own_id() {
     let shell = pty("bash");
-    let mut slow = shell.start(Command::new("echo a; read; echo b; (exit 6)").timeout(Duration::from_millis(200))).unwrap();
+    let mut slow = shell
+        .start(Command::new("echo a; read; echo b; (exit 6)").timeout(Duration::from_millis(200)))
+        .unwrap();
     while slow.next_update().unwrap() != Update::TimedOut {}
     assert!(slow.wait().unwrap().still_running());
-    let blocked = shell.run(Command::new("echo never").timeout(Duration::from_millis(100))).unwrap();
+    let blocked = shell
+        .run(Command::new("echo never").timeout(Duration::from_millis(100)))
+        .unwrap();
     assert!(blocked.timed_out() && blocked.bytes().is_empty());
     let mut next = shell.start("echo next").unwrap();
-    assert!(matches!(next.send("x"), Err(Error::Refused(Refusal::NotRunning(_)))));
+    assert!(matches!(
+        next.send("x"),
+        Err(Error::Refused(Refusal::NotRunning(_)))
+    ));
     slow.send("\r").unwrap();
     let late = slow.wait().unwrap();
-    assert_eq!((late.text().as_str(), late.status().code()), ("a\n\nb\n", Some(6)));
+    assert_eq!(
+        (late.text().as_str(), late.status().code()),
+        ("a\n\nb\n", Some(6))
+    );
     assert_eq!(next.wait().unwrap().text(), "next\n");
 }
 
@@ -227,18 +349,35 @@ fn a_late_finish_is_reported_under_its_own_id() {
 fn a_queued_command_can_be_cancelled_and_the_queue_is_bounded() {
     let shell = open(Transport::pty(program("bash")), options().queue_limit(2));
     let first = shell.start("sleep 100").unwrap();
-    let (mut second, _third) = (shell.start("echo 2").unwrap(), shell.start("echo 3").unwrap());
-    assert!(matches!(shell.start("echo 4"), Err(Error::Refused(Refusal::QueueFull(2)))));
+    let (mut second, _third) = (
+        shell.start("echo 2").unwrap(),
+        shell.start("echo 3").unwrap(),
+    );
+    assert!(matches!(
+        shell.start("echo 4"),
+        Err(Error::Refused(Refusal::QueueFull(2)))
+    ));
     second.interrupt();
-    assert!(matches!(second.wait(), Err(Error::NoStatus { failure: Failure::Cancelled, .. })));
+    assert!(matches!(
+        second.wait(),
+        Err(Error::NoStatus {
+            failure: Failure::Cancelled,
+            ..
+        })
+    ));
     first.interrupt();
     assert_eq!(say(&shell, "echo 5"), "5\n");
 }
 
 #[test]
 fn what_cannot_be_stopped_is_reported_and_does_not_hang() {
-    let shell = open(Transport::pty(program("bash")), options().interrupt_grace(Duration::from_millis(100)));
+    let shell = open(
+        Transport::pty(program("bash")),
+        options().interrupt_grace(Duration::from_millis(100)),
+    );
     say(&shell, "trap '' INT");
-    let outcome = shell.run(Command::new("while :; do :; done").timeout(Duration::from_millis(100))).unwrap();
+    let outcome = shell
+        .run(Command::new("while :; do :; done").timeout(Duration::from_millis(100)))
+        .unwrap();
     assert!(outcome.timed_out() && outcome.still_running() && outcome.status().code().is_none());
 }

@@ -46,7 +46,11 @@ enum Mode {
 
 fn expand(text: &str) -> String {
     let repeat = Regex::new(r"(?s)<<(\d+)\*(.*?)>>").unwrap();
-    repeat.replace_all(text, |found: &regex::Captures<'_>| found[2].repeat(found[1].parse().unwrap())).into()
+    repeat
+        .replace_all(text, |found: &regex::Captures<'_>| {
+            found[2].repeat(found[1].parse().unwrap())
+        })
+        .into()
 }
 
 fn play(shell: &Shell, step: &Step) {
@@ -54,16 +58,25 @@ fn play(shell: &Shell, step: &Step) {
         shell.send(keys).unwrap();
     }
     let timeout = step.timeout_ms.map_or(PATIENCE, Duration::from_millis);
-    let mut running = shell.start(Command::new(expand(&step.run)).timeout(timeout)).unwrap();
+    let mut running = shell
+        .start(Command::new(expand(&step.run)).timeout(timeout))
+        .unwrap();
     if step.timeout_ms.is_some() {
         while running.next_update().unwrap() != Update::TimedOut {}
         assert!(running.wait().unwrap().timed_out());
     }
     let never = Regex::new("never printed").unwrap();
-    let keys = step.input.iter().map(Some).chain(step.interrupt.then_some(None));
+    let keys = step
+        .input
+        .iter()
+        .map(Some)
+        .chain(step.interrupt.then_some(None));
     for keys in keys {
         // The program must be running, which nothing that it prints would show.
-        assert_eq!(running.wait_for(&never, Duration::from_secs(1)).unwrap(), Found::TimedOut);
+        assert_eq!(
+            running.wait_for(&never, Duration::from_secs(1)).unwrap(),
+            Found::TimedOut
+        );
         match keys {
             Some(keys) => running.send(keys).unwrap(),
             None => running.interrupt(),
@@ -75,14 +88,28 @@ fn play(shell: &Shell, step: &Step) {
         Value::Integer(wanted) => assert_eq!(i64::from(code), *wanted, "{}", outcome.text()),
         wanted => assert!(code != 0 || wanted.as_str() == Some("any")),
     }
-    let [out, err] = [outcome.stdout(), outcome.stderr()].map(|output| String::from_utf8_lossy(output.bytes()));
+    let [out, err] =
+        [outcome.stdout(), outcome.stderr()].map(|output| String::from_utf8_lossy(output.bytes()));
     if let Some(wanted) = &step.out {
-        assert!(out == expand(wanted), "output {:?}", &out[..out.len().min(200)]);
+        assert!(
+            out == expand(wanted),
+            "output {:?}",
+            &out[..out.len().min(200)]
+        );
     }
-    assert!(step.err.as_ref().is_none_or(|wanted| err == *wanted), "stderr {err:?}");
+    assert!(
+        step.err.as_ref().is_none_or(|wanted| err == *wanted),
+        "stderr {err:?}"
+    );
     let both = format!("{out}{err}");
-    assert!(both.contains(&step.has) && !both.contains("\x1b]7463;"), "output {both:?}");
-    assert!(step.lacks.as_ref().is_none_or(|text| !both.contains(text)), "output {both:?}");
+    assert!(
+        both.contains(&step.has) && !both.contains("\x1b]7463;"),
+        "output {both:?}"
+    );
+    assert!(
+        step.lacks.as_ref().is_none_or(|text| !both.contains(text)),
+        "output {both:?}"
+    );
     if step.exits {
         assert_eq!(shell.exit_status().unwrap().code(), Some(code));
     }
@@ -96,13 +123,22 @@ fn judge(case: &Case, name: &str, mode: Mode) {
         program = Program::new(name).env("TERM", "xterm");
     }
     program = program.cwd(home.path()).env("HOME", home.path());
-    program = case.env.iter().fold(program, |program, (name, value)| program.env(name, value));
-    let transport = if mode == Mode::Pipes { Transport::pipes(program) } else { Transport::pty(program) };
+    program = case
+        .env
+        .iter()
+        .fold(program, |program, (name, value)| program.env(name, value));
+    let transport = if mode == Mode::Pipes {
+        Transport::pipes(program)
+    } else {
+        Transport::pty(program)
+    };
     let shell = Shell::open(transport, options().watched(mode == Mode::Watched)).unwrap();
     let events = shell.events();
     let screen = std::thread::spawn(move || {
         let shown = events.filter_map(|event| match event {
-            Event::Screen { id: None, bytes, .. } => Some(bytes),
+            Event::Screen {
+                id: None, bytes, ..
+            } => Some(bytes),
             _ => None,
         });
         String::from_utf8_lossy(&shown.collect::<Vec<_>>().concat()).into_owned()
@@ -110,17 +146,26 @@ fn judge(case: &Case, name: &str, mode: Mode) {
     shell.ready().unwrap();
     case.steps.iter().for_each(|step| play(&shell, step));
     if !case.steps.last().unwrap().exits {
-        let echo = Step { run: "echo ok".into(), out: Some("ok\n".into()), ..Step::default() };
+        let echo = Step {
+            run: "echo ok".into(),
+            out: Some("ok\n".into()),
+            ..Step::default()
+        };
         play(&shell, case.after.as_ref().unwrap_or(&echo));
     }
     shell.close();
     let screen = screen.join().unwrap();
-    assert!(!screen.contains("exitmark") && !screen.contains("7463"), "screen {screen:?}");
+    assert!(
+        !screen.contains("exitmark") && !screen.contains("7463"),
+        "screen {screen:?}"
+    );
 }
 
 fn play_all(shell: &str, mode: Mode) {
     // `within_s` bounds a time, which is for benchmarks; the cases that have it hang if they fail.
-    let cases = Regex::new(r", within_s = \d+").unwrap().replace_all(include_str!("cases.toml"), "");
+    let cases = Regex::new(r", within_s = \d+")
+        .unwrap()
+        .replace_all(include_str!("cases.toml"), "");
     let cases: BTreeMap<String, Case> = toml::from_str(&cases).unwrap();
     let family = shell.trim_end_matches('4');
     let applies = |case: &Case| {
@@ -129,7 +174,11 @@ fn play_all(shell: &str, mode: Mode) {
             Some(Value::Array(names)) => names.iter().any(|name| name.as_str() == Some(family)),
             Some(_) => true,
         };
-        is_named && case.on.as_ref().is_none_or(|on| (on == "pipes") == (mode == Mode::Pipes))
+        is_named
+            && case
+                .on
+                .as_ref()
+                .is_none_or(|on| (on == "pipes") == (mode == Mode::Pipes))
     };
     let cases: Vec<_> = cases.iter().filter(|(_, case)| applies(case)).collect();
     assert!(cases.len() > 20);

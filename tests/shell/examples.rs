@@ -6,8 +6,17 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 fn example(name: &str) -> Command {
-    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name);
-    assert!(path.exists(), "build the examples first: cargo build --all-features --examples");
+    let path = std::env::current_exe()
+        .unwrap()
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .join("examples")
+        .join(name);
+    assert!(
+        path.exists(),
+        "build the examples first: cargo build --all-features --examples"
+    );
     Command::new(path)
 }
 
@@ -20,9 +29,18 @@ fn run(args: &[&str]) -> (Vec<u8>, Option<i32>) {
 fn run_passes_on_exact_bytes_and_the_first_failure() {
     for transport in ["pty", "pipes"] {
         let run = |args: &[&str]| run(&[&["--transport", transport], args].concat());
-        assert_eq!(run(&["cd /usr", "pwd", "printf abc # note", "false", "echo no"]), (b"/usr\nabc".into(), Some(1)));
-        assert_eq!(run(&[r"printf '\0\377\r\n\n'"]), (b"\0\xff\r\n\n".into(), Some(0)));
-        assert_eq!(run(&["--keep-going", "(exit 3)", "false", "echo on"]), (b"on\n".into(), Some(3)));
+        assert_eq!(
+            run(&["cd /usr", "pwd", "printf abc # note", "false", "echo no"]),
+            (b"/usr\nabc".into(), Some(1))
+        );
+        assert_eq!(
+            run(&[r"printf '\0\377\r\n\n'"]),
+            (b"\0\xff\r\n\n".into(), Some(0))
+        );
+        assert_eq!(
+            run(&["--keep-going", "(exit 3)", "false", "echo on"]),
+            (b"on\n".into(), Some(3))
+        );
         assert_eq!(run(&["--timeout", "0.5", "sleep 100"]).1, Some(124));
         assert_eq!(run(&["exit 7", "echo no"]).1, Some(7));
         assert_eq!(run(&["--shell", "no-such-shell", "true"]).1, Some(125));
@@ -32,37 +50,75 @@ fn run_passes_on_exact_bytes_and_the_first_failure() {
 
 #[test]
 fn run_prints_json() {
-    let mut line: Value = serde_json::from_slice(&run(&["--json", r"cd /usr; printf '1\r2'; false"]).0).unwrap();
+    let mut line: Value =
+        serde_json::from_slice(&run(&["--json", r"cd /usr; printf '1\r2'; false"]).0).unwrap();
     assert!(line["durationMs"].take().is_u64());
     let command = r"cd /usr; printf '1\r2'; false";
-    assert_eq!(line, json!({"command": command, "exitCode": 1, "timedOut": false, "durationMs": null, "cwd": "/usr", "output": "2"}));
+    assert_eq!(
+        line,
+        json!({"command": command, "exitCode": 1, "timedOut": false, "durationMs": null, "cwd": "/usr", "output": "2"})
+    );
 }
 
 #[test]
 fn run_streams_and_ctrl_c_interrupts_the_command() {
-    let mut child = example("run").args(["--keep-going", "printf up; sleep 100", "echo no"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = example("run")
+        .args(["--keep-going", "printf up; sleep 100", "echo no"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut stdout = child.stdout.take().unwrap();
     stdout.read_exact(&mut [0; 2]).unwrap();
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(!std::io::read_to_string(stdout).unwrap().contains("no"));
 }
 
 #[test]
 fn agent_tool_runs_types_and_interrupts() {
-    let mut child = example("agent_tool").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut child = example("agent_tool")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut stdin, mut lines) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
     let mut call = move |call: Value| -> Value {
         writeln!(stdin, "{call}").unwrap();
         serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap()
     };
     let asking = call(json!({"run": "read -p 'Go? ' v; echo $v$v", "seconds": 60}));
-    assert_eq!((&asking["state"], &asking["prompt"]), (&json!("waiting-for-input"), &json!("Go? ")));
-    assert_eq!(call(json!({"type": "y\n", "seconds": 60}))["output"], "y\nyy\n");
-    assert_eq!(call(json!({"run": "sleep 100", "seconds": 0.5}))["state"], "running");
+    assert_eq!(
+        (&asking["state"], &asking["prompt"]),
+        (&json!("waiting-for-input"), &json!("Go? "))
+    );
+    assert_eq!(
+        call(json!({"type": "y\n", "seconds": 60}))["output"],
+        "y\nyy\n"
+    );
+    assert_eq!(
+        call(json!({"run": "sleep 100", "seconds": 0.5}))["state"],
+        "running"
+    );
     assert!(call(json!({"run": "true"}))["error"].is_string());
-    assert_eq!(call(json!({"interrupt": true, "seconds": 60}))["exitCode"], 130);
-    assert!(call(json!({"run": "seq 100000", "seconds": 60}))["output"].as_str().unwrap().contains("bytes dropped"));
+    assert_eq!(
+        call(json!({"interrupt": true, "seconds": 60}))["exitCode"],
+        130
+    );
+    assert!(
+        call(json!({"run": "seq 100000", "seconds": 60}))["output"]
+            .as_str()
+            .unwrap()
+            .contains("bytes dropped")
+    );
     drop(call);
     assert!(child.wait().unwrap().success());
 }

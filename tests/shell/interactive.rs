@@ -17,7 +17,10 @@ pub(crate) fn prompt_of(running: &mut Running) -> Prompt {
 
 #[track_caller]
 pub(crate) fn expect(running: &mut Running, pattern: &str) -> Match {
-    match running.wait_for(&Regex::new(pattern).unwrap(), PATIENCE).unwrap() {
+    match running
+        .wait_for(&Regex::new(pattern).unwrap(), PATIENCE)
+        .unwrap()
+    {
         Found::Match(found) => found,
         other => panic!("{pattern}: {other:?}"),
     }
@@ -26,7 +29,10 @@ pub(crate) fn expect(running: &mut Running, pattern: &str) -> Match {
 fn assert_waits(shell: &Shell, command: &str, text: &str, secret: bool, answer: &str) {
     let mut running = shell.start(command).unwrap();
     let prompt = prompt_of(&mut running);
-    assert!(prompt.is_certain() && prompt.text().contains(text), "{command}: {prompt:?}");
+    assert!(
+        prompt.is_certain() && prompt.text().contains(text),
+        "{command}: {prompt:?}"
+    );
     assert_eq!(prompt.is_secret(), secret, "{command}");
     running.send(answer).unwrap();
     assert!(running.wait().unwrap().success(), "{command}");
@@ -34,20 +40,41 @@ fn assert_waits(shell: &Shell, command: &str, text: &str, secret: bool, answer: 
 
 fn assert_does_not_wait(shell: &Shell, command: &str) {
     let mut running = shell.start(command).unwrap();
-    assert_eq!(running.wait_timeout(Duration::from_secs(1)).unwrap(), State::Running, "{command}");
+    assert_eq!(
+        running.wait_timeout(Duration::from_secs(1)).unwrap(),
+        State::Running,
+        "{command}"
+    );
     running.interrupt();
     assert!(!running.wait().unwrap().still_running());
 }
 
 fn the_kernel_tells_who_waits(name: &str) {
     let shell = pty(name);
-    assert_waits(&shell, "printf '\\033[1mName: '; read v", "Name: ", false, "x\r");
+    assert_waits(
+        &shell,
+        "printf '\\033[1mName: '; read v",
+        "Name: ",
+        false,
+        "x\r",
+    );
     assert_waits(&shell, "cat", "", false, "\x04");
     assert_waits(&shell, "sh -c 'cat | sort'", "", false, "\x04");
     assert_waits(&shell, "bash -c 'read -sp PIN: v'", "PIN:", true, "x\r");
-    assert_waits(&shell, "bash -c 'read -t 50 v </dev/tty' </dev/null", "", false, "x\r");
+    assert_waits(
+        &shell,
+        "bash -c 'read -t 50 v </dev/tty' </dev/null",
+        "",
+        false,
+        "x\r",
+    );
     assert_waits(&shell, "f=$(mktemp); rm -i $f", "remove", false, "y\r");
-    for command in ["sleep 100", "while :; do :; done", "printf 'Step: '; sleep 100", "sleep 100 | cat"] {
+    for command in [
+        "sleep 100",
+        "while :; do :; done",
+        "printf 'Step: '; sleep 100",
+        "sleep 100 | cat",
+    ] {
         assert_does_not_wait(&shell, command);
     }
 }
@@ -55,14 +82,30 @@ each_shell!(the_kernel_tells_who_waits: bash sh zsh);
 
 fn real_programs(shell: &Shell) {
     let python = "/usr/bin/python3";
-    assert_waits(shell, &format!("{python} -c 'import getpass; getpass.getpass()'"), "Password: ", true, "x\r");
-    assert_waits(shell, &format!("HOME=/nonexistent {python} -q"), ">>> ", false, "\x04");
+    assert_waits(
+        shell,
+        &format!("{python} -c 'import getpass; getpass.getpass()'"),
+        "Password: ",
+        true,
+        "x\r",
+    );
+    assert_waits(
+        shell,
+        &format!("HOME=/nonexistent {python} -q"),
+        ">>> ",
+        false,
+        "\x04",
+    );
     assert_waits(shell, "seq 1000 | LESSHISTFILE=- less", ":", false, "q");
     for kind in ["PollSelector", "EpollSelector"] {
-        let code = format!("import selectors as s; x = s.{kind}(); x.register(0, 1); x.select(); input()");
+        let code =
+            format!("import selectors as s; x = s.{kind}(); x.register(0, 1); x.select(); input()");
         assert_waits(shell, &format!("{python} -c '{code}'"), "", false, "\r");
     }
-    assert_does_not_wait(shell, &format!("{python} -m http.server --bind 127.0.0.1 0"));
+    assert_does_not_wait(
+        shell,
+        &format!("{python} -m http.server --bind 127.0.0.1 0"),
+    );
 }
 
 #[test]
@@ -83,9 +126,21 @@ fn it_needs_no_root() {
     let copy = folder.path().join("tests");
     // By another process: a descriptor open for writing here could leak into a fork, and block exec.
     let mut cp = std::process::Command::new("cp");
-    assert!(cp.arg(std::env::current_exe().unwrap()).arg(&copy).status().unwrap().success());
+    assert!(
+        cp.arg(std::env::current_exe().unwrap())
+            .arg(&copy)
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut again = std::process::Command::new(copy);
-    again.args(["--ignored", "--exact", "interactive::real_programs_are_told_apart"]).current_dir("/");
+    again
+        .args([
+            "--ignored",
+            "--exact",
+            "interactive::real_programs_are_told_apart",
+        ])
+        .current_dir("/");
     if folder.path().metadata().unwrap().uid() == 0 {
         again.uid(65534).gid(65534);
     }
@@ -95,7 +150,10 @@ fn it_needs_no_root() {
 
 #[test]
 fn pipes_take_no_input() {
-    assert!(matches!(pipes("sh").send("x"), Err(Error::Refused(Refusal::NoTerminal))));
+    assert!(matches!(
+        pipes("sh").send("x"),
+        Err(Error::Refused(Refusal::NoTerminal))
+    ));
 }
 
 #[test]
@@ -114,14 +172,28 @@ fn patterns_match_across_chunks_and_colours() {
     let shell = pty("bash");
     let text = r"printf 'li'; sleep .1; printf 'sten \033[1mon\033[0m 8080\nlisten on 9\n'; read; echo end";
     let mut running = shell.start(text).unwrap();
-    assert_eq!(expect(&mut running, r"listen on (?<port>\d+)").name("port"), Some("8080"));
+    assert_eq!(
+        expect(&mut running, r"listen on (?<port>\d+)").name("port"),
+        Some("8080")
+    );
     assert_eq!(expect(&mut running, r"listen on (\d+)").get(1), Some("9"));
     let never = Regex::new("never").unwrap();
-    assert_eq!(running.wait_for(&never, Duration::from_millis(100)).unwrap(), Found::TimedOut);
+    assert_eq!(
+        running
+            .wait_for(&never, Duration::from_millis(100))
+            .unwrap(),
+        Found::TimedOut
+    );
     running.send("\r").unwrap();
-    assert!(matches!(running.wait_for(&never, PATIENCE).unwrap(), Found::Finished(_)));
+    assert!(matches!(
+        running.wait_for(&never, PATIENCE).unwrap(),
+        Found::Finished(_)
+    ));
     assert_eq!(expect(&mut running, "e.d").text(), "end");
-    assert_eq!(running.take_output().text(), "listen on 8080\nlisten on 9\n\nend\n");
+    assert_eq!(
+        running.take_output().text(),
+        "listen on 8080\nlisten on 9\n\nend\n"
+    );
     assert_eq!(running.take_output().text(), "");
 }
 
@@ -130,18 +202,29 @@ fn a_pattern_is_found_after_a_flood_and_the_skip_is_told() {
     let shell = pty("bash");
     let mut running = shell.start("seq 1000000; echo ready; read").unwrap();
     expect(&mut running, "1000000\nready\n");
-    assert!(matches!(running.next_update().unwrap(), Update::Skipped(5_000_000..)));
+    assert!(matches!(
+        running.next_update().unwrap(),
+        Update::Skipped(5_000_000..)
+    ));
 }
 
 #[test]
 fn all_output_can_go_to_a_writer() {
-    let shell = open(Transport::pty(program("bash")), options().capture_limit(100));
+    let shell = open(
+        Transport::pty(program("bash")),
+        options().capture_limit(100),
+    );
     let mut running = shell.start("seq 1000000").unwrap();
     // A late reader loses nothing: the command waits.
     std::thread::sleep(Duration::from_millis(300));
     let mut all = Vec::new();
     let outcome = running.copy_to(&mut all).unwrap();
-    assert!(all == (1..=1_000_000).map(|n| format!("{n}\n")).collect::<String>().into_bytes());
+    assert!(
+        all == (1..=1_000_000)
+            .map(|n| format!("{n}\n"))
+            .collect::<String>()
+            .into_bytes()
+    );
     assert_eq!(outcome.stdout().dropped() as usize, all.len() - 100);
 }
 
@@ -149,15 +232,20 @@ fn all_output_can_go_to_a_writer() {
 fn a_secret_appears_nowhere() {
     let shell = open(Transport::pty(program("bash")), options().watched(true));
     let events = shell.events();
-    let mut running = shell.start(r#"read v; printf "${v::3}"; sleep .2; echo "${v:3} ${#v}""#).unwrap();
+    let mut running = shell
+        .start(r#"read v; printf "${v::3}"; sleep .2; echo "${v:3} ${#v}""#)
+        .unwrap();
     prompt_of(&mut running);
-    let secret = exitmark::Secret::from("hunter2!");
+    let secret = exitmark::Secret::from("hunter22");
     let mut seen = format!("{secret:?}");
     running.send_secret(secret).unwrap();
     let outcome = running.wait().unwrap();
     assert_eq!(outcome.text(), "[secret]\n[secret] 8\n");
-    assert_eq!(say(&shell, "echo hunter2! hunt"), "[secret] hunt\n");
-    assert!(matches!(running.send_secret("late"), Err(Error::Refused(Refusal::NotRunning(_)))));
+    assert_eq!(say(&shell, "echo hunter22 hunt"), "[secret] hunt\n");
+    assert!(matches!(
+        running.send_secret("late"),
+        Err(Error::Refused(Refusal::NotRunning(_)))
+    ));
     seen += &format!("{shell:?} {running:?} {outcome:?}");
     shell.close();
     seen.extend(events.map(|event| format!("{event:?}")));
@@ -174,9 +262,16 @@ fn starts_ends_and_time_outs_are_logged_without_secrets() {
     let mut running = shell.start("read v").unwrap();
     running.send_secret("swordfish").unwrap();
     running.wait().unwrap();
-    shell.run(exitmark::Command::new("sleep 99 # swordfish").timeout(Duration::from_millis(300))).unwrap();
+    shell
+        .run(exitmark::Command::new("sleep 99 # swordfish").timeout(Duration::from_millis(300)))
+        .unwrap();
     let log = String::from_utf8_lossy(&std::fs::read(log).unwrap()).into_owned();
-    for line in ["command started", "sleep 99 # [secret]", "command timed out", "command finished"] {
+    for line in [
+        "command started",
+        "sleep 99 # [secret]",
+        "command timed out",
+        "command finished",
+    ] {
         assert!(log.contains(line), "{line}");
     }
     assert!(!log.contains("swordfish"));

@@ -14,26 +14,46 @@ fn script(text: &str) -> Program {
 #[test]
 fn bad_programs_are_clear_errors() {
     let error = |program: Program| Shell::spawn(program).unwrap_err().to_string();
-    assert!(error("no-such-shell".into()).starts_with("cannot start \"no-such-shell\": No such file"));
+    assert!(
+        error("no-such-shell".into()).starts_with("cannot start \"no-such-shell\": No such file")
+    );
     assert!(error("bash 'open".into()).ends_with("a quote is not closed"));
     assert!(error("".into()).ends_with("no program is named"));
     assert!(error(Program::new("sh").cwd("/no/such")).ends_with("there is no folder /no/such"));
     let ended = error(script("echo no entry; exit 5"));
-    assert!(ended.contains("exit code 5") && ended.contains("no entry"), "{ended}");
+    assert!(
+        ended.contains("exit code 5") && ended.contains("no entry"),
+        "{ended}"
+    );
     let refused = Shell::open(Transport::pipes("fish"), options()).unwrap_err();
     assert!(refused.to_string().contains("needs a terminal"));
 }
 
 #[test]
 fn a_program_that_is_no_shell_times_out() {
-    let shell = Shell::open(Transport::pty("cat"), options().handshake_timeout(Duration::from_millis(500))).unwrap();
-    assert!(matches!(shell.run("true"), Err(Error::Handshake(HandshakeError::TimedOut { .. }))));
+    let shell = Shell::open(
+        Transport::pty("cat"),
+        options().handshake_timeout(Duration::from_millis(500)),
+    )
+    .unwrap();
+    assert!(matches!(
+        shell.run("true"),
+        Err(Error::Handshake(HandshakeError::TimedOut { .. }))
+    ));
 }
 
 fn the_handshake_survives_a_rough_start(name: &str) {
-    let starts = ["echo Welcome; sleep 1", "read first", "head -c 9 >/dev/null", "head -c 150 >/dev/null"];
+    let starts = [
+        "echo Welcome; sleep 1",
+        "read first",
+        "head -c 9 >/dev/null",
+        "head -c 150 >/dev/null",
+    ];
     for start in starts {
-        let shell = open(Transport::pty(script(&format!("{start}; exec {name}"))), options());
+        let shell = open(
+            Transport::pty(script(&format!("{start}; exec {name}"))),
+            options(),
+        );
         assert_eq!(say(&shell, "echo up"), "up\n", "{start}");
     }
 }
@@ -42,8 +62,14 @@ each_shell!(the_handshake_survives_a_rough_start: sh zsh ksh);
 #[test]
 fn a_question_before_the_shell_is_not_answered_by_a_probe() {
     let asking = "read -r -t 0.1; read -rsp 'Password: ' p; [ \"$p\" = sesame ] && exec sh";
-    let shell = Shell::open(Transport::pty(Program::new("bash").args(["-c", asking])), options()).unwrap();
-    let Err(Error::Question(prompt)) = shell.ready() else { panic!("no question") };
+    let shell = Shell::open(
+        Transport::pty(Program::new("bash").args(["-c", asking])),
+        options(),
+    )
+    .unwrap();
+    let Err(Error::Question(prompt)) = shell.ready() else {
+        panic!("no question")
+    };
     assert_eq!((prompt.text(), prompt.is_secret()), ("Password: ", true));
     shell.send_secret("sesame").unwrap();
     shell.ready().unwrap();
@@ -55,19 +81,49 @@ fn a_shell_that_ends_fails_its_queue(name: &str) {
         let mut fatal = shell.start("sleep 0.3; printf last; kill -9 $$").unwrap();
         let mut queued = shell.start("echo never").unwrap();
         let outcome = fatal.wait().unwrap();
-        assert_eq!((outcome.status(), outcome.bytes()), (Status::Signal(Signal::KILL), &b"last"[..]));
-        assert!(matches!(queued.wait(), Err(Error::NoStatus { failure: Failure::ShellExited, .. })));
-        assert!(matches!(shell.run("true"), Err(Error::Refused(Refusal::Closed))));
+        assert_eq!(
+            (outcome.status(), outcome.bytes()),
+            (Status::Signal(Signal::KILL), &b"last"[..])
+        );
+        assert!(matches!(
+            queued.wait(),
+            Err(Error::NoStatus {
+                failure: Failure::ShellExited,
+                ..
+            })
+        ));
+        assert!(matches!(
+            shell.run("true"),
+            Err(Error::Refused(Refusal::Closed))
+        ));
     }
 }
 each_shell!(a_shell_that_ends_fails_its_queue: bash sh zsh);
 
 fn behind_a_relay_only_the_shell_is_believed(name: &str) {
-    let relayed = || open(Transport::pipes(script(&format!("{name}; exit $?"))), options());
+    let relayed = || {
+        open(
+            Transport::pipes(script(&format!("{name}; exit $?"))),
+            options(),
+        )
+    };
     assert_eq!(relayed().run("exit 3").unwrap().status(), Status::Code(3));
-    assert_eq!(relayed().run("set -e; (exit 4)").unwrap().status(), Status::Code(4));
-    assert!(matches!(relayed().run("kill -9 $$"), Err(Error::NoStatus { failure: Failure::Lost, .. })));
-    assert!(!relayed().run("kill -TERM $$; sleep 9").is_ok_and(|outcome| outcome.success()));
+    assert_eq!(
+        relayed().run("set -e; (exit 4)").unwrap().status(),
+        Status::Code(4)
+    );
+    assert!(matches!(
+        relayed().run("kill -9 $$"),
+        Err(Error::NoStatus {
+            failure: Failure::Lost,
+            ..
+        })
+    ));
+    assert!(
+        !relayed()
+            .run("kill -HUP $$; sleep 9")
+            .is_ok_and(|outcome| outcome.success())
+    );
 }
 each_shell!(behind_a_relay_only_the_shell_is_believed: bash sh zsh ksh mksh);
 
@@ -87,17 +143,31 @@ each_shell!(dropping_leaves_no_process: bash sh);
 
 #[test]
 fn a_dead_shell_restarts_in_its_last_folder() {
-    for transport in [Transport::pty(program("bash")), Transport::pipes(program("bash"))] {
+    for transport in [
+        Transport::pty(program("bash")),
+        Transport::pipes(program("bash")),
+    ] {
         let shell = open(transport, options().restart(true));
         let events = shell.events();
         say(&shell, "cd /usr; v=1");
         assert_eq!(shell.run("exit 3").unwrap().status().code(), Some(3));
         let after = shell.run("echo $PWD ${v-gone}").unwrap();
-        assert_eq!((after.text().as_str(), after.restarted()), ("/usr gone\n", true));
+        assert_eq!(
+            (after.text().as_str(), after.restarted()),
+            ("/usr gone\n", true)
+        );
         assert!(!shell.run("true").unwrap().restarted());
         shell.close();
-        assert!(matches!(shell.run("true"), Err(Error::Refused(Refusal::Closed))));
-        assert_eq!(events.filter(|event| matches!(event, Event::Restarted { .. })).count(), 1);
+        assert!(matches!(
+            shell.run("true"),
+            Err(Error::Refused(Refusal::Closed))
+        ));
+        assert_eq!(
+            events
+                .filter(|event| matches!(event, Event::Restarted { .. }))
+                .count(),
+            1
+        );
     }
 }
 
@@ -105,7 +175,10 @@ fn a_dead_shell_restarts_in_its_last_folder() {
 fn an_unattended_shell_goes_on_reading() {
     let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
     let done = folder.path().join("done");
-    say(&shell, &format!("{{ seq 300000; touch {}; }} &", done.display()));
+    say(
+        &shell,
+        &format!("{{ seq 300000; touch {}; }} &", done.display()),
+    );
     eventually("the job gets rid of its output", || done.exists());
 }
 
@@ -117,7 +190,10 @@ fn threads_share_a_shell() {
             let shell = shell.clone();
             scope.spawn(move || {
                 for round in 0..200 {
-                    assert_eq!(say(&shell, &format!("echo {thread}.{round}")), format!("{thread}.{round}\n"));
+                    assert_eq!(
+                        say(&shell, &format!("echo {thread}.{round}")),
+                        format!("{thread}.{round}\n")
+                    );
                 }
             });
         }

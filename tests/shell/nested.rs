@@ -22,10 +22,18 @@ fn entering_and_leaving(inner_name: &str) {
         say(&outer, "v=outer; cd /");
         let inner = outer.enter(format!("{line}; echo left; (exit 7)")).unwrap();
         assert_eq!(inner.run("cd /usr").unwrap().cwd(), Some("/usr".as_ref()));
-        assert_eq!(inner.run("sh -c 'exit 3'").unwrap().status().code(), Some(3));
-        let slow = inner.run(Command::new("sleep 100").timeout(Duration::from_secs(2))).unwrap();
+        assert_eq!(
+            inner.run("sh -c 'exit 3'").unwrap().status().code(),
+            Some(3)
+        );
+        let slow = inner
+            .run(Command::new("sleep 100").timeout(Duration::from_secs(2)))
+            .unwrap();
         assert_eq!(slow.status().code(), Some(130));
-        assert!(matches!(outer.run("true"), Err(Error::Refused(Refusal::Nested))));
+        assert!(matches!(
+            outer.run("true"),
+            Err(Error::Refused(Refusal::Nested))
+        ));
         assert_eq!(inner.leave().unwrap().status().code(), Some(7));
         assert_eq!(outer.dialect(), Some(Dialect::Bash));
         assert_eq!(say(&outer, "echo $v $PWD"), "outer /\n");
@@ -41,20 +49,39 @@ fn three_levels_unwind_when_the_middle_is_dropped() {
     assert_eq!(say(&inner, "echo $depth"), "2\n");
     drop(middle);
     assert_eq!(say(&outer, "echo ${depth-0}"), "0\n");
-    assert!(matches!(inner.run("true"), Err(Error::Refused(Refusal::Closed))));
-    assert!(matches!(outer.clone().leave(), Err(Error::Refused(Refusal::NotNested))));
+    assert!(matches!(
+        inner.run("true"),
+        Err(Error::Refused(Refusal::Closed))
+    ));
+    assert!(matches!(
+        outer.clone().leave(),
+        Err(Error::Refused(Refusal::NotNested))
+    ));
 }
 
 #[test]
 fn a_failure_to_enter_is_reported_and_the_outer_shell_goes_on() {
     let outer = open(Transport::pty(program("bash")), options());
     let error = outer.enter("echo denied; (exit 5)").unwrap_err();
-    let Error::Handshake(HandshakeError::Exited { status, last_output, .. }) = error else { panic!("{error}") };
+    let Error::Handshake(HandshakeError::Exited {
+        status,
+        last_output,
+        ..
+    }) = error
+    else {
+        panic!("{error}")
+    };
     assert_eq!((status.code(), last_output.as_str()), (Some(5), "denied"));
     assert_eq!(say(&outer, "echo on"), "on\n");
 
-    let outer = open(Transport::pty(program("bash")), options().handshake_timeout(Duration::from_secs(4)));
-    assert!(matches!(outer.enter("sleep 100"), Err(Error::Handshake(HandshakeError::TimedOut { .. }))));
+    let outer = open(
+        Transport::pty(program("bash")),
+        options().handshake_timeout(Duration::from_secs(4)),
+    );
+    assert!(matches!(
+        outer.enter("sleep 100"),
+        Err(Error::Handshake(HandshakeError::TimedOut { .. }))
+    ));
     assert_eq!(say(&outer, "echo on"), "on\n");
 }
 
@@ -66,9 +93,22 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
     let inner = outer.enter("bash --norc").unwrap();
     let mut fatal = inner.start("sleep 0.3; echo bye; kill -9 $$").unwrap();
     let mut queued = inner.start(&touch).unwrap();
-    let Err(Error::NoStatus { failure: Failure::Lost, partial, .. }) = fatal.wait() else { panic!("a status") };
+    let Err(Error::NoStatus {
+        failure: Failure::Lost,
+        partial,
+        ..
+    }) = fatal.wait()
+    else {
+        panic!("a status")
+    };
     assert!(partial.text().starts_with("bye\n"));
-    assert!(matches!(queued.wait(), Err(Error::NoStatus { failure: Failure::ShellExited, .. })));
+    assert!(matches!(
+        queued.wait(),
+        Err(Error::NoStatus {
+            failure: Failure::ShellExited,
+            ..
+        })
+    ));
     assert!(inner.run(&touch).is_err());
     assert_eq!(inner.leave().unwrap().status().code(), Some(137));
 

@@ -32,15 +32,33 @@ fn exercise(watched: bool) {
     ];
     for (command, code, text) in cases {
         let outcome = shell.run(command).unwrap();
-        assert_eq!(outcome.status().code(), Some(code), "{command}: {}", outcome.text());
-        assert!(text.is_none_or(|text| outcome.text() == text), "{command}: {:?}", outcome.text());
+        assert_eq!(
+            outcome.status().code(),
+            Some(code),
+            "{command}: {}",
+            outcome.text()
+        );
+        assert!(
+            text.is_none_or(|text| outcome.text() == text),
+            "{command}: {:?}",
+            outcome.text()
+        );
     }
     for slow in ["Start-Sleep 100", "sh -c 'sleep 100'", "while ($true) {}"] {
-        let outcome = shell.run(Command::new(slow).timeout(Duration::from_secs(2))).unwrap();
+        let outcome = shell
+            .run(Command::new(slow).timeout(Duration::from_secs(2)))
+            .unwrap();
         assert_eq!(outcome.status().code(), Some(130), "{slow}");
     }
     assert_eq!(shell.run("cd /usr").unwrap().cwd(), Some("/usr".as_ref()));
-    assert_eq!(shell.run(Command::new("exit 5").subshell(true)).unwrap().status().code(), Some(5));
+    assert_eq!(
+        shell
+            .run(Command::new("exit 5").subshell(true))
+            .unwrap()
+            .status()
+            .code(),
+        Some(5)
+    );
     assert_eq!(shell.run("exit 4").unwrap().status().code(), Some(4));
 }
 

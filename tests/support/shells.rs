@@ -1,6 +1,10 @@
 //! Real shells for tests.
 
-#![allow(dead_code, unused_macros, reason = "each test program uses its own part")]
+#![allow(
+    dead_code,
+    unused_macros,
+    reason = "each test program uses its own part"
+)]
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -47,7 +51,12 @@ pub(crate) fn pipes(shell: &str) -> Shell {
 #[track_caller]
 pub(crate) fn say(shell: &Shell, command: &str) -> String {
     let outcome = shell.run(command).unwrap();
-    assert!(outcome.success(), "{command}: {}: {}", outcome.status(), outcome.text());
+    assert!(
+        outcome.success(),
+        "{command}: {}: {}",
+        outcome.status(),
+        outcome.text()
+    );
     outcome.text()
 }
 

@@ -21,7 +21,15 @@ impl Sshd {
         let home = folder.path().display().to_string();
         for (name, passphrase) in [("host", ""), ("key", passphrase)] {
             let mut keygen = Command::new("ssh-keygen");
-            keygen.args(["-q", "-t", "ed25519", "-N", passphrase, "-f", &format!("{home}/{name}")]);
+            keygen.args([
+                "-q",
+                "-t",
+                "ed25519",
+                "-N",
+                passphrase,
+                "-f",
+                &format!("{home}/{name}"),
+            ]);
             assert!(keygen.status().expect("needs ssh-keygen").success());
         }
         let config = format!(
@@ -36,15 +44,26 @@ impl Sshd {
         // One sshd for each connection, as under inetd, so that the test holds the socket.
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let Some(accepted) = accepted.upgrade() else { return };
+                let Some(accepted) = accepted.upgrade() else {
+                    return;
+                };
                 socket.set_nodelay(true).unwrap();
                 let end = || Stdio::from(OwnedFd::from(socket.try_clone().unwrap()));
                 let mut sshd = Command::new("/usr/sbin/sshd");
-                sshd.args(["-i", "-f", &format!("{home}/config")]).stdin(end()).stdout(end());
-                accepted.lock().unwrap().push((sshd.spawn().expect("needs sshd"), socket));
+                sshd.args(["-i", "-f", &format!("{home}/config")])
+                    .stdin(end())
+                    .stdout(end());
+                accepted
+                    .lock()
+                    .unwrap()
+                    .push((sshd.spawn().expect("needs sshd"), socket));
             }
         });
-        Self { folder, port, sessions }
+        Self {
+            folder,
+            port,
+            sessions,
+        }
     }
 
     /// The command line that logs in, with `flag` for or against a terminal.

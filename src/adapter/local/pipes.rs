@@ -22,7 +22,7 @@ const STDIN: usize = 2;
 
 pub(crate) struct Pipes {
     process: Process,
-    /// Stderr first: its ready marker is printed first, and must be seen first.
+    /// Stderr, then stdout.
     outputs: [Source; 2],
     /// A socket, since that can be shut while a pump still holds it.
     stdin: UnixStream,

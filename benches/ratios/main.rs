@@ -1,0 +1,47 @@
+//! Prints `NAME RATIO` per line: above 1, exitmark is the faster. The figures behind each ratio go
+//! to stderr. An argument (`parsing`, `roundtrip` or `bulk`) runs one group.
+
+mod inputs;
+mod parsing;
+mod shells;
+
+/// Medians, over turns taken alternately so that both sides meet the same noise.
+#[derive(Clone, Copy)]
+struct Pair {
+    ours: f64,
+    theirs: f64,
+    ratio: f64,
+}
+
+/// Each side returns its own time.
+fn compare(turns: usize, mut ours: impl FnMut() -> f64, mut theirs: impl FnMut() -> f64) -> Pair {
+    let times: Vec<(f64, f64)> = (0..turns).map(|_| (ours(), theirs())).collect();
+    let median = |of: fn(&(f64, f64)) -> f64| {
+        let mut values: Vec<f64> = times.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        values[turns / 2]
+    };
+    Pair {
+        ours: median(|times| times.0),
+        theirs: median(|times| times.1),
+        ratio: median(|times| times.1 / times.0),
+    }
+}
+
+fn report(name: &str, ratio: f64) {
+    println!("{name} {ratio:.2}");
+}
+
+fn main() {
+    let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
+    let groups: [(&str, fn()); 3] = [
+        ("parsing", parsing::run),
+        ("roundtrip", shells::round_trips),
+        ("bulk", shells::bulk),
+    ];
+    for (name, run) in groups {
+        if wanted.as_deref().is_none_or(|wanted| wanted == name) {
+            run();
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The sans-IO core, with no process and no real clock.
+
+mod filter;
+mod output;
+mod parser;
+mod reference;
+mod session;
+mod simulation;
+mod wrap;
+
+/// The same cases on every run.
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7463),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

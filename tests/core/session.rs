@@ -1,0 +1,254 @@
+use std::time::Duration;
+
+use exitmark::session::{Link, Refusal};
+use exitmark::{Command, Options, Signal, Status, Stream};
+
+use crate::simulation::{PID, Simulation, marker};
+
+const NOTHING: [&str; 0] = [];
+
+#[test]
+fn probes_repeat_until_the_handshake_times_out() {
+    let mut shell = Simulation::new(Options::new(), Link::new());
+    shell.submit(Command::new("true").timeout(Duration::from_secs(1)));
+    let probe = shell.typed();
+    assert!(probe.len() < 1000 && !probe.contains('\x1b'));
+    shell.print("Welcome\n");
+    shell.pass(250);
+    assert_eq!(shell.typed(), probe);
+    shell.pass(29_749);
+    assert_eq!(
+        shell.events(),
+        ["between: Welcome\\n"],
+        "a command's clock does not run yet"
+    );
+    shell.pass(1);
+    let failed = "no shell answered within 30s; its last output was \"Welcome\"";
+    assert_eq!(
+        shell.events(),
+        [failed, "2 ShellExited", "exited with an unknown status"]
+    );
+}
+
+#[test]
+fn a_password_prompt_gets_no_probe() {
+    let mut shell = Simulation::new(Options::new(), Link::new());
+    shell.typed();
+    shell.print("me@host's password: ");
+    shell.pass(20_000);
+    assert_eq!(
+        (shell.typed().as_str(), &shell.events()[1]),
+        ("", &"asks \"me@host's password: \" false".into())
+    );
+}
+
+#[test]
+fn an_idle_session_has_no_timer() {
+    let mut shell = Simulation::local();
+    assert_eq!(shell.session.poll_timeout(), None);
+    let id = shell.start(Command::new("true").timeout(Duration::MAX));
+    shell.mark(&format!("{id};E;0;/"));
+    assert_eq!(shell.session.poll_timeout(), None);
+}
+
+#[test]
+fn a_time_out_is_five_minutes_and_a_late_finish_keeps_its_id() {
+    let mut shell = Simulation::local();
+    shell.start("slow");
+    shell.submit("next");
+    shell.print("a");
+    shell.pass(299_999);
+    assert_eq!(shell.events(), ["2: a"]);
+    shell.pass(1);
+    assert_eq!(
+        (shell.events(), shell.typed()),
+        (vec!["2 timed out".into()], String::new())
+    );
+    shell.pass(299_000);
+    shell.print(&format!("b{}", marker("2;E;6;/")));
+    assert_eq!(shell.events(), ["2: b", "2 exit code 6 after 599s"]);
+    assert!(shell.typed().contains("next"));
+    shell.print(&format!("{}\n{}", marker("3;B"), marker("2;P;6;/")));
+    shell.pass(299_999);
+    assert_eq!(
+        shell.events(),
+        ["3 started"],
+        "its own five minutes, and no stale status"
+    );
+}
+
+#[test]
+fn a_command_behind_one_that_never_ends_times_out_too() {
+    let mut shell = Simulation::local();
+    shell.start(Command::new("forever").timeout(Duration::from_secs(1)));
+    shell.submit(
+        Command::new("next")
+            .timeout(Duration::from_secs(2))
+            .interrupt_on_timeout(true),
+    );
+    shell.pass(3000);
+    assert_eq!(
+        shell.events(),
+        ["2 timed out", "3 timed out", "3 Cancelled"]
+    );
+}
+
+#[test]
+fn a_local_interrupt_escalates_by_signals() {
+    let mut shell = Simulation::local();
+    let id = shell.start("stubborn");
+    shell.pass(1000);
+    shell.session.interrupt(shell.now, id);
+    shell.pass(1999);
+    assert_eq!((shell.typed().as_str(), shell.signals.len()), ("\x03", 0));
+    shell.pass(6001);
+    assert_eq!(shell.signals, ["SIGTERM", "SIGKILL", "shell", "SIGKILL"]);
+    assert_eq!(
+        (shell.events(), shell.typed()),
+        (vec!["2 unstoppable".into()], String::new())
+    );
+}
+
+#[test]
+fn a_remote_interrupt_escalates_by_keys_and_never_types_a_probe() {
+    let mut shell = Simulation::remote();
+    let id = shell.start("python3 # exec sh");
+    shell.pass(1000);
+    shell.session.interrupt(shell.now, id);
+    for key in ["\x03", "\x03", "\x1c", "\x1a", ""] {
+        assert_eq!(shell.typed(), key);
+        shell.pass(2000);
+    }
+}
+
+#[test]
+fn after_an_interrupt_only_the_latest_barrier_lets_a_command_through() {
+    let mut shell = Simulation::remote();
+    let id = shell.start("sleep 9");
+    shell.session.interrupt(shell.now, id);
+    shell.submit("next");
+    shell.mark("2;P;130;/");
+    assert!(shell.typed().contains("__exitmark_sync_ 1 4"));
+    shell.pass(100);
+    shell.mark("4;S;?;");
+    assert!(!shell.typed().contains("next"));
+    shell.mark("5;S;?;");
+    assert!(shell.typed().contains("next"));
+}
+
+#[test]
+fn an_interrupt_never_cuts_a_wrapper() {
+    let mut shell = Simulation::remote();
+    let long = shell.submit("x".repeat(5000));
+    shell.session.poll_transmit();
+    shell.session.interrupt(shell.now, long);
+    assert_eq!(
+        (shell.events(), shell.typed()),
+        (vec!["2 Cancelled".into()], String::new())
+    );
+
+    let mut shell = Simulation::remote();
+    let typed = shell.submit("sleep 9");
+    shell.typed();
+    shell.session.interrupt(shell.now, typed);
+    shell.pass(500);
+    assert_eq!(shell.typed(), "");
+    shell.print(&(marker("2;B") + "\n"));
+    shell.pass(0);
+    assert_eq!(shell.typed(), "\x03");
+}
+
+#[test]
+fn input_waits_for_its_command_and_is_bounded() {
+    let mut shell = Simulation::remote();
+    shell.submit("read v");
+    shell.session.send(shell.now, b"yes\r").unwrap();
+    assert!(!shell.typed().contains("yes"));
+    shell.print(&(marker("2;B") + "\n"));
+    assert_eq!(shell.typed(), "yes\r");
+    assert!(matches!(
+        shell.session.send(shell.now, &vec![b'x'; 2 << 20]),
+        Err(Refusal::TooLarge { .. })
+    ));
+}
+
+#[test]
+fn silence_is_a_hint_and_the_kernel_is_believed() {
+    let mut remote = Simulation::remote();
+    remote.start("ask");
+    remote.print("Name: ");
+    remote.pass(9999);
+    assert_eq!(remote.events(), ["2: Name: "]);
+    remote.pass(60_000);
+    assert_eq!(remote.events(), ["asks \"Name: \" false"]);
+
+    let mut local = Simulation::local();
+    local.start("ask");
+    local.pass(60_000);
+    assert_eq!(local.events(), NOTHING);
+    local.foreground.as_mut().unwrap().reading = Some(true);
+    local.pass(500);
+    assert_eq!(local.events(), ["asks \"\" true"]);
+    local.pass(60_000);
+    assert_eq!(local.events(), NOTHING);
+}
+
+#[test]
+fn only_the_shells_own_exit_is_a_commands_status() {
+    let ending = |mut shell: Simulation, said: &str, status: Status| {
+        shell.start("x");
+        shell.print(said);
+        shell.session.handle_exit(shell.now, status);
+        shell.events()
+    };
+    let killed = ending(Simulation::local(), "", Status::Signal(Signal::KILL));
+    assert_eq!(
+        killed,
+        ["2 signal SIGKILL after 0ns", "exited with signal SIGKILL"]
+    );
+    let cut = ending(Simulation::remote(), "\x1b]7", Status::Code(255));
+    assert_eq!(cut, ["2: \\x1b]7", "2 Lost", "exited with exit code 255"]);
+    assert_eq!(
+        ending(Simulation::remote(), &marker("2;X;0;"), Status::Unknown)[0],
+        "2 Lost"
+    );
+    let told = ending(Simulation::remote(), &marker("2;X;3;sure"), Status::Unknown);
+    assert_eq!(told, ["2 exit code 3 after 0ns", "exited with exit code 3"]);
+    assert_eq!(
+        ending(Simulation::remote(), &marker("2;X;0;"), Status::Code(129))[0],
+        "2 Lost"
+    );
+}
+
+#[test]
+fn on_pipes_a_command_ends_when_both_streams_say_so() {
+    let mut shell = Simulation::new(
+        Options::new(),
+        Link::new().process(PID).separate_stderr(true),
+    )
+    .ready("pipe");
+    shell.start("x");
+    shell.mark("2;E;1;/");
+    assert_eq!(shell.events(), NOTHING);
+    let late = format!("{}\nerr{}", marker("2;B"), marker("2;E;1;/"));
+    shell
+        .session
+        .handle_output(shell.now, Stream::Stderr, late.into());
+    assert_eq!(shell.events(), ["2: err", "2 exit code 1 after 0ns"]);
+}
+
+#[test]
+fn a_secret_is_hidden_however_its_echo_is_cut() {
+    let mut shell = Simulation::remote();
+    shell.start("ask");
+    shell.session.send_secret(shell.now, "aab1").unwrap();
+    assert!(!format!("{:?}", shell.session).contains("aab1"));
+    for c in "aaab1 aab".chars() {
+        shell.print(&c.to_string());
+    }
+    shell.mark("2;E;1;/");
+    assert_eq!(
+        shell.events().concat().replace("2: ", ""),
+        "a[secret] aab2 exit code 1 after 0ns"
+    );
+}

@@ -1,0 +1,150 @@
+//! Interrupts, time-outs and deaths at any moment.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use exitmark::session::Failure;
+use exitmark::{Command, Error, Event, Shell, Transport};
+
+use crate::shells::{open, options, program, say};
+use crate::{count, random};
+
+fn interrupt_at_random(shell: &Shell, rounds: usize) {
+    let events = shell.events();
+    let endings = std::thread::spawn(move || {
+        let mut endings = HashMap::new();
+        for event in events {
+            if let Event::Finished { id, .. } | Event::Failed { id, .. } = event {
+                *endings.entry(id).or_insert(0) += 1;
+            }
+        }
+        endings
+    });
+    let mut random = random();
+    for round in 0..rounds {
+        let (text, own) = match random.u8(..5) {
+            0 => ("sleep 100".to_owned(), None),
+            1 => ("while :; do :; done".to_owned(), None),
+            2 => ("sh -c 'exit 7'".to_owned(), Some(7)),
+            3 => (
+                format!("(exit 8) # {}", "'x".repeat(random.usize(..8000))),
+                Some(8),
+            ),
+            _ => ("false".to_owned(), Some(1)),
+        };
+        let scale = random.choice([100, 1000, 5000]).unwrap();
+        let moment = Duration::from_micros(random.u64(..scale));
+        let result = if random.bool() {
+            shell.run(Command::new(&text).timeout(moment))
+        } else {
+            let mut running = shell.start(&text).unwrap();
+            let _ = running.wait_timeout(moment);
+            running.interrupt();
+            running.wait()
+        };
+        let context = format!("round {round}, {:.20} at {moment:?}: {result:?}", text);
+        match result {
+            Ok(outcome) => {
+                let code = outcome.status().code();
+                let was_cancelled =
+                    code.is_none() && outcome.timed_out() && outcome.duration().is_zero();
+                let is_true =
+                    matches!(code, Some(130 | 137 | 143)) || code.is_some() && code == own;
+                assert!(
+                    !outcome.still_running() && (is_true || was_cancelled),
+                    "{context}"
+                );
+            }
+            Err(Error::NoStatus {
+                failure: Failure::Cancelled | Failure::NotDelivered,
+                ..
+            }) => {}
+            Err(_) => panic!("{context}"),
+        }
+        let next = shell.run(format!("echo {round}; (exit 5)"));
+        let is_right = |next: &exitmark::Outcome| {
+            next.text() == format!("{round}\n") && next.status().code() == Some(5)
+        };
+        assert!(
+            next.as_ref().is_ok_and(is_right),
+            "{context}, then {next:?}"
+        );
+    }
+    shell.close();
+    let endings = endings.join().unwrap();
+    assert_eq!(
+        (endings.len(), endings.values().max()),
+        (2 * rounds, Some(&1))
+    );
+}
+
+fn on_a_terminal(name: &str) {
+    interrupt_at_random(
+        &open(Transport::pty(program(name)), options()),
+        count(60, 2000),
+    );
+}
+each_shell!(on_a_terminal: bash sh zsh);
+
+fn watched(name: &str) {
+    interrupt_at_random(
+        &open(Transport::pty(program(name)), options().watched(true)),
+        count(60, 2000),
+    );
+}
+each_shell!(watched: bash zsh);
+
+fn on_pipes(name: &str) {
+    interrupt_at_random(
+        &open(Transport::pipes(program(name)), options()),
+        count(60, 2000),
+    );
+}
+each_shell!(on_pipes: bash sh zsh);
+
+#[test]
+fn with_every_core_busy() {
+    let is_done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| while !is_done.load(Ordering::Relaxed) {});
+        }
+        let result = scope.spawn(|| on_a_terminal("bash")).join();
+        is_done.store(true, Ordering::Relaxed);
+        result.unwrap();
+    });
+}
+
+#[test]
+fn a_shell_killed_at_any_moment() {
+    let mut random = random();
+    for _ in 0..count(30, 1000) {
+        let transport = if random.bool() {
+            Transport::pty
+        } else {
+            Transport::pipes
+        };
+        let shell = open(transport(program("bash")), options());
+        let pid = say(&shell, "echo $$").trim().parse().unwrap();
+        let moment = Duration::from_micros(random.u64(..5000));
+        let killer = std::thread::spawn(move || {
+            std::thread::sleep(moment);
+            rustix::process::kill_process(
+                rustix::process::Pid::from_raw(pid).unwrap(),
+                rustix::process::Signal::KILL,
+            )
+        });
+        while let Ok(outcome) = shell.run("printf abc; false") {
+            match outcome.status().code() {
+                Some(1) => assert_eq!(outcome.bytes(), b"abc"),
+                code => assert!(
+                    code == Some(137) && b"abc".starts_with(outcome.bytes()),
+                    "{outcome:?}"
+                ),
+            }
+        }
+        killer.join().unwrap().unwrap();
+        assert_eq!(shell.close().code(), Some(137));
+    }
+}
