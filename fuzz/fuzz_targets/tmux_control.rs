@@ -31,5 +31,8 @@ fuzz_target!(|data: &[u8]| {
     let whole = events(limit, [stream].into_iter());
     assert_eq!(whole, events(limit, stream.chunks(1)));
     assert_eq!(whole, events(limit, stream.chunks(size)));
-    assert_eq!(whole.len(), stream.split_inclusive(|&byte| byte == b'\n').count());
+    assert_eq!(
+        whole.len(),
+        stream.split_inclusive(|&byte| byte == b'\n').count()
+    );
 });
