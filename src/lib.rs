@@ -1,4 +1,39 @@
-//! Run commands in a live shell, and learn how each one ended.
+//! Run commands in a live shell, over any byte stream, and learn exactly when each one finished,
+//! with its true exit status and exactly its output.
+//!
+//! ```
+//! # #[cfg(all(unix, feature = "pty"))] {
+//! let shell = exitmark::Shell::spawn("bash --norc")?;
+//! shell.run("cd /usr && greeting=hello")?.check()?;
+//! let outcome = shell.run("printf '%s from %s' $greeting $PWD; false # fails")?;
+//! assert_eq!(outcome.text(), "hello from /usr");
+//! assert_eq!(outcome.status().code(), Some(1));
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A command travels as quoted data, and the shell prints an invisible marker before and after
+//! it. So a comment, a heredoc, an open quote or Ctrl-C cannot hide its end. It runs as if typed:
+//! the folder, variables, functions, jobs and `$?` carry over to the next.
+//!
+//! # Where to start
+//!
+//! | To | Use | Feature |
+//! |---|---|---|
+//! | run commands in a local shell, or through `ssh` or `docker exec` | `Shell`, `Transport` | `pty`, or `pipes` alone |
+//! | do so over your own reader and writer | `Shell::connect` | `blocking` |
+//! | stream output, answer a prompt, wait for a line, interrupt | `Shell::start`, `Running` | as above |
+//! | do any of that async | `tokio::Shell` | `tokio` |
+//! | run named steps in order | `workflow` | `blocking` |
+//! | serve a web terminal | `protocol` | `protocol` |
+//! | work in a tmux pane, or watch a pane's process | `tmux` | `tmux` |
+//! | split `a && b`, or check a command against an allow-list | `check` | `check` |
+//! | run a chain in one container | [`container`] | |
+//! | move the bytes yourself | [`session::Session`] | |
+//! | use one layer alone | [`wrap`], [`parser`], [`filter`], [`output`] | `text` for plain text |
+//!
+//! Only `text` is on by default. `tracing` logs each command's start, end and time-out. With no
+//! feature at all, the crate does no I/O and reads no clock.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "blocking")]
