@@ -57,7 +57,7 @@ fn split(text: &str) -> Option<Vec<&str>> {
     }
     let outermost = |token: &Token| token.symbol().filter(|_| token.depth == 0);
     let mixed = (tokens.iter()).any(|token| matches!(outermost(token), Some("||" | "&" | ";")));
-    if mixed || script.bash_only || shows_the_seams(text) {
+    if mixed || script.bash_only.is_some() || shows_the_seams(text) {
         return None;
     }
 

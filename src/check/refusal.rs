@@ -31,6 +31,10 @@ pub enum Reason {
     /// The text may run commands that cannot be seen in it. The wording is for people.
     #[error("cannot tell what this runs: {0}")]
     Opaque(&'static str),
+    /// The text has bash's own syntax, and the shell is not [known](super::AllowList::dialect) to
+    /// be bash. dash, for one, runs `rm` in `[[ a || rm ]]`.
+    #[error("this is bash syntax, which a plain `sh` reads differently")]
+    BashOnly,
     /// The text is longer than [`MAX_BYTES`].
     #[error("the text is longer than {MAX_BYTES} bytes")]
     TooLong,

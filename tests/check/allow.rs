@@ -1,6 +1,7 @@
 //! The allow-list, case by case. Nothing here is executed.
 
 use exitmark::check::{AllowList, Reason};
+use exitmark::wrap::Dialect;
 
 const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command convert declare doas echo \
     enable env eval exec export fc ffmpeg find fish flock getopts grep hash ionice let local ls \
@@ -8,7 +9,7 @@ const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command conve
     time timeout trap unset watch xargs ./ok.sh /usr/bin/env";
 
 fn list() -> AllowList {
-    AllowList::new(PROGRAMS.split_whitespace())
+    AllowList::new(PROGRAMS.split_whitespace()).dialect(Dialect::Bash)
 }
 
 /// Fails with every text whose verdict is not as expected.
@@ -138,7 +139,7 @@ fn what_cannot_be_seen_is_refused() {
         "env -S 'l\\s'", "alias ls=rm", "hash -p /bin/rm ls", "enable -f x.so ls", "fc -s",
         "mapfile -C rm", "declare -n x=PATH", "echo ${x@P}", "x='a[$(rm)]'; echo $((x))",
         "test -v 'a[$(rm)]'", "let 'a[`rm`]'", "declare -a x='($(rm))'",
-        "rm() { ls; }; unset -f rm; rm", "sh -c '((rm))'", "sh -c '[[ a || rm ]]'",
+        "rm() { ls; }; unset -f rm; rm",
     ], |reason| matches!(reason, Some(Reason::Opaque(_))));
 }
 
@@ -166,6 +167,34 @@ fn malformed_and_ambiguous_text_is_refused() {
         "ls $'\\'; rm; ls \\''", "ls &>f rm", "((rm); ls)", "ls $[1]", "ls ${ rm; }", "coproc rm",
         "ls \"${x:-'$(rm)'}\"", "ls ${x['$(rm)']}", "ls $(('$(rm)'))", ">&-rm ls", "!(ls)",
     ], |reason| matches!(reason, Some(Reason::Syntax(_))));
+}
+
+#[test]
+#[rustfmt::skip]
+fn bash_syntax_passes_only_for_bash() {
+    let any_shell = list().dialect(Dialect::Posix);
+    for text in [
+        "((rm))", "[[ a || rm ]]", "ls $([[ a || rm ]])", "ls `((rm))`", "eval '((rm))'",
+        "cat <<E\n$( ((rm)) )\nE", "function rm\n{ ls; }\nrm", "x+=1 ls", "x[0]=1 ls", "10>f ls",
+        "ls &>f", "cat <(ls)", "x=(a)",
+    ] {
+        assert_eq!(list().check(text), Ok(()), "{text}");
+        let for_sh = format!("sh -c {}", exitmark::check::quote(text).unwrap());
+        for verdict in [any_shell.check(text), list().check(&for_sh)] {
+            assert_eq!(verdict.expect_err(text).reason(), &Reason::BashOnly, "{text}");
+        }
+    }
+    assert_eq!(any_shell.check("bash -c '[[ a || rm ]]'"), Ok(()));
+    let refusal = AllowList::new(["ls"]).check("ls && ((rm))").unwrap_err();
+    assert_eq!((refusal.command(), refusal.column()), ("((rm))", 7));
+}
+
+#[test]
+fn other_languages_are_refused() {
+    for dialect in [Dialect::Fish, Dialect::PowerShell] {
+        let refusal = list().dialect(dialect).check("ls").unwrap_err();
+        assert!(matches!(refusal.reason(), Reason::Opaque(_)));
+    }
 }
 
 #[test]

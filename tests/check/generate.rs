@@ -20,6 +20,7 @@ const SHAPES: &[&str] = &[
     "echo <<E\n@\nE\n", "echo <<'E'\n@\nE\n", "echo <<-E\n\t@\n\tE\n", "E\n@", "echo <<E; @\nE\n",
     "case a in a) @;; esac", "case a in @) ;; esac", "if echo; then @; fi", "echo $((@))",
     "for y in @; do echo; done", "echo >f @", "echo <(@)", "f() { @; }; f", "@\\",
+    "((@))", "[[ a || @ ]]", "function bad\n{ echo; }\n@",
 ];
 
 #[test]

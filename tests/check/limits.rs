@@ -1,9 +1,12 @@
 //! The largest and deepest texts get an answer, on a small stack.
 
 use exitmark::check::{AllowList, MAX_BYTES, MAX_DEPTH, Reason, needs_shell, split_chain};
+use exitmark::wrap::Dialect;
 
 fn verdict(text: &str) -> Result<(), Reason> {
-    let list = AllowList::new(["a", "env", "eval", "find", "xargs"]).within("/work");
+    let list = AllowList::new(["a", "env", "eval", "find", "xargs"])
+        .within("/work")
+        .dialect(Dialect::Bash);
     std::thread::scope(|scope| {
         let check = || {
             assert!(!split_chain(text).is_empty());

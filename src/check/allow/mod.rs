@@ -12,7 +12,9 @@ mod wrappers;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Refusal, syntax};
+use super::refusal::Fault;
+use super::{Reason, Refusal, syntax};
+use crate::wrap::Dialect;
 
 /// The programs that a command line may run.
 ///
@@ -49,6 +51,7 @@ pub struct AllowList {
     programs: BTreeSet<String>,
     variables: BTreeSet<String>,
     folder: Option<PathBuf>,
+    dialect: Dialect,
 }
 
 impl AllowList {
@@ -58,7 +61,28 @@ impl AllowList {
             programs: programs.into_iter().map(Into::into).collect(),
             variables: BTreeSet::new(),
             folder: None,
+            dialect: Dialect::Posix,
         }
+    }
+
+    /// Says which shell will run the text; a live one tells its own `dialect()`.
+    ///
+    /// By default, and for [`Dialect::Posix`], syntax that bash and dash read differently is
+    /// refused: `[[ ]]`, `(( ))`, `&>`, `<<<`, `<(…)`, arrays, `function` and their like. For bash
+    /// and zsh it is checked as bash reads it. fish and PowerShell are other languages, so for them
+    /// every text is refused.
+    ///
+    /// ```
+    /// use exitmark::{check::AllowList, wrap::Dialect};
+    ///
+    /// let list = AllowList::new(["cat"]);
+    /// assert!(list.check("[[ -f a ]] && cat a").is_err());
+    /// assert!(list.dialect(Dialect::Bash).check("[[ -f a ]] && cat a").is_ok());
+    /// ```
+    #[must_use]
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = dialect;
+        self
     }
 
     /// Lets the text change a variable that is otherwise protected.
@@ -105,8 +129,12 @@ impl AllowList {
     /// # Errors
     ///
     /// The first command that is not allowed or cannot be accounted for, with its position and
-    /// the [`Reason`](super::Reason).
+    /// the [`Reason`].
     pub fn check(&self, text: &str) -> Result<(), Refusal> {
+        if let Dialect::Fish | Dialect::PowerShell = self.dialect {
+            let reason = Reason::Opaque("this shell has a language of its own");
+            return Err(Refusal::new(text, Fault::new(&(0..text.len()), reason)));
+        }
         syntax::parse(text)
             .and_then(|script| walk::check(self, &script))
             .map_err(|fault| Refusal::new(text, fault))

@@ -10,6 +10,7 @@ use super::variables;
 use crate::check::MAX_DEPTH;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{self, Kind, Redirect, Script, Simple, Target, Token, Word};
+use crate::wrap::Dialect;
 
 /// Builtins after which the shell may be in another folder.
 const MOVES: &[&str] = &[
@@ -25,7 +26,11 @@ pub(super) fn check(list: &AllowList, script: &Script) -> Result<(), Fault> {
         defined: BTreeSet::new(),
         defining: Vec::new(),
     };
-    walk.script(script, Place::default())?;
+    let start = Place {
+        in_sh: !matches!(list.dialect, Dialect::Bash | Dialect::Zsh),
+        ..Place::default()
+    };
+    walk.script(script, start)?;
     // Loops and traps make the order of `unset` and a call unknowable.
     let is_function = |word: &&Word| walk.defined.contains(&word.text);
     match walk.unset.iter().find(is_function) {
@@ -57,7 +62,7 @@ struct Place {
     depth: usize,
     /// How many folders below the allowed one the shell is, at the least.
     below: usize,
-    /// The shell that runs it is known to be a plain `sh`.
+    /// The shell that runs it may be a plain `sh`.
     in_sh: bool,
 }
 
@@ -71,6 +76,9 @@ struct Compound {
 
 impl Walk<'_> {
     fn script(&mut self, script: &Script, start: Place) -> Result<(), Fault> {
+        if let Some(span) = script.bash_only.as_ref().filter(|_| start.in_sh) {
+            return Err(Fault::new(span, Reason::BashOnly));
+        }
         let tokens = &script.tokens;
         let functions = self.functions.len();
         let outermost = self.lowest(tokens, start.below);
@@ -148,10 +156,6 @@ impl Walk<'_> {
     fn token(&mut self, script: &Script, token: &Token, place: Place) -> Result<usize, Fault> {
         let mut below = place.below;
         match &token.kind {
-            Kind::Test(_) | Kind::Arithmetic(_) if place.in_sh => {
-                let reason = Reason::Opaque("sh runs the words in `[[ ]]` and `(( ))` as commands");
-                return Err(Fault::new(&token.span, reason));
-            }
             Kind::Simple(simple) => below = self.simple(script, simple, place)?,
             Kind::Redirect(redirect) => self.redirect(redirect, place)?,
             Kind::Time(word) => self.allowed(word)?,
@@ -223,8 +227,8 @@ impl Walk<'_> {
         match runs::of(program, name, arguments)? {
             Some(runs) => {
                 let in_sh = match program {
-                    "ash" | "dash" | "flock" | "sh" | "watch" => true,
-                    "bash" | "ksh" | "zsh" => false,
+                    "ash" | "dash" | "doas" | "flock" | "sh" | "sudo" | "watch" => true,
+                    "bash" | "ksh" | "ksh93" | "mksh" | "rbash" | "zsh" => false,
                     _ => place.in_sh,
                 };
                 self.runs(&runs, name, stdin, Place { in_sh, ..place })?;

@@ -34,6 +34,9 @@ impl Reader<'_> {
                     self.array(start, &mut word, heredocs)?;
                 }
                 if simple.words.is_empty() && word.is_assignment() {
+                    // dash takes `x+=1` and `x[0]=1` for a command's name.
+                    let name = word.assigned_name().unwrap_or_default();
+                    self.bash_only |= !word.text[name.len()..].starts_with('=');
                     simple.assignments.push(word);
                 } else {
                     simple.words.push(word);

@@ -77,7 +77,7 @@ impl Reader<'_> {
             self.take_unescaped(&mut inside, quoting);
         }
         let script = self.nested(|reader| super::parse_word(&inside, reader.depth))?;
-        self.bash_only |= script.bash_only;
+        self.bash_only |= script.bash_only.is_some();
         word.scripts.push(script);
         word.splits |= quoting == Quoting::Bare;
         word.push(HOLE, self.origins[start]);

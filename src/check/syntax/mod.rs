@@ -38,8 +38,8 @@ pub(super) const BUILTINS: &[&str] = &[
 pub(super) struct Script {
     pub(super) tokens: Vec<Token>,
     pub(super) heredocs: Vec<Word>,
-    /// A plain POSIX shell would reject this text, or find other commands in it.
-    pub(super) bash_only: bool,
+    /// The first token that a plain POSIX shell would reject, or find other commands in.
+    pub(super) bash_only: Option<Range<usize>>,
 }
 
 #[derive(Debug, Clone)]

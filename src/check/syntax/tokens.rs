@@ -39,6 +39,7 @@ impl Reader<'_> {
             ..Heredocs::default()
         };
         let mut subshells = 0_usize;
+        let mut bash_only = None;
         loop {
             let previous = tokens.last().map(|token| &token.kind);
             match previous {
@@ -64,6 +65,9 @@ impl Reader<'_> {
             // In sh `time` is a program, which can only run another program.
             self.bash_only |=
                 matches!(previous, Some(Kind::Time(_))) && !matches!(kind, Kind::Simple(_));
+            if self.bash_only {
+                bash_only.get_or_insert_with(|| self.span(start));
+            }
             tokens.push(Token {
                 kind,
                 span: self.span(start),
@@ -75,10 +79,13 @@ impl Reader<'_> {
             return Err(opening.unclosed());
         }
         grammar::apply(&mut tokens, self.depth)?;
+        // A heredoc's body may come after the last token.
+        let last = tokens.last().filter(|_| self.bash_only);
+        let bash_only = bash_only.or(last.map(|token| token.span.clone()));
         Ok(Script {
             tokens,
             heredocs: heredocs.bodies,
-            bash_only: self.bash_only,
+            bash_only,
         })
     }
 
