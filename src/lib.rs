@@ -18,6 +18,8 @@ pub mod session;
 mod status;
 #[cfg(feature = "tokio")]
 pub mod tokio;
+#[cfg(feature = "blocking")]
+pub mod workflow;
 pub mod wrap;
 
 #[cfg(feature = "blocking")]

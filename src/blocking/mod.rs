@@ -175,6 +175,15 @@ impl Shell {
         self.pump.close()
     }
 
+    /// The calls that never wait, for workflows.
+    pub(crate) fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    pub(crate) fn wait<T>(&self, condition: impl waits::Condition<T>) -> T {
+        self.pump.wait(condition)
+    }
+
     shell_methods!();
 }
 

@@ -236,10 +236,13 @@ impl Shell {
         wait(&self.handle.hub, waits::closed()).await
     }
 
-    /// The calls that never wait, for the router.
-    #[cfg(feature = "protocol")]
+    /// The calls that never wait, for the router and for workflows.
     pub(crate) fn handle(&self) -> &Handle {
         &self.handle
+    }
+
+    pub(crate) async fn wait<T>(&self, condition: impl waits::Condition<T>) -> T {
+        wait(&self.handle.hub, condition).await
     }
 
     shell_methods!();

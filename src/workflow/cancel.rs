@@ -1,0 +1,63 @@
+//! Stopping a run from elsewhere.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use crate::adapter::handle::{Ticket, opaque_debug};
+
+/// Cancels one run of a workflow, from any thread or task.
+///
+/// ```
+/// # #[cfg(feature = "pty")] {
+/// use exitmark::{Shell, workflow::Workflow};
+///
+/// let run = Workflow::new().step("wait", "sleep 600").start(&Shell::spawn("sh")?);
+/// let handle = run.cancel_handle();
+/// std::thread::spawn(move || handle.cancel());
+/// assert!(run.wait().cancelled());
+/// # }
+/// # Ok::<(), exitmark::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Cancel(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    is_requested: bool,
+    command: Weak<Ticket>,
+}
+
+impl Cancel {
+    pub(super) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// Interrupts the running step and skips the rest. It returns at once; the run still reports
+    /// every step and removes its scratch folder. Calling it again, or late, does nothing.
+    pub fn cancel(&self) {
+        let mut state = self.lock();
+        if !std::mem::replace(&mut state.is_requested, true)
+            && let Some(command) = state.command.upgrade()
+        {
+            command.interrupt();
+        }
+    }
+
+    pub(super) fn is_requested(&self) -> bool {
+        self.lock().is_requested
+    }
+
+    /// Makes `command` the one to interrupt, even if the request came as it was submitted.
+    pub(super) fn aim_at(&self, command: &Arc<Ticket>) {
+        let mut state = self.lock();
+        state.command = Arc::downgrade(command);
+        if state.is_requested {
+            command.interrupt();
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+opaque_debug!(Cancel);

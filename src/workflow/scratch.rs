@@ -1,0 +1,225 @@
+//! The commands that make and remove a scratch folder, and the reading of their answers.
+//!
+//! Both folders are located before anything is made, and commands name them literally. So the
+//! removal can be queued at any moment, and works after a step has replaced the shell.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use memchr::memmem;
+
+use crate::output::PlainText;
+use crate::wrap::Dialect;
+use crate::{Command, Outcome, Result};
+
+const SCRIPT: &str = include_str!("scratch.sh");
+/// Not the shell's own time-out, which may be meant for quick steps.
+const TIMEOUT: Duration = Duration::from_secs(120);
+/// How much of a command's last output is searched for its answer.
+const MAX_PRINTED: usize = 16 * 1024;
+
+/// What went wrong with a [scratch folder](super::Workflow::scratch_folder).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScratchError {
+    /// It could not be made, so every step was skipped.
+    #[error("cannot make a scratch folder: {cause}")]
+    #[non_exhaustive]
+    NotMade {
+        /// Why, in words for people.
+        cause: String,
+    },
+    /// Nothing confirmed that it was removed.
+    #[error("the scratch folder {folder:?} may still exist: {cause}")]
+    #[non_exhaustive]
+    NotRemoved {
+        /// Its path on the shell's machine.
+        folder: PathBuf,
+        /// Why, in words for people.
+        cause: String,
+    },
+    /// It was removed, but the shell could not go back to its earlier folder.
+    #[error("the shell cannot return to {folder:?}")]
+    #[non_exhaustive]
+    NotReturned {
+        /// The earlier folder.
+        folder: PathBuf,
+    },
+}
+
+pub(super) struct Scratch {
+    /// Random, so that a folder of this name is ours on any machine.
+    name: String,
+    folder: PathBuf,
+    earlier: PathBuf,
+    /// The folder can be seen from this process too.
+    is_local: bool,
+    printed: Vec<u8>,
+}
+
+impl Scratch {
+    pub(super) fn new() -> Self {
+        Self {
+            name: format!("exitmark-{}", uuid::Uuid::new_v4().simple()),
+            folder: PathBuf::new(),
+            earlier: PathBuf::new(),
+            is_local: false,
+            printed: Vec::new(),
+        }
+    }
+
+    /// Reads the same in every dialect, so it can be queued before a shell has answered.
+    pub(super) fn locate(&self) -> Command {
+        command(self.call("locate").into_bytes()).interrupt_on_timeout(true)
+    }
+
+    pub(super) fn make(&self, dialect: Dialect) -> Command {
+        self.then_go("make", &self.folder, dialect)
+    }
+
+    pub(super) fn remove(&self, dialect: Dialect) -> Command {
+        self.then_go("remove", &self.earlier, dialect)
+    }
+
+    fn call(&self, task: &str) -> String {
+        let lines = SCRIPT.lines().map(str::trim);
+        let code: Vec<_> = lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .collect();
+        format!("/bin/sh -c '{}' sh {task} {} ", code.join("\n"), self.name)
+    }
+
+    fn then_go(&self, task: &str, to: &Path, dialect: Dialect) -> Command {
+        let (cd, spare_errexit) = match dialect {
+            Dialect::Bash | Dialect::Zsh => (r"; \builtin cd ", r" || \:"),
+            Dialect::Posix => (r"; \command cd ", r" || \:"),
+            Dialect::Fish => ("; builtin cd ", ""),
+            Dialect::PowerShell => ("; Set-Location -LiteralPath ", ""),
+        };
+        let mut text = self.call(task).into_bytes();
+        text.extend(quote(&self.folder, dialect));
+        text.extend(cd.bytes());
+        text.extend(quote(to, dialect));
+        text.extend(spare_errexit.bytes());
+        command(text)
+    }
+
+    pub(super) fn on_output(&mut self, bytes: &[u8]) {
+        self.printed.extend_from_slice(bytes);
+        let excess = self.printed.len().saturating_sub(MAX_PRINTED);
+        self.printed.drain(..excess);
+    }
+
+    pub(super) fn on_located(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
+        let earlier = result.as_ref().ok().and_then(Outcome::cwd);
+        let parent = self.answer().map(path).filter(|parent| parent.has_root());
+        let (Some(parent), Some(earlier)) = (parent, earlier) else {
+            let cause = self.cause(result);
+            return Err(ScratchError::NotMade { cause });
+        };
+        // Not `join`, which uses this machine's separator.
+        self.folder = parent;
+        let folder = self.folder.as_mut_os_string();
+        if !folder.as_encoded_bytes().ends_with(b"/") {
+            folder.push("/");
+        }
+        folder.push(&self.name);
+        self.earlier = earlier.to_owned();
+        self.printed.clear();
+        Ok(())
+    }
+
+    pub(super) fn on_made(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
+        self.is_local = self.folder.is_dir();
+        let cwd = result.as_ref().ok().and_then(Outcome::cwd);
+        let cause = self.cause(result);
+        self.printed.clear();
+        match cwd {
+            Some(cwd) if cwd.ends_with(&self.name) => Ok(()),
+            _ => Err(ScratchError::NotMade { cause }),
+        }
+    }
+
+    pub(super) fn on_removed(&self, result: &Result<Outcome>) -> Result<(), ScratchError> {
+        if self.answer().is_none() {
+            return self.remove_without_shell(self.cause(result));
+        }
+        match result.as_ref().ok().and_then(Outcome::cwd) {
+            Some(cwd) if cwd != self.earlier => {
+                let folder = self.earlier.clone();
+                Err(ScratchError::NotReturned { folder })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The last resort. The end of a local shell is also the end of its background process.
+    pub(super) fn remove_without_shell(&self, cause: String) -> Result<(), ScratchError> {
+        if self.is_local {
+            // An error may only mean that the background process was quicker.
+            let _ = std::fs::remove_dir_all(&self.folder);
+            if !self.folder.exists() {
+                return Ok(());
+            }
+        }
+        let folder = self.folder.clone();
+        Err(ScratchError::NotRemoved { folder, cause })
+    }
+
+    fn answer(&self) -> Option<&[u8]> {
+        let (open, close) = (format!("[{}[", self.name), format!("]{}]", self.name));
+        let rest = &self.printed[memmem::find(&self.printed, open.as_bytes())? + open.len()..];
+        Some(&rest[..memmem::find(rest, close.as_bytes())?])
+    }
+
+    fn cause(&self, result: &Result<Outcome>) -> String {
+        match result {
+            Err(error) => error.to_string(),
+            Ok(outcome) if outcome.cwd().is_none() => "the shell did not tell its folder".into(),
+            Ok(_) => {
+                let mut text = PlainText::new();
+                text.push(&self.printed);
+                format!("the shell said {:?}", text.as_str().trim())
+            }
+        }
+    }
+}
+
+/// For a run that nobody could finish, as when its runtime shuts down.
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if self.folder.ends_with(&self.name) {
+            let _ = std::fs::remove_dir_all(&self.folder);
+        }
+    }
+}
+
+fn command(text: Vec<u8>) -> Command {
+    Command::new(text).timeout(TIMEOUT)
+}
+
+fn quote(path: &Path, dialect: Dialect) -> Vec<u8> {
+    let mut quoted = vec![b'\''];
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        for c in chunk.valid().chars() {
+            let escaped = match (dialect, c) {
+                (Dialect::Fish, '\'' | '\\') => format!(r"\{c}"),
+                // PowerShell takes typographic quotes for plain ones.
+                (Dialect::PowerShell, '\'' | '\u{2018}'..='\u{201b}') => format!("{c}{c}"),
+                (_, '\'') => r"'\''".to_owned(),
+                _ => c.to_string(),
+            };
+            quoted.extend(escaped.bytes());
+        }
+        quoted.extend(chunk.invalid());
+    }
+    quoted.push(b'\'');
+    quoted
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}

@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# Given to `/bin/sh -c` as: TASK NAME [FOLDER]. It has no single quote or backslash, so that every
+# dialect quotes it alike, and never fails, which would end a shell under `set -e`.
+
+# A step may have changed PATH.
+PATH=$PATH:/usr/bin:/bin
+
+# Brackets set the answer apart from traces and from what background jobs print.
+answer() { printf "[%s[%s]%s]" "$name" "$1" "$name"; }
+
+# A folder without write permission keeps its files.
+remove() { rm -rf "$folder" 2>/dev/null || { chmod -R u+rwx "$folder"; rm -rf "$folder"; }; }
+
+# Outlives the shell. Unlike an exit trap, it replaces no other and works when the shell is killed.
+watch() {
+    trap "remove; exit" HUP
+    while [ -d "$folder" ] && kill -0 "$PPID"; do sleep 1; done
+    remove
+}
+
+name=$2 folder=$3
+case $1 in
+locate) cd "${TMPDIR:-/tmp}" && answer "$PWD" ;;
+make) mkdir -m 700 "$folder" && cd / && { watch </dev/null >/dev/null 2>&1 & } ;;
+remove) remove && answer removed ;;
+esac
+exit 0
