@@ -1,0 +1,165 @@
+//! Checks a command line, and runs it with a status for each part of `a && b && c`. Standard output
+//! is exactly the steps' bytes.
+
+mod display;
+mod place;
+
+use std::error::Error;
+use std::io;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use clap::Parser;
+use exitmark::check::{AllowList, split_chain};
+use exitmark::workflow::{Cancel, Progress, Report, Verdict, Workflow};
+use exitmark::wrap::Dialect;
+use exitmark::{Options, Shell};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use self::display::{Display, one_line};
+use self::place::Place;
+
+const TIMED_OUT: u8 = 124;
+/// There is no status to pass on: the shell did not start, or was lost.
+const NO_STATUS: u8 = 125;
+const REFUSED: u8 = 126;
+const BROKEN_PIPE: u8 = 141;
+
+/// Runs COMMAND_LINE in one shell, with a status for each part of `a && b && c`
+///
+/// Exits with the failing step's code: 124 on time-out, 125 if it has none, 126 when refused.
+#[derive(Parser)]
+struct Args {
+    /// Refuse the line unless all that it would run is listed, builtins such as cd included
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    allow: Option<Vec<String>>,
+    /// Run nothing: check the line, and list its steps on stderr
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    place: place::Args,
+    /// Interrupt a step after this long
+    #[arg(long, value_name = "SECS", default_value = "300", value_parser = seconds)]
+    timeout: Duration,
+    command_line: String,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    (text.parse().ok())
+        .and_then(|number| Duration::try_from_secs_f64(number).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a number of seconds above 0".into())
+}
+
+fn main() -> ExitCode {
+    let code = chain(&Args::parse()).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
+        {
+            return BROKEN_PIPE;
+        }
+        eprintln!("chain: {error}");
+        if error.is::<exitmark::check::Refusal>() {
+            REFUSED
+        } else {
+            NO_STATUS
+        }
+    });
+    code.into()
+}
+
+fn chain(args: &Args) -> Result<u8, Box<dyn Error>> {
+    // Before anything starts, the shell's name is all there is to go by.
+    let steps = checked_steps(args, args.place.likely_dialect())?;
+    if args.check {
+        for (step, number) in steps.iter().zip(1..) {
+            eprintln!("[{number}/{}] {}", steps.len(), one_line(step));
+        }
+        if args.allow.is_none() {
+            eprintln!("chain: without --allow, nothing is refused");
+        }
+        return Ok(0);
+    }
+
+    let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let place = Place::new(&args.place)?;
+    // Output is passed on, and need not be kept.
+    let shell = Shell::open(place.transport(), Options::new().capture_limit(0))?;
+    let stop = Arc::new(Stop::default());
+    let (for_signals, its_shell) = (Arc::clone(&stop), shell.clone());
+    std::thread::spawn(move || for_signals.listen(signals, &its_shell));
+
+    let result = run(args, &shell, &stop);
+    shell.close();
+    // Last, and so after the client has gone: it could otherwise still create the container.
+    drop(place);
+    match stop.code.load(Ordering::SeqCst) {
+        0 => result,
+        code => Ok(code),
+    }
+}
+
+fn checked_steps(args: &Args, dialect: Dialect) -> Result<Vec<&str>, exitmark::check::Refusal> {
+    let text = &args.command_line;
+    if let Some(programs) = &args.allow {
+        let programs = programs.iter().map(|name| name.trim());
+        let list = AllowList::new(programs.filter(|name| !name.is_empty()));
+        list.dialect(dialect).check(text)?;
+    }
+    Ok(match dialect {
+        Dialect::Bash | Dialect::Zsh | Dialect::Posix => split_chain(text),
+        _ => vec![text],
+    })
+}
+
+fn run(args: &Args, shell: &Shell, stop: &Stop) -> Result<u8, Box<dyn Error>> {
+    shell.ready()?;
+    let dialect = shell.dialect().ok_or("the shell has ended")?;
+    let workflow = (checked_steps(args, dialect)?.into_iter())
+        .fold(Workflow::new(), |workflow, step| workflow.step(step, step));
+    let mut run = workflow.timeout(args.timeout).start(shell);
+    stop.run.get_or_init(|| run.cancel_handle());
+
+    let mut display = Display::new();
+    for progress in &mut run {
+        // Only on a terminal. After a mere guess, the shell itself might read the Ctrl-D and exit.
+        if matches!(&progress, Progress::AwaitingInput { prompt, .. } if prompt.is_certain()) {
+            shell.send("\x04")?;
+        }
+        display.show(&progress)?;
+    }
+    Ok(exit_code(&run.wait()))
+}
+
+fn exit_code(report: &Report) -> u8 {
+    let Some(failure) = report.first_failure() else {
+        return 0;
+    };
+    match failure.status().code() {
+        _ if failure.verdict() == Verdict::TimedOut => TIMED_OUT,
+        Some(code) => u8::try_from(code).unwrap_or(u8::MAX),
+        None => NO_STATUS,
+    }
+}
+
+#[derive(Default)]
+struct Stop {
+    run: OnceLock<Cancel>,
+    /// The exit code for the signal that came, or 0.
+    code: AtomicU8,
+}
+
+impl Stop {
+    /// The first signal cancels the run. A second, or one before the run, ends the shell.
+    fn listen(&self, mut signals: Signals, shell: &Shell) {
+        for signal in &mut signals {
+            let is_first = self.code.swap(128 + signal as u8, Ordering::SeqCst) == 0;
+            match self.run.get() {
+                Some(run) if is_first => run.cancel(),
+                _ => drop(shell.close()),
+            }
+        }
+    }
+}

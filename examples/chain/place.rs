@@ -1,0 +1,115 @@
+//! Where the steps run: a shell of the user's choice, or a new container.
+
+use std::error::Error;
+use std::process::{Command, Stdio};
+
+use exitmark::container::Container;
+use exitmark::wrap::Dialect;
+use exitmark::{Program, Transport};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Args {
+    /// The program that gives a shell, with its arguments [default: bash without start-up files, else sh]
+    #[arg(long, value_name = "'PROGRAM ARGS'", allow_hyphen_values = true)]
+    shell: Option<String>,
+    /// Give that program a terminal, as `ssh -t` and `docker exec -it` need. Stderr then joins stdout
+    #[arg(long, conflicts_with = "image")]
+    terminal: bool,
+    /// Run in one new podman or docker container, with the current folder at /work
+    #[arg(long, value_name = "NAME", conflicts_with = "shell")]
+    image: Option<String>,
+}
+
+impl Args {
+    /// The dialect that the flags suggest. A plain `sh` is the guess that lets the least through.
+    pub(crate) fn likely_dialect(&self) -> Dialect {
+        let Some(shell) = &self.shell else {
+            let is_bash = self.image.is_none() && is_installed("bash");
+            return if is_bash {
+                Dialect::Bash
+            } else {
+                Dialect::Posix
+            };
+        };
+        // The last, as in `docker exec -i fish sh`.
+        let named = shell.split_whitespace().rev().find_map(|word| {
+            match word.trim_matches(['\'', '"']).rsplit('/').next()? {
+                "bash" => Some(Dialect::Bash),
+                "zsh" => Some(Dialect::Zsh),
+                "fish" => Some(Dialect::Fish),
+                "pwsh" => Some(Dialect::PowerShell),
+                "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Dialect::Posix),
+                _ => None,
+            }
+        });
+        named.unwrap_or(Dialect::Posix)
+    }
+}
+
+/// Removes its container when dropped.
+pub(crate) struct Place {
+    program: Program,
+    terminal: bool,
+    container: Option<Container>,
+}
+
+impl Place {
+    pub(crate) fn new(args: &Args) -> Result<Self, Box<dyn Error>> {
+        let container = args.image.as_deref().map(container).transpose()?;
+        let program = match (&container, &args.shell) {
+            (Some(container), _) => container.argv()?.into(),
+            (None, Some(shell)) => shell.into(),
+            (None, None) => Program::default_shell(),
+        };
+        let needs_terminal = matches!(args.likely_dialect(), Dialect::Fish | Dialect::PowerShell);
+        Ok(Self {
+            program,
+            terminal: args.terminal || needs_terminal,
+            container,
+        })
+    }
+
+    /// Pipes where possible: they keep stderr apart, and a step that reads input finds none.
+    pub(crate) fn transport(&self) -> Transport {
+        if self.terminal {
+            Transport::pty(self.program.clone())
+        } else {
+            Transport::pipes(self.program.clone())
+        }
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let Some(container) = &self.container else {
+            return;
+        };
+        let argv = container.remove_argv();
+        let mut remove = Command::new(&argv[0]);
+        // In a group of its own, another Ctrl-C does not reach it.
+        std::os::unix::process::CommandExt::process_group(&mut remove, 0);
+        let cause = match remove.args(&argv[1..]).stdin(Stdio::null()).output() {
+            Ok(output) if output.status.success() => return,
+            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+            Err(error) => error.to_string(),
+        };
+        eprintln!("chain: cannot remove {}: {cause}", container.name());
+    }
+}
+
+fn container(image: &str) -> Result<Container, Box<dyn Error>> {
+    let container = if is_installed("podman") {
+        Container::podman(image)
+    } else if is_installed("docker") {
+        Container::docker(image)
+    } else {
+        return Err("--image needs podman or docker, and neither is on PATH".into());
+    };
+    Ok(container.folder(std::env::current_dir()?))
+}
+
+fn is_installed(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+}
