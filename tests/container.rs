@@ -2,8 +2,14 @@
 
 #![cfg(unix)]
 
+#[cfg(all(feature = "pty", feature = "check"))]
+#[path = "container/example.rs"]
+mod example;
 #[path = "support/podman.rs"]
 mod podman;
+#[cfg(feature = "pty")]
+#[path = "container/shells.rs"]
+mod shells;
 
 use std::ffi::{OsStr, OsString};
 use std::fs;

@@ -4,6 +4,8 @@
 
 mod allow;
 mod chain;
+#[path = "../support/chains.rs"]
+mod chains;
 mod direct;
 mod folder;
 mod generate;

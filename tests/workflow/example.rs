@@ -1,0 +1,191 @@
+//! The `chain` example, as its user sees it.
+
+#[path = "../support/chain_example.rs"]
+mod program;
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use self::program::{chain, interrupt_once_up};
+use crate::support::{WAITS, names};
+
+struct Ran {
+    code: i32,
+    stdout: Vec<u8>,
+    stderr: String,
+    files: Vec<String>,
+}
+
+fn run(args: &[&str]) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = chain(folder.path(), args)
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // Open and silent, so a step that read it would hang.
+    let _input = child.stdin.take();
+    let output = child.wait_with_output().unwrap();
+    Ran {
+        code: output.status.code().unwrap(),
+        stdout: output.stdout,
+        stderr: String::from_utf8(output.stderr).unwrap(),
+        files: names(folder.path()),
+    }
+}
+
+#[test]
+fn stdout_is_exactly_the_steps_bytes() {
+    let ran = run(&[r"printf 'a\r\n\377' && printf oops >&2 && printf '\0b' && (exit 7) && : >f"]);
+    assert_eq!((ran.code, &*ran.stdout), (7, &b"a\r\n\xff\0b"[..]));
+    for line in [
+        "\noops\n[2/5] succeeded",
+        "\n[4/5] failed (exit code 7, ",
+        "\n[5/5] skipped: : >f\n",
+    ] {
+        assert!(ran.stderr.contains(line), "{}", ran.stderr);
+    }
+    assert!(ran.files.is_empty() && !ran.stderr.contains('\x1b'));
+}
+
+#[test]
+fn nothing_runs_if_a_part_is_refused() {
+    let ran = run(&["--allow", "touch,ls", "touch f && ls $(rm f)"]);
+    assert_eq!((ran.code, ran.files.len()), (126, 0));
+    assert_eq!(
+        ran.stderr,
+        "chain: refused `rm f` at line 1, column 17: `rm` is not on the allow-list\n"
+    );
+    assert_eq!(run(&["--allow", "", "ls"]).code, 126);
+}
+
+#[test]
+fn check_starts_not_even_the_shell() {
+    let ran = run(&[
+        "--check",
+        "--allow=touch",
+        "--shell=touch g",
+        "touch e && touch f",
+    ]);
+    assert_eq!((ran.code, ran.files.len(), ran.stdout.len()), (0, 0, 0));
+    assert_eq!(ran.stderr, "[1/2] touch e\n[2/2] touch f\n");
+    assert_eq!(run(&["--check", "--allow=ls", "ls; rm f"]).code, 126);
+}
+
+#[test]
+fn the_check_is_for_the_shell_that_runs_the_line() {
+    let line = "[[ a || touch f ]]";
+    let ran = run(&["--allow=ls", "--shell=sh", line]);
+    assert_eq!((ran.code, ran.files.len()), (126, 0));
+    assert_eq!(run(&["--allow=ls", "[[ -d . ]] && ls"]).code, 0);
+    assert_eq!(
+        run(&["--allow=ls", "--check", "--shell=fish", "ls"]).code,
+        126
+    );
+}
+
+#[test]
+#[ignore = "needs dash"]
+fn a_shell_that_is_not_what_it_seemed_is_checked_again() {
+    let ran = run(&["--allow=ls", "--shell=dash -s bash", "[[ a || touch f ]]"]);
+    assert_eq!((ran.code, ran.files.len()), (126, 0));
+}
+
+#[test]
+#[ignore = "needs fish"]
+fn fish_gets_the_line_whole() {
+    let ran = run(&[
+        "--shell=fish --no-config",
+        "begin true && echo a && echo b\\\n; end",
+    ]);
+    assert_eq!((ran.code, &*ran.stdout), (0, &b"a\nb\n"[..]));
+    assert!(ran.stderr.starts_with("[1/1]"));
+}
+
+#[test]
+fn a_step_that_reads_finds_no_input() {
+    let line = "cat && ! read x && echo done";
+    assert_eq!(run(&[line]).stdout, b"done\n");
+    #[cfg(target_os = "linux")]
+    assert_eq!(run(&["--terminal", line]).stdout, b"done\n");
+}
+
+#[test]
+fn exit_codes_tell_what_happened() {
+    assert_eq!(run(&["--timeout=0.2", "sleep 600 && true"]).code, 124);
+    assert_eq!(run(&["true && exit 9"]).code, 9);
+    assert_eq!(run(&["--shell=/no/such/shell", "true"]).code, 125);
+    assert_eq!(run(&["--timeout=0", "true"]).code, 2);
+}
+
+#[test]
+fn ctrl_c_cancels() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!("{WAITS} && : >f");
+    let mut child = chain(folder.path(), &[&line]).spawn().unwrap();
+    interrupt_once_up(&mut child);
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(stderr.contains("[1/2] cancelled") && stderr.contains("[2/2] skipped"));
+}
+
+#[test]
+fn a_closed_stdout_ends_the_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = chain(folder.path(), &["yes && : >f"]).spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait().unwrap().code(), Some(141));
+    assert!(names(folder.path()).is_empty());
+}
+
+/// A red page and a blue one.
+fn pdf() -> String {
+    let page =
+        |content| format!("<</Type/Page/Parent 2 0 R/MediaBox[0 0 72 72]/Contents {content} 0 R>>");
+    let fill = |colour| format!("<</Length 23>>stream\n{colour} rg 0 0 72 72 re f\nendstream");
+    let objects = [
+        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
+        "<</Type/Pages/Kids[3 0 R 4 0 R]/Count 2>>".to_owned(),
+        page(5),
+        page(6),
+        fill("1 0 0"),
+        fill("0 0 1"),
+    ];
+    let (mut pdf, mut table) = (String::from("%PDF-1.4\n"), String::new());
+    for (object, number) in objects.iter().zip(1..) {
+        table += &format!("{:010} 00000 n \n", pdf.len());
+        pdf += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    let trailer = format!("trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n{}", pdf.len());
+    format!("{pdf}xref\n0 7\n0000000000 65535 f \n{table}{trailer}\n%%EOF\n")
+}
+
+#[test]
+#[ignore = "needs pdftocairo and ImageMagick"]
+fn a_pdf_becomes_grey_pngs() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("doc.pdf"), pdf()).unwrap();
+    let pages_after = |line| {
+        let args = ["--allow=pdftocairo,mogrify", line];
+        let output = chain(folder.path(), &args).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        ["page-1.png", "page-2.png"].map(|page| {
+            let mut convert = Command::new("convert");
+            convert
+                .arg(folder.path().join(page))
+                .args(["-depth", "8", "rgb:-"]);
+            convert.output().unwrap().stdout
+        })
+    };
+    let is_grey = |pixel: &[u8]| pixel[0] == pixel[1] && pixel[1] == pixel[2];
+
+    let [red, blue] = pages_after("pdftocairo -png -r 150 doc.pdf page");
+    assert_eq!([&red[..3], &blue[..3]], [[255, 0, 0], [0, 0, 255]]);
+    let grey =
+        pages_after("pdftocairo -png -r 150 doc.pdf page && mogrify -colorspace Gray page-*.png");
+    for page in &grey {
+        assert_eq!(page.len(), 150 * 150 * 3);
+        assert!(page.chunks(3).all(is_grey));
+    }
+    assert_ne!(grey[0][0], grey[1][0]);
+}
