@@ -10,7 +10,7 @@ __exitmark_say() {
 
 # Escapes the folder's name for a marker.
 __exitmark_locate() {
-    \builtin local LC_ALL=C rest=${PWD-} char
+    \builtin local LC_ALL=C rest="${PWD-}" char
     __exitmark_pwd=$rest __exitmark_dir=
     ((${#rest} <= 4096)) || \builtin return 0
     while [[ $rest == *[[:cntrl:]%\;]* ]]; do
