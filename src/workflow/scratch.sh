@@ -13,6 +13,8 @@ remove() { rm -rf "$folder" 2>/dev/null || { chmod -R u+rwx "$folder"; rm -rf "$
 
 # Outlives the shell. Unlike an exit trap, it replaces no other and works when the shell is killed.
 watch() {
+    # Redirecting the call instead would keep copies open, and PowerShell waits for those.
+    exec </dev/null >/dev/null 2>&1
     trap "remove; exit" HUP
     while [ -d "$folder" ] && kill -0 "$PPID"; do sleep 1; done
     remove
@@ -21,7 +23,7 @@ watch() {
 name=$2 folder=$3
 case $1 in
 locate) cd "${TMPDIR:-/tmp}" && answer "$PWD" ;;
-make) mkdir -m 700 "$folder" && cd / && { watch </dev/null >/dev/null 2>&1 & } ;;
+make) mkdir -m 700 "$folder" && cd / && { watch & } ;;
 remove) remove && answer removed ;;
 esac
 exit 0
