@@ -17,7 +17,9 @@ pub enum Reason {
     NotAllowed(String),
     /// A word that decides what runs comes from a variable, a substitution, a wildcard, or the
     /// input of `xargs` or `find`.
-    #[error("what this runs depends on a word that is not literal, or that may split into several")]
+    #[error(
+        "what this runs depends on a word that is not literal; write it out, or quote it if it is only an argument"
+    )]
     NotLiteral,
     /// The text sets or unsets the named variable, which changes what command names run.
     #[error("changing `{}` changes what commands run", Excerpt(.0))]

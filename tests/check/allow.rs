@@ -5,7 +5,7 @@ use exitmark::wrap::Dialect;
 
 const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command convert declare doas echo \
     enable env eval exec export fc ffmpeg find fish flock getopts grep hash ionice let local ls \
-    mapfile mogrify nice nohup pdftocairo printf read setsid sh source stdbuf sudo taskset test \
+    mapfile mogrify nice nohup pdftocairo printf read set setsid sh shopt source stdbuf sudo taskset test \
     time timeout trap unset watch xargs ./ok.sh /usr/bin/env";
 
 fn list() -> AllowList {
@@ -55,7 +55,8 @@ const PLACES: &[&str] = &[
     "eval CMD", "eval 'ls;' CMD", "eval -- \"CMD\"", "trap 'CMD' EXIT", "sh -c CMD",
     "bash -lc 'ls; CMD'", "bash -euo pipefail -c CMD", "sh -c -e -- CMD", "sh <<E\nCMD\nE",
     "sudo bash -s a <<'E'\nls $x\nCMD\nE", "bash <<<CMD", "sudo -s <<<CMD",
-    "sudo env nice xargs sh -c 'eval \"CMD\"'", "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
+    "sudo env nice xargs sh -c 'eval \"CMD\"'", "xargs -E {x}>f ls CMD", "{x}>f CMD",
+    "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
 ];
 
 #[test]
@@ -90,7 +91,8 @@ fn ordinary_commands_pass() {
         "printf \"$f\" PATH", "printf -- \"-v $x\"", "local x=$1 y", "declare -a x=(a b)", "find ~ * -name *.c",
         "sh ./ok.sh a", "sh <./ok.sh", ". ./ok.sh", "./ok.sh", "f() { ls; }; f; ls $(f); eval f",
         "f() { g; }\ng() { ls; }\ntime f", "f() { ls; } && f", "x=$((y * (2 + 1)))", "((i++))",
-        "bash -c '[[ a || b ]]'",
+        "bash -c '[[ a || b ]]'", "exec {log}>f; ls >&$log", "ls {x} >f", "set -eu -- -k",
+        "find . -exec echo 1 + 2 \\;",
     ], |reason| reason.is_none());
 }
 
@@ -126,7 +128,7 @@ fn what_runs_must_be_literal() {
         "xargs -I{} {}", "xargs -Ils ls", "xargs -I{} sh -c 'ls {}'", "xargs find",
         "find . -exec {} \\;", "find . -exec sh -c 'ls {}' \\;", "find . $x",
         "find . \"$x\" rm {} \\;", "find . -exec ls \"$x\" -exec rm {} \\;", "export \"$x\"",
-        "read \"$x\"", "sudo -s '$x'",
+        "read \"$x\"", "find . -exec ls {} x + -exec rm {} \\;", "sudo -s '$x'",
     ], |reason| reason == Some(&Reason::NotLiteral));
 }
 
@@ -139,7 +141,8 @@ fn what_cannot_be_seen_is_refused() {
         "env -S 'l\\s'", "alias ls=rm", "hash -p /bin/rm ls", "enable -f x.so ls", "fc -s",
         "mapfile -C rm", "declare -n x=PATH", "echo ${x@P}", "x='a[$(rm)]'; echo $((x))",
         "test -v 'a[$(rm)]'", "let 'a[`rm`]'", "declare -a x='($(rm))'",
-        "rm() { ls; }; unset -f rm; rm",
+        "rm() { ls; }; unset -f rm; rm", "ls >&'$(rm)'", "set -ek; ls PATH=.", "set -o keyword",
+        "shopt -so keyword", "bash -o keyword -c ls", "set -H",
     ], |reason| matches!(reason, Some(Reason::Opaque(_))));
 }
 
@@ -151,6 +154,7 @@ fn variables_that_redirect_a_name_are_protected() {
         "env LD_PRELOAD=x ls", "sudo BASH_ENV=x ls", "env 'BASH_FUNC_ls%%=x' ls", "unset PATH",
         "read -r x PATH", "read -aPATH", "printf -v PATH .", "getopts a PATH", "mapfile -t PATH",
         "for PATH in .; do ls; done", ": ${PATH:=.}", ": $((PATH = 1))", "let PATH=1",
+        "ls {PATH}>f",
         "command export PATH=.", "PROMPT_COMMAND=rm", "BASH_CMDS[ls]=/bin/rm", "__exitmark_x=",
     ], |reason| matches!(reason, Some(Reason::ProtectedVariable(_))));
 }

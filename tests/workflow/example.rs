@@ -35,7 +35,8 @@ fn run(args: &[&str]) -> Ran {
 
 #[test]
 fn stdout_is_exactly_the_steps_bytes() {
-    let ran = run(&[r"printf 'a\r\n\377' && printf oops >&2 && printf '\0b' && sh -c 'exit 7' && : >f"]);
+    let ran =
+        run(&[r"printf 'a\r\n\377' && printf oops >&2 && printf '\0b' && sh -c 'exit 7' && : >f"]);
     assert_eq!((ran.code, &*ran.stdout), (7, &b"a\r\n\xff\0b"[..]));
     for line in [
         "\noops\n[2/5] succeeded",

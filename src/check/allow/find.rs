@@ -56,11 +56,11 @@ fn command_length(words: &[Word]) -> Result<usize, Fault> {
         if word.text == ";" || (word.text == "+" && index > 0 && words[index - 1].text == "{}") {
             return Ok(index);
         }
-        // The unknown word could be the `;` that makes this an action.
+        // The unknown word could be the `;` that makes this an action. For busybox, any `+` is.
         if let Some(unknown) = unknown.filter(|_| ACTIONS.contains(&&*word.text)) {
             return Err(not_literal(unknown));
         }
-        unknown = unknown.or(word.text.contains(HOLE).then_some(word));
+        unknown = unknown.or((word.text.contains(HOLE) || word.text == "+").then_some(word));
     }
     Ok(words.len())
 }

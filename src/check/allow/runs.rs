@@ -56,6 +56,10 @@ pub(super) fn of(
         "alias" if (arguments.iter()).any(|w| w.literal().is_none_or(|w| w.contains('='))) => {
             return opaque("an alias changes what a name runs");
         }
+        "shopt" if arguments.iter().any(rereads) => return Err(Fault::new(&name.span, REREADS)),
+        "set" if arguments.iter().take_while(|w| w.text != "--").any(rereads) => {
+            return Err(Fault::new(&name.span, REREADS));
+        }
         "hash" if has_option(arguments, 'p') => {
             return opaque("`hash -p` changes what a name runs");
         }
@@ -70,6 +74,14 @@ pub(super) fn of(
         _ => return wrappers::runs(program, name, arguments),
     };
     Ok(Some(runs))
+}
+
+pub(super) const REREADS: Reason = Reason::Opaque("this option changes how bash reads commands");
+
+/// Whether this names a bash option under which any argument may be an assignment, or `!!` a command.
+pub(super) fn rereads(word: &Word) -> bool {
+    matches!(&*word.text, "histexpand" | "keyword")
+        || (word.text.starts_with('-') && word.text.contains(['k', 'H']))
 }
 
 /// A script file and its arguments.

@@ -27,6 +27,9 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
                         'o' | 'O' => {
                             if let Some((name, rest)) = arguments.split_first() {
                                 runs::literal(name)?;
+                                if runs::rereads(name) {
+                                    return Err(Fault::new(&name.span, runs::REREADS));
+                                }
                                 arguments = rest;
                             }
                         }

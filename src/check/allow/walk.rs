@@ -212,11 +212,14 @@ impl Walk<'_> {
             return Ok(place.below);
         };
         let mut visible = self.functions.iter().rev().take_while(|f| !f.is_empty());
-        let is_function = direct
-            && !self.defining.contains(&name.text)
-            && visible.any(|function| name.literal() == Some(function));
-        if !is_function {
-            self.allowed(name)?;
+        if let Err(fault) = self.allowed(name) {
+            let is_function = direct
+                && name.literal().is_some()
+                && !self.defining.contains(&name.text)
+                && visible.any(|function| *function == name.text);
+            if !is_function {
+                return Err(fault);
+            }
         }
         let program = name.text.rsplit('/').next().unwrap_or_default();
         variables::builtin(self.list, program, arguments)?;

@@ -4,7 +4,7 @@ use super::heredoc::{Heredocs, Opening};
 use super::reader::Reader;
 use super::word::{HOLE, Word};
 use super::{BUILTINS, Kind, Redirect, Simple, Target, is_name};
-use crate::check::refusal::Fault;
+use crate::check::refusal::{Fault, Reason};
 
 /// Longest first, so that none hides another.
 const REDIRECTIONS: &[&str] = &[
@@ -33,7 +33,10 @@ impl Reader<'_> {
                 if word.is_assignment() && word.text.ends_with('=') && self.eat("(") {
                     self.array(start, &mut word, heredocs)?;
                 }
-                if simple.words.is_empty() && word.is_assignment() {
+                if let Some(variable) = self.descriptor_variable(&word) {
+                    self.bash_only = true;
+                    simple.assignments.push(variable);
+                } else if simple.words.is_empty() && word.is_assignment() {
                     // dash takes `x+=1` and `x[0]=1` for a command's name.
                     let name = word.assigned_name().unwrap_or_default();
                     self.bash_only |= !word.text[name.len()..].starts_with('=');
@@ -59,6 +62,18 @@ impl Reader<'_> {
         }
         self.at = end;
         Ok(Kind::Simple(simple))
+    }
+
+    /// The variable of `{name}>file`, in which bash sees no word but sets `name`.
+    fn descriptor_variable(&mut self, word: &Word) -> Option<Word> {
+        let inside = word.text.strip_prefix('{')?.strip_suffix('}')?;
+        let name = inside.split_once('[').map_or(inside, |(name, _)| name);
+        let is_plain = word.first_quote.is_none() && is_name(name);
+        (is_plain && (self.sees("<") || self.sees(">"))).then(|| {
+            let mut variable = word.slice(1..word.text.len() - 1);
+            variable.absorb(word.clone());
+            variable
+        })
     }
 
     pub(super) fn function(&mut self, name: Word) -> Result<Kind, Fault> {
@@ -120,6 +135,10 @@ impl Reader<'_> {
             return Err(self.syntax(start, "a redirection has no target"));
         }
         let word = self.word()?;
+        if operator == ">&" && word.text.contains(['$', '`', '(']) {
+            let reason = Reason::Opaque("bash expands the word after `>&` twice");
+            return Err(Fault::new(&word.span, reason));
+        }
         // dash rejects `>&file` as it parses.
         let is_descriptor = matches!(word.text.as_bytes(), [b'0'..=b'9' | b'-']);
         self.bash_only |= operator.ends_with('&') && !is_descriptor;
