@@ -86,7 +86,7 @@ fn chain(args: &Args) -> Result<u8, Box<dyn Error>> {
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let place = Place::new(&args.place)?;
     // Output is passed on, and need not be kept.
-    let shell = Shell::open(place.transport(), Options::new().capture_limit(0))?;
+    let shell = place.open(Options::new().capture_limit(0))?;
     let stop = Arc::new(Stop::default());
     let (for_signals, its_shell) = (Arc::clone(&stop), shell.clone());
     std::thread::spawn(move || for_signals.listen(signals, &its_shell));

@@ -2,10 +2,14 @@
 
 use std::error::Error;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use exitmark::container::Container;
 use exitmark::wrap::Dialect;
-use exitmark::{Program, Transport};
+use exitmark::{Options, Program, Shell, Transport};
+
+/// The engine may have to pull the image before there is a shell.
+const PULL_TIME: Duration = Duration::from_secs(600);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -71,12 +75,16 @@ impl Place {
     }
 
     /// Pipes where possible: they keep stderr apart, and a step that reads input finds none.
-    pub(crate) fn transport(&self) -> Transport {
-        if self.terminal {
+    pub(crate) fn open(&self, mut options: Options) -> exitmark::Result<Shell> {
+        if self.container.is_some() {
+            options = options.handshake_timeout(PULL_TIME);
+        }
+        let transport = if self.terminal {
             Transport::pty(self.program.clone())
         } else {
             Transport::pipes(self.program.clone())
-        }
+        };
+        Shell::open(transport, options)
     }
 }
 

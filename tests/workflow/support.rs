@@ -83,7 +83,7 @@ impl Home {
     #[track_caller]
     pub(crate) fn assert_restored(&self, shell: &Shell) {
         assert_eq!(self.scratch_folders(), 0);
-        assert_eq!(shell.run("echo").unwrap().cwd(), Some(&*self.start));
+        assert_eq!(shell.run("echo here").unwrap().cwd(), Some(&*self.start));
     }
 }
 
