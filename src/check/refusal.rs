@@ -17,7 +17,9 @@ pub enum Reason {
     NotAllowed(String),
     /// A word that decides what runs comes from a variable, a substitution, a wildcard, or the
     /// input of `xargs` or `find`.
-    #[error("what this runs depends on a word that is not literal, or that may split into several")]
+    #[error(
+        "what this runs depends on a word that is not literal; write it out, or quote it if it is only an argument"
+    )]
     NotLiteral,
     /// The text sets or unsets the named variable, which changes what command names run.
     #[error("changing `{}` changes what commands run", Excerpt(.0))]
@@ -31,6 +33,10 @@ pub enum Reason {
     /// The text may run commands that cannot be seen in it. The wording is for people.
     #[error("cannot tell what this runs: {0}")]
     Opaque(&'static str),
+    /// The text has bash's own syntax, and the shell is not [known](super::AllowList::dialect) to
+    /// be bash. dash, for one, runs `rm` in `[[ a || rm ]]`.
+    #[error("this is bash syntax, which a plain `sh` reads differently")]
+    BashOnly,
     /// The text is longer than [`MAX_BYTES`].
     #[error("the text is longer than {MAX_BYTES} bytes")]
     TooLong,
