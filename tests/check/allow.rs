@@ -1,14 +1,15 @@
 //! The allow-list, case by case. Nothing here is executed.
 
 use exitmark::check::{AllowList, Reason};
+use exitmark::wrap::Dialect;
 
 const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command convert declare doas echo \
     enable env eval exec export fc ffmpeg find fish flock getopts grep hash ionice let local ls \
-    mapfile mogrify nice nohup pdftocairo printf read setsid sh source stdbuf sudo taskset test \
+    mapfile mogrify nice nohup pdftocairo printf read set setsid sh shopt source stdbuf sudo taskset test \
     time timeout trap unset watch xargs ./ok.sh /usr/bin/env";
 
 fn list() -> AllowList {
-    AllowList::new(PROGRAMS.split_whitespace())
+    AllowList::new(PROGRAMS.split_whitespace()).dialect(Dialect::Bash)
 }
 
 /// Fails with every text whose verdict is not as expected.
@@ -54,7 +55,8 @@ const PLACES: &[&str] = &[
     "eval CMD", "eval 'ls;' CMD", "eval -- \"CMD\"", "trap 'CMD' EXIT", "sh -c CMD",
     "bash -lc 'ls; CMD'", "bash -euo pipefail -c CMD", "sh -c -e -- CMD", "sh <<E\nCMD\nE",
     "sudo bash -s a <<'E'\nls $x\nCMD\nE", "bash <<<CMD", "sudo -s <<<CMD",
-    "sudo env nice xargs sh -c 'eval \"CMD\"'", "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
+    "sudo env nice xargs sh -c 'eval \"CMD\"'", "xargs -E {x}>f ls CMD", "{x}>f CMD",
+    "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
 ];
 
 #[test]
@@ -89,7 +91,8 @@ fn ordinary_commands_pass() {
         "printf \"$f\" PATH", "printf -- \"-v $x\"", "local x=$1 y", "declare -a x=(a b)", "find ~ * -name *.c",
         "sh ./ok.sh a", "sh <./ok.sh", ". ./ok.sh", "./ok.sh", "f() { ls; }; f; ls $(f); eval f",
         "f() { g; }\ng() { ls; }\ntime f", "f() { ls; } && f", "x=$((y * (2 + 1)))", "((i++))",
-        "bash -c '[[ a || b ]]'",
+        "bash -c '[[ a || b ]]'", "exec {log}>f; ls >&$log", "ls {x} >f", "set -eu -- -k",
+        "find . -exec echo 1 + 2 \\;",
     ], |reason| reason.is_none());
 }
 
@@ -125,7 +128,7 @@ fn what_runs_must_be_literal() {
         "xargs -I{} {}", "xargs -Ils ls", "xargs -I{} sh -c 'ls {}'", "xargs find",
         "find . -exec {} \\;", "find . -exec sh -c 'ls {}' \\;", "find . $x",
         "find . \"$x\" rm {} \\;", "find . -exec ls \"$x\" -exec rm {} \\;", "export \"$x\"",
-        "read \"$x\"", "sudo -s '$x'",
+        "read \"$x\"", "find . -exec ls {} x + -exec rm {} \\;", "sudo -s '$x'",
     ], |reason| reason == Some(&Reason::NotLiteral));
 }
 
@@ -138,7 +141,8 @@ fn what_cannot_be_seen_is_refused() {
         "env -S 'l\\s'", "alias ls=rm", "hash -p /bin/rm ls", "enable -f x.so ls", "fc -s",
         "mapfile -C rm", "declare -n x=PATH", "echo ${x@P}", "x='a[$(rm)]'; echo $((x))",
         "test -v 'a[$(rm)]'", "let 'a[`rm`]'", "declare -a x='($(rm))'",
-        "rm() { ls; }; unset -f rm; rm", "sh -c '((rm))'", "sh -c '[[ a || rm ]]'",
+        "rm() { ls; }; unset -f rm; rm", "ls >&'$(rm)'", "set -ek; ls PATH=.", "set -o keyword",
+        "shopt -so keyword", "bash -o keyword -c ls", "set -H",
     ], |reason| matches!(reason, Some(Reason::Opaque(_))));
 }
 
@@ -150,6 +154,7 @@ fn variables_that_redirect_a_name_are_protected() {
         "env LD_PRELOAD=x ls", "sudo BASH_ENV=x ls", "env 'BASH_FUNC_ls%%=x' ls", "unset PATH",
         "read -r x PATH", "read -aPATH", "printf -v PATH .", "getopts a PATH", "mapfile -t PATH",
         "for PATH in .; do ls; done", ": ${PATH:=.}", ": $((PATH = 1))", "let PATH=1",
+        "ls {PATH}>f",
         "command export PATH=.", "PROMPT_COMMAND=rm", "BASH_CMDS[ls]=/bin/rm", "__exitmark_x=",
     ], |reason| matches!(reason, Some(Reason::ProtectedVariable(_))));
 }
@@ -166,6 +171,34 @@ fn malformed_and_ambiguous_text_is_refused() {
         "ls $'\\'; rm; ls \\''", "ls &>f rm", "((rm); ls)", "ls $[1]", "ls ${ rm; }", "coproc rm",
         "ls \"${x:-'$(rm)'}\"", "ls ${x['$(rm)']}", "ls $(('$(rm)'))", ">&-rm ls", "!(ls)",
     ], |reason| matches!(reason, Some(Reason::Syntax(_))));
+}
+
+#[test]
+#[rustfmt::skip]
+fn bash_syntax_passes_only_for_bash() {
+    let any_shell = list().dialect(Dialect::Posix);
+    for text in [
+        "((rm))", "[[ a || rm ]]", "ls $([[ a || rm ]])", "ls `((rm))`", "eval '((rm))'",
+        "cat <<E\n$( ((rm)) )\nE", "function rm\n{ ls; }\nrm", "x+=1 ls", "x[0]=1 ls", "10>f ls",
+        "ls &>f", "cat <(ls)", "x=(a)",
+    ] {
+        assert_eq!(list().check(text), Ok(()), "{text}");
+        let for_sh = format!("sh -c {}", exitmark::check::quote(text).unwrap());
+        for verdict in [any_shell.check(text), list().check(&for_sh)] {
+            assert_eq!(verdict.expect_err(text).reason(), &Reason::BashOnly, "{text}");
+        }
+    }
+    assert_eq!(any_shell.check("bash -c '[[ a || rm ]]'"), Ok(()));
+    let refusal = AllowList::new(["ls"]).check("ls && ((rm))").unwrap_err();
+    assert_eq!((refusal.command(), refusal.column()), ("((rm))", 7));
+}
+
+#[test]
+fn other_languages_are_refused() {
+    for dialect in [Dialect::Fish, Dialect::PowerShell] {
+        let refusal = list().dialect(dialect).check("ls").unwrap_err();
+        assert!(matches!(refusal.reason(), Reason::Opaque(_)));
+    }
 }
 
 #[test]
