@@ -10,7 +10,7 @@ use regex::Regex;
 use super::driver::Driver;
 use super::record::Record;
 use super::{Error, Found, Outcome, Result, State, Update};
-use crate::session::{Refusal, after};
+use crate::session::{HandshakeError, Refusal, after, excerpt};
 use crate::{CommandId, Event, Status};
 
 /// How long a match at the very end of the output may take to grow: `port 80` into `port 8080`.
@@ -195,9 +195,15 @@ pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
                 Err(error.into())
             }
             (Some(Ok(())), ..) => Ok(()),
-            (None, Some(ending), _) => {
-                ending.and_then(|ended| Err(Error::Unsuccessful(Box::new(ended))))
-            }
+            (None, Some(ending), _) => ending.and_then(|ended| {
+                let last_output = excerpt(ended.bytes());
+                let status = ended.status();
+                Err(HandshakeError::Exited {
+                    status,
+                    last_output,
+                }
+                .into())
+            }),
             (None, None, Some(prompt)) => Err(Error::Question(prompt)),
             _ if record.timed_out && record.started.is_none() => {
                 Err(Error::Unsuccessful(Box::new(record.partial(now))))
@@ -212,8 +218,10 @@ pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
             if let Some(record) = driver.records.get_mut(&id).filter(|_| is_new) {
                 record.prompt = None;
             }
-            if let Err(refusal) = driver.session.enter(now, id) {
-                return Wait::Done(Err(refusal.into()));
+            match driver.session.enter(now, id) {
+                // How it ended is in its record.
+                Ok(()) | Err(Refusal::NotRunning(_)) => {}
+                Err(refusal) => return Wait::Done(Err(refusal.into())),
             }
         }
         answer(driver, now)

@@ -35,6 +35,12 @@ impl Capture {
     pub fn push(&mut self, chunk: &[u8]) {
         let room = self.limit - self.bytes.len();
         let (fitting, over) = chunk.split_at(room.min(chunk.len()));
+        if self.bytes.capacity() - self.bytes.len() < fitting.len() {
+            // Few, large steps leave the allocator few holes. Pages that stay unused cost nothing.
+            let step = if self.bytes.len() < 64 * 1024 { 2 } else { 64 };
+            let more = self.bytes.len().saturating_mul(step - 1).min(256 << 20);
+            self.bytes.reserve_exact(more.clamp(fitting.len(), room));
+        }
         self.bytes.extend_from_slice(fitting);
         if over.is_empty() {
             return;
@@ -58,6 +64,7 @@ impl Capture {
             self.limit / 2
         };
         self.bytes[cut..].rotate_left(self.oldest);
+        self.bytes.shrink_to_fit();
         Output {
             bytes: self.bytes.into(),
             cut,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use regex::Regex;
 
-use super::outlet::{Label, last_line, readable};
+use super::outlet::{Label, excerpt, last_line};
 use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Level, Phase, Prompt, State,
     Stream, after, millis,
@@ -15,7 +15,7 @@ use super::{
 use crate::Status;
 use crate::marker::Marker;
 use crate::wrap::probe::{self, Hello};
-use crate::wrap::{Wiring, Wrapper};
+use crate::wrap::{Dialect, Wiring, Wrapper};
 
 const FIRST_RETRY: Duration = millis(250);
 const LAST_RETRY: Duration = millis(2000);
@@ -81,6 +81,14 @@ impl Handshake {
             self.stage,
             Stage::Listening(_) | Stage::Probing { .. } | Stage::Asked
         )
+    }
+
+    /// The dialect of a shell that has just answered, and is not a level yet.
+    pub(super) fn answered_by(&self) -> Option<Dialect> {
+        match self.stage {
+            Stage::Answered(hello, _) => Some(hello.dialect),
+            _ => None,
+        }
     }
 
     pub(super) fn is_asked(&self) -> bool {
@@ -275,7 +283,7 @@ impl State {
             Purpose::Enter(id) => Some(id),
             Purpose::Recover => return,
         };
-        let error = error(readable(self.outlet.tail()).trim().replace('\r', ""));
+        let error = error(excerpt(self.outlet.tail()));
         self.outlet.push(Event::HandshakeFailed { inside, error });
     }
 

@@ -28,6 +28,8 @@ use self::handshake::{Handshake, Purpose};
 use self::input::Keyboard;
 use self::lifecycle::Active;
 pub use self::options::{Command, CommandId, Link, Options, Secret};
+#[cfg(feature = "blocking")]
+pub(crate) use self::outlet::excerpt;
 use self::outlet::{Label, Outlet};
 use self::queries::Queries;
 use self::queue::Queue;

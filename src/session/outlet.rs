@@ -179,7 +179,7 @@ impl Outlet {
 }
 
 /// A short stretch of output without escape sequences and control characters, but for line ends.
-pub(super) fn readable(bytes: &[u8]) -> String {
+fn readable(bytes: &[u8]) -> String {
     static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
         let sequences = r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b]*|[ -/]*[0-~])";
         Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))
@@ -187,6 +187,13 @@ pub(super) fn readable(bytes: &[u8]) -> String {
     });
     let text = String::from_utf8_lossy(bytes);
     INVISIBLE.replace_all(&text, "").into_owned()
+}
+
+/// The end of some output, for an error message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    readable(&bytes[bytes.len().saturating_sub(TAIL)..])
+        .trim()
+        .replace('\r', "")
 }
 
 /// The line that the cursor is on, as a person would read it.

@@ -40,10 +40,18 @@ impl Queries {
 impl State {
     #[inline]
     pub(super) fn on_possible_query(&mut self, bytes: &[u8], on_screen: bool) {
-        let may_ask = match self.dialect() {
-            Some(Dialect::PowerShell) => true,
-            Some(Dialect::Fish) if self.active.as_ref().is_none_or(|a| a.started.is_none()) => true,
-            _ => matches!(&self.phase, Phase::Greeting(handshake) if handshake.is_searching()),
+        let dialect = match &self.phase {
+            Phase::Greeting(handshake) if handshake.is_searching() => None,
+            Phase::Greeting(handshake) => handshake.answered_by().or(self.dialect()),
+            _ => self.dialect(),
+        };
+        let may_ask = match dialect {
+            None | Some(Dialect::PowerShell) => true,
+            Some(Dialect::Fish) => self
+                .active
+                .as_ref()
+                .is_none_or(|active| active.started.is_none()),
+            Some(_) => false,
         };
         if may_ask && !self.link.answers_queries {
             self.answer_queries(bytes, on_screen);

@@ -82,6 +82,8 @@ __exitmark_end() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
     \builtin unset __exitmark_code __exitmark_text
+    # After an open quote, bash 5.2 takes no keyword until it has parsed something else.
+    [[ $__exitmark_last == 0 ]] || \builtin eval '\:'
     [[ ${PROMPT_COMMAND[*]-} == *__exitmark_prompt* && ${HISTIGNORE-} == *__exitmark* ]] || __exitmark_hook
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
     \builtin return "$__exitmark_last"

@@ -129,7 +129,7 @@ __exitmark_end() {
     \return "$__exitmark_last"
 }
 
-# Runs in a subshell as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
+# Runs as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
 __exitmark_prompt() {
     __exitmark_last=${__exitmark_status:-$?}
     case $__exitmark_status/$__exitmark_last in /0) __exitmark_last=130 ;; esac
@@ -137,8 +137,10 @@ __exitmark_prompt() {
 }
 
 __exitmark_hook() {
-    case ${PS1-} in
+    case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;
+    # mksh would report a subshell as a job.
+    *MIRBSD*) PS1='${__exitmark_due:+${|{ __exitmark_prompt; } 2>/dev/null;}}'${PS1-} ;;
     *) PS1='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'${PS1-} ;;
     esac
 }

@@ -43,6 +43,14 @@ fn a_password_prompt_gets_no_probe() {
 }
 
 #[test]
+fn a_terminal_query_is_answered_even_in_the_chunk_that_says_hello() {
+    let mut shell = Simulation::new(Options::new(), Link::new());
+    shell.typed();
+    shell.print(&(marker("1;H;0;pwsh,tty,1,0") + "\x1b[6n"));
+    assert!(shell.typed().starts_with("\x1b[1;1R"));
+}
+
+#[test]
 fn an_idle_session_has_no_timer() {
     let mut shell = Simulation::local();
     assert_eq!(shell.session.poll_timeout(), None);

@@ -55,6 +55,27 @@ fn any_bytes_arrive(name: &str) {
 }
 each_shell!(any_bytes_arrive: bash sh zsh dash ash ksh mksh fish fish4);
 
+fn any_command_may_follow_a_syntax_error(name: &str) {
+    for shell in both(name) {
+        for broken in [
+            "echo 'open",
+            "echo \"open",
+            "echo $(open",
+            "echo `open",
+            "if",
+            "a |",
+            "{ a",
+        ] {
+            assert!(!shell.run(broken).unwrap().success(), "{broken}");
+            assert_eq!(
+                say(&shell, &format!("echo ok #{}", "-".repeat(2000))),
+                "ok\n"
+            );
+        }
+    }
+}
+each_shell!(any_command_may_follow_a_syntax_error: bash zsh dash ash mksh fish);
+
 fn a_megabyte_command(name: &str) {
     for shell in both(name) {
         let line = "0123456789 it's \\ \"é\"\n";
