@@ -38,8 +38,8 @@ __exitmark_resume() {
 __exitmark_add() {
     \builtin set -- "$@" "$?"
     __exitmark_hush
-    [[ $2 != 0 ]] || __exitmark_text='' __exitmark_pieces=$1.0
-    [[ $__exitmark_pieces != "$1.$2" ]] || __exitmark_text+=$3 __exitmark_pieces=$1.$(($2 + 1))
+    [[ $2 != 0 ]] || __exitmark_long='' __exitmark_pieces=$1.0
+    [[ $__exitmark_pieces != "$1.$2" ]] || __exitmark_long+=$3 __exitmark_pieces=$1.$(($2 + 1))
     \builtin return "$4"
 }
 
@@ -60,8 +60,8 @@ __exitmark_run() {
 }
 
 __exitmark_compose() {
-    [[ $1 != 0 ]] || __exitmark_text=
-    __exitmark_text+=$3
+    [[ $1 != 0 ]] || __exitmark_long=
+    __exitmark_text=$__exitmark_long$3 __exitmark_long='' __exitmark_pieces=''
     __exitmark_code="{ __exitmark_resume $__exitmark_before && \\:; } 2>/dev/null"$'\n'
     if [[ $2 == s ]]; then
         # A failing subshell must not trip this shell's errexit.

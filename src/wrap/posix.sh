@@ -54,9 +54,9 @@ __exitmark_keep() {
 __exitmark_add() {
     __exitmark_last=$?
     case $- in *a*) __exitmark_hush ;; esac
-    case $2 in 0) __exitmark_text='' __exitmark_pieces=$1.0 ;; esac
+    case $2 in 0) __exitmark_long='' __exitmark_pieces=$1.0 ;; esac
     case $__exitmark_pieces in
-    "$1.$2") __exitmark_text=$__exitmark_text$3 __exitmark_pieces=$1.$(($2 + 1)) ;;
+    "$1.$2") __exitmark_long=$__exitmark_long$3 __exitmark_pieces=$1.$(($2 + 1)) ;;
     esac
     \return "$__exitmark_last"
 }
@@ -68,7 +68,7 @@ __exitmark_run() {
     __exitmark_code=
     case $1/$2.$3 in
     "$__exitmark_shell/$2.0") __exitmark_text=$5 ;;
-    "$__exitmark_shell/$__exitmark_pieces") __exitmark_text=$__exitmark_text$5 ;;
+    "$__exitmark_shell/$__exitmark_pieces") __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces='' ;;
     *) \return "$__exitmark_last" ;;
     esac
     case $__exitmark_text in
@@ -131,16 +131,19 @@ __exitmark_end() {
 
 # Runs as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
 __exitmark_prompt() {
-    __exitmark_last=${__exitmark_status:-$?}
-    case $__exitmark_status/$__exitmark_last in /0) __exitmark_last=130 ;; esac
-    __exitmark_report P "$__exitmark_last"
+    \set -- "$?"
+    case $__exitmark_status/$1 in
+    /0) __exitmark_report P 130 ;;
+    *) __exitmark_report P "${__exitmark_status:-$1}" ;;
+    esac
+    \return "$1"
 }
 
 __exitmark_hook() {
     case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;
     # mksh would report a subshell as a job.
-    *MIRBSD*) PS1='${__exitmark_due:+${|{ __exitmark_prompt; } 2>/dev/null;}}'${PS1-} ;;
+    *MIRBSD*) PS1='${__exitmark_due:+${|{ __exitmark_prompt && \:; } 2>/dev/null;}}'${PS1-} ;;
     *) PS1='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'${PS1-} ;;
     esac
 }

@@ -31,8 +31,8 @@ __exitmark_keep() {
 __exitmark_add() {
     \builtin local last="$?"
     \builtin emulate -L zsh
-    [[ $2 != 0 ]] || __exitmark_text= __exitmark_pieces=$1.0
-    [[ $__exitmark_pieces != $1.$2 ]] || __exitmark_text+=$3 __exitmark_pieces=$1.$(($2 + 1))
+    [[ $2 != 0 ]] || __exitmark_long= __exitmark_pieces=$1.0
+    [[ $__exitmark_pieces != $1.$2 ]] || __exitmark_long+=$3 __exitmark_pieces=$1.$(($2 + 1))
     \builtin return $last
 }
 
@@ -43,8 +43,8 @@ __exitmark_run() {
     __exitmark_code=
     __exitmark_options+=${flags//[^xv]/}
     [[ $1 == $__exitmark_shell && ($3 == 0 || $__exitmark_pieces == $2.$3) ]] || \builtin return $before
-    [[ $3 != 0 ]] || __exitmark_text=
-    __exitmark_text+=$5
+    [[ $3 != 0 ]] || __exitmark_long=
+    __exitmark_text=$__exitmark_long$5 __exitmark_long= __exitmark_pieces=
     [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
     restore="${__exitmark_options:+\\builtin set -$__exitmark_options; }__exitmark_resume"
     __exitmark_code="{ $restore $before; } 2>/dev/null${${before:#0}:+ && \\:}$lf"
@@ -117,7 +117,7 @@ __exitmark_exit() {
 
 # At top level, because options and traps set in a function may end with it.
 \builtin unset __exitmark_setup
-\builtin typeset -g __exitmark_{options,pieces,text,code,kept,cut,dir,err}=
+\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,dir,err}=
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
 if [[ $__exitmark_link != terminal ]]; then
     # Copies that outlive `exec >log`, above the numbers that scripts pick.

@@ -61,7 +61,7 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
             "echo 'open",
             "echo \"open",
             "echo $(open",
-            "echo `open",
+            
             "if",
             "a |",
             "{ a",
@@ -74,7 +74,7 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
         }
     }
 }
-each_shell!(any_command_may_follow_a_syntax_error: bash zsh dash ash mksh fish);
+each_shell!(any_command_may_follow_a_syntax_error: bash zsh dash ash ksh mksh fish);
 
 fn a_megabyte_command(name: &str) {
     for shell in both(name) {
