@@ -38,8 +38,8 @@ __exitmark_resume() {
 __exitmark_add() {
     \builtin set -- "$@" "$?"
     __exitmark_hush
-    [[ $2 != 0 ]] || __exitmark_text='' __exitmark_pieces=$1.0
-    [[ $__exitmark_pieces != "$1.$2" ]] || __exitmark_text+=$3 __exitmark_pieces=$1.$(($2 + 1))
+    [[ $2 != 0 ]] || __exitmark_long='' __exitmark_pieces=$1.0
+    [[ $__exitmark_pieces != "$1.$2" ]] || __exitmark_long+=$3 __exitmark_pieces=$1.$(($2 + 1))
     \builtin return "$4"
 }
 
@@ -60,8 +60,8 @@ __exitmark_run() {
 }
 
 __exitmark_compose() {
-    [[ $1 != 0 ]] || __exitmark_text=
-    __exitmark_text+=$3
+    [[ $1 != 0 ]] || __exitmark_long=
+    __exitmark_text=$__exitmark_long$3 __exitmark_long='' __exitmark_pieces=''
     __exitmark_code="{ __exitmark_resume $__exitmark_before && \\:; } 2>/dev/null"$'\n'
     if [[ $2 == s ]]; then
         # A failing subshell must not trip this shell's errexit.
@@ -82,6 +82,8 @@ __exitmark_end() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
     \builtin unset __exitmark_code __exitmark_text
+    # After an open quote, bash 5.2 takes no keyword until it has parsed something else.
+    [[ $__exitmark_last == 0 ]] || \builtin eval '\:'
     [[ ${PROMPT_COMMAND[*]-} == *__exitmark_prompt* && ${HISTIGNORE-} == *__exitmark* ]] || __exitmark_hook
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
     \builtin return "$__exitmark_last"
