@@ -70,3 +70,7 @@ pub use crate::adapter::{Program, Transport};
 pub use crate::blocking::{Events, Running, Shell};
 pub use crate::session::{Command, CommandId, Event, Options, Prompt, Secret, Stream};
 pub use crate::status::{Signal, Status};
+
+#[cfg(all(doctest, unix, feature = "pty"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
