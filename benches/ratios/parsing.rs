@@ -29,7 +29,8 @@ fn filter(filter: &mut Filter, chunks: &[&[u8]]) -> usize {
     for chunk in chunks {
         filter.feed(black_box(chunk), |piece| match piece {
             Piece::Output { bytes, .. } => drop(black_box(bytes)),
-            _ => markers += 1,
+            Piece::Started { .. } | Piece::Finished(_) | Piece::Marker(_) => markers += 1,
+            _ => {}
         });
     }
     markers

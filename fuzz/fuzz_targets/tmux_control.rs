@@ -17,7 +17,7 @@ fn events<'a>(limit: usize, chunks: impl Iterator<Item = &'a [u8]>) -> Vec<Strin
         events.push(format!("{event:?}"));
     };
     for chunk in chunks {
-        parser.push(chunk, &mut note);
+        parser.feed(chunk, &mut note);
     }
     parser.finish(&mut note);
     events

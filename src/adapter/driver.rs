@@ -176,12 +176,8 @@ impl Driver {
 
     /// Whether the shell has ended, and no other will take its place.
     pub(crate) fn is_over(&self) -> bool {
-        #[cfg(all(unix, feature = "pipes"))]
-        let may_restart =
-            self.options.restart && self.local.is_some() && self.startup == Some(Ok(()));
-        #[cfg(not(all(unix, feature = "pipes")))]
-        let may_restart = false;
-        self.exit.is_some() && (self.is_closing || !may_restart)
+        // Its last events must have been filed too.
+        self.session.is_over() && self.exit.is_some()
     }
 
     /// Whether there is room for more output.
@@ -269,6 +265,11 @@ impl Driver {
         while let Some(event) = self.session.poll_event() {
             self.has_news |= self.subscribers.publish(&event);
             self.file(now, event);
+        }
+        if !self.session.is_awaiting_input()
+            && let Some(record) = self.current.and_then(|id| self.records.get_mut(&id))
+        {
+            record.prompt.take_if(|prompt| prompt.is_certain());
         }
         // A session that gave up on its handshake has ended before its program.
         #[cfg(all(unix, feature = "pipes"))]

@@ -1,9 +1,10 @@
 //! The calls that never wait, which the blocking and the async types offer alike.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::Result;
-use super::driver::Hub;
+use super::driver::{Driver, Hub};
 use crate::output::Output;
 use crate::session::Refusal;
 use crate::wrap::Dialect;
@@ -66,6 +67,33 @@ impl Handle {
         Ok(outer)
     }
 
+    /// Queues a command that gives a shell. Dropping the handle backs out of it, ready or not.
+    pub(crate) fn begin_entering(&self, command: Command) -> Result<(Self, CommandId)> {
+        let ticket = Arc::new(self.submit(command, false)?);
+        let id = ticket.id;
+        Ok((Self::within(ticket), id))
+    }
+
+    /// Changes the driver, unless this is a nested shell that has gone: an outer one is there now.
+    fn if_alive(&self, change: impl FnOnce(&mut Driver, Instant) -> Result<()>) -> Result<()> {
+        self.hub.with(|driver, now| match self.outer() {
+            Some(outer) if !driver.session.is_entered(outer) => Err(Refusal::Closed.into()),
+            _ => change(driver, now),
+        })
+    }
+
+    pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
+        self.if_alive(|driver, now| driver.send(now, input))
+    }
+
+    pub(crate) fn interrupt(&self) {
+        // A shell that has gone has nothing to stop.
+        let _ = self.if_alive(|driver, now| {
+            driver.session.interrupt_foreground(now);
+            Ok(())
+        });
+    }
+
     pub(crate) fn subscribe(&self) -> Subscription {
         Subscription {
             hub: Arc::clone(&self.hub),
@@ -88,22 +116,18 @@ pub(crate) enum Input<'a> {
     Secret(Secret),
 }
 
-impl Hub {
-    /// Types `input`; with `only_to`, unless that command has ended and the shell would run it.
-    pub(crate) fn send(&self, only_to: Option<CommandId>, input: Input<'_>) -> Result<()> {
-        self.with(|driver, now| {
-            if let Some(id) = only_to.filter(|&id| !driver.session.has_turn(id)) {
-                return Err(Refusal::NotRunning(id).into());
-            }
-            match input {
-                Input::Keys(keys) => driver.session.send(now, keys)?,
-                Input::Secret(secret) => driver.session.send_secret(now, secret)?,
-            }
-            driver.on_input();
-            Ok(())
-        })
+impl Driver {
+    fn send(&mut self, now: Instant, input: Input<'_>) -> Result<()> {
+        match input {
+            Input::Keys(keys) => self.session.send(now, keys)?,
+            Input::Secret(secret) => self.session.send_secret(now, secret)?,
+        }
+        self.on_input();
+        Ok(())
     }
+}
 
+impl Hub {
     pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
         #[cfg(all(unix, feature = "pipes"))]
         return self.with(|driver, _| match &mut driver.local {
@@ -119,6 +143,15 @@ impl Hub {
 }
 
 impl Ticket {
+    /// Types `input`, unless the command has ended and the shell would run it.
+    pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
+        self.hub
+            .with(|driver, now| match driver.session.has_turn(self.id) {
+                true => driver.send(now, input),
+                false => Err(Refusal::NotRunning(self.id).into()),
+            })
+    }
+
     pub(crate) fn interrupt(&self) {
         self.hub.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
@@ -182,7 +215,7 @@ macro_rules! shell_methods {
         /// If the shell has ended or has no terminal, or more than 1 MiB of input would be waiting.
         pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
             let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
-            self.handle.hub.send(None, input)
+            self.handle.send(input)
         }
 
         /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
@@ -192,15 +225,13 @@ macro_rules! shell_methods {
         /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
         pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
             let input = $crate::adapter::handle::Input::Secret(secret.into());
-            self.handle.hub.send(None, input)
+            self.handle.send(input)
         }
 
         /// Stops whatever holds the shell: the running command, or else the next in line and
         /// whatever a person started by hand. It sends Ctrl-C, and then tries harder means.
         pub fn interrupt(&self) {
-            self.handle
-                .hub
-                .with(|driver, now| driver.session.interrupt_foreground(now));
+            self.handle.interrupt();
         }
 
         /// Sets the size of the terminal. It does nothing to pipes, or to a caller's own stream.
@@ -240,7 +271,7 @@ macro_rules! running_methods {
         /// more than 1 MiB of input would be waiting.
         pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
             let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
-            self.ticket.hub.send(Some(self.ticket.id), input)
+            self.ticket.send(input)
         }
 
         /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
@@ -250,11 +281,12 @@ macro_rules! running_methods {
         /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
         pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
             let input = $crate::adapter::handle::Input::Secret(secret.into());
-            self.ticket.hub.send(Some(self.ticket.id), input)
+            self.ticket.send(input)
         }
 
         /// Stops the command: Ctrl-C, then harder means. It finishes with its real status, or is
-        /// cancelled if it has not started. [`wait`](Self::wait) tells which.
+        /// cancelled if it has not started. [`wait`](Self::wait) tells which. If it was entered, its
+        /// shell is interrupted and left.
         pub fn interrupt(&self) {
             self.ticket.interrupt();
         }

@@ -16,6 +16,7 @@ pub struct Outcome {
     pub(super) outputs: [Output; 2],
     pub(super) duration: Duration,
     pub(super) cwd: Option<PathBuf>,
+    pub(super) started: bool,
     pub(super) timed_out: bool,
     pub(super) still_running: bool,
     pub(super) restarted: bool,
@@ -27,7 +28,8 @@ impl Outcome {
         self.status
     }
 
-    /// The exact bytes of [`stdout`](Self::stdout).
+    /// The exact bytes of [`stdout`](Self::stdout). Past the capture limit they are its head and its
+    /// tail, and [`Output::dropped`] counts what is missing between them.
     pub fn bytes(&self) -> &[u8] {
         self.stdout().bytes()
     }
@@ -61,6 +63,11 @@ impl Outcome {
     /// Whether its time ran out.
     pub fn timed_out(&self) -> bool {
         self.timed_out
+    }
+
+    /// Whether it began to run. If its time ran out before that, it is safe to try again.
+    pub fn started(&self) -> bool {
+        self.started
     }
 
     /// Whether it has not ended, and so still holds the shell.

@@ -87,6 +87,7 @@ impl Record {
         let outcome = Outcome {
             status,
             cwd,
+            started: self.started.is_some() || status != Status::Unknown,
             still_running: false,
             ..self.outcome(captures, duration)
         };
@@ -117,6 +118,7 @@ impl Record {
             outputs: captures.map(Capture::finish),
             duration,
             cwd: None,
+            started: self.started.is_some(),
             timed_out: self.timed_out,
             still_running: true,
             restarted: self.restarted,

@@ -11,13 +11,16 @@ use super::driver::Driver;
 use super::record::Record;
 use super::{Error, Found, Outcome, Result, State, Update};
 use crate::session::{HandshakeError, Refusal, after, excerpt};
-use crate::{CommandId, Event, Status};
+use crate::{CommandId, Event, Status, Stream};
 
 /// How long a match at the very end of the output may take to grow: `port 80` into `port 8080`.
 const GROWTH: Duration = Duration::from_millis(50);
 
 /// Each search goes over earlier text again, so a flood of small chunks is searched in batches.
 const SEARCH_PACE: Duration = Duration::from_millis(2);
+
+/// Long enough for every means of interrupting to be tried, however short the time-outs are.
+const LEAST_PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) enum Wait<T> {
     Done(T),
@@ -27,6 +30,15 @@ pub(crate) enum Wait<T> {
 
 pub(crate) trait Condition<T>: FnMut(&mut Driver, Instant) -> Wait<T> + Send {}
 impl<T, F: FnMut(&mut Driver, Instant) -> Wait<T> + Send> Condition<T> for F {}
+
+impl<T> Wait<T> {
+    fn map<U>(self, change: impl FnOnce(T) -> U) -> Wait<U> {
+        match self {
+            Self::Done(result) => Wait::Done(change(result)),
+            Self::Pending(until) => Wait::Pending(until),
+        }
+    }
+}
 
 impl<T> From<Option<T>> for Wait<T> {
     fn from(result: Option<T>) -> Self {
@@ -73,21 +85,29 @@ pub(crate) fn event(key: u64) -> impl Condition<Option<Event>> {
     }
 }
 
-pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
-    let mut deadline = None;
-    on_record(id, move |record, ending, now| {
-        stop_streaming(record);
-        if let Some(ending) = ending {
-            return Wait::Done(ending);
-        }
+/// When a wait for a command that goes on should return all the same.
+#[derive(Default)]
+struct Patience(Option<Instant>);
+
+impl Patience {
+    fn check(&mut self, record: &mut Record, now: Instant) -> Wait<Outcome> {
         // Neither a command that has timed out nor one that was entered has a clock of its own.
         if record.timed_out || record.entered.is_some() {
-            deadline.get_or_insert(after(now, record.patience.max(Duration::from_secs(30))));
+            self.0
+                .get_or_insert(after(now, record.patience.max(LEAST_PATIENCE)));
         }
-        if std::mem::take(&mut record.is_overdue) || deadline.is_some_and(|at| at <= now) {
-            return Wait::Done(Ok(record.partial(now)));
+        if std::mem::take(&mut record.is_overdue) || self.0.is_some_and(|at| at <= now) {
+            return Wait::Done(record.partial(now));
         }
-        Wait::Pending(deadline)
+        Wait::Pending(self.0)
+    }
+}
+
+pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
+    let mut patience = Patience::default();
+    on_record(id, move |record, ending, now| {
+        stop_streaming(record);
+        ending.map_or_else(|| patience.check(record, now).map(Ok), Wait::Done)
     })
 }
 
@@ -103,32 +123,34 @@ pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
 
 /// What copying a command's output does next.
 pub(crate) enum Copy {
-    Write(bytes::Bytes),
+    Write(Stream, bytes::Bytes),
     Stop(Outcome),
 }
 
 pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
-    let mut outcome = outcome(id);
-    let mut update = update(id);
-    move |driver: &mut Driver, now: Instant| loop {
-        match update(driver, now) {
-            Wait::Done(Ok(Update::Output(_, bytes))) => return Wait::Done(Ok(Copy::Write(bytes))),
-            Wait::Done(Ok(Update::Skipped(count))) => {
-                let cause = format!("{count} bytes of output went by before the copy began");
-                return Wait::Done(Err(std::io::Error::other(cause).into()));
-            }
-            Wait::Done(Ok(Update::Finished(_)) | Err(_)) | Wait::Pending(_) => {
-                let result = outcome(driver, now);
-                // Nothing is queued, so this only turns streaming back on.
-                update(driver, now);
-                return match result {
-                    Wait::Done(result) => Wait::Done(result.map(Copy::Stop)),
-                    Wait::Pending(until) => Wait::Pending(until),
-                };
-            }
-            Wait::Done(Ok(_)) => {}
+    let mut patience = Patience::default();
+    on_record(id, move |record, ending, now| {
+        // A flood never lets the queue run empty, so the time-out is heeded where it stands in it.
+        let is_past_time_out = !record.is_overdue && ending.is_none();
+        if is_past_time_out && let Wait::Done(partial) = patience.check(record, now) {
+            return Wait::Done(Ok(Copy::Stop(partial)));
         }
-    }
+        while let Some(update) = record.live.as_mut().and_then(|live| live.next_update()) {
+            match update {
+                Update::Output(stream, bytes) => return Wait::Done(Ok(Copy::Write(stream, bytes))),
+                Update::Skipped(count) => {
+                    let cause = format!("{count} bytes of output went by before the copy began");
+                    return Wait::Done(Err(std::io::Error::other(cause).into()));
+                }
+                Update::TimedOut | Update::Unstoppable if record.is_overdue && ending.is_none() => {
+                    break;
+                }
+                _ => {}
+            }
+        }
+        let result = ending.map_or_else(|| patience.check(record, now).map(Ok), Wait::Done);
+        result.map(|result| result.map(Copy::Stop))
+    })
 }
 
 pub(crate) fn state(id: CommandId, limit: Duration) -> impl Condition<Result<State>> {

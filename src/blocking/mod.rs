@@ -145,8 +145,17 @@ impl Shell {
     ///
     /// If no shell answers. The command is then interrupted, and this shell goes on.
     pub fn enter(&self, command: impl Into<Command>) -> Result<Self> {
-        let mut running = self.start(command)?;
-        running.enter().inspect_err(|_| running.interrupt())
+        let (inner, id) = self.handle.begin_entering(command.into())?;
+        self.pump.wait(waits::entered(id))?;
+        Ok(Self::nested(inner, &self.pump))
+    }
+
+    fn nested(handle: Handle, pump: &Arc<Pump>) -> Self {
+        Self {
+            handle,
+            pump: Arc::clone(pump),
+            _owner: None,
+        }
     }
 
     /// Ends a nested shell, and gives the result of the command that started it. Dropping it
@@ -155,7 +164,7 @@ impl Shell {
     /// # Errors
     ///
     /// If this is not a nested shell, or that command will never have a status.
-    pub fn leave(self) -> Result<Outcome> {
+    pub fn leave(&self) -> Result<Outcome> {
         self.pump.wait(waits::outcome(self.handle.leave()?))
     }
 

@@ -42,7 +42,8 @@ pub struct Running {
 
 impl Running {
     /// Waits until the command ends or times out. After a time-out it is
-    /// [still running](Outcome::still_running); a further wait lasts up to the shell's time-out.
+    /// [still running](Outcome::still_running); a further wait lasts up to the longest of its
+    /// time-out, the shell's, and 30 seconds.
     ///
     /// # Errors
     ///
@@ -86,9 +87,10 @@ impl Running {
     ///
     /// Also if writing fails, or output was skipped before this call. The command goes on.
     pub fn copy_to(&mut self, mut writer: impl Write) -> Result<Outcome> {
+        let mut next = waits::copy(self.id());
         loop {
-            match self.pump.wait(waits::copy(self.id()))? {
-                Copy::Write(bytes) => writer.write_all(&bytes)?,
+            match self.pump.wait(&mut next)? {
+                Copy::Write(_, bytes) => writer.write_all(&bytes)?,
                 Copy::Stop(outcome) => return Ok(writer.flush().map(|()| outcome)?),
             }
         }
@@ -103,11 +105,10 @@ impl Running {
     /// [answer](Self::send_secret), and call this again.
     pub fn enter(&mut self) -> Result<Shell> {
         self.pump.wait(waits::entered(self.id()))?;
-        Ok(Shell {
-            handle: Handle::within(Arc::clone(&self.ticket)),
-            pump: Arc::clone(&self.pump),
-            _owner: None,
-        })
+        Ok(Shell::nested(
+            Handle::within(Arc::clone(&self.ticket)),
+            &self.pump,
+        ))
     }
 
     running_methods!();

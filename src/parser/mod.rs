@@ -99,6 +99,14 @@ impl Parser {
     pub fn feed(&mut self, chunk: &[u8], sink: impl FnMut(Token<'_>)) {
         let mut sink = watching(&mut self.integration, sink);
         let mut rest = chunk;
+        // A chunk that ended in ESC, and a colour code that goes on: no need to join the two.
+        let awaited = self.scanner.finder.needle().get(self.held.len());
+        if let ([_], Some(awaited), Some(next)) = (&self.held[..], awaited, chunk.first())
+            && awaited != next
+        {
+            sink(Token::Text(&self.held));
+            self.held.clear();
+        }
         while !self.held.is_empty() && !rest.is_empty() {
             // Copy only a little at a time: what is held is nearly always settled by the next bytes.
             let old = self.held.len();
@@ -230,8 +238,17 @@ impl Scanner {
     #[inline]
     fn partial(&self, data: &[u8]) -> usize {
         let opening = self.finder.needle();
-        // A window of 32 bytes or more takes one vector comparison, where a shorter takes a loop.
-        let tail = &data[data.len().saturating_sub(opening.len().max(32))..];
+        // Nearly always the first two bytes are nowhere near the end, as one vector step shows.
+        if let (Some(last), &[first, second, ..]) = (data.last_chunk::<33>(), opening)
+            && opening.len() <= last.len()
+        {
+            let pairs =
+                (0..32).map(|at| u8::from(last[at] == first) & u8::from(last[at + 1] == second));
+            if pairs.fold(0, |any, pair| any | pair) == 0 {
+                return usize::from(last[32] == first);
+            }
+        }
+        let tail = &data[data.len().saturating_sub(opening.len())..];
         memchr::memchr_iter(opening[0], tail)
             .find(|&at| opening.starts_with(&tail[at..]))
             .map_or(0, |at| tail.len() - at)

@@ -58,7 +58,8 @@ pub enum Request {
         )]
         secret: bool,
     },
-    /// Set the terminal's size.
+    /// Set the terminal's size. [`Request::resize`] makes one.
+    #[non_exhaustive]
     Resize {
         /// Its width.
         cols: u16,
@@ -90,6 +91,11 @@ impl Request {
             command_id,
             timeout_ms,
         }
+    }
+
+    /// A [`Request::Resize`].
+    pub fn resize(cols: u16, rows: u16) -> Self {
+        Self::Resize { cols, rows }
     }
 
     /// A [`Request::Input`].

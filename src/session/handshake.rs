@@ -267,7 +267,10 @@ impl State {
             .pop_if(|level| !level.ready && level.outer.is_some())?;
         self.keyboard.stop_typing();
         self.active = level.outer;
-        self.active.as_ref().map(|active| active.id)
+        let id = self.active.as_ref()?.id;
+        self.queue
+            .set_clock(id, after(self.now, self.options.timeout));
+        Some(id)
     }
 
     /// Ends a handshake, if one is under way, and reports why unless it was a recovery.
@@ -307,7 +310,10 @@ impl State {
     }
 
     pub(super) fn on_hello(&mut self, marker: &Marker<'_>) {
-        let watched = self.options.watched;
+        let (watched, own_pid) = (
+            self.options.watched,
+            self.levels.last().map(|level| level.pid),
+        );
         let Some(handshake) = self.handshake() else {
             return;
         };
@@ -315,6 +321,12 @@ impl State {
         let Some(hello) = Hello::read(marker).filter(|_| is_awaited) else {
             return;
         };
+        // `exec` keeps the process id. Any other shell was started from ours, perhaps on another
+        // machine, and commands must not run there.
+        if handshake.purpose == Purpose::Recover && own_pid != Some(hello.pid) {
+            self.abort_handshake(|_| HandshakeError::Interrupted);
+            return self.turn.give_way();
+        }
         handshake.stage = Stage::Answered(hello, marker.status());
         // Typed at a prompt, the probe came back as a line editor drew it, in unknown pieces.
         if watched && hello.terminal && handshake.purpose != Purpose::Recover {

@@ -21,10 +21,17 @@ pub(super) struct Keyboard {
     /// A line that waits for the barrier with this number.
     gated: Option<(u64, Bytes)>,
     typed_at: Option<Instant>,
-    /// The caller's keys, each with the command that was about to start when it came.
-    held: VecDeque<(Bytes, Option<CommandId>)>,
+    held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
+}
+
+/// The caller's keys, before they go out.
+pub(super) struct Held {
+    keys: Bytes,
+    /// The command that was running, or about to start, when they came.
+    pub(super) target: Option<CommandId>,
+    pub(super) is_secret: bool,
 }
 
 impl Keyboard {
@@ -78,11 +85,11 @@ impl Keyboard {
         self.waiting -= self.keys.drain(..).map(|keys| keys.len()).sum::<usize>();
     }
 
-    /// Answers for a command that never ran must not reach the shell.
-    pub(super) fn forget_input_for(&mut self, id: CommandId) {
-        let gone = self.held.iter().filter(|(_, target)| *target == Some(id));
-        self.waiting -= gone.map(|(keys, _)| keys.len()).sum::<usize>();
-        self.held.retain(|(_, target)| *target != Some(id));
+    /// Drops held keys, which the shell would otherwise run as a command.
+    pub(super) fn forget_input(&mut self, is_stale: impl Fn(&Held) -> bool) {
+        let stale = self.held.iter().filter(|held| is_stale(held));
+        self.waiting -= stale.map(|held| held.keys.len()).sum::<usize>();
+        self.held.retain(|held| !is_stale(held));
     }
 }
 
@@ -97,7 +104,10 @@ impl State {
             return Ok(());
         }
         self.check_input(keys.len())?;
-        self.accept(keys);
+        if keys.contains(&CTRL_C) {
+            self.keyboard.forget_input(|held| held.is_secret);
+        }
+        self.accept(keys, false);
         Ok(())
     }
 
@@ -109,7 +119,7 @@ impl State {
             .is_some()
         {}
         secret.push(b'\r');
-        self.accept(&secret);
+        self.accept(&secret, true);
         Ok(())
     }
 
@@ -128,7 +138,7 @@ impl State {
         }
     }
 
-    fn accept(&mut self, keys: &[u8]) {
+    fn accept(&mut self, keys: &[u8], is_secret: bool) {
         if keys.is_empty() {
             return;
         }
@@ -138,7 +148,12 @@ impl State {
             self.queries.on_real_reply();
             return self.keyboard.keys.push_back(keys);
         }
-        self.keyboard.held.push_back((keys, self.input_target()));
+        let target = self.input_target();
+        self.keyboard.held.push_back(Held {
+            keys,
+            target,
+            is_secret,
+        });
     }
 
     /// The command that keys typed now are meant for.
@@ -153,15 +168,19 @@ impl State {
     /// From when held keys may go out, if that is only a matter of time.
     #[inline]
     pub(super) fn input_timer(&self) -> Option<Instant> {
-        let (_, target) = self.keyboard.held.front()?;
+        let Held {
+            target, is_secret, ..
+        } = self.keyboard.held.front()?;
         let overdue = self.keyboard.typed_at.map(|typed_at| typed_at + HOLD);
         let overdue = overdue.filter(|_| !self.keyboard.is_typing());
         match (&self.phase, &self.active) {
             (Phase::Greeting(handshake), _) if handshake.is_asked() => Some(self.now),
             (Phase::Greeting(_), None) if target.is_some() && !self.options.watched => None,
             (Phase::Greeting(handshake), _) => handshake.takes_input_at(),
-            (Phase::Working, Some(active)) if active.started.is_some() => Some(self.now),
-            (Phase::Working, Some(_)) => overdue.filter(|_| self.options.watched),
+            (Phase::Working, Some(active)) if active.started.is_some() => {
+                (!is_secret || self.may_be_reading()).then_some(self.now)
+            }
+            (Phase::Working, Some(_)) => overdue.filter(|_| self.options.watched && !is_secret),
             (Phase::Working, None) => {
                 let is_early = target.is_some() && *target == self.queue.next_for(self.inside());
                 (!is_early || self.turn.person_busy()).then_some(self.now)
@@ -173,7 +192,7 @@ impl State {
     #[inline]
     pub(super) fn release_input(&mut self) {
         while self.input_timer().is_some_and(|due| due <= self.now) {
-            let Some((keys, _)) = self.keyboard.held.pop_front() else {
+            let Some(Held { keys, .. }) = self.keyboard.held.pop_front() else {
                 return;
             };
             // Sent before the shell said that it has no terminal; it would run them as commands.
@@ -183,6 +202,9 @@ impl State {
             }
             if self.active.is_none() && matches!(self.phase, Phase::Working) {
                 self.turn.on_keys_at_prompt(&keys);
+            }
+            if keys.contains(&CTRL_C) {
+                self.note_ctrl_c();
             }
             self.turn.disturb();
             self.watch.restart(self.now);

@@ -57,13 +57,6 @@ pub(super) struct Stopping {
     next_at: Option<Instant>,
 }
 
-impl Stopping {
-    /// Whether Ctrl-C has been sent, and has had its time.
-    pub(super) fn outlived_ctrl_c(&self) -> bool {
-        self.tried > 1
-    }
-}
-
 impl State {
     pub(super) fn interrupt_foreground(&mut self, filters: &mut Filters) {
         if let Some(id) = self
@@ -87,7 +80,14 @@ impl State {
     pub(super) fn interrupt_person(&mut self) {
         if self.on_terminal() == Some(true) && !self.is_starting() && !self.keyboard.is_typing() {
             self.keyboard.press(&[CTRL_C]);
-            self.turn.take_back();
+            self.turn.disturb();
+        }
+    }
+
+    pub(super) fn note_ctrl_c(&mut self) {
+        if let Some(active) = &mut self.active {
+            active.got_ctrl_c = true;
+            self.outlet.forget_tail();
         }
     }
 
@@ -97,6 +97,10 @@ impl State {
             if self.unload_nested().is_some() {
                 filters.each(|filter| filter.unnest(id.0));
             }
+        }
+        if self.depth_of(id).is_some() {
+            self.leave(filters, id);
+            return self.interrupt_foreground(filters);
         }
         let Some(active) = self.active.as_mut().filter(|active| active.id == id) else {
             // It waited in vain, perhaps behind a program that was started by stray input.
@@ -214,13 +218,14 @@ impl State {
         match means {
             Means::Key(key) => {
                 self.keyboard.discard_keys();
+                self.note_ctrl_c();
                 self.keyboard.press(key);
             }
             Means::Suspend => {
                 self.turn.note_stopped_job();
                 self.keyboard.press(b"\x1a");
             }
-            Means::Job(_) if self.watch.shell_is_in_front() => self.keyboard.press(&[CTRL_C]),
+            Means::Job(_) if self.watch.shell_is_in_front() => self.apply(Means::Key(&[CTRL_C])),
             Means::Job(signal) | Means::ShellAndJob(signal) => {
                 self.actions.push_back(Action::SignalJob { shell, signal });
             }

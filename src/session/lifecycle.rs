@@ -25,6 +25,7 @@ pub(super) struct Active {
     /// It is to be entered once it starts.
     pub(super) enter: bool,
     pub(super) stopping: Option<Stopping>,
+    pub(super) got_ctrl_c: bool,
     /// What stdout's end marker said, while stderr's is still on its way.
     pub(super) ended: Option<(Status, Option<PathBuf>)>,
     stderr_ended: bool,
@@ -74,6 +75,7 @@ impl State {
             interrupt_on_timeout: command.interrupt_on_timeout,
             enter: entry.enter,
             stopping: None,
+            got_ctrl_c: false,
             ended: None,
             stderr_ended: false,
         });
@@ -140,6 +142,11 @@ impl State {
             return;
         };
         let id = active.id;
+        self.turn.on_command_end(status);
+        // A person's keys are theirs to the end; a program's answers were for this command.
+        self.keyboard.forget_input(|held| {
+            held.target == Some(id) && (held.is_secret || !self.options.watched)
+        });
         let duration = self
             .now
             .saturating_duration_since(active.started.unwrap_or(self.now));
@@ -166,7 +173,7 @@ impl State {
     pub(super) fn fail(&mut self, id: CommandId, failure: Failure) {
         #[cfg(feature = "tracing")]
         tracing::warn!(id = id.0, %failure, "command has no status");
-        self.keyboard.forget_input_for(id);
+        self.keyboard.forget_input(|held| held.target == Some(id));
         self.outlet.push(Event::Failed { id, failure });
     }
 

@@ -5,6 +5,8 @@
 mod event;
 mod handshake;
 mod input;
+#[cfg(feature = "blocking")]
+mod insight;
 mod interrupt;
 mod lifecycle;
 mod nested;
@@ -348,23 +350,6 @@ impl Session {
     /// The dialect of the innermost shell, once one has answered.
     pub fn dialect(&self) -> Option<Dialect> {
         self.state.dialect()
-    }
-
-    /// The command whose shell is being looked for.
-    #[cfg(feature = "blocking")]
-    pub(crate) fn entering(&self) -> Option<CommandId> {
-        self.state.entering()
-    }
-
-    /// Whether input would go to this command.
-    #[cfg(feature = "blocking")]
-    pub(crate) fn has_turn(&self, id: CommandId) -> bool {
-        self.state.input_target() == Some(id)
-    }
-
-    #[cfg(feature = "blocking")]
-    pub(crate) fn has_transmit(&self) -> bool {
-        !self.state.keyboard.is_idle()
     }
 
     #[inline]

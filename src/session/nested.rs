@@ -79,7 +79,7 @@ impl State {
         self.turn.disturb();
     }
 
-    fn depth_of(&self, outer: CommandId) -> Option<usize> {
+    pub(super) fn depth_of(&self, outer: CommandId) -> Option<usize> {
         let mut levels = self.levels.iter();
         levels.position(|level| {
             level

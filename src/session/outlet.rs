@@ -179,7 +179,7 @@ impl Outlet {
 }
 
 /// A short stretch of output without escape sequences and control characters, but for line ends.
-fn readable(bytes: &[u8]) -> String {
+pub(super) fn readable(bytes: &[u8]) -> String {
     static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
         let sequences = r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b]*|[ -/]*[0-~])";
         Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::handshake::Purpose;
 use super::outlet::last_line;
 use super::{Event, Filters, Phase, State, millis};
+use crate::Status;
 use crate::parser::Integration;
 
 /// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
@@ -79,6 +80,18 @@ impl Turn {
         self.disturbed = true;
     }
 
+    /// Waits for the shell's prompt: something else has the terminal.
+    pub(super) fn give_way(&mut self) {
+        self.person_busy = true;
+        self.disturbed = true;
+    }
+
+    /// A command has ended. Ctrl-Z left a job to kill only if that is how it ended.
+    pub(super) fn on_command_end(&mut self, status: Status) {
+        // SIGTSTP is 20 on Linux and 18 on BSD, and zsh gives it without the 128.
+        self.stopped_job &= matches!(status.code(), Some(18 | 20 | 146 | 148));
+    }
+
     pub(super) fn await_prompt(&mut self, now: Instant) {
         self.draw(now, false);
     }
@@ -119,7 +132,7 @@ impl State {
                 return self.expect_echo(filters, false);
             };
             if !self.prompt_is_free() {
-                return;
+                return self.expect_echo(filters, false);
             }
             if self.turn.disturbed {
                 self.expect_echo(filters, true);

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::handshake::Purpose;
-use super::outlet::last_line;
+use super::outlet::{last_line, readable};
 use super::{Action, Event, Foreground, Phase, Prompt, State, after, millis};
 use crate::wrap::Dialect;
 
@@ -65,6 +65,17 @@ impl State {
         first.is_some_and(|seen| seen.image.is_some())
     }
 
+    /// Whether a secret typed now would be read. One that is not, the shell would run later.
+    pub(super) fn may_be_reading(&self) -> bool {
+        !self.can_inspect() || self.watch.has_looked && self.watch.last_seen.reading != Some(false)
+    }
+
+    /// Whether the wait for input that was last reported goes on.
+    #[cfg(feature = "blocking")]
+    pub(super) fn is_awaiting_input(&self) -> bool {
+        self.watch.reported
+    }
+
     fn look_timer(&self) -> Option<Instant> {
         let is_held_up = match &self.phase {
             Phase::Working if self.active.is_some() => true,
@@ -124,6 +135,12 @@ impl State {
             return;
         }
         let is_replaced = seen.image != first.image;
+        // Stray input has started a program, which would read any further barrier.
+        if matches!(self.phase, Phase::Syncing(_)) && !seen.is_shell && self.look_timer().is_some()
+        {
+            self.phase = Phase::Working;
+            self.turn.give_way();
+        }
         // Where the kernel cannot tell, a shell in front of its own terminal is taken to read it.
         let is_reading = seen
             .reading
@@ -158,13 +175,17 @@ impl State {
             if is_shell && self.look_timer().is_some() {
                 self.watch.restart(self.now);
                 self.interrupt_person();
+                self.turn.take_back();
             }
             return;
         };
-        let stopping = active.stopping.as_ref();
-        let is_lost = (is_replaced || active.started.is_none())
-            && (active.timed_out || stopping.is_some())
-            || stopping.is_some_and(|stopping| stopping.outlived_ctrl_c());
+        let is_over = active.timed_out || active.stopping.is_some();
+        let is_lost = match active.started {
+            Some(_) if !is_replaced => {
+                active.got_ctrl_c && dropped_its_line(&active.text, self.outlet.tail())
+            }
+            _ => is_over,
+        };
         if is_shell && is_lost && !self.keyboard.is_typing() {
             self.greet(Purpose::Recover);
         } else if active.started.is_some() && !self.watch.reported {
@@ -181,4 +202,14 @@ impl State {
         let id = self.active.as_ref().map(|active| active.id);
         self.outlet.push(Event::AwaitingInput { id, prompt });
     }
+}
+
+/// Whether a shell that reads its terminal after Ctrl-C is at its prompt, with our hook gone, and
+/// not in a `read` that a trap shields: there, a probe would be taken for the answer. On its way to
+/// the prompt a shell first ends the line.
+fn dropped_its_line(command: &[u8], since_ctrl_c: &[u8]) -> bool {
+    let mut words = command.split(|byte| !byte.is_ascii_alphanumeric());
+    let printed = readable(since_ctrl_c).replace('\r', "");
+    let printed = printed.rsplit("^C").next().unwrap_or_default();
+    printed.starts_with('\n') && !words.any(|word| matches!(word, b"read" | b"select"))
 }

@@ -6,7 +6,7 @@
 //! let mut parser = Parser::new();
 //! let mut output = Vec::new();
 //! for chunk in [&b"%output %3 hi\\01"[..], b"5\\012\n"] {
-//!     parser.push(chunk, |event| {
+//!     parser.feed(chunk, |event| {
 //!         if let Event::Output { pane: 3, bytes } = event {
 //!             output.extend_from_slice(bytes);
 //!         }
@@ -105,7 +105,7 @@ impl Parser {
     }
 
     /// Takes the next chunk, and gives `emit` an event for each line that it completes.
-    pub fn push(&mut self, mut chunk: &[u8], mut emit: impl FnMut(Event<'_>)) {
+    pub fn feed(&mut self, mut chunk: &[u8], mut emit: impl FnMut(Event<'_>)) {
         while let Some(at) = memchr(b'\n', chunk) {
             let line = &chunk[..at];
             if self.unfinished.is_empty() && !self.is_skipping && at <= self.limit {

@@ -198,17 +198,14 @@ impl Shell {
     ///
     /// If no shell answers. The command is then interrupted, and this shell goes on.
     pub async fn enter(&self, command: impl Into<Command>) -> Result<Self> {
-        let ticket = Arc::new(self.handle.submit(command.into(), false)?);
-        // Made first, so that dropping this future, or an error, backs out of the command.
-        let inner = Self::within(Arc::clone(&ticket));
-        wait(&self.handle.hub, waits::entered(ticket.id))
-            .await
-            .map(|()| inner)
+        let (inner, id) = self.handle.begin_entering(command.into())?;
+        wait(&self.handle.hub, waits::entered(id)).await?;
+        Ok(Self::nested(inner))
     }
 
-    fn within(outer: Arc<Ticket>) -> Self {
+    fn nested(handle: Handle) -> Self {
         Self {
-            handle: Handle::within(outer),
+            handle,
             dropped: Arc::default(),
             _owner: None,
         }
@@ -220,7 +217,7 @@ impl Shell {
     /// # Errors
     ///
     /// If this is not a nested shell, or that command will never have a status.
-    pub async fn leave(self) -> Result<Outcome> {
+    pub async fn leave(&self) -> Result<Outcome> {
         wait(&self.handle.hub, waits::outcome(self.handle.leave()?)).await
     }
 
@@ -253,7 +250,7 @@ pub struct Events(Subscription);
 
 impl Events {
     /// The next event, without the need for a stream library.
-    pub async fn recv(&mut self) -> Option<Event> {
+    pub async fn next(&mut self) -> Option<Event> {
         wait(&self.0.hub, waits::event(self.0.key)).await
     }
 }

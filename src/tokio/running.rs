@@ -9,23 +9,23 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::Shell;
 use super::pump::wait;
-use crate::adapter::handle::{Ticket, running_methods};
+use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
-use crate::{Found, Outcome, Result, State, Update};
+use crate::{Found, Outcome, Result, State, Stream, Update};
 
 /// A command that is queued or running. See the [blocking one](crate::Running) for more on each
 /// method. Any of its futures can be dropped and asked for again, and nothing is lost.
 pub struct Running {
     ticket: Arc<Ticket>,
     /// What a dropped `copy_to` had taken and not yet written.
-    unwritten: Bytes,
+    unwritten: (Stream, Bytes),
 }
 
 impl Running {
     pub(super) fn new(ticket: Ticket) -> Self {
         Self {
             ticket: Arc::new(ticket),
-            unwritten: Bytes::new(),
+            unwritten: (Stream::Stdout, Bytes::new()),
         }
     }
 
@@ -63,6 +63,12 @@ impl Running {
     ///
     /// If it will never have a status, once all its output has been read.
     pub async fn next_update(&mut self) -> Result<Update> {
+        if !self.unwritten.1.is_empty() {
+            return Ok(Update::Output(
+                self.unwritten.0,
+                std::mem::take(&mut self.unwritten.1),
+            ));
+        }
         wait(&self.ticket.hub, waits::update(self.id())).await
     }
 
@@ -72,10 +78,11 @@ impl Running {
     ///
     /// Also if writing fails, or output was skipped before this call. The command goes on.
     pub async fn copy_to(&mut self, mut writer: impl AsyncWrite + Unpin) -> Result<Outcome> {
+        let mut next = waits::copy(self.id());
         loop {
-            writer.write_all_buf(&mut self.unwritten).await?;
-            match wait(&self.ticket.hub, waits::copy(self.id())).await? {
-                Copy::Write(bytes) => self.unwritten = bytes,
+            writer.write_all_buf(&mut self.unwritten.1).await?;
+            match wait(&self.ticket.hub, &mut next).await? {
+                Copy::Write(stream, bytes) => self.unwritten = (stream, bytes),
                 Copy::Stop(outcome) => return Ok(writer.flush().await.map(|()| outcome)?),
             }
         }
@@ -88,7 +95,7 @@ impl Running {
     /// As the [blocking `enter`](crate::Running::enter).
     pub async fn enter(&mut self) -> Result<Shell> {
         wait(&self.ticket.hub, waits::entered(self.id())).await?;
-        Ok(Shell::within(Arc::clone(&self.ticket)))
+        Ok(Shell::nested(Handle::within(Arc::clone(&self.ticket))))
     }
 
     running_methods!();

@@ -28,7 +28,7 @@ mod machine;
 mod report;
 mod scratch;
 #[cfg(feature = "tokio")]
-mod tokio;
+pub mod tokio;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,8 +37,6 @@ pub use self::blocking::Run;
 pub use self::cancel::Cancel;
 pub use self::report::{Progress, Report, Step, StepReport, Verdict};
 pub use self::scratch::ScratchError;
-#[cfg(feature = "tokio")]
-pub use self::tokio::AsyncRun;
 use crate::Command;
 
 /// Steps to run in order in one shell. It can be run any number of times.

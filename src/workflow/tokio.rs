@@ -7,14 +7,14 @@ use crate::tokio::Shell;
 
 impl Workflow {
     /// As [`run`](Self::run), in an async shell. Dropping the future cancels the run, as dropping
-    /// an [`AsyncRun`] does.
+    /// a [`Run`] does.
     pub async fn run_async(&self, shell: &Shell) -> Report {
         self.start_async(shell).wait().await
     }
 
     /// As [`start`](Self::start), in an async shell.
-    pub fn start_async(&self, shell: &Shell) -> AsyncRun {
-        AsyncRun {
+    pub fn start_async(&self, shell: &Shell) -> Run {
+        Run {
             machine: Machine::new(self, shell.handle().clone()),
             shell: shell.clone(),
         }
@@ -43,12 +43,12 @@ impl Workflow {
 /// # }
 /// ```
 #[must_use = "nothing runs until this is read or waited for"]
-pub struct AsyncRun {
+pub struct Run {
     machine: Machine,
     shell: Shell,
 }
 
-impl AsyncRun {
+impl Run {
     /// A handle that cancels this run.
     pub fn cancel_handle(&self) -> Cancel {
         self.machine.cancel_handle().clone()
@@ -77,7 +77,7 @@ async fn next(machine: &mut Machine, shell: &Shell) -> Option<Progress> {
     }
 }
 
-impl Drop for AsyncRun {
+impl Drop for Run {
     fn drop(&mut self) {
         self.machine.abandon();
         if let (Next::Wait(_), Ok(runtime)) =
@@ -91,4 +91,4 @@ impl Drop for AsyncRun {
     }
 }
 
-opaque_debug!(AsyncRun);
+opaque_debug!(Run);

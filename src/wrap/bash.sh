@@ -23,7 +23,7 @@ __exitmark_locate() {
 
 # Turns off the options that would show or export the wrapper, until the command starts.
 __exitmark_hush() {
-    __exitmark_options+=${-//[^xva]/}
+    __exitmark_options+=${-//[^xva]/} __exitmark_plain=''
     \builtin set +xva
 }
 
@@ -44,18 +44,31 @@ __exitmark_add() {
 }
 
 # run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+# MODE is n, s for a subshell, or o for text that may be open-ended.
+# Bash copies a function's body on every call, so this and `end` hold only the common case.
 __exitmark_run() {
-    __exitmark_before=$?
+    case $?/$1/$3$4/$- in
+    "$__exitmark_plain")
+        PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$5 __exitmark_number=$2 __exitmark_status=''
+        \builtin printf "$__exitmark_begin" "$2" >&0
+        ;;
+    *) __exitmark_prepare "$?" "$@" ;;
+    esac
+}
+
+__exitmark_prepare() {
+    __exitmark_before=$1 __exitmark_code='' __exitmark_plain=''
+    \builtin shift
     [[ $- != *[xva]* ]] || __exitmark_hush
-    __exitmark_code=
     [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] ||
         \builtin return "$__exitmark_before"
-    if [[ $4$3$__exitmark_before$__exitmark_options == n00 ]]; then
+    if [[ $4$3$__exitmark_before$__exitmark_options == [no]00 ]]; then
         __exitmark_code=$5
     else
         __exitmark_compose "$3" "$4" "$5"
     fi
-    __exitmark_number=$2 __exitmark_status=
+    __exitmark_number=$2 __exitmark_status='' __exitmark_quiet=''
+    __exitmark_attach
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
@@ -74,6 +87,16 @@ __exitmark_compose() {
 }
 
 __exitmark_end() {
+    case $?/$__exitmark_status/$-/${PWD-} in
+    "$__exitmark_quiet")
+        \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0
+        __exitmark_status=0 __exitmark_code='' PROMPT_COMMAND[7463]=''
+        ;;
+    *) __exitmark_finish ;;
+    esac
+}
+
+__exitmark_finish() {
     __exitmark_last=$?
     [[ -z $__exitmark_status ]] || \builtin return "$__exitmark_last"
     # A list that SIGINT cut short has not succeeded, whatever ran last.
@@ -82,36 +105,40 @@ __exitmark_end() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
     \builtin unset __exitmark_code __exitmark_text
-    # After an open quote, bash 5.2 takes no keyword until it has parsed something else.
-    [[ $__exitmark_last == 0 ]] || \builtin eval '\:'
-    [[ ${PROMPT_COMMAND[*]-} == *__exitmark_prompt* && ${HISTIGNORE-} == *__exitmark* ]] || __exitmark_hook
+    # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
+    \builtin eval '\:'
+    [[ -z $__exitmark_announce ]] || __exitmark_attach
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
+    # What `run` and `end` see in the common case: a success, in the same folder, nothing traced.
+    [[ -z $__exitmark_lean || $- == *[xva]* ]] ||
+        __exitmark_plain=0/$__exitmark_shell/0n/$- __exitmark_quiet=0//$-/$__exitmark_pwd
     \builtin return "$__exitmark_last"
 }
 
 # Bash drops the rest of the line when a job dies of SIGINT, and comes here.
 __exitmark_prompt() {
-    __exitmark_end && \:
+    __exitmark_finish && \:
     [[ -z $__exitmark_announce ]] ||
         __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
     \builtin return "$__exitmark_last"
 }
 
-__exitmark_hook() {
-    \builtin local hook='{ __exitmark_prompt && \:; } 2>/dev/null'
-    [[ ${HISTIGNORE-} == *__exitmark* ]] || HISTIGNORE=${HISTIGNORE:+$HISTIGNORE:}'*__exitmark*'
-    [[ ${PROMPT_COMMAND[*]-} != *__exitmark_prompt* ]] || \builtin return 0
-    if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+# Puts the prompt hook and the history filter back, beside the user's own. By `printf -v`, since a
+# plain assignment to a read-only variable would drop the whole line.
+__exitmark_attach() {
+    [[ ${HISTIGNORE-} == *__exitmark* ]] ||
+        \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" 2>/dev/null || \:
+    if [[ -n $__exitmark_has_array ]]; then
         # An element of its own outlives a plain assignment to the variable.
-        PROMPT_COMMAND[7463]=$hook
-    else
-        PROMPT_COMMAND=$hook$'\n'${PROMPT_COMMAND-}
-    fi
+        \builtin printf -v 'PROMPT_COMMAND[7463]' %s "$__exitmark_hook"
+    elif [[ ${PROMPT_COMMAND-} != *__exitmark_prompt* ]]; then
+        \builtin printf -v PROMPT_COMMAND '%s\n%s' "$__exitmark_hook" "${PROMPT_COMMAND-}"
+    fi 2>/dev/null || __exitmark_lean=''
 }
 
 # sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
-    __exitmark_end && \:
+    __exitmark_finish && \:
     if [[ $1 == "$__exitmark_shell" ]]; then
         [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
         __exitmark_say "$2;S;?;"
@@ -128,12 +155,14 @@ __exitmark_cut_short() {
     \builtin shopt -s extdebug
 }
 
-# The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the marker is only
-# sure where the command names `exit`, or errexit explains it.
+# exit STATUS COMMAND. The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the
+# marker is sure only for a bare `exit`, or for a failure that `exit` or errexit explains once bash
+# is out of the user's command.
 __exitmark_exit() {
     \builtin local sure=
-    case " ${__exitmark_code-$2} " in *[!_[:alnum:]]exit[!_[:alnum:]]* | *logout*) sure=sure ;; esac
-    [[ $- != *e* || $1 == 0 ]] || sure=sure
+    \builtin local text="${__exitmark_text:-${__exitmark_code:-$2}}"
+    [[ ${text% [0-9]*} != exit ]] || sure=sure
+    [[ $1 == 0 || $2 != *__exitmark_code* || ($text != *exit* && $- != *e*) ]] || sure=sure
     # The copies of our pipes may still be closed for the command.
     [[ -e /dev/fd/$__exitmark_out || ! (-p /dev/fd/1 || -S /dev/fd/1) ]] || __exitmark_out=1 __exitmark_err=
     __exitmark_say "$__exitmark_number;X;$1;$sure"
@@ -141,7 +170,12 @@ __exitmark_exit() {
 
 __exitmark_start() {
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_cut='' __exitmark_pieces=''
-    __exitmark_options='' __exitmark_out=0 __exitmark_err=''
+    __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
+    __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null' __exitmark_has_array='' __exitmark_lean=''
+    __exitmark_begin="$__exitmark_open%s;B$__exitmark_stop$__exitmark_lf"
+    __exitmark_success="$__exitmark_open%s;E;0;%s$__exitmark_stop"
+    ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)) || __exitmark_has_array=1
+    [[ $__exitmark_has_array/$__exitmark_link/$__exitmark_announce != 1/terminal/ ]] || __exitmark_lean=1
     if [[ $__exitmark_link != terminal ]]; then
         # Copies that outlive `exec >log`, far above the numbers that scripts pick.
         [[ $__exitmark_link == split ]] || \exec 2>&1
@@ -161,13 +195,13 @@ __exitmark_start() {
         \builtin history -d "${entry%%[!0-9]*}" || \builtin break
     done
     if [[ -n $__exitmark_unwatched ]]; then
-        \builtin set +o emacs +o vi +o history +H
+        \builtin set +o history +H
         # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
-        [[ $- != *i* ]] || { PS1='\[\]' PS0= && \builtin export -n PS1; }
+        [[ $- != *i* ]] || { PS1='${__exitmark_none-}' PS0='' PS2='' && \builtin export -n PS1; }
         \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
         \builtin unset TMOUT HISTFILE 2>/dev/null || \:
     fi
-    __exitmark_hook
+    __exitmark_attach
     __exitmark_locate
     __exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
 }

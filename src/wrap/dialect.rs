@@ -36,7 +36,7 @@ pub(super) struct Syntax {
     pub(super) assign: &'static str,
     /// Types the first piece of the script, types a later piece, and runs the whole.
     pub(super) load: [&'static str; 3],
-    /// Calls a function without tripping errexit or showing in a trace.
+    /// Calls a function without tripping errexit, and with no bracket for an interrupt to cut.
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
     pub(super) run: &'static str,
@@ -61,7 +61,7 @@ const POSIX: Syntax = Syntax {
         "__exitmark_setup=$__exitmark_setup''TEXT",
         r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
     ],
-    call: r"{ CALL && \:; } 2>/dev/null",
+    call: r"CALL 2>/dev/null && \:",
     run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
     run_piped: Some(
         r#"{ CALL && \:; \set +xv; } 2>/dev/null; for __exitmark_once in 1; do \command eval "${__exitmark_code-}"; done </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
@@ -80,11 +80,12 @@ const BASH: Syntax = Syntax {
     load: [
         "__exitmark_setup=TEXT",
         "__exitmark_setup+=TEXT",
-        r#"\builtin eval "$__exitmark_setup""#,
+        // Within `eval`, switching the line editor makes bash read on from the terminal in there.
+        r#"\builtin eval "$__exitmark_setup"; [[ -z $__exitmark_unwatched ]] || \builtin set +o emacs +o vi"#,
     ],
-    run: r#"CALL;\builtin eval -- "${__exitmark_code-}"&&\:;{ __exitmark_end&&\:;} 2>/dev/null"#,
+    run: r#"CALL;\builtin eval -- "${__exitmark_code-}"&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
     run_piped: Some(
-        r#"CALL;for __exitmark_once in 1;do \builtin eval -- "${__exitmark_code-}"&&\:;done </dev/null 77>&- 78>&-;{ __exitmark_end&&\:;} 2>/dev/null"#,
+        r#"CALL;for __exitmark_once in 1;do \builtin eval -- "${__exitmark_code-}"&&{ \:;} 2>&-;done </dev/null 77>&- 78>&-;{ __exitmark_end&&\:;} 2>/dev/null"#,
     ),
     ..POSIX
 };
@@ -93,6 +94,11 @@ const BASH: Syntax = Syntax {
 const ZSH: Syntax = Syntax {
     name: "zsh",
     script: include_str!("zsh.zsh"),
+    load: [
+        BASH.load[0],
+        BASH.load[1],
+        r#"\builtin eval "$__exitmark_setup""#,
+    ],
     call: r"nocorrect CALL 2>/dev/null && \:",
     run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     run_piped: Some(

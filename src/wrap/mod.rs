@@ -144,7 +144,14 @@ impl Wrapper {
         };
         let words = syntax.quoting.words(command);
         let run = &*syntax.whole.join(run);
-        let mode = if subshell { 's' } else { 'n' };
+        let mode = if subshell {
+            's'
+        } else if command.iter().any(|byte| matches!(byte, b'\\' | b'<')) {
+            // It may be open-ended: a trailing backslash, or a heredoc that is never closed.
+            'o'
+        } else {
+            'n'
+        };
         let line = |(index, word): (usize, &String)| {
             let mut line = Vec::with_capacity(word.len() + 200);
             if index == 0 && self.watched && self.wiring == Wiring::Terminal {
@@ -178,11 +185,7 @@ impl Wrapper {
         }
         let kill = if kill_stopped_job { " 9" } else { "" };
         let call = format!("__exitmark_sync_ {} {number}{kill}", self.shell);
-        let template = match self.dialect {
-            Dialect::Bash | Dialect::Posix => r"CALL 2>/dev/null && \:",
-            _ => syntax.call,
-        };
-        self.push_line(&mut line, template, "CALL", &call);
+        self.push_line(&mut line, syntax.call, "CALL", &call);
         line
     }
 

@@ -3,39 +3,32 @@
 use super::Dialect;
 use crate::marker::{Format, Kind, Marker, decimal};
 
-/// One line that every dialect can parse, and that makes each print a [`Kind::Hello`].
-///
-/// Each dialect's code is a string, which the others reject at run time. The line holds no double
-/// quote and ends in `#\'`, so that it leaves no quote open when a link drops its first bytes.
+/// The line in `probe.txt`, which makes a shell of any dialect print a [`Kind::Hello`].
 pub(crate) fn line(format: &Format, number: u64) -> String {
+    let parts = include_str!("probe.txt")
+        .lines()
+        .filter(|part| !part.starts_with('#'));
+    let mut line: String = parts.flat_map(|part| [" ", part.trim()]).collect();
     let head = format!("{}{number};H;", format.opening());
-    let stop = format.stop();
-    let escaped = |escape: fn(u8) -> String| -> String {
-        let safe = |(index, byte): (usize, u8)| match byte {
-            // The first byte is always escaped, so that the echo is no marker.
-            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' if index > 0 => char::from(byte).to_string(),
+    let escapes: [(&str, Escape); 3] = [
+        ("", |byte| format!(r"\\{byte:03o}")),
+        ("FISH_", |byte| format!(r"\\\\{byte:03o}")),
+        ("URI_", |byte| format!("%{byte:02X}")),
+    ];
+    for (name, escape) in escapes {
+        // The first byte is always escaped, so that the echo is no marker.
+        let spell = |(index, byte): (usize, u8)| match byte {
+            _ if index > 0 && byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
             _ => escape(byte),
         };
-        head.bytes().enumerate().map(safe).collect()
-    };
-    let octal = escaped(|byte| format!(r"\\{byte:03o}"));
-    let percent = escaped(|byte| format!("%{byte:02X}"));
-    let print = format!(r"printf {octal}%s\\073%s,%s,%s,%s\\{stop:03o}");
-    let posix = format!(
-        "__exitmark_last=$?; __exitmark_link=pipe; test -t 0 && __exitmark_link=tty; \
-         \\{print} \
-         $__exitmark_last ${{BASH_VERSION+ba}}${{ZSH_VERSION+z}}sh $__exitmark_link $$ \
-         ${{__exitmark_number-0}}"
-    );
-    // In fish's single quotes `\\` is one backslash.
-    let fish = format!("{} 0 fish tty $fish_pid 0", print.replace(r"\\", r"\\\\"));
-    let powershell = format!(
-        "[Console]::Out.Write([uri]::UnescapeDataString(\
-         ''{percent}0%3Bpwsh,tty,''+$PID+'',0%{stop:02X}''))"
-    );
-    // `e''val` gets past an alias; `\eval` would be ESC in fish.
-    format!(r" e''val '{posix}' || e''val '{fish}' || Invoke-Expression '{powershell}' #\'")
+        let head: String = head.bytes().enumerate().map(spell).collect();
+        line = line.replace(&format!("@{name}HEAD@"), &head);
+        line = line.replace(&format!("@{name}STOP@"), &escape(format.stop()));
+    }
+    line
 }
+
+type Escape = fn(u8) -> String;
 
 /// What a shell says about itself.
 #[derive(Clone, Copy, Debug)]

@@ -136,7 +136,8 @@ fi
 HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"
 if [[ -n $__exitmark_unwatched ]]; then
     \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
-    PS1=' '
+    # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
+    PS1='%{%}'
     \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
     \builtin unset TMOUT HISTFILE
 fi

@@ -51,6 +51,37 @@ fn a_terminal_query_is_answered_even_in_the_chunk_that_says_hello() {
 }
 
 #[test]
+fn a_shell_that_is_not_ours_is_never_adopted() {
+    let mut shell = Simulation::remote();
+    let id = shell.start("read v");
+    shell.session.send(shell.now, b"\rssh prod\r").unwrap();
+    shell.mark(&format!("{id};E;0;/"));
+    shell.submit("rm -r build");
+    for _ in 0..40 {
+        shell.typed();
+        shell.pass(100);
+    }
+    shell.mark("9;H;0;bash,tty,777,0");
+    shell.typed();
+    shell.pass(10_000);
+    assert_eq!(shell.typed(), "", "neither a set-up nor another probe");
+}
+
+#[test]
+fn a_job_is_killed_only_if_ctrl_z_stopped_it() {
+    for (code, is_killed) in [(148, true), (0, false)] {
+        let mut shell = Simulation::remote();
+        let id = shell.start("stubborn");
+        shell.pass(1000);
+        shell.session.interrupt(shell.now, id);
+        shell.pass(6000);
+        shell.mark(&format!("{id};E;{code};/"));
+        shell.submit("next");
+        assert_eq!(shell.typed().contains("sync_ 1 4 9"), is_killed);
+    }
+}
+
+#[test]
 fn an_idle_session_has_no_timer() {
     let mut shell = Simulation::local();
     assert_eq!(shell.session.poll_timeout(), None);

@@ -10,10 +10,7 @@ fn client_messages_match_the_golden_file() {
         Request::command("make test", id(), Some(60_000)),
         Request::input("y\r", false),
         Request::input("hunter2", true),
-        Request::Resize {
-            cols: 120,
-            rows: 40,
-        },
+        Request::resize(120, 40),
         Request::Ping,
         Request::interrupt(None),
         Request::interrupt(id()),

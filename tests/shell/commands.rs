@@ -61,7 +61,6 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
             "echo 'open",
             "echo \"open",
             "echo $(open",
-            
             "if",
             "a |",
             "{ a",
@@ -75,6 +74,94 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
     }
 }
 each_shell!(any_command_may_follow_a_syntax_error: bash zsh dash ash ksh mksh fish);
+
+fn any_command_may_follow_open_ended_text(name: &str) {
+    for shell in both(name) {
+        for open in [
+            "echo a \\",
+            "echo a \\\n",
+            "cat <<Z\na",
+            "cat <<Z",
+            "echo a # \\",
+        ] {
+            say(&shell, "true");
+            shell.run(open).unwrap();
+            assert_eq!(say(&shell, "echo ok"), "ok\n", "{open}");
+        }
+    }
+}
+each_shell!(any_command_may_follow_open_ended_text: bash zsh dash ash ksh);
+
+fn the_wrapper_leaves_no_trace_or_prompt(name: &str) {
+    for shell in both(name) {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        say(&shell, "set -x");
+        let traced = shell.run("echo a").unwrap();
+        assert_eq!(
+            (traced.text() + &traced.stderr().text()).lines().count(),
+            2,
+            "{traced:?}"
+        );
+        shell.run("set +x").unwrap();
+        for command in [
+            &format!("exec >{} 2>&1", log.path().display()),
+            "printf A",
+            "printf B",
+            "true",
+        ] {
+            say(&shell, command);
+        }
+        assert_eq!(std::fs::read_to_string(log).unwrap(), "AB");
+    }
+}
+each_shell!(the_wrapper_leaves_no_trace_or_prompt: bash zsh dash ash mksh);
+
+fn a_probe_never_answers_a_read_that_a_trap_shields(name: &str) {
+    for trap in ["''", "'echo cleanup'"] {
+        let shell = open(
+            Transport::pty(program(name)),
+            options().interrupt_grace(Duration::from_millis(400)),
+        );
+        say(
+            &shell,
+            &format!("ask() {{ read x && echo \"got $x\"; }}; trap {trap} INT"),
+        );
+        let outcome = shell
+            .run(Command::new("ask").timeout(Duration::from_millis(400)))
+            .unwrap();
+        assert!(
+            !outcome.text().contains("got") && !outcome.status().success(),
+            "{outcome:?}"
+        );
+    }
+}
+each_shell!(a_probe_never_answers_a_read_that_a_trap_shields: bash zsh dash);
+
+#[test]
+fn read_only_hooks_are_worked_around() {
+    let hardened = "readonly PROMPT_COMMAND=: HISTIGNORE=x HISTFILE=/dev/null TMOUT=900";
+    let rc = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&rc, hardened).unwrap();
+    let shell = open(
+        Transport::pty(
+            exitmark::Program::new("bash")
+                .arg("--rcfile")
+                .arg(rc.path()),
+        ),
+        options(),
+    );
+    assert_eq!(
+        [say(&shell, "echo a"), say(&shell, "echo b")],
+        ["a\n", "b\n"]
+    );
+    let slow = shell
+        .run(Command::new("sleep 100").timeout(Duration::from_millis(500)))
+        .unwrap();
+    assert_eq!(
+        (slow.status().code(), say(&shell, "echo c").as_str()),
+        (Some(130), "c\n")
+    );
+}
 
 fn a_megabyte_command(name: &str) {
     for shell in both(name) {
@@ -351,7 +438,7 @@ fn a_late_finish_is_reported_under_its_own_id() {
     let blocked = shell
         .run(Command::new("echo never").timeout(Duration::from_millis(100)))
         .unwrap();
-    assert!(blocked.timed_out() && blocked.bytes().is_empty());
+    assert!(blocked.timed_out() && !blocked.started());
     let mut next = shell.start("echo next").unwrap();
     assert!(matches!(
         next.send("x"),

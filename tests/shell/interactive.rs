@@ -149,6 +149,46 @@ fn it_needs_no_root() {
 }
 
 #[test]
+fn a_wait_that_has_ended_is_not_reported() {
+    let shell = pty("bash");
+    let mut running = shell.start("read -t 2 v; sleep 100").unwrap();
+    prompt_of(&mut running);
+    crate::shells::eventually("it sleeps", || {
+        running.wait_timeout(Duration::ZERO).unwrap() == State::Running
+    });
+}
+
+#[test]
+fn a_secret_that_nothing_reads_is_not_run() {
+    let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
+    let mut running = shell.start("sleep 1").unwrap();
+    running
+        .send_secret(format!("touch {}/ran", folder.path().display()))
+        .unwrap();
+    running.wait().unwrap();
+    assert_eq!(say(&shell, &format!("ls {}", folder.path().display())), "");
+}
+
+#[test]
+fn a_copy_to_a_slow_writer_heeds_the_time_out() {
+    struct Slow;
+    impl std::io::Write for Slow {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            std::thread::sleep(Duration::from_micros(200));
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let shell = pty("bash");
+    let mut running = shell
+        .start(exitmark::Command::new("yes").timeout(Duration::from_millis(500)))
+        .unwrap();
+    assert!(running.copy_to(Slow).unwrap().still_running());
+}
+
+#[test]
 fn pipes_take_no_input() {
     assert!(matches!(
         pipes("sh").send("x"),
@@ -156,9 +196,8 @@ fn pipes_take_no_input() {
     ));
 }
 
-#[test]
-fn unread_input_does_not_damage_the_next_command() {
-    let shell = pty("bash");
+fn unread_input_does_not_damage_the_next_command(name: &str) {
+    let shell = pty(name);
     for stray in ["half a line '", "'open\r", "true\r"] {
         let mut running = shell.start("echo up; sleep 0.5").unwrap();
         running.send(stray).unwrap();
@@ -166,6 +205,8 @@ fn unread_input_does_not_damage_the_next_command() {
         assert_eq!(say(&shell, "echo next"), "next\n");
     }
 }
+
+each_shell!(unread_input_does_not_damage_the_next_command: bash sh zsh);
 
 #[test]
 fn patterns_match_across_chunks_and_colours() {

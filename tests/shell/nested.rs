@@ -54,7 +54,7 @@ fn three_levels_unwind_when_the_middle_is_dropped() {
         Err(Error::Refused(Refusal::Closed))
     ));
     assert!(matches!(
-        outer.clone().leave(),
+        outer.leave(),
         Err(Error::Refused(Refusal::NotNested))
     ));
 }
@@ -109,7 +109,7 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
             ..
         })
     ));
-    assert!(inner.run(&touch).is_err());
+    assert!(inner.run(&touch).is_err() && inner.send(format!("{touch}\r")).is_err());
     assert_eq!(inner.leave().unwrap().status().code(), Some(137));
 
     let inner = outer.enter("sh").unwrap();

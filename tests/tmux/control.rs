@@ -10,7 +10,7 @@ fn assert_events(limit: usize, stream: &[u8], wanted: &[Event<'_>]) {
         let mut wanted = wanted.iter();
         let mut compare = |event: Event<'_>| assert_eq!(Some(&event), wanted.next(), "by {size}");
         for chunk in stream.chunks(size) {
-            parser.push(chunk, &mut compare);
+            parser.feed(chunk, &mut compare);
         }
         parser.finish(&mut compare);
         assert_eq!(wanted.next(), None);

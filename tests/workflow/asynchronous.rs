@@ -5,7 +5,8 @@ use std::time::Duration;
 use exitmark::Options;
 use exitmark::tokio::Shell;
 use exitmark::workflow::Verdict::{Cancelled, Failed, Skipped, Succeeded, TimedOut};
-use exitmark::workflow::{AsyncRun, Progress, Workflow};
+use exitmark::workflow::tokio::Run;
+use exitmark::workflow::{Progress, Workflow};
 
 use crate::support::{Home, WAITS, eventually, names, text, verdicts};
 
@@ -19,7 +20,7 @@ fn waiting() -> Workflow {
     workflow.step("never", r#": >"$OLDPWD/never""#)
 }
 
-async fn read_until_output(run: &mut AsyncRun) {
+async fn read_until_output(run: &mut Run) {
     while !matches!(run.next().await.unwrap(), Progress::Output { .. }) {}
 }
 

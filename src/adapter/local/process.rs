@@ -53,6 +53,17 @@ impl Process {
             // Until the child is collected, its id cannot pass to another group or session.
             signal_group(self.pid, Signal::KILL);
             kill_members(self.pid);
+            // A program such as `sudo` becomes another user's. It ends when its streams close.
+            let is_ours = process::test_kill_process(self.pid).is_ok();
+            if !is_ours && matches!(self.child.try_wait(), Ok(None)) {
+                let (pid, options) = (self.pid, process::WaitOptions::empty());
+                let collect =
+                    move || rustix::io::retry_on_intr(|| process::waitpid(Some(pid), options));
+                let _ = std::thread::Builder::new()
+                    .name("exitmark-exit".into())
+                    .spawn(collect);
+                return Status::Unknown;
+            }
             self.child.wait().map_or(Status::Unknown, Status::from)
         })
     }

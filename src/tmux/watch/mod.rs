@@ -209,7 +209,7 @@ impl Watch {
             result => result.unwrap_or(0),
         };
         let mut parser = std::mem::take(&mut self.parser);
-        parser.push(&buffer[..count], |event| self.on_event(event, now));
+        parser.feed(&buffer[..count], |event| self.on_event(event, now));
         self.parser = parser;
         if count == 0 {
             self.on_disconnect();
