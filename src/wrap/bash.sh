@@ -57,9 +57,9 @@ __exitmark_run() {
 }
 
 __exitmark_prepare() {
+    [[ $- != *[xva]* ]] || __exitmark_hush
     __exitmark_before=$1 __exitmark_code='' __exitmark_plain=''
     \builtin shift
-    [[ $- != *[xva]* ]] || __exitmark_hush
     [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] ||
         \builtin return "$__exitmark_before"
     if [[ $4$3$__exitmark_before$__exitmark_options == [no]00 ]]; then
@@ -99,8 +99,8 @@ __exitmark_end() {
 __exitmark_finish() {
     __exitmark_last=$?
     [[ -z $__exitmark_status ]] || \builtin return "$__exitmark_last"
-    # A list that SIGINT cut short has not succeeded, whatever ran last.
-    [[ $__exitmark_cut$__exitmark_last != cut0 ]] || __exitmark_last=130
+    # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
+    case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=

@@ -84,7 +84,7 @@ __exitmark_run() {
     *MIRBSD*) if __exitmark_is_complete; then __exitmark_compose "$4"; else __exitmark_compose s; fi ;;
     *) __exitmark_compose "$4" ;;
     esac
-    __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
+    __exitmark_before=$__exitmark_last __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
@@ -120,8 +120,8 @@ __exitmark_end() {
     __exitmark_last=$?
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
-    # A list that SIGINT cut short has not succeeded, whatever ran last.
-    case $__exitmark_cut$__exitmark_last in cut0) __exitmark_last=130 ;; esac
+    # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
+    case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     \unset __exitmark_code __exitmark_text

@@ -60,7 +60,7 @@ __exitmark_run() {
             __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
         fi
     fi
-    __exitmark_number=$2 __exitmark_status= __exitmark_kept=
+    __exitmark_before=$before __exitmark_number=$2 __exitmark_status= __exitmark_kept=
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
@@ -69,8 +69,9 @@ __exitmark_end() {
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
-    # A list that was cut short has not succeeded, whatever ran last.
-    [[ $__exitmark_cut$last != cut0 ]] || last=130
+    # A list that SIGINT cut short has neither succeeded nor kept the last command's status. 1 is
+    # from a `break` that came before the loop.
+    [[ $__exitmark_cut$last != cut([01]|$__exitmark_before) ]] || last=130
     # An interrupted `eval` leaves zsh's own error flag in $?.
     [[ ${TRY_BLOCK_INTERRUPT-}/$last != 1/[0-3] ]] || last=130
     __exitmark_locate

@@ -206,7 +206,10 @@ fn a_runtime_that_ends_takes_its_shells_along() {
 #[tokio::test]
 #[ignore = "needs sshd"]
 async fn a_cut_ssh_connection_has_no_status() {
-    let sshd = crate::sshd::Sshd::start("");
+    let (sshd, partial_line) = (
+        crate::sshd::Sshd::start(""),
+        Regex::new("partial\n").unwrap(),
+    );
     for transport in [
         Transport::pty(sshd.ssh("-t")),
         Transport::pipes(sshd.ssh("-T")),
@@ -219,10 +222,7 @@ async fn a_cut_ssh_connection_has_no_status() {
         let mut running = shell
             .start("echo partial; while sleep 1; do echo || exit; done")
             .unwrap();
-        running
-            .wait_for(&Regex::new("partial\n").unwrap(), PATIENCE)
-            .await
-            .unwrap();
+        running.wait_for(&partial_line, PATIENCE).await.unwrap();
         sshd.cut_connections();
         let lost = running.wait().await;
         assert!(

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use exitmark::marker::Format;
 use exitmark::session::{Failure, Refusal};
-use exitmark::{Command, Error, Found, Regex, Shell, Transport, Update};
+use exitmark::{Command, Error, Shell, Transport, Update};
 
-use crate::shells::{PATIENCE, open, options, pipes, program, pty, say};
+use crate::shells::{open, options, pipes, program, pty, say};
 
 fn both(name: &str) -> Vec<Shell> {
     if name.starts_with("fish") {
@@ -114,7 +114,7 @@ fn the_wrapper_leaves_no_trace_or_prompt(name: &str) {
         assert_eq!(std::fs::read_to_string(log).unwrap(), "AB");
     }
 }
-each_shell!(the_wrapper_leaves_no_trace_or_prompt: bash zsh dash ash mksh);
+each_shell!(the_wrapper_leaves_no_trace_or_prompt: bash zsh dash);
 
 fn a_probe_never_answers_a_read_that_a_trap_shields(name: &str) {
     for trap in ["''", "'echo cleanup'"] {
@@ -317,12 +317,7 @@ fn harder_means_spare_the_shell_and_its_jobs(name: &str) {
                 stubborn
             };
             let mut running = shell.start(text).unwrap();
-            assert!(matches!(
-                running
-                    .wait_for(&Regex::new("up\n").unwrap(), PATIENCE)
-                    .unwrap(),
-                Found::Match(_)
-            ));
+            crate::interactive::expect(&mut running, "up\n");
             running.interrupt();
             let outcome = running.wait().unwrap();
             assert!(

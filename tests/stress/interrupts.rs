@@ -108,7 +108,11 @@ fn with_every_core_busy() {
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !is_done.load(Ordering::Relaxed) {});
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let result = scope.spawn(|| on_a_terminal("bash")).join();
         is_done.store(true, Ordering::Relaxed);
