@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::queries::is_terminal_reply;
-use super::{CommandId, Filters, Phase, Refusal, Secret, State, millis};
+use super::{CommandId, Filters, Phase, Refusal, Secret, State, after, millis};
 
 const MAX_INPUT: usize = 1 << 20;
 /// How long keys wait for the shell to answer a line of ours. A person may have to sort it out.
 const HOLD: Duration = millis(2000);
+const FIRST_RETRY: Duration = millis(1000);
 pub(super) const CTRL_C: u8 = 0x03;
 
 #[derive(Default)]
@@ -18,12 +19,19 @@ pub(super) struct Keyboard {
     /// Keys that go out first.
     keys: VecDeque<Bytes>,
     lines: VecDeque<Bytes>,
-    /// A line that waits for the barrier with this number.
-    gated: Option<(u64, Bytes)>,
+    gated: Option<Gated>,
     typed_at: Option<Instant>,
     held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
+}
+
+/// The line that starts a long command, while it waits for a barrier.
+struct Gated {
+    line: Bytes,
+    barrier: u64,
+    retry_at: Instant,
+    wait: Duration,
 }
 
 /// The caller's keys, before they go out.
@@ -48,14 +56,14 @@ impl Keyboard {
         self.typed_at = Some(now);
     }
 
-    pub(super) fn type_after(&mut self, barrier: u64, line: Bytes) {
-        self.gated = Some((barrier, line));
+    pub(super) fn on_barrier(&mut self, now: Instant, number: u64) {
+        if let Some(gated) = self.gated.take_if(|gated| gated.barrier == number) {
+            self.type_lines(now, [gated.line]);
+        }
     }
 
-    pub(super) fn on_barrier(&mut self, now: Instant, number: u64) {
-        if let Some((_, line)) = self.gated.take_if(|(barrier, _)| *barrier == number) {
-            self.type_lines(now, [line]);
-        }
+    pub(super) fn timer(&self) -> Option<Instant> {
+        self.gated.as_ref().map(|gated| gated.retry_at)
     }
 
     pub(super) fn is_typing(&self) -> bool {
@@ -94,6 +102,29 @@ impl Keyboard {
 }
 
 impl State {
+    /// Types `line` once the shell has answered all before it. A terminal whose reader lags puts
+    /// its echo off, past a begin marker if need be.
+    pub(super) fn type_when_caught_up(&mut self, line: Bytes) {
+        self.gate(line, FIRST_RETRY);
+    }
+
+    fn gate(&mut self, line: Bytes, wait: Duration) {
+        self.keyboard.gated = Some(Gated {
+            line,
+            barrier: self.type_barrier(),
+            retry_at: after(self.now, wait),
+            wait,
+        });
+    }
+
+    /// That late echo can also land within the barrier's answer, and spoil it.
+    pub(super) fn on_gate_timer(&mut self) {
+        let now = self.now;
+        if let Some(gated) = self.keyboard.gated.take_if(|gated| gated.retry_at <= now) {
+            self.gate(gated.line, gated.wait.saturating_mul(2));
+        }
+    }
+
     pub(super) fn send(&mut self, filters: &mut Filters, keys: &[u8]) -> Result<(), Refusal> {
         let is_unstarted = self
             .active

@@ -52,15 +52,12 @@ impl State {
         };
         filters.each(|filter| filter.expect(id.0, shown));
         self.expect_echo(filters, true);
-        // A terminal whose reader lags puts its echo off, past the begin marker if need be. So the
-        // line that starts a long command waits until we have caught up.
         let is_long = lines.len() > 1 && level.wrapper.on_terminal();
         let last = lines.pop_if(|_| is_long);
         self.keyboard
             .type_lines(self.now, lines.into_iter().map(Bytes::from));
         if let Some(last) = last {
-            let barrier = self.type_barrier();
-            self.keyboard.type_after(barrier, last.into());
+            self.type_when_caught_up(last.into());
         }
         if !entry.timed_out {
             let timeout = command.timeout.unwrap_or(self.options.timeout);

@@ -290,6 +290,7 @@ impl Session {
             state.on_interrupt_timer();
             state.on_handshake_timer(filters);
             state.on_barrier_timer();
+            state.on_gate_timer();
             state.on_watch_timer();
             state.on_query_timer();
         });
@@ -342,6 +343,7 @@ impl Session {
             state.interrupt_timer(),
             state.watch_timer(),
             state.input_timer(),
+            state.keyboard.timer(),
             state.queries.timer(),
         ];
         timers.into_iter().flatten().min()

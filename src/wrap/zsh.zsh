@@ -60,7 +60,7 @@ __exitmark_run() {
             __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
         fi
     fi
-    __exitmark_before=$before __exitmark_number=$2 __exitmark_status= __exitmark_kept=
+    __exitmark_once= __exitmark_before=$before __exitmark_number=$2 __exitmark_status= __exitmark_kept=
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
@@ -69,9 +69,8 @@ __exitmark_end() {
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
-    # A list that SIGINT cut short has neither succeeded nor kept the last command's status. 1 is
-    # from a `break` that came before the loop.
-    [[ $__exitmark_cut$last != cut([01]|$__exitmark_before) ]] || last=130
+    # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
+    [[ $__exitmark_cut$last != cut(0|$__exitmark_before) ]] || last=130
     # An interrupted `eval` leaves zsh's own error flag in $?.
     [[ ${TRY_BLOCK_INTERRUPT-}/$last != 1/[0-3] ]] || last=130
     __exitmark_locate
@@ -126,7 +125,9 @@ if [[ $__exitmark_link != terminal ]]; then
     \exec {__exitmark_out}>&1
     [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
     # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
-    \builtin trap '{ [[ -n $__exitmark_status ]] || { __exitmark_cut=cut; \builtin break 9999; }; } 2>/dev/null' INT
+    # Outside a loop `break` is an error, which only `eval` keeps from being fatal.
+    \builtin trap '{ [[ -n $__exitmark_status || -z $__exitmark_once ]] ||
+        { __exitmark_cut=cut; \builtin eval "\\builtin break 9999" || \:; }; } 2>/dev/null' INT
 fi
 if [[ -n $__exitmark_relayed ]]; then
     # The hook outlives the user's own trap, but errexit runs only the trap.

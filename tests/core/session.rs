@@ -82,6 +82,21 @@ fn a_job_is_killed_only_if_ctrl_z_stopped_it() {
 }
 
 #[test]
+fn a_long_command_starts_once_a_barrier_is_answered_even_if_one_is_lost() {
+    let mut shell = Simulation::remote();
+    shell.submit("x".repeat(5000));
+    assert!(
+        shell
+            .typed()
+            .ends_with("__exitmark_sync_ 1 3 2>/dev/null && \\:\n")
+    );
+    shell.pass(1000);
+    assert!(!shell.typed().contains("__exitmark_run"));
+    shell.mark("4;S;?;");
+    assert!(shell.typed().contains("__exitmark_run"));
+}
+
+#[test]
 fn an_idle_session_has_no_timer() {
     let mut shell = Simulation::local();
     assert_eq!(shell.session.poll_timeout(), None);

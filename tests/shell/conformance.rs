@@ -83,7 +83,10 @@ fn play(shell: &Shell, step: &Step) {
         }
     }
     let outcome = running.wait().unwrap();
-    let code = outcome.status().code().expect("a status");
+    let code = outcome
+        .status()
+        .code()
+        .unwrap_or_else(|| panic!("{outcome:?}"));
     match step.code.as_ref().unwrap_or(&Value::Integer(0)) {
         Value::Integer(wanted) => assert_eq!(i64::from(code), *wanted, "{}", outcome.text()),
         wanted => assert!(code != 0 || wanted.as_str() == Some("any")),
