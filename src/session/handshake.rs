@@ -413,6 +413,8 @@ impl State {
             .wiring(wiring)
             .watched(watched);
         wrapper.shell = number;
+        // Keys that pass through the session are erased by a barrier.
+        wrapper.erases = watched && self.link.is_shared;
         wrapper.relayed = nested || self.link.process != Some(hello.pid);
         wrapper.announce =
             hello.terminal && (watched || wrapper.relayed || !self.link.keeps_output);

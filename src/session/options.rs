@@ -117,7 +117,9 @@ pub struct Link {
     pub(crate) process: Option<u32>,
     pub(crate) separate_stderr: bool,
     pub(crate) terminal: bool,
+    /// Ctrl-C discards no pending output.
     pub(crate) keeps_output: bool,
+    pub(crate) is_shared: bool,
     pub(crate) answers_queries: bool,
 }
 
@@ -143,6 +145,12 @@ impl Link {
     /// The stream is known to be a terminal. The handshake finds out in any case.
     pub fn terminal(mut self, terminal: bool) -> Self {
         self.terminal = terminal;
+        self
+    }
+
+    /// A person can type into the terminal by another way than this session, as in a tmux pane.
+    pub fn shared(mut self, shared: bool) -> Self {
+        self.is_shared = shared;
         self
     }
 

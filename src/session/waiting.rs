@@ -182,7 +182,7 @@ impl State {
         let is_over = active.timed_out || active.stopping.is_some();
         let is_lost = match active.started {
             Some(_) if !is_replaced => {
-                active.got_ctrl_c && dropped_its_line(&active.text, self.outlet.tail())
+                is_at_prompt(&active.text, self.outlet.tail(), active.got_ctrl_c)
             }
             _ => is_over,
         };
@@ -204,12 +204,20 @@ impl State {
     }
 }
 
-/// Whether a shell that reads its terminal after Ctrl-C is at its prompt, with our hook gone, and
-/// not in a `read` that a trap shields: there, a probe would be taken for the answer. On its way to
-/// the prompt a shell first ends the line.
-fn dropped_its_line(command: &[u8], since_ctrl_c: &[u8]) -> bool {
-    let mut words = command.split(|byte| !byte.is_ascii_alphanumeric());
-    let printed = readable(since_ctrl_c).replace('\r', "");
-    let printed = printed.rsplit("^C").next().unwrap_or_default();
-    printed.starts_with('\n') && !words.any(|word| matches!(word, b"read" | b"select"))
+/// Whether a shell that reads its terminal in mid-command is at its prompt, with our hook gone. In
+/// a `read`, a probe would be taken for the answer, so this wants evidence: a shell that drops its
+/// line on Ctrl-C first ends the line, and a prompt that the command has just set is its own.
+fn is_at_prompt(command: &[u8], tail: &[u8], got_ctrl_c: bool) -> bool {
+    let command = String::from_utf8_lossy(command);
+    let mut words = command.split(|c: char| !c.is_alphanumeric());
+    let printed = readable(tail).replace('\r', "");
+    let ends_line = printed
+        .rsplit("^C")
+        .next()
+        .is_some_and(|after| after.starts_with('\n'));
+    let line = last_line(tail);
+    let is_line =
+        |value: &str| !line.is_empty() && value.trim_start_matches(['\'', '"']).starts_with(&line);
+    let sets_prompt = command.split("PS1=").skip(1).any(is_line);
+    (got_ctrl_c && ends_line || sets_prompt) && !words.any(|word| matches!(word, "read" | "select"))
 }

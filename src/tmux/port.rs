@@ -71,7 +71,10 @@ fn fit(length: u16) -> u16 {
 
 impl Port for PanePort {
     fn link(&self) -> Link {
-        let mut link = Link::new().terminal(true).answers_queries(true);
+        let mut link = Link::new()
+            .terminal(true)
+            .answers_queries(true)
+            .shared(true);
         link.process = self
             .watch
             .program()

@@ -104,6 +104,7 @@ __exitmark_finish() {
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
+    [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
     \builtin unset __exitmark_code __exitmark_text
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
@@ -146,6 +147,12 @@ __exitmark_sync_() {
     \builtin return "$__exitmark_last"
 }
 
+# Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
+__exitmark_guard() {
+    \builtin trap '{ [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
+        { __exitmark_cut_short && \builtin break 9999; }; } 2>/dev/null' INT
+}
+
 # `break` does not leave a function. So in one, a DEBUG trap skips every command up to our own.
 __exitmark_cut_short() {
     __exitmark_cut=cut
@@ -182,9 +189,7 @@ __exitmark_start() {
         \exec 77>&1 78>&2
         __exitmark_out=77
         [[ $__exitmark_link != split ]] || __exitmark_err=78
-        # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
-        \builtin trap '{ [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
-            { __exitmark_cut_short && \builtin break 9999; }; } 2>/dev/null' INT
+        __exitmark_guard
     fi
     [[ -z $__exitmark_relayed || -n $(\builtin trap -p EXIT) ]] ||
         \builtin trap '{ __exitmark_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT

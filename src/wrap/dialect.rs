@@ -40,13 +40,13 @@ pub(super) struct Syntax {
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
     pub(super) run: &'static str,
-    /// Runs a command on pipes: with no input, and in a loop for SIGINT to break out of.
+    /// Runs a command on pipes: with no input, and in a block for SIGINT to break out of.
     pub(super) run_piped: Option<&'static str>,
     /// Goes around the line that runs a command, so that none of it runs if a link cuts it short.
     pub(super) whole: [&'static str; 2],
     /// A command that does nothing and succeeds.
     pub(super) nothing: &'static str,
-    /// Erases half-typed input. On a terminal left in raw mode it is a harmless assignment.
+    /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
     pub(super) erase: &'static str,
     pub(super) enter: u8,
 }
@@ -102,7 +102,7 @@ const ZSH: Syntax = Syntax {
     call: r"nocorrect CALL 2>/dev/null && \:",
     run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     run_piped: Some(
-        r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { for __exitmark_once in 1; do \builtin eval "${__exitmark_code-}"; done </dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
+        r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { __exitmark_once=1; \builtin eval "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
     ..BASH
 };

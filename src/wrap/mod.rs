@@ -66,6 +66,8 @@ pub struct Wrapper {
     pub(crate) announce: bool,
     /// Print a marker on exit, since the process that we can see is not the shell.
     pub(crate) relayed: bool,
+    /// Erase the line before each command, since someone may have typed there unseen.
+    pub(crate) erases: bool,
 }
 
 impl Wrapper {
@@ -79,6 +81,7 @@ impl Wrapper {
             shell: 0,
             announce: true,
             relayed: false,
+            erases: false,
         }
     }
 
@@ -88,10 +91,15 @@ impl Wrapper {
         Self { wiring, ..self }
     }
 
-    /// Keeps the prompt, the line editor, the history and pagers, for a person who watches.
+    /// Keeps the prompt, the line editor, the history and pagers for a person who watches, and
+    /// erases what they have half typed.
     #[must_use]
     pub fn watched(self, watched: bool) -> Self {
-        Self { watched, ..self }
+        Self {
+            watched,
+            erases: watched,
+            ..self
+        }
     }
 
     /// Defines the wrapper's functions. The shell answers with a
@@ -154,7 +162,7 @@ impl Wrapper {
         };
         let line = |(index, word): (usize, &String)| {
             let mut line = Vec::with_capacity(word.len() + 200);
-            if index == 0 && self.watched && self.wiring == Wiring::Terminal {
+            if index == 0 && self.erases && self.wiring == Wiring::Terminal {
                 line.extend_from_slice(syntax.erase.as_bytes());
             }
             let (template, call) = if index + 1 < words.len() {

@@ -26,7 +26,7 @@ __exitmark_report() {
         __exitmark_dir=${__exitmark_dir%\%}
         ;;
     esac
-    case $((${#PWD} > 3072)) in 1) __exitmark_dir= ;; esac
+    case $((${#__exitmark_dir} > 12288)) in 1) __exitmark_dir= ;; esac
     # ksh93 gives a death by signal as 256 plus its number.
     case $2 in 25[7-9] | 2[6-9]? | 3??) \set -- "$1" "s$(($2 - 256))" ;; esac
     __exitmark_say "$__exitmark_number;$1;$2;$__exitmark_dir"
@@ -124,6 +124,8 @@ __exitmark_end() {
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
+    # shellcheck disable=SC2064
+    case ${__exitmark_guard-}/${__exitmark_text-} in case*trap\ -\ *INT*) \trap "$__exitmark_guard" INT ;; esac
     \unset __exitmark_code __exitmark_text
     __exitmark_hook
     \return "$__exitmark_last"
@@ -201,8 +203,9 @@ terminal)
     if \test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then
         PS1='' PS2='' && \set -i
     else
+        __exitmark_guard='case $__exitmark_status in "") __exitmark_cut=cut; '"$__exitmark_leave ;; esac"
         # shellcheck disable=SC2064
-        \trap 'case $__exitmark_status in "") __exitmark_cut=cut; '"$__exitmark_leave ;; esac" INT
+        \trap "$__exitmark_guard" INT
     fi
     ;;
 esac

@@ -60,22 +60,38 @@ __exitmark_run() {
             __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
         fi
     fi
-    __exitmark_once= __exitmark_before=$before __exitmark_number=$2 __exitmark_status= __exitmark_kept=
+    __exitmark_once= __exitmark_number=$2 __exitmark_status= __exitmark_kept=
     __exitmark_say "$2;B" "$__exitmark_lf"
+}
+
+# Without a terminal SIGINT would end the shell. Within the typed line's `try` block, interrupt just
+# that; `end` then clears the interrupt.
+__exitmark_guard() {
+    \builtin unsetopt local_traps
+    TRAPINT() {
+        [[ -n $__exitmark_once ]] || \builtin return 0
+        __exitmark_once=
+        \builtin return 130
+    } 2>/dev/null
+}
+
+# The `try` block ends.
+__exitmark_leave() {
+    __exitmark_kept=${__exitmark_kept:-$?} __exitmark_once=
 }
 
 __exitmark_end() {
     \builtin local last="$?"
+    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_guard
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
-    # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
-    [[ $__exitmark_cut$last != cut(0|$__exitmark_before) ]] || last=130
     # An interrupted `eval` leaves zsh's own error flag in $?.
     [[ ${TRY_BLOCK_INTERRUPT-}/$last != 1/[0-3] ]] || last=130
+    [[ $__exitmark_link == terminal ]] || TRY_BLOCK_INTERRUPT=0 TRY_BLOCK_ERROR=0
     __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
-    __exitmark_status=$last __exitmark_cut= __exitmark_code= __exitmark_text=
+    __exitmark_status=$last __exitmark_code= __exitmark_text=
     __exitmark_hook
     \builtin return $last
 }
@@ -117,17 +133,14 @@ __exitmark_exit() {
 
 # At top level, because options and traps set in a function may end with it.
 \builtin unset __exitmark_setup
-\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,dir,err}=
+\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,once,dir,err}=
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
 if [[ $__exitmark_link != terminal ]]; then
     # Copies that outlive `exec >log`, above the numbers that scripts pick.
     [[ $__exitmark_link == split ]] || \exec 2>&1
     \exec {__exitmark_out}>&1
     [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
-    # Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
-    # Outside a loop `break` is an error, which only `eval` keeps from being fatal.
-    \builtin trap '{ [[ -n $__exitmark_status || -z $__exitmark_once ]] ||
-        { __exitmark_cut=cut; \builtin eval "\\builtin break 9999" || \:; }; } 2>/dev/null' INT
+    __exitmark_guard
 fi
 if [[ -n $__exitmark_relayed ]]; then
     # The hook outlives the user's own trap, but errexit runs only the trap.
