@@ -17,9 +17,10 @@ __exitmark_locate() {
     (( ${#PWD} <= 4096 )) || __exitmark_dir=
 }
 
+# No `return` runs while SIGINT may come: a trap that lands in one can leave zsh skipping everything.
 __exitmark_resume() {
     __exitmark_options=
-    \builtin return "$1"
+    [[ $1 == 0 ]] || ( \builtin return "$1" )
 }
 
 # Takes a status that would otherwise make `eval` itself trip errexit.
@@ -69,9 +70,10 @@ __exitmark_run() {
 __exitmark_guard() {
     \builtin unsetopt local_traps
     TRAPINT() {
-        [[ -n $__exitmark_once ]] || \builtin return 0
-        __exitmark_once=
-        \builtin return 130
+        if [[ -n $__exitmark_once ]]; then
+            __exitmark_once=
+            \builtin return 130
+        fi
     } 2>/dev/null
 }
 
@@ -93,7 +95,7 @@ __exitmark_end() {
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_code= __exitmark_text=
     __exitmark_hook
-    \builtin return $last
+    if [[ $__exitmark_link == terminal ]]; then \builtin return $last; else __exitmark_kept=$last; fi
 }
 
 __exitmark_prompt() {
