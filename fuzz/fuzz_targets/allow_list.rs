@@ -13,7 +13,8 @@ use libfuzzer_sys::fuzz_target;
 const PROGRAMS: &str = "a b . alias bash builtin cd command declare echo env eval exec export find \
     flock grep let nice printf pushd read sh sudo test time timeout trap unset watch xargs";
 
-static LIST: LazyLock<AllowList> = LazyLock::new(|| AllowList::new(PROGRAMS.split(' ')).dialect(Dialect::Bash));
+static LIST: LazyLock<AllowList> =
+    LazyLock::new(|| AllowList::new(PROGRAMS.split(' ')).dialect(Dialect::Bash));
 static CONFINED: LazyLock<AllowList> = LazyLock::new(|| LIST.clone().within("/work"));
 
 fuzz_target!(|text: &str| {

@@ -30,7 +30,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
 
     let mut now = Instant::now();
     let options = Options::new().format(Format::invisible().with_id(ID));
-    let mut session = Session::new(now, options.watched(size % 2 == 0).shell_integration(true), Link::new());
+    let mut session = Session::new(
+        now,
+        options.watched(size % 2 == 0).shell_integration(true),
+        Link::new(),
+    );
     let _ = session.submit(now, "true");
     for said in ["1;H;0;bash,tty,1,0", "1;R;?;/"] {
         let marker = format!("{}{said}\x07", FRAGMENTS[0]);

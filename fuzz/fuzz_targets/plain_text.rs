@@ -14,6 +14,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
     let text = text.finish();
     assert_eq!(text, PlainText::convert(stream));
-    let is_plain = |text: &str| text.chars().all(|c| !c.is_control() || c == '\n' || c == '\t');
+    let is_plain = |text: &str| {
+        text.chars()
+            .all(|c| !c.is_control() || c == '\n' || c == '\t')
+    };
     assert!(is_plain(&text) && is_plain(&capture.finish().text()));
 });

@@ -123,7 +123,10 @@ pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
 
 /// What copying a command's output does next.
 pub(crate) enum Copy {
-    Write(Stream, bytes::Bytes),
+    Write(
+        #[cfg_attr(not(feature = "tokio"), expect(dead_code))] Stream,
+        bytes::Bytes,
+    ),
     Stop(Outcome),
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059
 # Every function leaves $? as it found it. `\builtin` gets past aliases and functions.
 
 # say FIELDS [AFTER]: prints one marker, in one write.

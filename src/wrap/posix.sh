@@ -84,6 +84,8 @@ __exitmark_run() {
     *MIRBSD*) if __exitmark_is_complete; then __exitmark_compose "$4"; else __exitmark_compose s; fi ;;
     *) __exitmark_compose "$4" ;;
     esac
+    # 1 and 2 may also be from an error, for which some shells drop the line too.
+    case $__exitmark_last in [12]) __exitmark_stale=0 ;; *) __exitmark_stale=$__exitmark_last ;; esac
     __exitmark_before=$__exitmark_last __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
@@ -135,7 +137,8 @@ __exitmark_end() {
 __exitmark_prompt() {
     \set -- "$?"
     case $__exitmark_status/$1 in
-    /0) __exitmark_report P 130 ;;
+    # The line was cut short, so neither of these is its status.
+    /0 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
     *) __exitmark_report P "${__exitmark_status:-$1}" ;;
     esac
     \return "$1"

@@ -61,7 +61,7 @@ __exitmark_run() {
             __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
         fi
     fi
-    __exitmark_once= __exitmark_number=$2 __exitmark_status= __exitmark_kept=
+    __exitmark_before=$before __exitmark_once= __exitmark_number=$2 __exitmark_status= __exitmark_kept=
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
@@ -88,8 +88,9 @@ __exitmark_end() {
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
-    # An interrupted `eval` leaves zsh's own error flag in $?.
-    [[ ${TRY_BLOCK_INTERRUPT-}/$last != 1/[0-3] ]] || last=130
+    # An interrupt can leave in $? zsh's own error flag, or the status of the command before. Only an
+    # interrupt gets past `always`, to the prompt hook.
+    [[ ${1-$TRY_BLOCK_INTERRUPT}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_INTERRUPT=0 TRY_BLOCK_ERROR=0
     __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
@@ -100,7 +101,7 @@ __exitmark_end() {
 
 __exitmark_prompt() {
     {
-        __exitmark_end || \:
+        __exitmark_end 1 || \:
         [[ -z $__exitmark_announce ]] ||
             __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
     } 2>/dev/null
