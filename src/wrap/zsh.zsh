@@ -17,10 +17,9 @@ __exitmark_locate() {
     (( ${#PWD} <= 4096 )) || __exitmark_dir=
 }
 
-# No `return` runs while SIGINT may come: a trap that lands in one can leave zsh skipping everything.
 __exitmark_resume() {
     __exitmark_options=
-    [[ $1 == 0 ]] || ( \builtin return "$1" )
+    \builtin return "$1"
 }
 
 # Takes a status that would otherwise make `eval` itself trip errexit.
@@ -65,16 +64,12 @@ __exitmark_run() {
     __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
-# Without a terminal SIGINT would end the shell. Within the typed line's `try` block, interrupt just
-# that; `end` then clears the interrupt.
+# Without a terminal SIGINT would end the shell. Within the typed line's `try` block, raise an error
+# instead, which ends the `eval`. A trap that runs `break` or `return` can leave zsh's count of loops
+# to break out of above zero, and zsh then skips every later command.
 __exitmark_guard() {
     \builtin unsetopt local_traps
-    TRAPINT() {
-        if [[ -n $__exitmark_once ]]; then
-            __exitmark_once=
-            \builtin return 130
-        fi
-    } 2>/dev/null
+    \builtin trap '{ [[ -z $__exitmark_once ]] || { __exitmark_cut=1; \: $((1/0)); }; } 2>/dev/null' INT
 }
 
 # The `try` block ends.
@@ -90,8 +85,8 @@ __exitmark_end() {
     last=${__exitmark_kept:-$last}
     # An interrupt can leave in $? zsh's own error flag, or the status of the command before. Only an
     # interrupt gets past `always`, to the prompt hook.
-    [[ ${1-$TRY_BLOCK_INTERRUPT}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
-    [[ $__exitmark_link == terminal ]] || TRY_BLOCK_INTERRUPT=0 TRY_BLOCK_ERROR=0
+    [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
+    [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
     __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_code= __exitmark_text=
@@ -136,7 +131,7 @@ __exitmark_exit() {
 
 # At top level, because options and traps set in a function may end with it.
 \builtin unset __exitmark_setup
-\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,once,dir,err}=
+\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,dir,err}=
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
 if [[ $__exitmark_link != terminal ]]; then
     # Copies that outlive `exec >log`, above the numbers that scripts pick.
