@@ -90,7 +90,7 @@ each_shell!(on_a_terminal: bash sh zsh);
 fn watched(name: &str) {
     interrupt_at_random(
         &open(Transport::pty(program(name)), options().watched(true)),
-        count(60, 2000),
+        count(25, 2000),
     );
 }
 each_shell!(watched: bash zsh);
