@@ -110,17 +110,10 @@ fn remote_commands_are_stopped_by_keys_and_ssh_is_spared() {
 
 #[test]
 fn a_portable_pty_is_a_stream_like_any_other() {
-    let pair = portable_pty::native_pty_system()
-        .openpty(Default::default())
-        .unwrap();
-    let mut child = pair
-        .slave
-        .spawn_command(portable_pty::CommandBuilder::new("sh"))
-        .unwrap();
-    drop(pair.slave);
+    let (master, mut child) = crate::shells::portable_sh();
     let (reader, writer) = (
-        pair.master.try_clone_reader().unwrap(),
-        pair.master.take_writer().unwrap(),
+        master.try_clone_reader().unwrap(),
+        master.take_writer().unwrap(),
     );
     let shell = Shell::connect(reader, writer, options()).unwrap();
     assert_eq!(

@@ -55,23 +55,16 @@ impl<T: Write> Write for Rough<T> {
 fn every_result_is_right_or_an_error() {
     let (mut random, mut right) = (random(), 0);
     for round in 0..count(12, 400) {
-        let pair = portable_pty::native_pty_system()
-            .openpty(Default::default())
-            .unwrap();
-        let mut child = pair
-            .slave
-            .spawn_command(portable_pty::CommandBuilder::new("sh"))
-            .unwrap();
-        drop(pair.slave);
+        let (master, mut child) = crate::shells::portable_sh();
         let mut limits = [random.usize(..40_000), usize::MAX];
         limits.rotate_left(usize::from(round % 6 == 0));
         let reader = Rough {
-            inner: pair.master.try_clone_reader().unwrap(),
+            inner: master.try_clone_reader().unwrap(),
             random: random.fork(),
             left: limits[0],
         };
         let writer = Rough {
-            inner: pair.master.take_writer().unwrap(),
+            inner: master.take_writer().unwrap(),
             random: random.fork(),
             left: limits[1],
         };

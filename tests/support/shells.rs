@@ -2,14 +2,21 @@
 
 #![allow(
     dead_code,
+    unused_imports,
     unused_macros,
     reason = "each test program uses its own part"
 )]
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use exitmark::{Options, Program, Shell, Transport};
+use portable_pty::{Child, CommandBuilder, MasterPty};
+
+#[path = "waiting.rs"]
+mod waiting;
+
+pub(crate) use waiting::{eventually, is_running};
 
 /// Long enough for a loaded machine. No test waits this long unless it fails.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
@@ -60,19 +67,13 @@ pub(crate) fn say(shell: &Shell, command: &str) -> String {
     outcome.text()
 }
 
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-/// Whether a process runs. An orphan that init has not collected yet does not.
-pub(crate) fn is_running(pid: &str) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
+/// `sh` on a terminal from `portable-pty`.
+pub(crate) fn portable_sh() -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send + Sync>) {
+    let pair = portable_pty::native_pty_system()
+        .openpty(Default::default())
+        .unwrap();
+    let child = pair.slave.spawn_command(CommandBuilder::new("sh")).unwrap();
+    (pair.master, child)
 }
 
 pub(crate) fn exists(pid: &str) -> bool {

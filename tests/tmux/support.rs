@@ -2,10 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use exitmark::tmux::{ExistingPane, Job, NewPane, Report};
 use tempfile::TempDir;
+
+#[path = "../support/waiting.rs"]
+mod waiting;
+
+pub(crate) use waiting::{eventually, is_running};
 
 /// Only a hang takes this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
@@ -19,26 +24,6 @@ pub(crate) fn tmux(socket: &Path, args: &[&str]) -> String {
     let output = command.env_remove("TMUX").output().unwrap();
     assert!(output.status.success(), "{args:?}: {output:?}");
     String::from_utf8(output.stdout).unwrap().trim_end().into()
-}
-
-#[track_caller]
-pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-/// A zombie does not count: it may have no parent that collects it.
-pub(crate) fn is_running(pid: &str) -> bool {
-    let pid: u32 = pid.trim().parse().unwrap();
-    if cfg!(target_os = "linux") {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
-        return stat.is_ok_and(|stat| !stat.contains(") Z "));
-    }
-    let probe = Command::new("kill").args(["-0", &pid.to_string()]).output();
-    probe.unwrap().status.success()
 }
 
 pub(crate) fn kill(signal: &str, pid: &str) {
