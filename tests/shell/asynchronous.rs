@@ -139,8 +139,9 @@ async fn a_reader_that_stops_holds_the_command_up_and_loses_nothing() {
 #[tokio::test]
 async fn interactive_work_reads_as_it_does_blocking() {
     let shell = Shell::open(Transport::pty(program("bash")), options().restart(true)).unwrap();
+    // The job itself prints the line: a Ctrl-C that meets bash as it forks is lost, and SIGTERM follows.
     let mut asking = shell
-        .start("read -sp 'Key: ' v; echo \"got $v\"; sleep 100")
+        .start(r#"read -sp 'Key: ' v; sh -c 'echo "got $0"; exec sleep 100' "$v""#)
         .unwrap();
     assert!(
         matches!(asking.wait_timeout(PATIENCE).await.unwrap(), State::AwaitingInput(prompt) if prompt.is_secret())
