@@ -50,6 +50,10 @@ __exitmark_keep() {
     __exitmark_kept=$?
 }
 
+__exitmark_disarm() {
+    __exitmark_kept=${__exitmark_kept:-$?} __exitmark_armed='' __exitmark_inner=''
+}
+
 # add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 __exitmark_add() {
     __exitmark_last=$?
@@ -82,6 +86,12 @@ __exitmark_run() {
     terminal/*) __exitmark_compose "$4" ;;
     # Without a terminal, a syntax error would end mksh.
     *MIRBSD*) if __exitmark_is_complete; then __exitmark_compose "$4"; else __exitmark_compose s; fi ;;
+    # The error that stops ksh93 would end it too, if raised outside `command eval`.
+    */Version*)
+        __exitmark_compose "$4"
+        __exitmark_inner=$__exitmark_code __exitmark_armed=''
+        __exitmark_code='__exitmark_armed=1; \command eval "$__exitmark_inner"; { __exitmark_disarm; } 2>/dev/null'
+        ;;
     *) __exitmark_compose "$4" ;;
     esac
     # 1 and 2 may also be from an error, for which some shells drop the line too.
@@ -137,8 +147,8 @@ __exitmark_end() {
 __exitmark_prompt() {
     \set -- "$?"
     case $__exitmark_status/$1 in
-    # The line was cut short, so neither of these is its status.
-    /0 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
+    # The line was cut short, so none of these is its status. 256 is ksh93's signal without a number.
+    /0 | /256 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
     *) __exitmark_report P "${__exitmark_status:-$1}" ;;
     esac
     \return "$1"
@@ -200,7 +210,7 @@ terminal)
     case ${KSH_VERSION-} in
     '') __exitmark_leave='\break 9999' ;;
     # Only an error leaves a function as well.
-    Version*) __exitmark_leave='\eval ")" 2>/dev/null' ;;
+    Version*) __exitmark_leave='case ${__exitmark_armed-} in 1) \eval ")" 2>/dev/null ;; esac' ;;
     *) __exitmark_leave='' ;;
     esac
     if \test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then

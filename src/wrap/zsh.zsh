@@ -13,7 +13,7 @@ __exitmark_say() {
 __exitmark_locate() {
     \builtin emulate -L zsh -o extended_glob +o multibyte
     \builtin local MATCH MBEGIN MEND
-    __exitmark_dir=${PWD//(#m)[$'\x01'-$'\x1f'%;]/%${(l:2::0:)$(([##16] #MATCH))}}
+    __exitmark_pwd=$PWD __exitmark_dir=${PWD//(#m)[$'\x01'-$'\x1f'%;]/%${(l:2::0:)$(([##16] #MATCH))}}
     (( ${#PWD} <= 4096 )) || __exitmark_dir=
 }
 
@@ -37,7 +37,25 @@ __exitmark_add() {
 }
 
 # run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+# A SIGINT that meets zsh as it parses can cut the text short, and make it read the rest from the
+# terminal. Interrupts wait for the begin marker, so the code prints that itself, once it is parsed.
 __exitmark_run() {
+    __exitmark_compose "$@" || \builtin return "$?"
+    [[ -z $__exitmark_code ]] || __exitmark_parses || __exitmark_begin
+}
+
+# Parses the code under the user's own options, and runs none of it.
+__exitmark_parses() {
+    \builtin eval "\\builtin return 0; $__exitmark_code"
+}
+
+__exitmark_begin() {
+    \builtin emulate -L zsh
+    __exitmark_number=$__exitmark_next __exitmark_status=''
+    __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
+}
+
+__exitmark_compose() {
     \builtin local before="${__exitmark_kept:-$?}" flags="$-" lf=$'\n' restore
     \builtin emulate -L zsh
     __exitmark_code=
@@ -60,8 +78,8 @@ __exitmark_run() {
             __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
         fi
     fi
-    __exitmark_before=$before __exitmark_once= __exitmark_number=$2 __exitmark_status= __exitmark_kept=
-    __exitmark_say "$2;B" "$__exitmark_lf"
+    __exitmark_code="{ __exitmark_begin; } 2>/dev/null; $__exitmark_code"
+    __exitmark_before=$before __exitmark_once= __exitmark_next=$2 __exitmark_kept=
 }
 
 # Without a terminal SIGINT would end the shell. Within the typed line's `try` block, raise an error
@@ -87,10 +105,11 @@ __exitmark_end() {
     # interrupt gets past `always`, to the prompt hook.
     [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
-    __exitmark_locate
+    # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
+    [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_code= __exitmark_text=
-    __exitmark_hook
+    [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
     if [[ $__exitmark_link == terminal ]]; then \builtin return $last; else __exitmark_kept=$last; fi
 }
 
@@ -131,7 +150,7 @@ __exitmark_exit() {
 
 # At top level, because options and traps set in a function may end with it.
 \builtin unset __exitmark_setup
-\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,dir,err}=
+\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err}=
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
 if [[ $__exitmark_link != terminal ]]; then
     # Copies that outlive `exec >log`, above the numbers that scripts pick.

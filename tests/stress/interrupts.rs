@@ -23,7 +23,7 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
     });
     let mut random = random();
     for round in 0..rounds {
-        let (text, own) = match random.u8(..5) {
+        let (text, own) = match random.u8(..6) {
             0 => ("sleep 100".to_owned(), None),
             1 => ("while :; do :; done".to_owned(), None),
             2 => ("sh -c 'exit 7'".to_owned(), Some(7)),
@@ -31,6 +31,8 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
                 format!("(exit 8) # {}", "'x".repeat(random.usize(..8000))),
                 Some(8),
             ),
+            // Slow to parse. Cut short there, it would succeed or wait for more.
+            4 => (": a; ".repeat(150) + "false", Some(1)),
             _ => ("false".to_owned(), Some(1)),
         };
         let scale = random.choice([100, 1000, 5000]).unwrap();
@@ -85,12 +87,12 @@ fn on_a_terminal(name: &str) {
         count(60, 2000),
     );
 }
-each_shell!(on_a_terminal: bash sh zsh);
+each_shell!(on_a_terminal: bash sh zsh mksh);
 
 fn watched(name: &str) {
     interrupt_at_random(
         &open(Transport::pty(program(name)), options().watched(true)),
-        count(25, 2000),
+        count(60, 2000),
     );
 }
 each_shell!(watched: bash zsh);
@@ -101,7 +103,7 @@ fn on_pipes(name: &str) {
         count(60, 2000),
     );
 }
-each_shell!(on_pipes: bash sh zsh);
+each_shell!(on_pipes: bash sh zsh ash ksh);
 
 #[test]
 fn with_every_core_busy() {

@@ -5,7 +5,7 @@ use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
 
@@ -19,6 +19,9 @@ use crate::wrap::{Dialect, WrapError};
 use crate::{Signal, Status, Stream};
 
 const STDIN: usize = 2;
+/// How often a SIGINT that is held back is tried again, and for how long it may be held.
+const RETRY: Duration = Duration::from_millis(1);
+const LONGEST_HOLD: Duration = Duration::from_millis(100);
 
 pub(crate) struct Pipes {
     process: Process,
@@ -29,6 +32,14 @@ pub(crate) struct Pipes {
     stdin_slot: Arc<OwnedFd>,
     /// The shell's children when it was last inspected, before the running command: its jobs.
     jobs: Vec<Pid>,
+    interrupt: Option<Interrupt>,
+}
+
+/// A SIGINT that has yet to be sent.
+struct Interrupt {
+    shell: Pid,
+    due: Instant,
+    latest: Instant,
 }
 
 impl Pipes {
@@ -57,7 +68,31 @@ impl Pipes {
             stdin,
             process: Process::spawn(command, false)?,
             jobs: Vec::new(),
+            interrupt: None,
         })
+    }
+
+    /// The shell's children that belong to the running command.
+    fn started_by(&self, shell: Pid) -> Vec<Pid> {
+        let mut children = procfs::children(shell, shell);
+        children.retain(|child| !self.jobs.contains(child));
+        children
+    }
+
+    /// Sends the SIGINT that is due, unless the shell is between starting a child and waiting for
+    /// it. Without job control bash swaps its handler there, and a SIGINT that meets the swap makes
+    /// it signal itself for ever.
+    fn send_interrupt(&mut self, now: Instant) {
+        let Some(mut interrupt) = self.interrupt.take_if(|interrupt| interrupt.due <= now) else {
+            return;
+        };
+        let shell = interrupt.shell;
+        if now < interrupt.latest && procfs::is_busy(shell) && !self.started_by(shell).is_empty() {
+            interrupt.due = now + RETRY;
+            self.interrupt = Some(interrupt);
+        } else if let Some(group) = procfs::group_of(shell) {
+            signal_group(group, Signal::INT);
+        }
     }
 }
 
@@ -103,24 +138,40 @@ impl Port for Pipes {
         self.stdin.write(bytes)
     }
 
+    fn timer(&self) -> Option<Instant> {
+        self.interrupt.as_ref().map(|interrupt| interrupt.due)
+    }
+
+    fn on_timer(&mut self, _: &mut Session, now: Instant) -> Option<Status> {
+        self.send_interrupt(now);
+        None
+    }
+
     fn act(&mut self, action: &Action) -> Option<Foreground> {
-        let within = |shell: u32| shell_within(self.process.pid, shell);
-        let children = |shell: Pid| procfs::children(shell, shell);
+        let leader = self.process.pid;
+        let within = |shell: u32| shell_within(leader, shell);
         match *action {
             Action::Inspect { shell } => {
-                self.jobs = children(within(shell)?);
+                // Another command is about to be typed, and the SIGINT was not for that one.
+                self.interrupt = None;
+                let shell = within(shell)?;
+                self.jobs = procfs::children(shell, shell);
                 return Some(Foreground::default());
             }
             Action::InterruptShell { shell } => {
-                signal_group(procfs::group_of(within(shell)?)?, Signal::INT)
+                let now = Instant::now();
+                self.interrupt = Some(Interrupt {
+                    shell: within(shell)?,
+                    due: now,
+                    latest: now + LONGEST_HOLD,
+                });
+                self.send_interrupt(now);
             }
             Action::SignalJob {
                 shell,
                 signal: which,
             } => {
-                let mut own = children(within(shell)?);
-                own.retain(|child| !self.jobs.contains(child));
-                procfs::with_descendants(own)
+                procfs::with_descendants(self.started_by(within(shell)?))
                     .into_iter()
                     .for_each(|pid| signal(pid, which));
             }

@@ -39,6 +39,13 @@ pub(super) fn children(pid: Pid, thread: Pid) -> Vec<Pid> {
         .collect()
 }
 
+/// Whether a process is known to be at work, rather than waiting for something.
+pub(super) fn is_busy(pid: Pid) -> bool {
+    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let state = stat.rsplit(|&byte| byte == b')').next();
+    matches!(state, Some([b' ', b'R' | b'D', ..]))
+}
+
 /// `roots`, and all that descends from them.
 pub(super) fn with_descendants(mut roots: Vec<Pid>) -> Vec<Pid> {
     // Stops a fork bomb from keeping this walk going.
