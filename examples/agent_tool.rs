@@ -8,6 +8,7 @@
 //! ```
 
 use std::error::Error;
+use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
 use exitmark::{Command, Options, Program, Running, Shell, State, Transport};
@@ -26,9 +27,9 @@ struct Call {
 fn answer(
     shell: &Shell,
     current: &mut Option<Running>,
-    line: &str,
+    line: &[u8],
 ) -> Result<Value, Box<dyn Error>> {
-    let call: Call = serde_json::from_str(line.trim_start_matches('\u{feff}'))?;
+    let call: Call = serde_json::from_str(str::from_utf8(line)?.trim_start_matches('\u{feff}'))?;
     let limit = Duration::try_from_secs_f64(call.seconds.unwrap_or(10.0))?;
     let running = match (call.run, &mut *current) {
         (Some(text), None) => current.insert(shell.start(Command::new(text))?),
@@ -71,14 +72,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         options,
     )?;
     let mut current = None;
-    for line in std::io::stdin().lines() {
+    for line in io::stdin().lock().split(b'\n') {
         let line = line?;
-        if !line.trim().is_empty() {
+        if !line.trim_ascii().is_empty() {
             let reply = answer(&shell, &mut current, &line);
-            println!(
-                "{}",
-                reply.unwrap_or_else(|error| json!({ "error": error.to_string() }))
-            );
+            let reply = reply.unwrap_or_else(|error| json!({ "error": error.to_string() }));
+            writeln!(io::stdout(), "{reply}")?;
         }
     }
     Ok(())

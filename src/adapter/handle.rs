@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::Result;
 use super::driver::{Driver, Hub};
+use super::record::Record;
 use crate::output::Output;
 use crate::session::Refusal;
 use crate::wrap::Dialect;
@@ -175,11 +176,8 @@ impl Ticket {
 
     pub(crate) fn take_output(&self) -> Output {
         self.hub.with(|driver, _| {
-            let live = driver
-                .records
-                .get_mut(&self.id)
-                .and_then(|record| record.live.as_mut());
-            live.map(|live| live.take_output()).unwrap_or_default()
+            let record = driver.records.get_mut(&self.id);
+            record.and_then(Record::take_output).unwrap_or_default()
         })
     }
 }
@@ -229,12 +227,14 @@ macro_rules! shell_methods {
         }
 
         /// Stops whatever holds the shell: the running command, or else the next in line and
-        /// whatever a person started by hand. It sends Ctrl-C, and then tries harder means.
+        /// whatever was started by hand. It sends Ctrl-C, and then tries harder means, but not on
+        /// what a [watching](crate::Options::watched) person started.
         pub fn interrupt(&self) {
             self.handle.interrupt();
         }
 
-        /// Sets the size of the terminal. It does nothing to pipes, or to a caller's own stream.
+        /// Sets the size of the terminal, to at least 10 by 2. It does nothing to pipes, or to a
+        /// caller's own stream.
         ///
         /// # Errors
         ///
@@ -293,6 +293,7 @@ macro_rules! running_methods {
 
         /// What the command has printed since the last call, stdout and stderr together, within
         /// the [capture limit](crate::Options::capture_limit). Its final result still has it all.
+        /// Half a character or escape sequence waits for its other half, or for the command's end.
         pub fn take_output(&mut self) -> $crate::output::Output {
             self.ticket.take_output()
         }

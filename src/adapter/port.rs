@@ -201,7 +201,7 @@ impl Local {
     }
 
     pub(super) fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {
-        self.transport.size = (cols, rows);
+        let (cols, rows) = self.transport.set_size(cols, rows);
         self.port
             .as_mut()
             .map_or(Ok(()), |port| port.resize(cols, rows))

@@ -76,6 +76,15 @@ impl Record {
         }
     }
 
+    pub(super) fn take_output(&mut self) -> Option<Output> {
+        let live = self.live.as_mut()?;
+        let mut output = std::mem::replace(&mut live.fresh, Capture::new(live.limit)).finish();
+        if self.ending.is_none() {
+            live.fresh.push(&output.split_off_unfinished());
+        }
+        Some(output)
+    }
+
     pub(super) fn tell(&mut self, update: Update) {
         if let Some(live) = &mut self.live {
             live.push(update);
@@ -200,10 +209,6 @@ impl Live {
             0 => self.pop(),
             skipped => Some(Update::Skipped(skipped)),
         }
-    }
-
-    pub(super) fn take_output(&mut self) -> Output {
-        std::mem::replace(&mut self.fresh, Capture::new(self.limit)).finish()
     }
 
     /// The first match in the text since the last one, and its end. `None` for the end means that

@@ -13,7 +13,7 @@ use crate::tmux::{ExistingPane, NewPane, PanePort};
 #[must_use]
 pub struct Transport {
     kind: Kind,
-    pub(super) size: (u16, u16),
+    size: (u16, u16),
 }
 
 #[derive(Clone, Debug)]
@@ -64,10 +64,16 @@ impl Transport {
         }
     }
 
-    /// The terminal's first size. Default: 80 by 24.
+    /// The terminal's first size, which is at least 10 by 2. Default: 80 by 24.
     pub fn size(mut self, cols: u16, rows: u16) -> Self {
-        self.size = (cols, rows);
+        self.set_size(cols, rows);
         self
+    }
+
+    /// The line editors of bash and zsh crash on a smaller terminal.
+    pub(super) fn set_size(&mut self, cols: u16, rows: u16) -> (u16, u16) {
+        self.size = (cols.max(10), rows.max(2));
+        self.size
     }
 
     /// The options as this transport needs them.

@@ -102,6 +102,19 @@ impl Output {
         self.dropped
     }
 
+    /// Takes away a last character or escape sequence that is not complete.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn split_off_unfinished(&mut self) -> Bytes {
+        let last = if self.dropped == 0 {
+            self.head()
+        } else {
+            self.tail()
+        };
+        let end = self.bytes.len() - super::text::unfinished(last);
+        self.cut = self.cut.min(end);
+        self.bytes.split_off(end)
+    }
+
     /// The [plain text](super::PlainText), with a line that says where and how much was dropped.
     #[cfg(feature = "text")]
     pub fn text(&self) -> String {

@@ -2,10 +2,15 @@
 
 use super::utf8::Decoder;
 
+const ESC: u8 = 0x1b;
+/// Ends any sequence.
+const CANCEL: u8 = 0x18;
+
 /// Turns terminal output into plain text, however it is cut into chunks.
 ///
 /// Escape sequences and control characters go, but for tabs and line feeds. Text after a carriage
 /// return replaces its line, so a progress bar leaves its last state. Invalid UTF-8 becomes U+FFFD.
+/// A sequence that is never closed ends with its line.
 ///
 /// ```
 /// use exitmark::output::PlainText;
@@ -16,6 +21,8 @@ use super::utf8::Decoder;
 pub struct PlainText {
     decoder: Decoder,
     parser: vte::Parser,
+    /// This line has had an ESC.
+    may_be_open: bool,
     page: Page,
 }
 
@@ -37,7 +44,16 @@ impl PlainText {
     pub fn push(&mut self, chunk: &[u8]) {
         // vte loses a character that a chunk splits.
         let whole = self.decoder.decode(chunk);
-        self.parser.advance(&mut self.page, whole.as_bytes());
+        let mut rest = whole.as_bytes();
+        while let Some(at) = memchr::memchr(if self.may_be_open { b'\n' } else { ESC }, rest) {
+            self.parser.advance(&mut self.page, &rest[..at]);
+            if self.may_be_open {
+                self.parser.advance(&mut self.page, &[CANCEL]);
+            }
+            self.may_be_open = !self.may_be_open;
+            rest = &rest[at..];
+        }
+        self.parser.advance(&mut self.page, rest);
     }
 
     /// The text so far. Its last line may still change.
@@ -68,6 +84,21 @@ impl std::fmt::Debug for PlainText {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("PlainText").field(&self.as_str()).finish()
     }
+}
+
+/// How many bytes at the end are the start of a character or of a short escape sequence.
+#[cfg(feature = "blocking")]
+pub(super) fn unfinished(bytes: &[u8]) -> usize {
+    use regex::bytes::Regex;
+    use std::sync::LazyLock;
+
+    static OPEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\x1b(\[[0-?]*[ -/]*|[\]P][^\x07\x1b\n]*\x1b?|[ -/]*)$")
+            .expect("a valid regex")
+    });
+    let last = &bytes[bytes.len().saturating_sub(4096)..];
+    OPEN.find(last)
+        .map_or_else(|| super::utf8::unfinished(last), |open| open.len())
 }
 
 #[derive(Default)]

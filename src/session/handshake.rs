@@ -12,10 +12,10 @@ use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Level, Phase, Prompt, State,
     Stream, after, millis,
 };
-use crate::Status;
 use crate::marker::Marker;
 use crate::wrap::probe::{self, Hello};
 use crate::wrap::{Dialect, Wiring, Wrapper};
+use crate::{Signal, Status};
 
 const FIRST_RETRY: Duration = millis(250);
 const LAST_RETRY: Duration = millis(2000);
@@ -397,6 +397,13 @@ impl State {
         if !same_shell && active.started.is_none() {
             return self.fail_active(Failure::NotDelivered);
         }
+        // ksh93 gives a death by signal as 256 plus its number.
+        let status = match status {
+            Status::Code(code @ 257..384) if hello.dialect == Dialect::Posix => {
+                Status::Signal(Signal::from_number(code - 256))
+            }
+            status => status,
+        };
         // A shell that dropped the command's line may have kept an older success in `$?`.
         let is_own = same_shell && !status.success();
         self.finish(if is_own { status } else { Status::Unknown }, None);
@@ -460,6 +467,7 @@ impl State {
         self.phase = Phase::Working;
         self.turn = Default::default();
         self.turn.await_prompt(self.now);
+        let cwd = self.outlet.folder(cwd);
         self.outlet.push(Event::Ready {
             dialect,
             inside,

@@ -233,6 +233,7 @@ impl State {
             }
             if self.active.is_none() && matches!(self.phase, Phase::Working) {
                 self.turn.on_keys_at_prompt(&keys);
+                self.clearing = None;
             }
             if keys.contains(&CTRL_C) {
                 self.note_ctrl_c();

@@ -81,6 +81,35 @@ impl State {
         if self.on_terminal() == Some(true) && !self.is_starting() && !self.keyboard.is_typing() {
             self.keyboard.press(&[CTRL_C]);
             self.turn.disturb();
+            // What a person started is theirs to end.
+            if !self.options.watched {
+                self.clearing.get_or_insert(Stopping {
+                    tried: 1,
+                    next_at: Some(after(self.now, self.options.interrupt_grace)),
+                });
+            }
+        }
+    }
+
+    pub(super) fn clearing_timer(&self) -> Option<Instant> {
+        self.clearing.as_ref()?.next_at
+    }
+
+    /// Takes the next means against a program that outlived that Ctrl-C.
+    pub(super) fn on_clearing_timer(&mut self) {
+        let now = self.now;
+        let is_due = |clearing: &mut Stopping| clearing.next_at.is_some_and(|at| at <= now);
+        let Some(Stopping { tried, .. }) = self.clearing.take_if(is_due) else {
+            return;
+        };
+        if let (Some(&Means::Job(signal)), Some(shell)) =
+            (LOCAL_TERMINAL.get(tried), self.local_shell())
+        {
+            self.actions.push_back(Action::SignalJob { shell, signal });
+            self.clearing = Some(Stopping {
+                tried: tried + 1,
+                next_at: Some(after(now, self.options.interrupt_grace)),
+            });
         }
     }
 
@@ -104,7 +133,10 @@ impl State {
         }
         let Some(active) = self.active.as_mut().filter(|active| active.id == id) else {
             // It waited in vain, perhaps behind a program that was started by stray input.
-            if self.cancel(id) == Some(true) && self.active.is_none() && !self.options.watched {
+            let was_kept_waiting = self
+                .cancel(id)
+                .is_some_and(|timed_out| timed_out || self.is_held_up());
+            if was_kept_waiting && self.active.is_none() && !self.options.watched {
                 self.interrupt_person();
             }
             return;

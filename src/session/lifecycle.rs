@@ -64,6 +64,7 @@ impl State {
             self.queue.set_clock(id, after(self.now, timeout));
         }
         self.watch.restart(self.now);
+        self.clearing = None;
         self.active = Some(Active {
             id,
             text: command.text,
@@ -152,6 +153,7 @@ impl State {
         if self.levels.len() == 1 && cwd.is_some() && cwd != self.cwd {
             self.cwd.clone_from(&cwd);
         }
+        let cwd = self.outlet.folder(cwd);
         self.outlet.push(Event::Finished {
             id,
             status,
@@ -237,7 +239,8 @@ impl State {
             self.link = link;
             self.turn = Default::default();
             self.outlet.forget_tail();
-            let cwd = self.cwd.clone();
+            self.clearing = None;
+            let cwd = self.outlet.folder(self.cwd.clone());
             self.outlet.push(Event::Restarted { cwd });
             self.greet(Purpose::Start);
         }

@@ -28,6 +28,7 @@ pub use self::event::{
 };
 use self::handshake::{Handshake, Purpose};
 use self::input::Keyboard;
+use self::interrupt::Stopping;
 use self::lifecycle::Active;
 pub use self::options::{Command, CommandId, Link, Options, Secret};
 #[cfg(feature = "blocking")]
@@ -111,6 +112,8 @@ struct State {
     /// The command that is typed or running in the innermost shell.
     active: Option<Active>,
     turn: Turn,
+    /// The stopping of a program that holds an unwatched shell, and that no command started.
+    clearing: Option<Stopping>,
     watch: Watch,
     keyboard: Keyboard,
     queries: Queries,
@@ -147,8 +150,8 @@ struct Level {
     marks_stderr: bool,
     /// What its exit marker said, and whether the shell was sure of it.
     exit: Option<(Status, bool)>,
-    /// How many more times to type `exit`, once it is to be left.
-    leaving: Option<u8>,
+    /// The commands to end it that are still to try, once it is to be left.
+    leaving: Option<&'static [&'static str]>,
 }
 
 impl Session {
@@ -167,6 +170,7 @@ impl Session {
                 queue: Queue::default(),
                 active: None,
                 turn: Turn::default(),
+                clearing: None,
                 watch: Watch::default(),
                 keyboard: Keyboard::default(),
                 queries: Queries::default(),
@@ -288,6 +292,7 @@ impl Session {
         self.step(now, |state, filters| {
             state.on_command_timer(filters);
             state.on_interrupt_timer();
+            state.on_clearing_timer();
             state.on_handshake_timer(filters);
             state.on_barrier_timer();
             state.on_gate_timer();
@@ -341,6 +346,7 @@ impl Session {
             phase,
             state.queue.timer(),
             state.interrupt_timer(),
+            state.clearing_timer(),
             state.watch_timer(),
             state.input_timer(),
             state.keyboard.timer(),

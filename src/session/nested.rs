@@ -33,16 +33,14 @@ impl State {
             return self.interrupt(filters, outer);
         };
         for level in &mut self.levels[depth..] {
-            // A shell with jobs refuses the first `exit`.
-            level.leaving.get_or_insert(2);
+            level.leaving.get_or_insert(level.wrapper.exits());
         }
     }
 
     /// Queues `exit` for a shell that is to be left.
     pub(super) fn queue_exit(&mut self) -> Option<CommandId> {
-        let tries = self.levels.last_mut()?.leaving.as_mut()?;
-        *tries = tries.checked_sub(1)?;
-        let mut exit = Command::new("exit");
+        let left = self.levels.last_mut()?.leaving.as_mut()?;
+        let mut exit = Command::new(*left.split_off_first()?);
         exit.inside = self.inside();
         Some(self.enqueue(exit))
     }

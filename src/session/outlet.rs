@@ -1,6 +1,7 @@
 //! Turns labelled bytes into events: secrets out, line ends exact, and the view for a person.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
@@ -9,6 +10,7 @@ use regex::Regex;
 use super::{CommandId, Event, Refusal, Stream};
 use crate::filter::LineEnds;
 use crate::filter::redact::Redactor;
+use crate::marker::path_from_bytes;
 
 /// Enough of the latest output for a prompt or an error message.
 const TAIL: usize = 400;
@@ -125,6 +127,15 @@ impl Outlet {
 
     pub(super) fn without_secrets(&self, bytes: &[u8]) -> Vec<u8> {
         Redactor::default().redact(&self.secrets, bytes, true)
+    }
+
+    /// A folder as an event may name it.
+    pub(super) fn folder(&self, cwd: Option<PathBuf>) -> Option<PathBuf> {
+        if self.secrets.is_empty() {
+            return cwd;
+        }
+        let name = self.without_secrets(cwd?.as_os_str().as_encoded_bytes());
+        Some(path_from_bytes(name))
     }
 
     /// The end of what has been printed since [`forget_tail`](Self::forget_tail), echo aside.

@@ -55,7 +55,7 @@ impl Barrier {
         self.retry_at
     }
 
-    pub(super) fn is_overdue(&self) -> bool {
+    fn is_overdue(&self) -> bool {
         self.wait > 2 * FIRST_RETRY
     }
 }
@@ -141,6 +141,15 @@ impl State {
             if let Some(entry) = self.queue.remove(id) {
                 self.type_command(filters, entry);
             }
+        }
+    }
+
+    /// Whether something other than a command keeps the shell from taking the next.
+    pub(super) fn is_held_up(&self) -> bool {
+        match &self.phase {
+            Phase::Working => self.turn.person_busy,
+            Phase::Syncing(barrier) => barrier.is_overdue(),
+            _ => false,
         }
     }
 

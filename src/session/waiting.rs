@@ -77,16 +77,13 @@ impl State {
     }
 
     fn look_timer(&self) -> Option<Instant> {
-        let is_held_up = match &self.phase {
+        let is_awaited = match &self.phase {
             Phase::Working if self.active.is_some() => true,
-            Phase::Working => {
-                self.turn.person_busy() && self.queue.next_for(self.inside()).is_some()
-            }
-            Phase::Syncing(barrier) => barrier.is_overdue(),
-            _ => false,
+            Phase::Working => self.is_held_up() && self.queue.next_for(self.inside()).is_some(),
+            _ => self.is_held_up(),
         };
         let is_possible = self.on_terminal() == Some(true) && self.local_shell().is_some();
-        self.watch.look_at.filter(|_| is_held_up && is_possible)
+        self.watch.look_at.filter(|_| is_awaited && is_possible)
     }
 
     fn silence_timer(&self) -> Option<Instant> {

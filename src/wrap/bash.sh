@@ -202,10 +202,13 @@ __exitmark_start() {
     if [[ -n $__exitmark_unwatched ]]; then
         \builtin set +o history +H
         # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
-        [[ $- != *i* ]] || { PS1='${__exitmark_none-}' PS0='' PS2='' && \builtin export -n PS1; }
-        \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
-        \builtin unset TMOUT HISTFILE 2>/dev/null || \:
-    fi
+        [[ $- != *i* ]] || {
+            \builtin printf -v PS1 %s '${__exitmark_none-}'
+            \builtin export -n PS1 PS0='' PS2=''
+        } || \:
+        \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER= || \:
+        \builtin unset TMOUT HISTFILE || \:
+    fi 2>/dev/null
     __exitmark_attach
     __exitmark_locate
     __exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"

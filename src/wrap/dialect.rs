@@ -36,6 +36,8 @@ pub(super) struct Syntax {
     pub(super) assign: &'static str,
     /// Types the first piece of the script, types a later piece, and runs the whole.
     pub(super) load: [&'static str; 3],
+    /// Goes before each bare argument of a call.
+    pub(super) literal: &'static str,
     /// Calls a function without tripping errexit, and with no bracket for an interrupt to cut.
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
@@ -46,6 +48,8 @@ pub(super) struct Syntax {
     pub(super) whole: [&'static str; 2],
     /// A command that does nothing and succeeds.
     pub(super) nothing: &'static str,
+    /// Commands that end the shell, each firmer than the last.
+    pub(super) leave: &'static [&'static str],
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
     pub(super) erase: &'static str,
     pub(super) enter: u8,
@@ -61,6 +65,7 @@ const POSIX: Syntax = Syntax {
         "__exitmark_setup=$__exitmark_setup''TEXT",
         r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
     ],
+    literal: "",
     call: r"CALL 2>/dev/null && \:",
     run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
     run_piped: Some(
@@ -68,6 +73,8 @@ const POSIX: Syntax = Syntax {
     ),
     whole: ["{ ", ";}"],
     nothing: ":",
+    // A shell with jobs refuses `exit`, unless that was its last command too.
+    leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
     enter: b'\n',
 };
@@ -97,8 +104,11 @@ const ZSH: Syntax = Syntax {
     load: [
         BASH.load[0],
         BASH.load[1],
-        r#"\builtin eval "$__exitmark_setup""#,
+        // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
+        r#"() { \builtin emulate -L zsh +o aliases; \builtin eval "$__exitmark_setup"; }; [[ -z $__exitmark_relayed ]] || \builtin trap __exitmark_exit EXIT; __exitmark_start"#,
     ],
+    // A global alias would replace it.
+    literal: "\\",
     call: r"nocorrect CALL 2>/dev/null && \:",
     run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     run_piped: Some(
@@ -117,16 +127,19 @@ const FISH: Syntax = Syntax {
         r#"set -g __exitmark_setup "$__exitmark_setup"TEXT"#,
         "eval $__exitmark_setup",
     ],
+    literal: "",
     call: "CALL",
     run: "CALL; eval $__exitmark_code; __exitmark_end",
     run_piped: None,
     whole: ["begin; ", "; end"],
     nothing: "true",
+    leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     enter: b'\n',
 };
 
-// Without `Out-Default`, a table would be printed after the end marker.
+// Without `Out-Default`, a table would be printed after the end marker. The loop takes a stray
+// `break`, which would drop the line as Ctrl-C does.
 const POWERSHELL: Syntax = Syntax {
     name: "pwsh",
     script: include_str!("powershell.ps1"),
@@ -137,11 +150,13 @@ const POWERSHELL: Syntax = Syntax {
         "$global:__exitmark_setup += TEXT",
         "Invoke-Expression ([uri]::UnescapeDataString($__exitmark_setup))",
     ],
+    literal: "",
     call: "CALL",
-    run: "CALL; . $__exitmark_code | Out-Default; __exitmark_end",
+    run: "CALL; do { . $__exitmark_code | Out-Default } until (1); __exitmark_end",
     run_piped: None,
     whole: [". { ", " }"],
     nothing: "$null = 0",
+    leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     enter: b'\r',
 };

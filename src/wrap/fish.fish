@@ -67,6 +67,12 @@ function __exitmark_end --on-event fish_postexec
     return $last
 end
 
+# A line that starts with a space can be recalled until the next.
+function __exitmark_unlist --on-event fish_postexec
+    test -z "$__exitmark_unwatched"; and string match -q -- '*__exitmark*' $argv[1]; or return 0
+    builtin history delete --exact --case-sensitive -- $argv[1]
+end
+
 function __exitmark_prompt --on-event fish_prompt
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
 end

@@ -160,6 +160,7 @@ impl Wrapper {
         } else {
             'n'
         };
+        let bare = syntax.literal;
         let line = |(index, word): (usize, &String)| {
             let mut line = Vec::with_capacity(word.len() + 200);
             if index == 0 && self.erases && self.wiring == Wiring::Terminal {
@@ -168,13 +169,15 @@ impl Wrapper {
             let (template, call) = if index + 1 < words.len() {
                 (
                     syntax.call,
-                    format!("__exitmark_add {number} {index} {word}"),
+                    format!("__exitmark_add {bare}{number} {bare}{index} {word}"),
                 )
             } else {
                 let shell = self.shell;
                 (
                     run,
-                    format!("__exitmark_run {shell} {number} {index} {mode} {word}"),
+                    format!(
+                        "__exitmark_run {bare}{shell} {bare}{number} {bare}{index} {bare}{mode} {word}"
+                    ),
                 )
             };
             self.push_line(&mut line, template, "CALL", &call);
@@ -192,9 +195,15 @@ impl Wrapper {
             line.extend_from_slice(syntax.erase.as_bytes());
         }
         let kill = if kill_stopped_job { " 9" } else { "" };
-        let call = format!("__exitmark_sync_ {} {number}{kill}", self.shell);
+        let (bare, shell) = (syntax.literal, self.shell);
+        let call = format!("__exitmark_sync_ {bare}{shell} {bare}{number}{kill}");
         self.push_line(&mut line, syntax.call, "CALL", &call);
         line
+    }
+
+    /// Commands that end the shell, to try in turn.
+    pub(crate) fn exits(&self) -> &'static [&'static str] {
+        self.dialect.syntax().leave
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

@@ -134,6 +134,10 @@ __exitmark_end() {
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
+    # dash and ash leave the terminal as a killed program had set it.
+    case $__exitmark_link/${KSH_VERSION-}/$__exitmark_last in
+    terminal//13[17] | terminal//143) \command -p stty icanon echo isig icrnl || \: ;;
+    esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
@@ -154,12 +158,17 @@ __exitmark_prompt() {
     \return "$1"
 }
 
+# assign NAME VALUE, unless it is read-only, which would drop the line.
+__exitmark_assign() {
+    if (\unset "$1") 2>/dev/null; then \eval "$1=\$2"; fi
+}
+
 __exitmark_hook() {
     case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;
     # mksh would report a subshell as a job.
-    *MIRBSD*) PS1='${__exitmark_due:+${|{ __exitmark_prompt && \:; } 2>/dev/null;}}'${PS1-} ;;
-    *) PS1='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'${PS1-} ;;
+    *MIRBSD*) __exitmark_assign PS1 '${__exitmark_due:+${|{ __exitmark_prompt && \:; } 2>/dev/null;}}'"${PS1-}" ;;
+    *) __exitmark_assign PS1 '${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'"${PS1-}" ;;
     esac
 }
 
@@ -177,7 +186,7 @@ __exitmark_sync_() {
 
 __exitmark_exit() {
     # The copies of our pipes may still be closed for the command.
-    if \test ! -e "/dev/fd/$__exitmark_out" && { \test -p /dev/fd/1 || \test -S /dev/fd/1; }; then
+    if \command test ! -e "/dev/fd/$__exitmark_out" && { \command test -p /dev/fd/1 || \command test -S /dev/fd/1; }; then
         __exitmark_out=1 __exitmark_err=
     fi
     # ksh93 also comes here on a fatal signal, with a $? that means nothing.
@@ -213,8 +222,8 @@ terminal)
     Version*) __exitmark_leave='case ${__exitmark_armed-} in 1) \eval ")" 2>/dev/null ;; esac' ;;
     *) __exitmark_leave='' ;;
     esac
-    if \test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then
-        PS1='' PS2='' && \set -i
+    if \command test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then
+        __exitmark_assign PS1 '' && __exitmark_assign PS2 '' && \set -i
     else
         __exitmark_guard='case $__exitmark_status in "") __exitmark_cut=cut; '"$__exitmark_leave ;; esac"
         # shellcheck disable=SC2064
@@ -226,8 +235,14 @@ case $__exitmark_relayed in ?*) \trap '{ __exitmark_exit "$?"; } 2>/dev/null' EX
 case $__exitmark_unwatched in
 ?*)
     case ${KSH_VERSION-} in ?*) \set +o emacs +o gmacs +o vi ;; esac
-    \unset PS1 TMOUT HISTFILE
-    \export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
+    for __exitmark_name in PS1 TMOUT HISTFILE; do
+        (\unset "$__exitmark_name") 2>/dev/null && \unset "$__exitmark_name"
+    done
+    for __exitmark_name in PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER; do
+        __exitmark_assign "$__exitmark_name" cat
+    done
+    __exitmark_assign AWS_PAGER ''
+    \export PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER
     ;;
 esac
 __exitmark_hook

@@ -46,7 +46,7 @@ __exitmark_run() {
 
 # Parses the code under the user's own options, and runs none of it.
 __exitmark_parses() {
-    \builtin eval "\\builtin return 0; $__exitmark_code"
+    \builtin eval "\\builtin return \\0; $__exitmark_code"
 }
 
 __exitmark_begin() {
@@ -65,11 +65,11 @@ __exitmark_compose() {
     __exitmark_text=$__exitmark_long$5 __exitmark_long= __exitmark_pieces=
     [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
     restore="${__exitmark_options:+\\builtin set -$__exitmark_options; }__exitmark_resume"
-    __exitmark_code="{ $restore $before; } 2>/dev/null${${before:#0}:+ && \\:}$lf"
+    __exitmark_code="{ $restore \\$before; } 2>/dev/null${${before:#0}:+ && \\:}$lf"
     if [[ $4 == s ]]; then
         # A failing subshell must not trip this shell's errexit.
         __exitmark_code="\\builtin set +e; ($__exitmark_code"'\builtin eval -- "$__exitmark_text")'
-        __exitmark_code+="; { __exitmark_keep; $restore 0; } 2>/dev/null"
+        __exitmark_code+="; { __exitmark_keep; $restore \\0; } 2>/dev/null"
     else
         __exitmark_code+=$__exitmark_text
         # Only complete text takes another line: `a |` or an open heredoc would swallow it.
@@ -105,6 +105,8 @@ __exitmark_end() {
     # interrupt gets past `always`, to the prompt hook.
     [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
+    # Without its line editor, zsh leaves the terminal as a killed program had set it.
+    [[ $__exitmark_link/$last != terminal/(131|137|143) ]] || \command -p stty icanon echo isig icrnl || \:
     # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
@@ -123,7 +125,10 @@ __exitmark_prompt() {
 
 __exitmark_unlisted() {
     \builtin emulate -L zsh +o err_exit +o err_return
-    [[ $1 != *__exitmark* ]]
+    [[ $1 == *__exitmark* ]] || \builtin return 0
+    # A line that is only refused can be recalled until the next. This list is dropped with it.
+    [[ -n $__exitmark_unwatched || ${(t)HISTFILE}${(t)HISTSIZE}${(t)SAVEHIST} == *readonly* ]] || \builtin fc -p
+    \builtin return 1
 } 2>/dev/null
 
 __exitmark_hook() {
@@ -148,31 +153,39 @@ __exitmark_exit() {
     (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;sure"
 } 2>/dev/null
 
-# At top level, because options and traps set in a function may end with it.
-\builtin unset __exitmark_setup
-\builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err}=
-__exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
-if [[ $__exitmark_link != terminal ]]; then
-    # Copies that outlive `exec >log`, above the numbers that scripts pick.
-    [[ $__exitmark_link == split ]] || \exec 2>&1
-    \exec {__exitmark_out}>&1
-    [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
-    __exitmark_guard
-fi
-if [[ -n $__exitmark_relayed ]]; then
-    # The hook outlives the user's own trap, but errexit runs only the trap.
-    zshexit_functions+=(__exitmark_exit)
-    \builtin trap __exitmark_exit EXIT
-fi
-# Keeps the lines typed before the history hook existed out of the history file.
-HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"
-if [[ -n $__exitmark_unwatched ]]; then
-    \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
-    # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
-    PS1='%{%}'
-    \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=
-    \builtin unset TMOUT HISTFILE
-fi
-__exitmark_hook
-__exitmark_locate
-__exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
+# Runs each of its arguments, and goes on after one that meets a read-only variable.
+__exitmark_try() {
+    \builtin local step
+    for step; do \builtin eval "$step" || \:; done 2>/dev/null
+}
+
+__exitmark_prepare() {
+    \builtin emulate -L zsh +o aliases
+    \builtin unset __exitmark_setup
+    \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err}=
+    __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
+    if [[ $__exitmark_link != terminal ]]; then
+        # Copies that outlive `exec >log`, above the numbers that scripts pick.
+        [[ $__exitmark_link == split ]] || \exec 2>&1
+        \exec {__exitmark_out}>&1
+        [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
+    fi
+    # The hook outlives the user's own EXIT trap, but errexit runs only a trap.
+    [[ -z $__exitmark_relayed ]] || zshexit_functions+=(__exitmark_exit)
+    # Keeps the lines typed before the history hook existed out of the history file.
+    __exitmark_try 'HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"'
+    # PS1 is not empty: start-up files take an empty one for a shell that is not interactive.
+    [[ -z $__exitmark_unwatched ]] ||
+        __exitmark_try 'PS1=%{%}' 'export '{,GIT_,MAN,SYSTEMD_,GH_}PAGER=cat 'export AWS_PAGER=' 'unset '{TMOUT,HISTFILE}
+    __exitmark_hook
+    __exitmark_locate
+}
+
+# The options and the trap that it sets must outlast it.
+__exitmark_start() {
+    \builtin unsetopt local_options
+    __exitmark_prepare
+    [[ $__exitmark_link == terminal ]] || __exitmark_guard
+    [[ -z $__exitmark_unwatched ]] || \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
+    __exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
+}

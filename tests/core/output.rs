@@ -20,7 +20,7 @@ proptest! {
 #[cfg(feature = "text")]
 #[test]
 fn plain_text_at_every_chunk_size() {
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 11] = [
         ("ñ日本🎉\tx\r\n".as_bytes(), "ñ日本🎉\tx\n"),
         (b"downloading 10%\rdone\r\nnext\r", "done\nnext"),
         (b"wait\r\x1b[K", ""),
@@ -33,6 +33,8 @@ fn plain_text_at_every_chunk_size() {
         (b"\x07\x00a\x7f", "a"),
         (b"\xff\xc3", "\u{fffd}\u{fffd}"),
         (b"a\r\r\nb", "a\nb"),
+        (b"a\x1b]0;never closed\nb\x1bPq\nc", "a\nb\nc"),
+        (b"\x1b[1ma\r\n\x1b_\r\n\nb", "a\n\n\nb"),
     ];
     for (bytes, expected) in cases {
         for size in 1..=bytes.len() {

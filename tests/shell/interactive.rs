@@ -5,7 +5,7 @@ use std::time::Duration;
 use exitmark::session::Refusal;
 use exitmark::{Error, Found, Match, Prompt, Regex, Running, Shell, State, Transport, Update};
 
-use crate::shells::{PATIENCE, open, options, pipes, program, pty, say};
+use crate::shells::{PATIENCE, eventually, is_running, open, options, pipes, program, pty, say};
 
 #[track_caller]
 pub(crate) fn prompt_of(running: &mut Running) -> Prompt {
@@ -316,4 +316,70 @@ fn starts_ends_and_time_outs_are_logged_without_secrets() {
         assert!(log.contains(line), "{line}");
     }
     assert!(!log.contains("swordfish"));
+}
+
+#[test]
+fn taken_output_splits_no_character_or_sequence() {
+    let shell = pty("bash");
+    let pieces = r"stty -echo; printf 'a\033[3'; read; printf '1mred\303'; read; printf '\251\033'";
+    let mut running = shell.start(pieces).unwrap();
+    for expected in ["a", "red"] {
+        prompt_of(&mut running);
+        assert_eq!(running.take_output().text(), expected);
+        running.send("\r").unwrap();
+    }
+    running.wait().unwrap();
+    assert_eq!(running.take_output().bytes(), "é\x1b".as_bytes());
+}
+
+#[test]
+fn an_interrupt_clears_a_program_that_stray_input_started() {
+    let options = options().interrupt_grace(Duration::from_millis(300));
+    let (shell, folder) = (
+        open(Transport::pty(program("bash")), options),
+        tempfile::tempdir().unwrap(),
+    );
+    say(&shell, &format!("cd {}", folder.path().display()));
+    let mut deaf = shell.start("sleep 0.3").unwrap();
+    deaf.send("sh -c 'trap \"\" INT TERM; echo $$ >pid; exec sleep 100'\r")
+        .unwrap();
+    deaf.wait().unwrap();
+    let pid = || std::fs::read_to_string(folder.path().join("pid")).unwrap_or_default();
+    eventually("the shell runs the input", || pid().ends_with('\n'));
+    let mut held_up = shell.start("echo never").unwrap();
+    assert_eq!(
+        held_up.wait_timeout(Duration::from_secs(1)).unwrap(),
+        State::Running
+    );
+    held_up.interrupt();
+    assert_eq!(say(&shell, "echo ok"), "ok\n");
+    assert!(!is_running(&pid()));
+}
+
+fn a_killed_program_leaves_no_raw_terminal(name: &str) {
+    let shell = pty(name);
+    let killed = shell
+        .run("sh -c 'stty raw -echo -opost; kill -9 $$'")
+        .unwrap();
+    assert_eq!(killed.status().code(), Some(137));
+    let modes = say(&shell, "stty -a");
+    for mode in ["icanon", "echo", "isig", "icrnl"] {
+        assert!(modes.split_whitespace().any(|set| set == mode), "{modes}");
+    }
+}
+each_shell!(a_killed_program_leaves_no_raw_terminal: bash zsh dash ash);
+
+#[test]
+fn a_secret_is_kept_out_of_a_folders_name() {
+    let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
+    let command = format!(
+        "read -s name; mkdir {0}/$name; cd {0}/$name",
+        folder.path().display()
+    );
+    let mut running = shell.start(command).unwrap();
+    running.send_secret("hunter2").unwrap();
+    assert_eq!(
+        running.wait().unwrap().cwd(),
+        Some(&*folder.path().join("[secret]"))
+    );
 }

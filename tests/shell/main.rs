@@ -18,4 +18,5 @@ mod lifetime;
 mod nested;
 mod powershell;
 mod remote;
+mod startup;
 mod watched;

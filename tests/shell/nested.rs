@@ -117,3 +117,31 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
     assert_eq!(inner.leave().unwrap().status().code(), Some(4));
     assert_eq!(say(&outer, &format!("ls {}", folder.path().display())), "");
 }
+
+fn a_shell_with_a_stopped_job_is_left(name: &str) {
+    let outer = pty("bash");
+    let line = match name {
+        "bash" => "bash --norc",
+        "zsh" => "zsh -f",
+        "fish" => "fish --no-config",
+        other => other,
+    };
+    let inner = outer.enter(line).unwrap();
+    say(&inner, "cat &");
+    say(&inner, "sleep 0.3; jobs");
+    let left = inner.leave().unwrap();
+    assert!(
+        left.status().code().is_some_and(|code| code < 128),
+        "{left:?}"
+    );
+    assert_eq!(say(&outer, "echo out"), "out\n");
+}
+each_shell!(a_shell_with_a_stopped_job_is_left: bash sh zsh ksh mksh fish);
+
+#[test]
+fn a_shell_that_will_not_exit_is_killed() {
+    let outer = pty("sh");
+    let inner = outer.enter("bash --norc").unwrap();
+    say(&inner, "exit() { :; }");
+    assert_eq!(inner.leave().unwrap().status().code(), Some(137));
+}

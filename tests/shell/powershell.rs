@@ -23,6 +23,13 @@ fn exercise(watched: bool) {
         ("Get-Item /nope; sh -c 'exit 4'", 4, None),
         ("no-such-command", 1, None),
         ("throw 'up'", 1, None),
+        ("function g { 1 }", 0, Some("")),
+        (
+            "1..3 | % { $_; if ($_ -eq 2) { break } }",
+            0,
+            Some("1\n2\n"),
+        ),
+        ("'a'; continue; 'b'", 0, Some("a\n")),
         ("if (", 1, None),
         ("", 0, Some("")),
         ("$v = @\"\n日本\n\"@\nfunction f {\n  $v\n}", 0, Some("")),

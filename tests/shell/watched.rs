@@ -6,7 +6,7 @@ use exitmark::output::PlainText;
 use exitmark::parser::Integration;
 use exitmark::{Event, Events, Program, Shell, Status, Transport};
 
-use crate::shells::{PATIENCE, options, program, say};
+use crate::shells::{PATIENCE, eventually, open, options, program, say};
 
 /// Ends the shell, and with it any wait for an event, unless the sender is dropped in time.
 fn watchdog(shell: &Shell) -> mpsc::Sender<()> {
@@ -132,3 +132,28 @@ fn commands_that_a_person_types_are_reported_by_shell_integration() {
         ]
     );
 }
+
+fn the_up_arrow_recalls_no_wrapper(name: &str) {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join(".zshrc"), "bindkey -e").unwrap();
+    let program = Program::new(name).env("HOME", home.path()).cwd(home.path());
+    let shell = open(Transport::pty(program), options().watched(true));
+    say(&shell, "true");
+    shell.send("echo mine >>log\r").unwrap();
+    let log = || std::fs::read_to_string(home.path().join("log")).unwrap_or_default();
+    eventually("the person's line runs", || log() == "mine\n");
+    say(&shell, "echo ours >>log");
+    shell.send("\x10\r").unwrap();
+    eventually("a line is recalled", || log().lines().count() == 3);
+    assert_eq!(log(), "mine\nours\nmine\n");
+}
+each_shell!(the_up_arrow_recalls_no_wrapper: bash zsh fish fish4);
+
+fn a_tiny_terminal_is_survived(name: &str) {
+    let tiny = Transport::pty(program(name)).size(0, 0);
+    let shell = Shell::open(tiny, options().watched(true)).unwrap();
+    assert_eq!(say(&shell, "stty size"), "2 10\n");
+    shell.resize(2, 1).unwrap();
+    assert_eq!(say(&shell, "stty size"), "2 10\n");
+}
+each_shell!(a_tiny_terminal_is_survived: bash zsh);
