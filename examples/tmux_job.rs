@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use clap::Parser;
-use exitmark::Status;
 use exitmark::tmux::{Job, NewPane, Report};
+use exitmark::{Error, Status};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// As `env` and `timeout` report a failure of their own.
 const NO_STATUS: u8 = 125;
+const BROKEN_PIPE: u8 = 141;
 
 /// Runs a command in a tmux pane, streams its output, and exits with its code: 128+n for signal n,
 /// and 125 if it has none
@@ -27,6 +28,9 @@ struct Args {
 
 fn main() -> ExitCode {
     let code = run(&Args::parse()).unwrap_or_else(|error| {
+        if matches!(&error, Error::Io(cause) if cause.kind() == io::ErrorKind::BrokenPipe) {
+            return BROKEN_PIPE;
+        }
         eprintln!("tmux_job: {error}");
         NO_STATUS
     });

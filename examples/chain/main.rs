@@ -3,24 +3,24 @@
 
 mod display;
 mod place;
+mod stop;
 
 use std::error::Error;
 use std::io;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::Parser;
 use exitmark::check::{AllowList, split_chain};
-use exitmark::workflow::{Cancel, Progress, Report, Verdict, Workflow};
+use exitmark::workflow::{Progress, Report, StepReport, Verdict, Workflow};
 use exitmark::wrap::Dialect;
-use exitmark::{Options, Shell};
+use exitmark::{Options, Outcome};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use self::display::{Display, one_line};
 use self::place::Place;
+use self::stop::Stop;
 
 const TIMED_OUT: u8 = 124;
 /// There is no status to pass on: the shell did not start, or was lost.
@@ -87,18 +87,10 @@ fn chain(args: &Args) -> Result<u8, Box<dyn Error>> {
     let place = Place::new(&args.place)?;
     // Output is passed on, and need not be kept.
     let shell = place.open(Options::new().capture_limit(0))?;
-    let stop = Arc::new(Stop::default());
-    let (for_signals, its_shell) = (Arc::clone(&stop), shell.clone());
-    std::thread::spawn(move || for_signals.listen(signals, &its_shell));
-
-    let result = run(args, &shell, &stop);
-    shell.close();
-    // Last, and so after the client has gone: it could otherwise still create the container.
-    drop(place);
-    match stop.code.load(Ordering::SeqCst) {
-        0 => result,
-        code => Ok(code),
-    }
+    let stop = Stop::listen(signals, shell, place);
+    let result = run(args, &stop);
+    stop.clean_up();
+    stop.code().map_or(result, Ok)
 }
 
 fn checked_steps(args: &Args, dialect: Dialect) -> Result<Vec<&str>, exitmark::check::Refusal> {
@@ -114,7 +106,8 @@ fn checked_steps(args: &Args, dialect: Dialect) -> Result<Vec<&str>, exitmark::c
     })
 }
 
-fn run(args: &Args, shell: &Shell, stop: &Stop) -> Result<u8, Box<dyn Error>> {
+fn run(args: &Args, stop: &Stop) -> Result<u8, Box<dyn Error>> {
+    let shell = &stop.shell;
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
     let workflow = (checked_steps(args, dialect)?.into_iter())
@@ -130,7 +123,19 @@ fn run(args: &Args, shell: &Shell, stop: &Stop) -> Result<u8, Box<dyn Error>> {
         }
         display.show(&progress)?;
     }
-    Ok(exit_code(&run.wait()))
+    let report = run.wait();
+    // So that an EXIT trap runs, as under `sh -c`. On a terminal, the shell's farewell would show.
+    let mut outcomes = report.steps().iter().filter_map(StepReport::outcome);
+    if !stop.place.terminal && !outcomes.any(Outcome::still_running) {
+        let exit = Workflow::new().step("exit", "exit").timeout(args.timeout);
+        for progress in exit
+            .start(shell)
+            .filter(|progress| matches!(progress, Progress::Output { .. }))
+        {
+            display.show(&progress)?;
+        }
+    }
+    Ok(exit_code(&report))
 }
 
 fn exit_code(report: &Report) -> u8 {
@@ -141,25 +146,5 @@ fn exit_code(report: &Report) -> u8 {
         _ if failure.verdict() == Verdict::TimedOut => TIMED_OUT,
         Some(code) => u8::try_from(code).unwrap_or(u8::MAX),
         None => NO_STATUS,
-    }
-}
-
-#[derive(Default)]
-struct Stop {
-    run: OnceLock<Cancel>,
-    /// The exit code for the signal that came, or 0.
-    code: AtomicU8,
-}
-
-impl Stop {
-    /// The first signal cancels the run. A second, or one before the run, ends the shell.
-    fn listen(&self, mut signals: Signals, shell: &Shell) {
-        for signal in &mut signals {
-            let is_first = self.code.swap(128 + signal as u8, Ordering::SeqCst) == 0;
-            match self.run.get() {
-                Some(run) if is_first => run.cancel(),
-                _ => drop(shell.close()),
-            }
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::process::{Command, Stdio};
+use std::sync::Once;
 use std::time::Duration;
 
 use exitmark::container::Container;
@@ -51,11 +52,11 @@ impl Args {
     }
 }
 
-/// Removes its container when dropped.
 pub(crate) struct Place {
     program: Program,
-    terminal: bool,
+    pub(crate) terminal: bool,
     container: Option<Container>,
+    removed: Once,
 }
 
 impl Place {
@@ -71,6 +72,7 @@ impl Place {
             program,
             terminal: args.terminal || needs_terminal,
             container,
+            removed: Once::new(),
         })
     }
 
@@ -86,24 +88,31 @@ impl Place {
         };
         Shell::open(transport, options)
     }
+
+    /// Removes the container, if there is one. Dropping does it too.
+    pub(crate) fn clear(&self) {
+        self.removed
+            .call_once(|| self.container.iter().for_each(remove));
+    }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let Some(container) = &self.container else {
-            return;
-        };
-        let argv = container.remove_argv();
-        let mut remove = Command::new(&argv[0]);
-        // In a group of its own, another Ctrl-C does not reach it.
-        std::os::unix::process::CommandExt::process_group(&mut remove, 0);
-        let cause = match remove.args(&argv[1..]).stdin(Stdio::null()).output() {
-            Ok(output) if output.status.success() => return,
-            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-            Err(error) => error.to_string(),
-        };
-        eprintln!("chain: cannot remove {}: {cause}", container.name());
+        self.clear();
     }
+}
+
+fn remove(container: &Container) {
+    let argv = container.remove_argv();
+    let mut remove = Command::new(&argv[0]);
+    // In a group of its own, another Ctrl-C does not reach it.
+    std::os::unix::process::CommandExt::process_group(&mut remove, 0);
+    let cause = match remove.args(&argv[1..]).stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => return,
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(error) => error.to_string(),
+    };
+    eprintln!("chain: cannot remove {}: {cause}", container.name());
 }
 
 fn container(image: &str) -> Result<Container, Box<dyn Error>> {

@@ -420,8 +420,9 @@ impl State {
             .wiring(wiring)
             .watched(watched);
         wrapper.shell = number;
-        // Keys that pass through the session are erased by a barrier.
-        wrapper.erases = watched && self.link.is_shared;
+        // Keys that pass through the session are erased by a barrier. Others may be a person's, or
+        // the terminal's answer to a query in some command's output.
+        wrapper.erases = self.link.is_shared || self.link.answers_queries;
         wrapper.relayed = nested || self.link.process != Some(hello.pid);
         wrapper.announce =
             hello.terminal && (watched || wrapper.relayed || !self.link.keeps_output);

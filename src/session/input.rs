@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::queries::is_terminal_reply;
 use super::{CommandId, Filters, Phase, Refusal, Secret, State, after, millis};
+use crate::wrap::Dialect;
 
 const MAX_INPUT: usize = 1 << 20;
 /// How long keys wait for the shell to answer a line of ours. A person may have to sort it out.
@@ -177,6 +178,13 @@ impl State {
         let keys = Bytes::copy_from_slice(keys);
         if is_terminal_reply(&keys) {
             self.queries.on_real_reply();
+            // In these shells, an answer that no command read is left on the next line.
+            if matches!(
+                self.dialect(),
+                Some(Dialect::Bash | Dialect::Zsh | Dialect::Posix)
+            ) {
+                self.turn.disturb();
+            }
             return self.keyboard.keys.push_back(keys);
         }
         let target = self.input_target();

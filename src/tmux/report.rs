@@ -83,10 +83,11 @@ impl Report {
         &self.output
     }
 
-    /// Whether the output is known to reach from the job's first byte to its last. That holds for
-    /// a job that was started here and ran to its end. Otherwise tmux may have dropped the tail.
+    /// Whether [`output`](Self::output) is known to have every byte. That holds for a job that was
+    /// started here, ran to its end, and wrote at most 4 MiB. Of any other, tmux may have dropped
+    /// the tail.
     pub fn is_whole(&self) -> bool {
-        self.is_whole
+        self.is_whole && self.output.dropped() == 0
     }
 
     /// For a pane that something else started: its history and screen as text, taken as the watch

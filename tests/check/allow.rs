@@ -222,3 +222,30 @@ fn a_message_is_short_and_printable() {
         "{message}"
     );
 }
+
+#[test]
+fn time_may_be_a_program_that_knows_no_function() {
+    let (list, text) = (
+        AllowList::new(["echo", "time"]),
+        "touch() { echo; }; time -p touch f",
+    );
+    assert_eq!(
+        list.check(text).unwrap_err().reason(),
+        &Reason::NotAllowed("touch".into())
+    );
+    assert_eq!(list.dialect(Dialect::Bash).check(text), Ok(()));
+}
+
+#[test]
+fn zsh_ties_path_to_the_search_path() {
+    let check = |dialect| {
+        AllowList::new(["ls"])
+            .dialect(dialect)
+            .check("for path in *; do ls; done")
+    };
+    assert_eq!(
+        check(Dialect::Zsh).unwrap_err().reason(),
+        &Reason::ProtectedVariable("path".into())
+    );
+    assert_eq!(check(Dialect::Bash), Ok(()));
+}

@@ -17,6 +17,8 @@ fn paths_inside_pass() {
         "(cd a && cat ..)", "cd a && sudo sh -c 'cat ..' $(cat ..)", "echo /etc", "cut -d/ a",
         "sed /x/d a", "sed -n -e /x/p a", "awk '/x/ { print }' a", "grep -r /api/ .",
         "cat https://example.invalid/a HEAD~1 '~' a..b", "cat {a,b}/c", "cat <<E\n/etc\nE",
+        "awk -v n=1 '/a/' f", "awk -F , '/a/ {print}' f", "awk -F/ 1 f", "sed -ne /a/p f", "IFS=/",
+        "grep -A 3 /api/v1 f", "grep --regexp=/a f", "grep -- /a f", "cut -d / f", "cat --separator=/",
         "find . -path '/x/*' -exec cat {} +",
     ] {
         assert_eq!(list().check(text), Ok(()), "{text}");
@@ -37,7 +39,8 @@ fn paths_outside_are_refused() {
         "cd a && cat || cat ..", "cd a && while cat; do cd ..; done", "cd a && eval cd .. && cat ..",
         "cd a && f() { cat ..; }", "f() { cd /srv/job; }; cd a && f && cat ..", "env -C / cat",
         "sudo cat /x", "sh -c 'cat /x'", "find / -name x", "find . -exec cat /x \\;",
-        "sed s/a/b/ /x", "sed -f /x a", "grep -e a /x",
+        "sed s/a/b/ /x", "sed -f /x a", "grep -e a /x", "grep -A 3 a /x", "grep /x -e a", "grep -rf/x",
+        "grep --file /x a", "awk -v f=/x 1", "cat --directory=/", "cat -C/", "cat DESTDIR=/",
     ] {
         let refusal = list().check(text).expect_err(text);
         assert!(matches!(refusal.reason(), Reason::OutsideFolder(_)), "{text}: {refusal}");

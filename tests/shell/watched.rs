@@ -157,3 +157,11 @@ fn a_tiny_terminal_is_survived(name: &str) {
     assert_eq!(say(&shell, "stty size"), "2 10\n");
 }
 each_shell!(a_tiny_terminal_is_survived: bash zsh);
+
+fn a_terminals_unread_answer_does_not_spoil_the_next_command(name: &str) {
+    let shell = open(Transport::pty(program(name)), options().watched(true));
+    say(&shell, r"printf '\033[c'");
+    shell.send("\x1b[?1;2c").unwrap();
+    assert_eq!(say(&shell, "echo next"), "next\n");
+}
+each_shell!(a_terminals_unread_answer_does_not_spoil_the_next_command: bash sh zsh);

@@ -177,3 +177,19 @@ fn commands_reach_only_their_pane_while_a_person_scrolls() {
     assert_eq!(server.ask("display-message -p -t %0 #{pane_in_mode}"), "1");
     assert_eq!(server.ask("capture-pane -p -t %1"), "");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_pane_that_a_hook_removes_was_not_detached() {
+    for _ in 0..5 {
+        let server = Server::start("read a; exit 3");
+        server.ask("new-session -d -s other cat");
+        server.ask("set-hook -g pane-died kill-pane");
+        let job = Job::watch(server.pane("work")).unwrap();
+        server.ask("send-keys -t work Enter");
+        assert_eq!(
+            job.wait_timeout(PATIENCE).reason(),
+            Reason::SessionTerminated
+        );
+    }
+}

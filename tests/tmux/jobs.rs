@@ -238,3 +238,28 @@ fn long_commands_run() {
         assert!(report.output().bytes() == text.as_bytes());
     }
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_query_adds_nothing_to_the_output() {
+    let report = run(r"printf '\033[c'; sleep 0.3; echo x");
+    assert_eq!(report.output().bytes(), b"\x1b[cx\n");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn there_is_no_pager_but_the_callers_own() {
+    let program = Program::new("sh").args(["-c", "echo $PAGER $GIT_PAGER"]);
+    let job = Job::start(program.env("PAGER", "more")).unwrap();
+    assert_eq!(job.wait_timeout(PATIENCE).output().bytes(), b"more cat\n");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn output_past_the_limit_is_not_called_whole() {
+    let report = run("head -c 4200000 /dev/zero | tr '\\0' x");
+    assert_eq!(
+        (report.output().dropped(), report.is_whole()),
+        (5696, false)
+    );
+}

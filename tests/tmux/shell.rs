@@ -110,3 +110,13 @@ fn dropping_cleans_up() {
     assert!(!Path::new(fields[0]).parent().unwrap().exists());
     eventually("both end", || !is_running(fields[1]) && !is_running(&child));
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_answer_to_a_query_does_not_spoil_the_next_command() {
+    let shell = open(Options::new().timeout(PATIENCE));
+    for query in [r"printf '\033[c'; sleep 0.2", r"printf '\033[6n'"] {
+        shell.run(query).unwrap();
+        assert_eq!(shell.run("echo next").unwrap().bytes(), b"next\n");
+    }
+}

@@ -190,3 +190,29 @@ fn a_pdf_becomes_grey_pngs() {
     }
     assert_ne!(grey[0][0], grey[1][0]);
 }
+
+#[test]
+fn an_exit_trap_runs_after_the_last_step() {
+    for (shell, last, code) in [("sh", "true", 0), ("bash", "false", 1)] {
+        let line = format!("touch lock && trap 'sleep 1.5; rm lock; echo bye' EXIT && {last}");
+        let ran = run(&["--shell", shell, &line]);
+        assert_eq!(
+            (ran.code, &*ran.stdout, ran.files.len()),
+            (code, &b"bye\n"[..], 0)
+        );
+    }
+}
+
+#[test]
+fn a_signal_ends_it_while_its_reader_is_stalled() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = chain(folder.path(), &["yes"]).spawn().unwrap();
+    let mut stdout = child.stdout.take().unwrap();
+    std::io::Read::read_exact(&mut stdout, &mut [0; 2]).unwrap();
+    let killed = Command::new("sh")
+        .arg("-c")
+        .arg(format!("sleep 0.5; kill {}", child.id()))
+        .status();
+    assert!(killed.unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+}

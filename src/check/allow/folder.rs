@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::operands;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{HOLE, Word};
 
@@ -10,12 +11,6 @@ const DEVICES: &[&str] = &[
     "/dev/null", "/dev/random", "/dev/stderr", "/dev/stdin", "/dev/stdout", "/dev/tty",
     "/dev/urandom", "/dev/zero", "/dev/fd/0", "/dev/fd/1", "/dev/fd/2",
 ];
-
-/// Programs that open none of their arguments.
-const TAKE_TEXT: &[&str] = &["basename", "dirname", "echo", "expr", "printf", "tr"];
-
-/// Programs whose first operand is a pattern or a program, which often starts with a slash.
-const TAKE_PATTERN: &[&str] = &["awk", "egrep", "fgrep", "gawk", "grep", "mawk", "sed"];
 
 /// How many words the braces in one word may stand for.
 const MAX_ALTERNATIVES: usize = 256;
@@ -40,25 +35,8 @@ impl Folder {
         words: &[Word],
         below: usize,
     ) -> Result<(), Fault> {
-        if TAKE_TEXT.contains(&program) {
-            return Ok(());
-        }
-        let takes_pattern = TAKE_PATTERN.contains(&program);
-        let gives_pattern = |word: &Word| match word.text.strip_prefix("--") {
-            Some(long) => ["file", "regexp", "expression"]
-                .iter()
-                .any(|o| long.starts_with(o)),
-            None => word.text.starts_with('-') && word.text.contains(['e', 'f']),
-        };
-        let first_operand = (words.iter().position(|word| !word.text.starts_with('-')))
-            .filter(|_| !words.iter().any(gives_pattern));
-        for (index, word) in words.iter().enumerate() {
-            let after_e = index > 0 && words[index - 1].text == "-e";
-            if !(takes_pattern && word.is_single() && (after_e || first_operand == Some(index))) {
-                self.word(word, below)?;
-            }
-        }
-        Ok(())
+        (operands::possible_paths(program, words).into_iter())
+            .try_for_each(|word| self.word(word, below))
     }
 
     /// Checks every path that a program might find in `word`.
@@ -150,9 +128,10 @@ fn paths_in(text: &str) -> impl Iterator<Item = &str> {
                 scheme.chars().all(|c| c.is_ascii_alphanumeric()) && !path.starts_with("//");
             (text.strip_prefix('@').or(text.strip_prefix("file://"))).or(is_format.then_some(path))
         });
-    // A lone slash in `-d/` or `IFS=/` is a separator.
+    let name = text.to_ascii_lowercase();
+    let is_separator = name == "ifs=/" || name.contains("sep") || name.contains("delim");
     let parts = value.into_iter().chain(attached).chain(prefixed);
-    std::iter::once(text).chain(parts.filter(|path| *path != "/"))
+    std::iter::once(text).chain(parts.filter(move |path| *path != "/" || !is_separator))
 }
 
 /// The texts that `{a,b}` stands for, or `None` if there are too many.

@@ -2,6 +2,7 @@
 
 mod find;
 mod folder;
+mod operands;
 mod options;
 mod runs;
 mod shells;

@@ -64,6 +64,8 @@ struct Place {
     below: usize,
     /// The shell that runs it may be a plain `sh`.
     in_sh: bool,
+    /// It follows a `time` that may be a program, which knows no functions.
+    is_timed_by_program: bool,
 }
 
 /// A compound command that the walk is inside.
@@ -105,6 +107,8 @@ impl Walk<'_> {
                 Place {
                     depth,
                     below,
+                    is_timed_by_program: start.in_sh
+                        && matches!(before(tokens, index), Some(Kind::Time(_))),
                     ..start
                 },
             ))
@@ -192,7 +196,12 @@ impl Walk<'_> {
             Target::File(word) => Run::File(word.clone()),
             _ => Run::Script(script.target(redirect).clone()),
         });
-        let below = self.command(&simple.words, stdin.as_ref(), true, place)?;
+        let below = self.command(
+            &simple.words,
+            stdin.as_ref(),
+            !place.is_timed_by_program,
+            place,
+        )?;
         for redirect in &simple.redirects {
             self.redirect(redirect, place)?;
         }
@@ -330,11 +339,14 @@ impl Place {
     }
 }
 
+fn before(tokens: &[Token], index: usize) -> Option<&Kind> {
+    tokens[..index].last().map(|token| &token.kind)
+}
+
 /// Whether the next command runs only after the one at `index` has succeeded in this shell.
 fn only_success_goes_on(tokens: &[Token], index: usize) -> bool {
-    let before = index.checked_sub(1).map(|before| &tokens[before].kind);
     let may_not_count = matches!(
-        before,
+        before(tokens, index),
         Some(Kind::Time(_) | Kind::Symbol("||" | "|" | "|&" | "!"))
     );
     !may_not_count && tokens.get(index + 1).and_then(Token::symbol) == Some("&&")

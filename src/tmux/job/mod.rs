@@ -24,6 +24,15 @@ use crate::output::Capture;
 use crate::{Result, Signal};
 
 const SIZE: (u16, u16) = (80, 24);
+/// Nobody is there to leave a pager.
+const PAGERS: [&str; 6] = [
+    "PAGER",
+    "GIT_PAGER",
+    "MANPAGER",
+    "SYSTEMD_PAGER",
+    "GH_PAGER",
+    "AWS_PAGER",
+];
 
 /// A job, as its handles and its pump share it.
 struct Shared {
@@ -55,8 +64,13 @@ struct Plan {
 
 impl Shared {
     fn start(pane: &NewPane) -> Result<Arc<Self>> {
-        // Line ends stay translated, for a person who attaches. Ctrl-C must take no output away.
-        Watch::create(pane, SIZE, "noflsh").map(Self::new)
+        let mut pane = pane.clone();
+        // First, so that the caller's own values count.
+        let no_pagers = PAGERS.map(|name| (name.into(), Some("cat".into())));
+        pane.program.env.splice(..0, no_pagers);
+        // Line ends stay translated, for a person who attaches. Ctrl-C must take no output away,
+        // and the echo of tmux's answer to a query must add none.
+        Watch::create(&pane, SIZE, "noflsh -echo").map(Self::new)
     }
 
     fn watch(pane: &ExistingPane) -> Result<Arc<Self>> {

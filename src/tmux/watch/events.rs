@@ -216,7 +216,9 @@ impl Watch {
         }
         let reason = if !self.client.is_server_up() || self.client.is_socket_gone() {
             Reason::SocketTerminated
-        } else if self.sessions_changed {
+        } else if self.sessions_changed
+            || self.processes.as_ref().is_some_and(Processes::is_collected)
+        {
             Reason::SessionTerminated
         } else {
             Reason::Detached
