@@ -43,23 +43,35 @@ __exitmark_add() {
     \builtin return "$4"
 }
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
-# MODE is n, s for a subshell, or o for text that may be open-ended.
-# Bash copies a function's body on every call, so this and `end` hold only the common case.
-__exitmark_run() {
-    case $?/$1/$3$4/$- in
+# go SHELL NUMBER TEXT: `run` for most commands. Every word costs time, and bash copies a function's
+# body on every call, so this and `ok` hold only the common case.
+__exitmark_go() {
+    case $?$1$- in
     "$__exitmark_plain")
-        PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$5 __exitmark_number=$2 __exitmark_status=''
+        PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$3 __exitmark_number=$2 __exitmark_status=''
         \builtin printf "$__exitmark_begin" "$2" >&0
         ;;
-    *) __exitmark_prepare "$?" "$@" ;;
+    *) __exitmark_run "$1" "$2" 0 n "$3" ;;
     esac
 }
 
-__exitmark_prepare() {
+# `end`, after a success.
+__exitmark_ok() {
+    case $__exitmark_status$-${PWD-} in
+    "$__exitmark_quiet")
+        \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0
+        __exitmark_status=0 __exitmark_code='' PROMPT_COMMAND[7463]=''
+        ;;
+    *) __exitmark_end ;;
+    esac
+}
+
+# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+# MODE is n, s for a subshell, or o for text that may be open-ended.
+__exitmark_run() {
+    \builtin set -- "$@" "$?"
     [[ $- != *[xva]* ]] || __exitmark_hush
-    __exitmark_before=$1 __exitmark_code='' __exitmark_plain=''
-    \builtin shift
+    __exitmark_before=$6 __exitmark_code='' __exitmark_plain=''
     [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] ||
         \builtin return "$__exitmark_before"
     if [[ $4$3$__exitmark_before$__exitmark_options == [no]00 ]]; then
@@ -87,16 +99,6 @@ __exitmark_compose() {
 }
 
 __exitmark_end() {
-    case $?/$__exitmark_status/$-/${PWD-} in
-    "$__exitmark_quiet")
-        \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0
-        __exitmark_status=0 __exitmark_code='' PROMPT_COMMAND[7463]=''
-        ;;
-    *) __exitmark_finish ;;
-    esac
-}
-
-__exitmark_finish() {
     __exitmark_last=$?
     [[ -z $__exitmark_status ]] || \builtin return "$__exitmark_last"
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
@@ -105,20 +107,22 @@ __exitmark_finish() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
     [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
+    # After an unclosed `$(`, bash 5.2 writes outside its stack of quotes until the next syntax error.
+    [[ $__exitmark_last == 0 || ${__exitmark_code-} != *\(* ]] || \command eval ')' || \:
     \builtin unset __exitmark_code __exitmark_text
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
     [[ -z $__exitmark_announce ]] || __exitmark_attach
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
-    # What `run` and `end` see in the common case: a success, in the same folder, nothing traced.
+    # What `go` and `ok` see in the common case: a success, in the same folder, nothing traced.
     [[ -z $__exitmark_lean || $- == *[xva]* ]] ||
-        __exitmark_plain=0/$__exitmark_shell/0n/$- __exitmark_quiet=0//$-/$__exitmark_pwd
+        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=$-$__exitmark_pwd
     \builtin return "$__exitmark_last"
 }
 
 # Bash drops the rest of the line when a job dies of SIGINT, and comes here.
 __exitmark_prompt() {
-    __exitmark_finish && \:
+    __exitmark_end && \:
     [[ -z $__exitmark_announce ]] ||
         __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
     \builtin return "$__exitmark_last"
@@ -139,7 +143,7 @@ __exitmark_attach() {
 
 # sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
-    __exitmark_finish && \:
+    __exitmark_end && \:
     if [[ $1 == "$__exitmark_shell" ]]; then
         [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
         __exitmark_say "$2;S;?;"

@@ -42,6 +42,8 @@ pub(super) struct Syntax {
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
     pub(super) run: &'static str,
+    /// A quicker `run`, for a command of one piece that needs no special care.
+    pub(super) run_plain: Option<&'static str>,
     /// Runs a command on pipes: with no input, and in a block for SIGINT to break out of.
     pub(super) run_piped: Option<&'static str>,
     /// Goes around the line that runs a command, so that none of it runs if a link cuts it short.
@@ -68,6 +70,7 @@ const POSIX: Syntax = Syntax {
     literal: "",
     call: r"CALL 2>/dev/null && \:",
     run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
+    run_plain: None,
     run_piped: Some(
         r#"{ CALL && \:; \set +xv; } 2>/dev/null; for __exitmark_once in 1; do \command eval "${__exitmark_code-}"; done </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
     ),
@@ -91,6 +94,9 @@ const BASH: Syntax = Syntax {
         r#"\builtin eval "$__exitmark_setup"; [[ -z $__exitmark_unwatched ]] || \builtin set +o emacs +o vi"#,
     ],
     run: r#"CALL;\builtin eval -- "${__exitmark_code-}"&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
+    run_plain: Some(
+        r#"CALL;\builtin eval "$__exitmark_code"&&{ __exitmark_ok;} 2>&-||{ __exitmark_end&&\:;} 2>&-"#,
+    ),
     run_piped: Some(
         r#"CALL;for __exitmark_once in 1;do \builtin eval -- "${__exitmark_code-}"&&{ \:;} 2>&-;done </dev/null 77>&- 78>&-;{ __exitmark_end&&\:;} 2>/dev/null"#,
     ),
@@ -111,6 +117,7 @@ const ZSH: Syntax = Syntax {
     literal: "\\",
     call: r"nocorrect CALL 2>/dev/null && \:",
     run: r#"{ nocorrect CALL && \:; \builtin set +xv; } 2>/dev/null; { \builtin 'eval' "${__exitmark_code-}"; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
+    run_plain: None,
     run_piped: Some(
         r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { __exitmark_once=1; \builtin eval "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
@@ -130,6 +137,7 @@ const FISH: Syntax = Syntax {
     literal: "",
     call: "CALL",
     run: "CALL; eval $__exitmark_code; __exitmark_end",
+    run_plain: None,
     run_piped: None,
     whole: ["begin; ", "; end"],
     nothing: "true",
@@ -153,6 +161,7 @@ const POWERSHELL: Syntax = Syntax {
     literal: "",
     call: "CALL",
     run: "CALL; do { . $__exitmark_code | Out-Default } until (1); __exitmark_end",
+    run_plain: None,
     run_piped: None,
     whole: [". { ", " }"],
     nothing: "$null = 0",

@@ -151,7 +151,6 @@ impl Wrapper {
             command
         };
         let words = syntax.quoting.words(command);
-        let run = &*syntax.whole.join(run);
         let mode = if subshell {
             's'
         } else if command.iter().any(|byte| matches!(byte, b'\\' | b'<')) {
@@ -160,7 +159,11 @@ impl Wrapper {
         } else {
             'n'
         };
-        let bare = syntax.literal;
+        // `eval` would take a leading dash for an option.
+        let is_plain = self.on_terminal() && mode == 'n' && words.len() == 1 && command[0] != b'-';
+        let plain = syntax.run_plain.filter(|_| is_plain);
+        let run = &*syntax.whole.join(plain.unwrap_or(run));
+        let (bare, shell) = (syntax.literal, self.shell);
         let line = |(index, word): (usize, &String)| {
             let mut line = Vec::with_capacity(word.len() + 200);
             if index == 0 && self.erases && self.wiring == Wiring::Terminal {
@@ -171,8 +174,9 @@ impl Wrapper {
                     syntax.call,
                     format!("__exitmark_add {bare}{number} {bare}{index} {word}"),
                 )
+            } else if plain.is_some() {
+                (run, format!("__exitmark_go {shell} {number} {word}"))
             } else {
-                let shell = self.shell;
                 (
                     run,
                     format!(

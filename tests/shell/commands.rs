@@ -61,6 +61,7 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
             "echo 'open",
             "echo \"open",
             "echo $(open",
+            "echo \"$(echo \"$(open",
             "if",
             "a |",
             "{ a",
