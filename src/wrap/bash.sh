@@ -79,6 +79,8 @@ __exitmark_run() {
     else
         __exitmark_compose "$3" "$4" "$5"
     fi
+    # Bash would take a last line that is only continued for the end of its input, and exit.
+    [[ $__exitmark_code != *\\$'\n' ]] || __exitmark_code+=' '
     __exitmark_number=$2 __exitmark_status='' __exitmark_quiet=''
     __exitmark_attach
     __exitmark_say "$2;B" "$__exitmark_lf"
@@ -107,8 +109,9 @@ __exitmark_end() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     __exitmark_status=$__exitmark_last __exitmark_cut=
     [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
-    # After an unclosed `$(`, bash 5.2 writes outside its stack of quotes until the next syntax error.
-    [[ $__exitmark_last == 0 || ${__exitmark_code-} != *\(* ]] || \command eval ')' || \:
+    # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
+    # plain one resets its parser.
+    [[ $__exitmark_last != [12] ]] || \command eval ')' || \:
     \builtin unset __exitmark_code __exitmark_text
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'

@@ -64,6 +64,8 @@ fn any_command_may_follow_a_syntax_error(name: &str) {
             "echo \"$(echo \"$(open",
             "if",
             "a |",
+            "case a in ${",
+            "[[ a;; ",
             "{ a",
         ] {
             assert!(!shell.run(broken).unwrap().success(), "{broken}");
@@ -81,6 +83,7 @@ fn any_command_may_follow_open_ended_text(name: &str) {
         for open in [
             "echo a \\",
             "echo a \\\n",
+            "echo a\n\\\n",
             "cat <<Z\na",
             "cat <<Z",
             "echo a # \\",
