@@ -306,3 +306,34 @@ fn a_secret_is_hidden_however_its_echo_is_cut() {
         "a[secret] aab2 exit code 1 after 0ns"
     );
 }
+
+#[test]
+fn a_command_that_was_entered_has_no_time_out() {
+    let mut shell = Simulation::remote();
+    let id = shell.start("ssh host");
+    shell.session.enter(shell.now, id).unwrap();
+    shell.print("$ ");
+    shell.pass(100);
+    shell.mark("3;H;0;bash,tty,7,0");
+    shell.mark("3;R;?;/");
+    assert_eq!(shell.events().last().unwrap(), "ready");
+    assert_eq!(shell.session.poll_timeout(), None);
+}
+
+#[test]
+fn a_program_that_holds_an_idle_shell_meets_harder_means_too() {
+    let mut shell = Simulation::local();
+    shell.session.send(shell.now, b"python3\r").unwrap();
+    shell.typed();
+    shell.session.interrupt_foreground(shell.now);
+    assert_eq!(shell.typed(), "\x03");
+    shell.pass(60_000);
+    assert_eq!(shell.signals, ["SIGTERM", "SIGKILL"]);
+    assert_eq!(shell.session.poll_timeout(), None);
+
+    // One that is typed after the Ctrl-C was not meant.
+    shell.session.interrupt_foreground(shell.now);
+    shell.session.send(shell.now, b"vi\r").unwrap();
+    shell.pass(60_000);
+    assert_eq!(shell.signals.len(), 2);
+}

@@ -254,3 +254,21 @@ async fn the_decoder_and_the_stripper_release_an_unfinished_marker() {
         "a<exit code 127>\nbDONEy:1"
     );
 }
+
+#[tokio::test]
+async fn a_dropped_copy_leaves_the_rest_to_the_next_reader() {
+    let shell = bash();
+    let mut running = shell.start("printf abcdefgh").unwrap();
+    let (writer, mut reader) = tokio::io::duplex(3);
+    let mut seen = vec![0; 1];
+    tokio::select! {
+        biased;
+        read = reader.read_exact(&mut seen) => assert_eq!(read.unwrap(), 1),
+        _ = running.copy_to(writer) => panic!("the writer is full"),
+    }
+    reader.read_to_end(&mut seen).await.unwrap();
+    while let Update::Output(_, bytes) = running.next_update().await.unwrap() {
+        seen.extend(bytes);
+    }
+    assert_eq!(seen, b"abcdefgh");
+}

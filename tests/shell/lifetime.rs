@@ -172,6 +172,27 @@ fn a_dead_shell_restarts_in_its_last_folder() {
 }
 
 #[test]
+fn a_restart_that_fails_is_an_error_and_the_last() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("sh");
+    std::os::unix::fs::symlink("/bin/sh", &link).unwrap();
+    let shell = open(Transport::pty(Program::new(&link)), options().restart(true));
+    std::fs::remove_file(link).unwrap();
+    assert_eq!(shell.run("exit 3").unwrap().status().code(), Some(3));
+    assert!(matches!(
+        shell.run("true"),
+        Err(Error::NoStatus {
+            failure: Failure::ShellExited,
+            ..
+        })
+    ));
+    assert!(matches!(
+        shell.run("true"),
+        Err(Error::Refused(Refusal::Closed))
+    ));
+}
+
+#[test]
 fn an_unattended_shell_goes_on_reading() {
     let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
     let done = folder.path().join("done");

@@ -5,6 +5,7 @@
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod control;
+mod example;
 mod existing;
 mod jobs;
 mod refusals;
