@@ -11,7 +11,7 @@ use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Phase, State, after, millis,
 };
 use crate::Signal;
-use crate::wrap::Dialect;
+use crate::wrap::{Aftermath, Dialect};
 
 /// A shell can lose a SIGINT that arrives as it forks, so one this early is repeated.
 const YOUNG: Duration = millis(100);
@@ -105,7 +105,7 @@ impl State {
         if let (Some(&Means::Job(signal)), Some(shell)) =
             (LOCAL_TERMINAL.get(tried), self.local_shell())
         {
-            self.actions.push_back(Action::SignalJob { shell, signal });
+            self.signal_job(shell, signal);
             self.clearing = Some(Stopping {
                 tried: tried + 1,
                 next_at: Some(after(now, self.options.interrupt_grace)),
@@ -254,14 +254,19 @@ impl State {
                 self.keyboard.press(key);
             }
             Means::Suspend => {
-                self.turn.note_stopped_job();
+                self.turn.note(Aftermath::Stopped);
                 self.keyboard.press(b"\x1a");
             }
             Means::Job(_) if self.watch.shell_is_in_front() => self.apply(Means::Key(&[CTRL_C])),
-            Means::Job(signal) | Means::ShellAndJob(signal) => {
-                self.actions.push_back(Action::SignalJob { shell, signal });
-            }
+            Means::Job(signal) | Means::ShellAndJob(signal) => self.signal_job(shell, signal),
             Means::Shell => {}
+        }
+    }
+
+    fn signal_job(&mut self, shell: u32, signal: Signal) {
+        self.actions.push_back(Action::SignalJob { shell, signal });
+        if self.on_terminal() == Some(true) {
+            self.turn.note(Aftermath::Killed);
         }
     }
 

@@ -9,6 +9,7 @@ use super::outlet::last_line;
 use super::{Event, Filters, Phase, State, millis};
 use crate::Status;
 use crate::parser::Integration;
+use crate::wrap::Aftermath;
 
 /// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
 const PROMPT_LIMIT: Duration = millis(300);
@@ -28,8 +29,8 @@ pub(super) struct Turn {
     lines_owed: u32,
     /// The shell is running something that a person entered.
     person_busy: bool,
-    /// A job was stopped because nothing else would end it.
-    stopped_job: bool,
+    /// For the next barrier to tidy.
+    aftermath: Option<Aftermath>,
     /// The line that the shell last said it started was not typed by us.
     is_line_a_persons: bool,
     drawing: Option<Drawing>,
@@ -65,8 +66,8 @@ impl Turn {
         self.disturbed = true;
     }
 
-    pub(super) fn note_stopped_job(&mut self) {
-        self.stopped_job = true;
+    pub(super) fn note(&mut self, aftermath: Aftermath) {
+        self.aftermath = Some(aftermath);
     }
 
     pub(super) fn person_busy(&self) -> bool {
@@ -89,7 +90,9 @@ impl Turn {
     /// A command has ended. Ctrl-Z left a job to kill only if that is how it ended.
     pub(super) fn on_command_end(&mut self, status: Status) {
         // SIGTSTP is 20 on Linux and 18 on BSD, and zsh gives it without the 128.
-        self.stopped_job &= matches!(status.code(), Some(18 | 20 | 146 | 148));
+        let is_stopped = matches!(status.code(), Some(18 | 20 | 146 | 148));
+        self.aftermath
+            .take_if(|left| *left == Aftermath::Stopped && !is_stopped);
     }
 
     pub(super) fn await_prompt(&mut self, now: Instant) {
@@ -242,11 +245,11 @@ impl State {
     pub(super) fn type_barrier(&mut self) -> u64 {
         let number = self.next_number();
         if let Some(level) = self.levels.last() {
-            let line = level
-                .wrapper
-                .sync(number, std::mem::take(&mut self.turn.stopped_job));
+            let line = level.wrapper.sync(number, self.turn.aftermath);
             self.keyboard.type_lines(self.now, [Bytes::from(line)]);
         }
+        // A barrier may be lost, so the next repeats it. But a second kill would hit another job.
+        self.turn.aftermath = self.turn.aftermath.and(Some(Aftermath::Killed));
         number
     }
 
@@ -262,6 +265,7 @@ impl State {
     /// Only the latest barrier counts: an earlier one leaves a line for the next command to read.
     pub(super) fn on_barrier(&mut self, number: u64) {
         self.keyboard.on_barrier(self.now, number);
+        self.turn.aftermath = None;
         if matches!(&self.phase, Phase::Syncing(barrier) if barrier.number == number) {
             self.phase = Phase::Working;
         }

@@ -80,7 +80,7 @@ __exitmark_run() {
         __exitmark_compose "$3" "$4" "$5"
     fi
     # Bash would take a last line that is only continued for the end of its input, and exit.
-    [[ $__exitmark_code != *\\$'\n' ]] || __exitmark_code+=' '
+    [[ " $__exitmark_code" != *[[:space:]]\\$'\n' ]] || __exitmark_code+=' '
     __exitmark_number=$2 __exitmark_status='' __exitmark_quiet=''
     __exitmark_attach
     __exitmark_say "$2;B" "$__exitmark_lf"
@@ -111,7 +111,7 @@ __exitmark_end() {
     [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
     # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
     # plain one resets its parser.
-    [[ $__exitmark_last != [12] ]] || \command eval ')' || \:
+    [[ $__exitmark_last != [12] ]] || \builtin command eval ')' || \:
     \builtin unset __exitmark_code __exitmark_text
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
@@ -144,11 +144,11 @@ __exitmark_attach() {
     fi 2>/dev/null || __exitmark_lean=''
 }
 
-# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
     if [[ $1 == "$__exitmark_shell" ]]; then
-        [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
+        [[ ${3-} != stopped ]] || \builtin kill -KILL %% || \:
         __exitmark_say "$2;S;?;"
     fi
     \builtin return "$__exitmark_last"

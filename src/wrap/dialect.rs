@@ -111,7 +111,7 @@ const ZSH: Syntax = Syntax {
         BASH.load[0],
         BASH.load[1],
         // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
-        r#"() { \builtin emulate -L zsh +o aliases; \builtin eval "$__exitmark_setup"; }; [[ -z $__exitmark_relayed ]] || \builtin trap __exitmark_exit EXIT; __exitmark_start"#,
+        r#"() { \builtin emulate -L zsh +o aliases; \builtin eval "$__exitmark_setup"; }; [[ -z $__exitmark_relayed ]] || \builtin trap '{ \builtin set +x -- $?; __exitmark_exit $1; } 2>/dev/null' EXIT; __exitmark_start"#,
     ],
     // A global alias would replace it.
     literal: "\\",

@@ -67,8 +67,10 @@ function __exitmark_end --on-event fish_postexec
     return $last
 end
 
-# A line that starts with a space can be recalled until the next.
+# A line that starts with a space can be recalled until the next. To delete it, fish 3 would rewrite
+# the whole history file.
 function __exitmark_unlist --on-event fish_postexec
+    string match -q '3.*' $version; and return 0
     test -z "$__exitmark_unwatched"; and string match -q -- '*__exitmark*' $argv[1]; or return 0
     builtin history delete --exact --case-sensitive -- $argv[1]
 end
@@ -77,11 +79,11 @@ function __exitmark_prompt --on-event fish_prompt
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
 end
 
-# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 function __exitmark_sync_
     set -l last $status
     if test $argv[1] = $__exitmark_shell
-        set -q argv[3]; and command kill -KILL (jobs --last --pid) 2>/dev/null
+        test "$argv[3]" = stopped; and command kill -KILL (jobs --last --pid) 2>/dev/null
         __exitmark_say "$argv[2];S;?;"
     end
     return $last

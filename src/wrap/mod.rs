@@ -34,6 +34,15 @@ pub enum Wiring {
     Joined,
 }
 
+/// What the harder means of an interrupt have left for the shell to tidy.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aftermath {
+    /// A program had no chance to put the terminal's modes back.
+    Killed,
+    /// The same, and it is still there as a stopped job.
+    Stopped,
+}
+
 /// Why a command cannot be sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -192,15 +201,19 @@ impl Wrapper {
 
     /// A line that the shell answers with a [`Sync`](crate::marker::Kind::Sync) marker. No part of
     /// it opens a quote or names a program, so it does no harm if an interrupt cuts it.
-    pub(crate) fn sync(&self, number: u64, kill_stopped_job: bool) -> Vec<u8> {
+    pub(crate) fn sync(&self, number: u64, aftermath: Option<Aftermath>) -> Vec<u8> {
         let syntax = self.dialect.syntax();
         let mut line = Vec::new();
         if self.wiring == Wiring::Terminal {
             line.extend_from_slice(syntax.erase.as_bytes());
         }
-        let kill = if kill_stopped_job { " 9" } else { "" };
         let (bare, shell) = (syntax.literal, self.shell);
-        let call = format!("__exitmark_sync_ {bare}{shell} {bare}{number}{kill}");
+        let aftermath = match aftermath {
+            None => "",
+            Some(Aftermath::Killed) => " killed",
+            Some(Aftermath::Stopped) => " stopped",
+        };
+        let call = format!("__exitmark_sync_ {bare}{shell} {bare}{number}{aftermath}");
         self.push_line(&mut line, syntax.call, "CALL", &call);
         line
     }

@@ -134,10 +134,6 @@ __exitmark_end() {
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
-    # dash and ash leave the terminal as a killed program had set it.
-    case $__exitmark_link/${KSH_VERSION-}/$__exitmark_last in
-    terminal//13[17] | terminal//143) \command -p stty icanon echo isig icrnl || \: ;;
-    esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
@@ -172,12 +168,14 @@ __exitmark_hook() {
     esac
 }
 
-# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
     case $1 in
     "$__exitmark_shell")
-        case ${3-} in ?*) \command kill -KILL %% || \: ;; esac
+        case ${3-} in stopped) \command kill -KILL %% || \: ;; esac
+        # These shells may leave the terminal as a killed program had set it.
+        case ${3-} in ?*) \command -p stty icanon echo isig icrnl || \: ;; esac
         __exitmark_say "$2;S;?;"
         ;;
     esac
@@ -231,7 +229,7 @@ terminal)
     fi
     ;;
 esac
-case $__exitmark_relayed in ?*) \trap '{ __exitmark_exit "$?"; } 2>/dev/null' EXIT ;; esac
+case $__exitmark_relayed in ?*) \trap '{ \set +x -- "$?"; __exitmark_exit "$1"; } 2>/dev/null' EXIT ;; esac
 case $__exitmark_unwatched in
 ?*)
     case ${KSH_VERSION-} in ?*) \set +o emacs +o gmacs +o vi ;; esac

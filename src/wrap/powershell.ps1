@@ -49,7 +49,7 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
         # Only for text that asks: a definition leaves $? as it was, and would seem to fail.
         # `using` and `param` must come first.
         $resume = ''
-        if ($__exitmark_status -ne 0 -and $text.Contains('$?') -and -not $tree.UsingStatements -and -not $tree.ParamBlock) {
+        if ($__exitmark_status -ne 0 -and $text -match '\$\{?\?' -and -not $tree.UsingStatements -and -not $tree.ParamBlock) {
             $resume = '__exitmark_fail -ErrorAction Ignore; '
         }
         $global:__exitmark_code = [scriptblock]::Create("$resume$text`n`n`$global:__exitmark_ok = `$?")

@@ -105,8 +105,6 @@ __exitmark_end() {
     # interrupt gets past `always`, to the prompt hook.
     [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
-    # Without its line editor, zsh leaves the terminal as a killed program had set it.
-    [[ $__exitmark_link/$last != terminal/(131|137|143) ]] || \command -p stty icanon echo isig icrnl || \:
     # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
@@ -127,7 +125,8 @@ __exitmark_unlisted() {
     \builtin emulate -L zsh +o err_exit +o err_return
     [[ $1 == *__exitmark* ]] || \builtin return 0
     # A line that is only refused can be recalled until the next. This list is dropped with it.
-    [[ -n $__exitmark_unwatched || ${(t)HISTFILE}${(t)HISTSIZE}${(t)SAVEHIST} == *readonly* ]] || \builtin fc -p
+    [[ -n $__exitmark_unwatched || ${(t)HISTFILE}${(t)HISTSIZE}${(t)SAVEHIST} == *readonly* ]] ||
+        \builtin fc -p /dev/null 1 0
     \builtin return 1
 } 2>/dev/null
 
@@ -137,19 +136,21 @@ __exitmark_hook() {
     zshaddhistory_functions=(${zshaddhistory_functions:#__exitmark_unlisted} __exitmark_unlisted)
 }
 
-# sync SHELL NUMBER [KILL]: answers, to show that everything typed before has been read.
+# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
     \builtin local last="$?"
     if [[ $1 == "$__exitmark_shell" ]]; then
-        [[ -z ${3-} ]] || \builtin kill -KILL %% || \:
+        [[ ${3-} != stopped ]] || \builtin kill -KILL %% || \:
+        # Without its line editor, zsh leaves the terminal as a killed program had set it.
+        [[ -z ${3-} ]] || \command -p stty icanon echo isig icrnl || \:
         __exitmark_say "$2;S;?;"
     fi
     \builtin return "$last"
 }
 
 __exitmark_exit() {
-    \builtin local last="$?"
+    \builtin local last="${1-$?}"
     (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;sure"
 } 2>/dev/null
 

@@ -19,6 +19,7 @@ fn paths_inside_pass() {
         "cat https://example.invalid/a HEAD~1 '~' a..b", "cat {a,b}/c", "cat <<E\n/etc\nE",
         "awk -v n=1 '/a/' f", "awk -F , '/a/ {print}' f", "awk -F/ 1 f", "sed -ne /a/p f", "IFS=/",
         "grep -A 3 /api/v1 f", "grep --regexp=/a f", "grep -- /a f", "cut -d / f", "cat --separator=/",
+        "grep -E /a f", "sed -Ei /a/d f",
         "find . -path '/x/*' -exec cat {} +",
     ] {
         assert_eq!(list().check(text), Ok(()), "{text}");
@@ -41,6 +42,7 @@ fn paths_outside_are_refused() {
         "sudo cat /x", "sh -c 'cat /x'", "find / -name x", "find . -exec cat /x \\;",
         "sed s/a/b/ /x", "sed -f /x a", "grep -e a /x", "grep -A 3 a /x", "grep /x -e a", "grep -rf/x",
         "grep --file /x a", "awk -v f=/x 1", "cat --directory=/", "cat -C/", "cat DESTDIR=/",
+        "sed -i.original s/a/b/ /x", "grep - /x", "grep --regex=a /x", "sed --expr=p /x", "awk -E /x",
     ] {
         let refusal = list().check(text).expect_err(text);
         assert!(matches!(refusal.reason(), Reason::OutsideFolder(_)), "{text}: {refusal}");

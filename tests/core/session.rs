@@ -77,7 +77,7 @@ fn a_job_is_killed_only_if_ctrl_z_stopped_it() {
         shell.pass(6000);
         shell.mark(&format!("{id};E;{code};/"));
         shell.submit("next");
-        assert_eq!(shell.typed().contains("sync_ 1 4 9"), is_killed);
+        assert_eq!(shell.typed().contains("sync_ 1 4 stopped"), is_killed);
     }
 }
 

@@ -357,17 +357,20 @@ fn an_interrupt_clears_a_program_that_stray_input_started() {
 }
 
 fn a_killed_program_leaves_no_raw_terminal(name: &str) {
-    let shell = pty(name);
-    let killed = shell
-        .run("sh -c 'stty raw -echo -opost; kill -9 $$'")
+    let options = options().interrupt_grace(Duration::from_millis(300));
+    let shell = open(Transport::pty(program(name)), options);
+    let mut raw = shell
+        .start("sh -c 'stty raw -echo; echo up; exec sleep 100' | cat; echo after")
         .unwrap();
-    assert_eq!(killed.status().code(), Some(137));
+    expect(&mut raw, "up");
+    raw.interrupt();
+    assert!(!raw.wait().unwrap().still_running());
     let modes = say(&shell, "stty -a");
     for mode in ["icanon", "echo", "isig", "icrnl"] {
         assert!(modes.split_whitespace().any(|set| set == mode), "{modes}");
     }
 }
-each_shell!(a_killed_program_leaves_no_raw_terminal: bash zsh dash ash);
+each_shell!(a_killed_program_leaves_no_raw_terminal: bash zsh dash ash ksh mksh);
 
 #[test]
 fn a_secret_is_kept_out_of_a_folders_name() {

@@ -108,6 +108,8 @@ fn behind_a_relay_only_the_shell_is_believed(name: &str) {
         )
     };
     assert_eq!(relayed().run("exit 3").unwrap().status(), Status::Code(3));
+    let traced = relayed().run("set -x; exit 3").unwrap();
+    assert!(!traced.stderr().text().contains("__exitmark"), "{traced:?}");
     assert_eq!(
         relayed().run("set -e; (exit 4)").unwrap().status(),
         Status::Code(4)

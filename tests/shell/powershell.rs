@@ -23,6 +23,8 @@ fn exercise(watched: bool) {
         ("Get-Item /nope; sh -c 'exit 4'", 4, None),
         ("no-such-command", 1, None),
         ("throw 'up'", 1, None),
+        ("${?}", 0, Some("False\n")),
+        ("throw 'up'", 1, None),
         ("function g { 1 }", 0, Some("")),
         (
             "1..3 | % { $_; if ($_ -eq 2) { break } }",

@@ -135,7 +135,11 @@ fn commands_that_a_person_types_are_reported_by_shell_integration() {
 
 fn the_up_arrow_recalls_no_wrapper(name: &str) {
     let home = tempfile::tempdir().unwrap();
-    std::fs::write(home.path().join(".zshrc"), "bindkey -e").unwrap();
+    std::fs::write(
+        home.path().join(".zshrc"),
+        "bindkey -e; export HISTFILE=~/history",
+    )
+    .unwrap();
     let program = Program::new(name).env("HOME", home.path()).cwd(home.path());
     let shell = open(Transport::pty(program), options().watched(true));
     say(&shell, "true");
@@ -146,8 +150,9 @@ fn the_up_arrow_recalls_no_wrapper(name: &str) {
     shell.send("\x10\r").unwrap();
     eventually("a line is recalled", || log().lines().count() == 3);
     assert_eq!(log(), "mine\nours\nmine\n");
+    assert!(name != "zsh" || say(&shell, "printenv HISTFILE").ends_with("/history\n"));
 }
-each_shell!(the_up_arrow_recalls_no_wrapper: bash zsh fish fish4);
+each_shell!(the_up_arrow_recalls_no_wrapper: bash zsh fish4);
 
 fn a_tiny_terminal_is_survived(name: &str) {
     let tiny = Transport::pty(program(name)).size(0, 0);

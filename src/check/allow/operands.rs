@@ -8,11 +8,22 @@ struct Usage {
     text: (&'static str, &'static [&'static str]),
     /// Options whose value may be a path.
     path: (&'static str, &'static [&'static str]),
+    /// Letters that take the rest of their word, and never the next.
+    optional: &'static str,
     /// Options without which the first operand is a pattern or a program; `None` if it never is.
     pattern: Option<&'static [&'static str]>,
 }
 
-const GIVE_PATTERN: Option<&[&str]> = Some(&["e", "f", "expression", "file", "regexp", "source"]);
+const GIVE_PATTERN: Option<&[&str]> = Some(&[
+    "E",
+    "e",
+    "f",
+    "exec",
+    "expression",
+    "file",
+    "regexp",
+    "source",
+]);
 
 fn usage(program: &str) -> Option<Usage> {
     let (text, path, pattern) = match program {
@@ -40,7 +51,7 @@ fn usage(program: &str) -> Option<Usage> {
         ),
         "awk" | "gawk" | "mawk" => (
             ("Fe", &["field-separator", "source"][..]),
-            ("fiv", &["assign", "file", "include"][..]),
+            ("Efiv", &["assign", "exec", "file", "include"][..]),
             GIVE_PATTERN,
         ),
         "cut" | "paste" | "read" => (("d", &["delimiter"][..]), ("", &[][..]), None),
@@ -50,6 +61,7 @@ fn usage(program: &str) -> Option<Usage> {
     Some(Usage {
         text,
         path,
+        optional: if program == "sed" { "i" } else { "" },
         pattern,
     })
 }
@@ -71,7 +83,7 @@ pub(super) fn possible_paths<'a>(program: &str, words: &'a [Word]) -> Vec<&'a Wo
     while let Some(word) = rest.next() {
         if word.text == "--" {
             operands.extend(&mut rest);
-        } else if !word.text.starts_with('-') {
+        } else if !word.text.starts_with('-') || word.text == "-" {
             operands.push(word);
         } else if let Some((name, is_text, is_attached)) = usage.valued_option(&word.text) {
             starts_with_pattern &= !usage.pattern.unwrap_or_default().contains(&name);
@@ -90,17 +102,20 @@ impl Usage {
     /// The option in `word` that takes a value, whether that is text, and whether `word` has it.
     fn valued_option<'a>(&self, word: &'a str) -> Option<(&'a str, bool, bool)> {
         if let Some(long) = word.strip_prefix("--") {
-            let name = long.split('=').next()?;
-            let is_text = self.text.1.contains(&name);
-            return (is_text || self.path.1.contains(&name)).then_some((
-                name,
-                is_text,
-                name != long,
-            ));
+            let given = long.split('=').next()?;
+            let names = || self.path.1.iter().chain(self.text.1).copied();
+            // A name may be cut short.
+            let name = (names().find(|&name| name == given))
+                .or_else(|| names().find(|name| name.starts_with(given)))?;
+            return Some((name, self.text.1.contains(&name), given != long));
         }
-        let at =
-            word.find(|letter| self.text.0.contains(letter) || self.path.0.contains(letter))?;
+        let valued = [self.text.0, self.path.0, self.optional];
+        let at = word.find(|letter| valued.iter().any(|letters| letters.contains(letter)))?;
         let name = &word[at..=at];
-        Some((name, self.text.0.contains(name), at + 1 < word.len()))
+        (!self.optional.contains(name)).then_some((
+            name,
+            self.text.0.contains(name),
+            at + 1 < word.len(),
+        ))
     }
 }
