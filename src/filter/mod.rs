@@ -30,7 +30,7 @@ use crate::marker::{Kind, Marker};
 use crate::parser::{ForeignMarker, Integration, Parser, Token};
 
 /// Line editors switch bracketed paste off as they accept a line, which is within the hidden echo.
-const PASTE_MODE_OFF: &[u8] = b"\x1b[?2004l";
+pub(crate) const PASTE_MODE_OFF: &[u8] = b"\x1b[?2004l";
 
 /// One labelled piece of a stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,7 +97,13 @@ impl Filter {
     }
 
     /// Says that the wrapper for `command` is being typed under `number`.
+    ///
+    /// It does nothing over a [foreign](Parser::foreign) parser, whose markers never say where an
+    /// echo ends. There all text is [`Piece::Between`].
     pub fn expect(&mut self, number: u64, command: &[u8]) {
+        if self.parser.is_foreign() {
+            return;
+        }
         let labels = &mut self.labels;
         labels.expected = Some(number);
         labels.echoing = true;

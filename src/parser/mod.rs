@@ -68,6 +68,10 @@ impl Parser {
         Self::with(&prefix, Grammar::Foreign(pattern))
     }
 
+    pub(crate) fn is_foreign(&self) -> bool {
+        matches!(self.scanner.grammar, Grammar::Foreign(_))
+    }
+
     fn with(opening: &[u8], grammar: Grammar) -> Self {
         let builder = FinderBuilder::new();
         let finder = if opening.starts_with(b"\x1b]7") {

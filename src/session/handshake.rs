@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use regex::Regex;
 
-use super::outlet::{Label, excerpt, last_line};
+use super::outlet::{Label, excerpt, is_shell_prompt, last_line};
 use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Level, Phase, Prompt, State,
     Stream, after, millis,
@@ -46,6 +46,8 @@ pub(super) struct Handshake {
     deadline: Instant,
     /// Output that is not labelled yet: banners and the probes' echo arrive mixed.
     held: Vec<u8>,
+    /// An answer has been begun, and not entered.
+    is_half_answered: bool,
 }
 
 enum Stage {
@@ -95,6 +97,10 @@ impl Handshake {
         matches!(self.stage, Stage::Asked)
     }
 
+    pub(super) fn on_keys(&mut self, keys: &[u8]) {
+        self.is_half_answered = self.is_asked() && !matches!(keys.last(), Some(b'\r' | b'\n'));
+    }
+
     /// From when a person's keys may go through.
     pub(super) fn takes_input_at(&self) -> Option<Instant> {
         self.is_searching().then_some(self.since + STALLED)
@@ -117,6 +123,7 @@ impl State {
             since: self.now,
             deadline: after(self.now, self.options.handshake_timeout),
             held: Vec::new(),
+            is_half_answered: false,
         }));
         if wait.is_zero() {
             self.probe(FIRST_RETRY);
@@ -162,7 +169,7 @@ impl State {
     /// Takes output that arrives before a shell has answered.
     #[inline]
     pub(super) fn hold_for_handshake(&mut self, bytes: &[u8]) -> bool {
-        let now = self.now;
+        let (now, timeout) = (self.now, self.options.handshake_timeout);
         let Some(handshake) = self.handshake() else {
             return false;
         };
@@ -172,6 +179,16 @@ impl State {
             _ => {}
         }
         handshake.held.extend_from_slice(bytes);
+        // A question that takes a single key is over without Enter.
+        if handshake.is_half_answered
+            && !bytes.contains(&b'\n')
+            && !is_shell_prompt(&last_line(bytes))
+        {
+            handshake.deadline = after(now, timeout);
+            self.release_held(true);
+            return true;
+        }
+        handshake.is_half_answered = false;
         if let Stage::Listening(_) | Stage::Asked = handshake.stage {
             let is_prompt = !last_line(&handshake.held).is_empty();
             let at = now + if is_prompt { PROMPT_PAUSE } else { PATIENCE };

@@ -239,10 +239,12 @@ impl State {
                 self.keyboard.waiting -= keys.len();
                 continue;
             }
-            if self.active.is_none() && matches!(self.phase, Phase::Working) {
-                self.turn.on_keys_at_prompt(&keys);
-                self.clearing = None;
+            match &mut self.phase {
+                Phase::Working => self.turn.on_keys(&keys, self.active.is_none()),
+                Phase::Greeting(handshake) => handshake.on_keys(&keys),
+                _ => {}
             }
+            self.clearing = None;
             if keys.contains(&CTRL_C) {
                 self.note_ctrl_c();
             }

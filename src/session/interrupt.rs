@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 
 use super::handshake::Purpose;
 use super::input::CTRL_C;
+use super::outlet::{is_shell_prompt, last_line};
 use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Phase, State, after, millis,
 };
@@ -81,6 +82,10 @@ impl State {
         if self.on_terminal() == Some(true) && !self.is_starting() && !self.keyboard.is_typing() {
             self.keyboard.press(&[CTRL_C]);
             self.turn.disturb();
+            // The kernel cannot tell that the prompt is back, and its marker may have been lost.
+            if !self.can_look() && is_shell_prompt(&last_line(self.outlet.tail())) {
+                self.turn.take_back();
+            }
             // What a person started is theirs to end.
             if !self.options.watched {
                 self.clearing.get_or_insert(Stopping {

@@ -181,6 +181,7 @@ impl State {
         self.queue.stop_clock(active.id);
         self.outlet.flush(Some(active.id));
         self.turn.await_prompt(self.now);
+        self.watch.look_at_once(self.now);
         Some(active)
     }
 

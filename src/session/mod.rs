@@ -428,7 +428,7 @@ impl State {
         self.outlet.text(label, stream, share(chunk, bytes));
         match label {
             Label::Output(_) => self.watch.on_activity(self.now),
-            Label::Between => self.on_prompt_text(),
+            Label::Between => self.on_prompt_text(bytes),
             Label::Echo => {}
         }
     }

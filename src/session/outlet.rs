@@ -214,3 +214,8 @@ pub(super) fn last_line(bytes: &[u8]) -> String {
     let drawn = line.rsplit('\r').find(|drawn| !drawn.is_empty());
     drawn.unwrap_or_default().to_owned()
 }
+
+/// Whether a line ends as shells' prompts do, and as those of few other programs.
+pub(super) fn is_shell_prompt(line: &str) -> bool {
+    ["$ ", "# ", "% "].iter().any(|end| line.ends_with(end))
+}

@@ -8,8 +8,9 @@ use super::handshake::Purpose;
 use super::outlet::last_line;
 use super::{Event, Filters, Phase, State, millis};
 use crate::Status;
+use crate::filter::PASTE_MODE_OFF;
 use crate::parser::Integration;
-use crate::wrap::Aftermath;
+use crate::wrap::{Aftermath, Dialect};
 
 /// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
 const PROMPT_LIMIT: Duration = millis(300);
@@ -29,6 +30,9 @@ pub(super) struct Turn {
     lines_owed: u32,
     /// The shell is running something that a person entered.
     person_busy: bool,
+    /// Enter was pressed, perhaps ahead of the prompt, and the shell has not been seen idle since.
+    /// That line may start a program, which would read whatever we type.
+    pub(super) may_have_line: bool,
     /// For the next barrier to tidy.
     aftermath: Option<Aftermath>,
     /// The line that the shell last said it started was not typed by us.
@@ -77,6 +81,7 @@ impl Turn {
     /// Stops waiting for what a person entered.
     pub(super) fn take_back(&mut self) {
         self.person_busy = false;
+        self.may_have_line = false;
         self.lines_owed = 0;
         self.disturbed = true;
     }
@@ -108,18 +113,19 @@ impl Turn {
         });
     }
 
-    /// Follows what a person types while no tracked command runs.
-    pub(super) fn on_keys_at_prompt(&mut self, keys: &[u8]) {
+    /// Follows what is typed. Keys for a command reach the prompt too, if it does not read them.
+    pub(super) fn on_keys(&mut self, keys: &[u8], is_at_prompt: bool) {
         let mut previous = 0;
         for &key in keys {
             let is_enter = matches!(key, b'\r' | b'\n');
-            if is_enter && (previous, key) != (b'\r', b'\n') && !self.person_busy {
+            self.may_have_line |= is_enter;
+            if is_at_prompt && is_enter && (previous, key) != (b'\r', b'\n') && !self.person_busy {
                 self.lines_owed = self.lines_owed.saturating_add(1);
             }
             self.half_typed = !is_enter && key != 0x03;
             previous = key;
         }
-        self.person_busy |= self.lines_owed > 0;
+        self.person_busy |= is_at_prompt && self.lines_owed > 0;
     }
 }
 
@@ -162,6 +168,7 @@ impl State {
 
     fn prompt_is_free(&mut self) -> bool {
         let (now, on_screen) = (self.now, self.is_on_screen());
+        let can_look = self.can_look();
         let turn = &mut self.turn;
         if let Some(drawing) = &turn.drawing {
             if on_screen && now < drawing.until {
@@ -173,9 +180,10 @@ impl State {
             }
             turn.drawing = None;
         }
-        if turn.person_busy {
+        if turn.person_busy || (turn.may_have_line && can_look) {
             return false;
         }
+        turn.may_have_line = false;
         turn.lines_owed = 0;
         if std::mem::take(&mut turn.half_typed) && on_screen {
             // Erased apart from the wrapper, so that the person sees it go.
@@ -207,6 +215,7 @@ impl State {
             self.turn.person_busy = false;
             self.turn.lines_owed = self.turn.lines_owed.saturating_sub(1);
             self.turn.draw(self.now, true);
+            self.watch.look_at_once(self.now);
             self.outlet.forget_tail();
         }
     }
@@ -227,14 +236,23 @@ impl State {
         }
     }
 
-    pub(super) fn on_prompt_text(&mut self) {
+    pub(super) fn on_prompt_text(&mut self, bytes: &[u8]) {
+        // Their line editors print this as they accept a line, which needs no look at the kernel.
+        if self.turn.may_have_line
+            && self.options.watched
+            && matches!(self.phase, Phase::Working)
+            && matches!(self.dialect(), Some(Dialect::Bash | Dialect::Zsh))
+        {
+            let accepts = |text: &[u8]| memchr::memmem::find(text, PASTE_MODE_OFF).is_some();
+            self.turn.person_busy |= accepts(bytes) || accepts(self.outlet.tail());
+        }
         let drawing = self.turn.drawing.as_mut().filter(|_| self.options.watched);
         let Some(drawing) = drawing.filter(|drawing| drawing.marked && self.now < drawing.limit)
         else {
             return;
         };
         let line = last_line(self.outlet.tail());
-        if line.ends_with(' ') && self.turn.lines_owed == 0 {
+        if line.ends_with(' ') && !self.turn.may_have_line {
             drawing.until = self.now;
         } else if !line.is_empty() {
             drawing.until = drawing.limit.min(self.now + PAUSE);

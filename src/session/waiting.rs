@@ -12,6 +12,8 @@ use crate::wrap::Dialect;
 const LOOK: Duration = millis(150);
 /// One look proves nothing: input, or an end marker, may be on its way.
 const CONFIRM: Duration = millis(40);
+/// A shell that is neither at its prompt nor behind a program for this many looks is busy itself.
+const LOOKS_FOR_PROMPT: u8 = 25;
 
 #[derive(Default)]
 pub(super) struct Watch {
@@ -19,6 +21,7 @@ pub(super) struct Watch {
     last_activity: Option<Instant>,
     /// How many looks in a row found the terminal being read.
     times_reading: u8,
+    looks_for_prompt: u8,
     reported: bool,
     has_looked: bool,
     last_seen: Foreground,
@@ -32,6 +35,12 @@ impl Watch {
             last_activity: Some(now),
             ..Self::default()
         };
+    }
+
+    /// The shell should be at its prompt now.
+    pub(super) fn look_at_once(&mut self, now: Instant) {
+        self.restart(now);
+        self.look_at = Some(now);
     }
 
     #[inline]
@@ -76,14 +85,27 @@ impl State {
         self.watch.reported
     }
 
+    /// Whether an adapter can say who has the innermost shell's terminal.
+    pub(super) fn can_look(&self) -> bool {
+        self.on_terminal() == Some(true) && self.local_shell().is_some()
+    }
+
+    /// Whether a command waits only for the shell to be seen at its prompt.
+    fn seeks_prompt(&self) -> bool {
+        let is_idle = matches!(self.phase, Phase::Working) && self.active.is_none();
+        is_idle && self.turn.may_have_line && !self.turn.person_busy()
+    }
+
     fn look_timer(&self) -> Option<Instant> {
         let is_awaited = match &self.phase {
             Phase::Working if self.active.is_some() => true,
-            Phase::Working => self.is_held_up() && self.queue.next_for(self.inside()).is_some(),
+            Phase::Working => {
+                (self.is_held_up() || self.seeks_prompt())
+                    && self.queue.next_for(self.inside()).is_some()
+            }
             _ => self.is_held_up(),
         };
-        let is_possible = self.on_terminal() == Some(true) && self.local_shell().is_some();
-        self.watch.look_at.filter(|_| is_awaited && is_possible)
+        self.watch.look_at.filter(|_| is_awaited && self.can_look())
     }
 
     fn silence_timer(&self) -> Option<Instant> {
@@ -109,6 +131,9 @@ impl State {
     pub(super) fn on_watch_timer(&mut self) {
         if self.look_timer().is_some_and(|at| at <= self.now) {
             self.watch.look_at = Some(self.now + LOOK);
+            if self.seeks_prompt() {
+                self.on_look_for_prompt();
+            }
             let look = self.local_shell().map(|shell| Action::Inspect { shell });
             self.actions
                 .extend(look.filter(|look| !self.actions.contains(look)));
@@ -117,6 +142,18 @@ impl State {
             let mut prompt = Prompt::guessed(last_line(self.outlet.tail()));
             prompt.secret |= self.watch.last_seen.secret;
             self.report_waiting(prompt);
+        }
+    }
+
+    fn on_look_for_prompt(&mut self) {
+        let watch = &mut self.watch;
+        watch.look_at = Some(self.now + CONFIRM);
+        watch.looks_for_prompt = watch.looks_for_prompt.saturating_add(1);
+        match (watch.has_looked, watch.looks_for_prompt) {
+            // The adapter does not answer.
+            (false, 2..) => self.turn.may_have_line = false,
+            (true, LOOKS_FOR_PROMPT..) => self.turn.give_way(),
+            _ => {}
         }
     }
 
@@ -136,6 +173,9 @@ impl State {
         if matches!(self.phase, Phase::Syncing(_)) && !seen.is_shell && self.look_timer().is_some()
         {
             self.phase = Phase::Working;
+            self.turn.give_way();
+        }
+        if self.seeks_prompt() && !seen.is_shell {
             self.turn.give_way();
         }
         // Where the kernel cannot tell, a shell in front of its own terminal is taken to read it.
@@ -168,6 +208,10 @@ impl State {
                     .and_then(Dialect::of_program)
                     .is_some());
         let Some(active) = &self.active else {
+            if self.seeks_prompt() {
+                self.turn.may_have_line = false;
+                return;
+            }
             // An open quote or a lost hook: the prompt that we await will not come by itself.
             if is_shell && self.look_timer().is_some() {
                 self.watch.restart(self.now);

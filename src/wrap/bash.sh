@@ -110,8 +110,8 @@ __exitmark_end() {
     __exitmark_status=$__exitmark_last __exitmark_cut=
     [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
     # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
-    # plain one resets its parser.
-    [[ $__exitmark_last != [12] ]] || \builtin command eval ')' || \:
+    # plain one resets its parser. Through `builtin` it would trip errexit.
+    [[ $__exitmark_last != [12] ]] || \command eval ')' || \:
     \builtin unset __exitmark_code __exitmark_text
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'

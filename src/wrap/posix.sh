@@ -190,7 +190,8 @@ __exitmark_exit() {
     # ksh93 also comes here on a fatal signal, with a $? that means nothing.
     case ${KSH_VERSION-} in
     Version*) __exitmark_say "$__exitmark_number;X;$1;" ;;
-    *) __exitmark_say "$__exitmark_number;X;$1;sure" ;;
+    # Once it has had a SIGINT, mksh would end with this trap's own status.
+    *) __exitmark_say "$__exitmark_number;X;$1;sure"; \exit "$1" ;;
     esac
 }
 

@@ -50,3 +50,17 @@ proptest! {
         prop_assert_eq!(restored, printed.as_bytes());
     }
 }
+
+#[test]
+fn a_foreign_format_hides_only_its_marker() {
+    let pattern = exitmark::parser::Pattern::new("<<", r"(?<id>\w+)=(?<status>\d+)>>").unwrap();
+    let (mut filter, mut screen) = (
+        Filter::new(exitmark::parser::Parser::foreign(pattern)),
+        Vec::new(),
+    );
+    filter.expect(1, b"ls");
+    filter.feed(b"ls\nfile\n<<a=0>>\n$ ", |piece| {
+        screen.extend_from_slice(piece.on_screen())
+    });
+    assert_eq!(screen, b"ls\nfile\n\n$ ");
+}

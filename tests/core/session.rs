@@ -337,3 +337,36 @@ fn a_program_that_holds_an_idle_shell_meets_harder_means_too() {
     shell.pass(60_000);
     assert_eq!(shell.signals.len(), 2);
 }
+
+#[test]
+fn an_answer_typed_key_by_key_meets_no_probe() {
+    let mut shell = Simulation::new(Options::new().watched(true), Link::new());
+    shell.print("Continue connecting (yes/no)? ");
+    shell.pass(100);
+    shell.events();
+    for key in ["y", "e", "s"] {
+        shell.session.send(shell.now, key.as_bytes()).unwrap();
+        shell.print(key);
+        shell.pass(20_000);
+        assert_eq!(
+            (shell.typed(), shell.events()),
+            (key.into(), vec![format!("between: {key}")])
+        );
+    }
+    shell.session.send(shell.now, b"\r").unwrap();
+    shell.print("\r\n$ ");
+    shell.pass(100);
+    assert!(shell.typed().contains("e''val"));
+}
+
+#[test]
+fn an_interrupt_takes_back_a_remote_prompt_that_has_lost_its_marker() {
+    for (prompt, is_taken_back) in [("x$ ", true), (">>> ", false)] {
+        let mut shell = Simulation::remote();
+        shell.session.send(shell.now, b"something\r").unwrap();
+        shell.print(prompt);
+        shell.session.interrupt_foreground(shell.now);
+        shell.submit("true");
+        assert_eq!(shell.typed().contains("__exitmark_sync_"), is_taken_back);
+    }
+}

@@ -129,6 +129,17 @@ fn behind_a_relay_only_the_shell_is_believed(name: &str) {
 }
 each_shell!(behind_a_relay_only_the_shell_is_believed: bash sh zsh ksh mksh);
 
+fn an_exit_behind_a_relay_keeps_its_code_after_an_interrupt(name: &str) {
+    let shell = open(
+        Transport::pty(script(&format!("{name}; exit $?"))),
+        options(),
+    );
+    let slow = exitmark::Command::new("sleep 100").timeout(Duration::from_millis(300));
+    assert!(shell.run(slow).unwrap().timed_out());
+    assert_eq!(shell.run("exit 3").unwrap().status(), Status::Code(3));
+}
+each_shell!(an_exit_behind_a_relay_keeps_its_code_after_an_interrupt: bash sh zsh ksh mksh);
+
 fn dropping_leaves_no_process(name: &str) {
     for shell in [pty(name), pipes(name)] {
         let own = say(&shell, "trap '' HUP; echo $$");

@@ -1,10 +1,11 @@
 //! A shell that a person watches, and types into.
 
 use std::sync::mpsc;
+use std::time::Duration;
 
 use exitmark::output::PlainText;
 use exitmark::parser::Integration;
-use exitmark::{Event, Events, Program, Shell, Status, Transport};
+use exitmark::{Event, Events, Program, Shell, State, Status, Transport};
 
 use crate::shells::{PATIENCE, eventually, open, options, program, say};
 
@@ -170,3 +171,59 @@ fn a_terminals_unread_answer_does_not_spoil_the_next_command(name: &str) {
     assert_eq!(say(&shell, "echo next"), "next\n");
 }
 each_shell!(a_terminals_unread_answer_does_not_spoil_the_next_command: bash sh zsh);
+
+/// A line that is typed ahead starts a program, which must get a person's keys and none of ours.
+fn assert_type_ahead_is_awaited(shell: &Shell) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("notes");
+    for is_tracked in [true, false] {
+        let line = format!("cat >{}\r", file.display());
+        if is_tracked {
+            let mut first = shell.start("sleep 0.5").unwrap();
+            first.send(line).unwrap();
+            first.wait().unwrap();
+        } else {
+            shell.send("sleep 0.5\r").unwrap();
+            shell.send(line).unwrap();
+        }
+        let mut next = shell.start("echo next").unwrap();
+        eventually("the line runs", || file.exists());
+        assert_eq!(
+            next.wait_timeout(Duration::from_secs(1)).unwrap(),
+            State::Running
+        );
+        shell.send("mine\r\x04").unwrap();
+        assert_eq!(next.wait().unwrap().text(), "next\n");
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), "mine\n");
+        std::fs::remove_file(&file).unwrap();
+    }
+}
+
+fn a_command_waits_for_what_was_typed_ahead(name: &str) {
+    for watched in [true, false] {
+        assert_type_ahead_is_awaited(&open(
+            Transport::pty(program(name)),
+            options().watched(watched),
+        ));
+    }
+}
+each_shell!(a_command_waits_for_what_was_typed_ahead: bash sh zsh ksh);
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_remote_command_waits_for_what_was_typed_ahead() {
+    let sshd = crate::sshd::Sshd::start("");
+    let ssh = Program::from(sshd.ssh("-t") + " bash --norc").env("TERM", "xterm");
+    assert_type_ahead_is_awaited(&open(Transport::pty(ssh), options().watched(true)));
+}
+
+#[test]
+fn keys_that_a_command_left_unread_are_seen_to_go() {
+    let (shell, mut screen) = Screen::of(program("bash").env("PS1", "P> "));
+    let mut first = shell.start("sleep 0.5").unwrap();
+    first.send("left").unwrap();
+    first.wait().unwrap();
+    say(&shell, "echo two");
+    let seen = screen.until("two\nP> ");
+    assert!(seen.ends_with("P> echo two\ntwo\nP> "), "{seen:?}");
+}
