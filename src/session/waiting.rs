@@ -208,12 +208,12 @@ impl State {
                     .and_then(Dialect::of_program)
                     .is_some());
         let Some(active) = &self.active else {
-            if self.seeks_prompt() {
+            if self.seeks_prompt() && is_shell {
                 self.turn.may_have_line = false;
-                return;
-            }
-            // An open quote or a lost hook: the prompt that we await will not come by itself.
-            if is_shell && self.look_timer().is_some() {
+            } else if self.seeks_prompt() {
+                self.turn.give_way();
+            } else if is_shell && self.look_timer().is_some() {
+                // An open quote or a lost hook: the prompt that we await will not come by itself.
                 self.watch.restart(self.now);
                 self.interrupt_person();
                 self.turn.take_back();
