@@ -227,3 +227,18 @@ fn keys_that_a_command_left_unread_are_seen_to_go() {
     let seen = screen.until("two\nP> ");
     assert!(seen.ends_with("P> echo two\ntwo\nP> "), "{seen:?}");
 }
+
+#[test]
+#[ignore = "needs sshd"]
+fn an_interrupt_takes_back_a_remote_shell_that_a_person_changed() {
+    let sshd = crate::sshd::Sshd::start("");
+    let (shell, mut screen) = Screen::of(Program::from(sshd.ssh("-t") + " sh"));
+    for change in ["PS1='a''1$ '\r", "exec env PS1='a''1$ ' sh\r"] {
+        say(&shell, "PS1='b$ '");
+        screen.until("\nb$ ");
+        shell.send(change).unwrap();
+        screen.until("a1$ ");
+        shell.interrupt();
+        assert_eq!(say(&shell, "echo back"), "back\n");
+    }
+}
