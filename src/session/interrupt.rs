@@ -58,6 +58,12 @@ pub(super) struct Stopping {
     next_at: Option<Instant>,
 }
 
+/// The stopping of a program that holds an unwatched shell, and that no command started.
+pub(super) struct Clearing {
+    tried: usize,
+    next_at: Instant,
+}
+
 impl State {
     pub(super) fn interrupt_foreground(&mut self, filters: &mut Filters) {
         if let Some(id) = self
@@ -88,32 +94,31 @@ impl State {
             }
             // What a person started is theirs to end.
             if !self.options.watched {
-                self.clearing.get_or_insert(Stopping {
+                self.clearing.get_or_insert(Clearing {
                     tried: 1,
-                    next_at: Some(after(self.now, self.options.interrupt_grace)),
+                    next_at: after(self.now, self.options.interrupt_grace),
                 });
             }
         }
     }
 
     pub(super) fn clearing_timer(&self) -> Option<Instant> {
-        self.clearing.as_ref()?.next_at
+        Some(self.clearing.as_ref()?.next_at)
     }
 
     /// Takes the next means against a program that outlived that Ctrl-C.
     pub(super) fn on_clearing_timer(&mut self) {
         let now = self.now;
-        let is_due = |clearing: &mut Stopping| clearing.next_at.is_some_and(|at| at <= now);
-        let Some(Stopping { tried, .. }) = self.clearing.take_if(is_due) else {
+        let Some(Clearing { tried, .. }) = self.clearing.take_if(|due| due.next_at <= now) else {
             return;
         };
         if let (Some(&Means::Job(signal)), Some(shell)) =
             (LOCAL_TERMINAL.get(tried), self.local_shell())
         {
             self.signal_job(shell, signal);
-            self.clearing = Some(Stopping {
+            self.clearing = Some(Clearing {
                 tried: tried + 1,
-                next_at: Some(after(now, self.options.interrupt_grace)),
+                next_at: after(now, self.options.interrupt_grace),
             });
         }
     }

@@ -28,7 +28,7 @@ pub use self::event::{
 };
 use self::handshake::{Handshake, Purpose};
 use self::input::Keyboard;
-use self::interrupt::Stopping;
+use self::interrupt::Clearing;
 use self::lifecycle::Active;
 pub use self::options::{Command, CommandId, Link, Options, Secret};
 #[cfg(feature = "blocking")]
@@ -112,8 +112,7 @@ struct State {
     /// The command that is typed or running in the innermost shell.
     active: Option<Active>,
     turn: Turn,
-    /// The stopping of a program that holds an unwatched shell, and that no command started.
-    clearing: Option<Stopping>,
+    clearing: Option<Clearing>,
     watch: Watch,
     keyboard: Keyboard,
     queries: Queries,

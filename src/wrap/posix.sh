@@ -234,14 +234,13 @@ case $__exitmark_relayed in ?*) \trap '{ \set +x -- "$?"; __exitmark_exit "$1"; 
 case $__exitmark_unwatched in
 ?*)
     case ${KSH_VERSION-} in ?*) \set +o emacs +o gmacs +o vi ;; esac
+    # One by one and through `command`, so that a read-only variable costs only itself.
     for __exitmark_name in PS1 TMOUT HISTFILE; do
-        (\unset "$__exitmark_name") 2>/dev/null && \unset "$__exitmark_name"
-    done
-    for __exitmark_name in PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER; do
-        __exitmark_assign "$__exitmark_name" cat
-    done
-    __exitmark_assign AWS_PAGER ''
-    \export PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER
+        \command unset "$__exitmark_name" || \:
+    done 2>/dev/null
+    for __exitmark_name in PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=; do
+        \command export "${__exitmark_name?}" || \export "${__exitmark_name%=*}"
+    done 2>/dev/null
     ;;
 esac
 __exitmark_hook

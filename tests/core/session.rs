@@ -91,9 +91,9 @@ fn a_long_command_starts_once_a_barrier_is_answered_even_if_one_is_lost() {
             .ends_with("__exitmark_sync_ 1 3 2>/dev/null && \\:\n")
     );
     shell.pass(1000);
-    assert!(!shell.typed().contains("builtin eval"));
+    assert!(!shell.typed().contains("__exitmark_run"));
     shell.mark("4;S;?;");
-    assert!(shell.typed().contains("builtin eval"));
+    assert!(shell.typed().contains("__exitmark_run"));
 }
 
 #[test]

@@ -73,7 +73,8 @@ impl Simulation {
     /// Submits a command, and has the shell start it.
     pub(crate) fn start(&mut self, command: impl Into<Command>) -> CommandId {
         let id = self.submit(command);
-        assert!(self.typed().contains("builtin eval"));
+        let typed = self.typed();
+        assert!(typed.contains("__exitmark_go") || typed.contains("__exitmark_run"));
         self.print(&(marker(&format!("{id};B")) + "\n"));
         assert_eq!(self.events(), [format!("{id} started")]);
         id

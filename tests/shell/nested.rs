@@ -8,15 +8,21 @@ use exitmark::{Command, Error, Transport};
 
 use crate::shells::{open, options, program, pty, say};
 
-fn entering_and_leaving(inner_name: &str) {
-    let line = match inner_name {
+/// The command that starts a shell without its start-up files.
+fn starter(name: &str) -> &str {
+    match name {
         "bash" => "bash --norc",
         "zsh" => "zsh -f",
         "ash" => "busybox ash",
-        "fish" | "fish4" => &format!("{inner_name} --no-config"),
+        "fish" => "fish --no-config",
+        "fish4" => "fish4 --no-config",
         "pwsh" => "pwsh -NoProfile",
         other => other,
-    };
+    }
+}
+
+fn entering_and_leaving(inner_name: &str) {
+    let line = starter(inner_name);
     for watched in [false, true] {
         let outer = open(Transport::pty(program("bash")), options().watched(watched));
         say(&outer, "v=outer; cd /");
@@ -120,13 +126,7 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
 
 fn a_shell_with_a_stopped_job_is_left(name: &str) {
     let outer = pty("bash");
-    let line = match name {
-        "bash" => "bash --norc",
-        "zsh" => "zsh -f",
-        "fish" => "fish --no-config",
-        other => other,
-    };
-    let inner = outer.enter(line).unwrap();
+    let inner = outer.enter(starter(name)).unwrap();
     say(&inner, "cat &");
     say(&inner, "sleep 0.3; jobs");
     let left = inner.leave().unwrap();

@@ -41,9 +41,15 @@ pub(super) fn children(pid: Pid, thread: Pid) -> Vec<Pid> {
 
 /// Whether a process is known to be at work, rather than waiting for something.
 pub(super) fn is_busy(pid: Pid) -> bool {
-    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let state = stat.rsplit(|&byte| byte == b')').next();
-    matches!(state, Some([b' ', b'R' | b'D', ..]))
+    read_stat(pid).is_some_and(|(_, fields)| fields.starts_with(['R', 'D']))
+}
+
+/// The program's name in `/proc/PID/stat`, and the fields after it.
+fn read_stat(pid: Pid) -> Option<(String, String)> {
+    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let (program, fields) = text.split_once('(')?.1.rsplit_once(") ")?;
+    Some((program.to_owned(), fields.to_owned()))
 }
 
 /// `roots`, and all that descends from them.
@@ -76,13 +82,11 @@ pub(crate) struct Stat {
 
 #[cfg(feature = "pty")]
 pub(crate) fn stat(pid: Pid) -> Option<Stat> {
-    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let (program, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
+    let (program, rest) = read_stat(pid)?;
     // proc(5) counts from 1, and the name is field 2.
     let field = |number: usize| rest.split(' ').nth(number - 3);
     Some(Stat {
-        program: program.to_owned(),
+        program,
         #[cfg(feature = "tmux")]
         parent: parse_pid(field(4)?),
         #[cfg(feature = "tmux")]
