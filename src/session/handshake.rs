@@ -485,7 +485,7 @@ impl State {
         self.phase = Phase::Working;
         self.turn = Default::default();
         self.turn.await_prompt(self.now);
-        let cwd = self.outlet.folder(cwd);
+        let cwd = cwd.map(|cwd| self.outlet.folder(cwd));
         self.outlet.push(Event::Ready {
             dialect,
             inside,

@@ -153,7 +153,7 @@ impl State {
         if self.levels.len() == 1 && cwd.is_some() && cwd != self.cwd {
             self.cwd.clone_from(&cwd);
         }
-        let cwd = self.outlet.folder(cwd);
+        let cwd = cwd.map(|cwd| self.outlet.folder(cwd));
         self.outlet.push(Event::Finished {
             id,
             status,
@@ -241,7 +241,7 @@ impl State {
             self.turn = Default::default();
             self.outlet.forget_tail();
             self.clearing = None;
-            let cwd = self.outlet.folder(self.cwd.clone());
+            let cwd = self.cwd.clone().map(|cwd| self.outlet.folder(cwd));
             self.outlet.push(Event::Restarted { cwd });
             self.greet(Purpose::Start);
         }

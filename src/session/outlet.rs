@@ -130,12 +130,12 @@ impl Outlet {
     }
 
     /// A folder as an event may name it.
-    pub(super) fn folder(&self, cwd: Option<PathBuf>) -> Option<PathBuf> {
+    pub(super) fn folder(&self, cwd: PathBuf) -> PathBuf {
         if self.secrets.is_empty() {
             return cwd;
         }
-        let name = self.without_secrets(cwd?.as_os_str().as_encoded_bytes());
-        Some(path_from_bytes(name))
+        let name = self.without_secrets(cwd.as_os_str().as_encoded_bytes());
+        path_from_bytes(name)
     }
 
     /// The end of what has been printed since [`forget_tail`](Self::forget_tail), echo aside.

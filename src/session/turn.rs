@@ -232,6 +232,10 @@ impl State {
             _ => true,
         };
         if is_wanted {
+            let report = match report {
+                Integration::Folder(folder) => Integration::Folder(self.outlet.folder(folder)),
+                report => report,
+            };
             self.outlet.push(Event::Integration(report));
         }
     }

@@ -370,3 +370,17 @@ fn an_interrupt_takes_back_a_remote_prompt_that_has_lost_its_marker() {
         assert_eq!(shell.typed().contains("__exitmark_sync_"), is_taken_back);
     }
 }
+
+#[test]
+fn a_secret_is_kept_out_of_a_folder_that_the_shell_reports() {
+    let options = Options::new().shell_integration(true);
+    let mut shell = Simulation::new(options, Link::new()).ready("tty");
+    shell.session.send_secret(shell.now, "hunter2").unwrap();
+    shell.print("\x1b]7;file:///tmp/hunter2\x07");
+    let events: Vec<_> = std::iter::from_fn(|| shell.session.poll_event()).collect();
+    let seen = format!("{events:?}");
+    assert!(
+        seen.contains(r#"Folder("/tmp/[secret]")"#) && !seen.contains("hunter2"),
+        "{seen}"
+    );
+}
