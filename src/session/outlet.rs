@@ -11,6 +11,7 @@ use super::{CommandId, Event, Refusal, Stream};
 use crate::filter::LineEnds;
 use crate::filter::redact::Redactor;
 use crate::marker::path_from_bytes;
+use crate::wrap::hook::around_hooks;
 
 /// Enough of the latest output for a prompt or an error message.
 const TAIL: usize = 400;
@@ -83,6 +84,16 @@ impl Outlet {
 
     #[inline]
     pub(super) fn text(&mut self, label: Label, stream: Stream, bytes: Bytes) {
+        if label != Label::Between {
+            return self.redact(label, stream, bytes);
+        }
+        for stretch in around_hooks(&bytes) {
+            self.redact(label, stream, bytes.slice_ref(stretch));
+        }
+    }
+
+    #[inline]
+    fn redact(&mut self, label: Label, stream: Stream, bytes: Bytes) {
         if self.secrets.is_empty() {
             return self.emit(label, stream, bytes);
         }

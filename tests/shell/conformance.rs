@@ -185,12 +185,15 @@ fn play_all(shell: &str, mode: Mode) {
     };
     let cases: Vec<_> = cases.iter().filter(|(_, case)| applies(case)).collect();
     assert!(cases.len() > 20);
-    let fails = |(name, case): &&(&String, &Case)| {
-        eprintln!("case {name}");
-        std::panic::catch_unwind(|| judge(case, shell, mode)).is_err()
-    };
-    let failed: Vec<_> = cases.iter().filter(fails).map(|(name, _)| name).collect();
-    assert!(failed.is_empty(), "failed: {failed:?}");
+    let failures: Vec<_> = cases
+        .iter()
+        .filter_map(|(name, case)| {
+            let panic = std::panic::catch_unwind(|| judge(case, shell, mode)).err()?;
+            let message = panic.downcast_ref::<String>().map_or("", String::as_str);
+            Some(format!("{name}: {message}"))
+        })
+        .collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 fn unwatched(shell: &str) {

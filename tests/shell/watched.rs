@@ -42,6 +42,16 @@ impl Screen {
         }
         self.1.as_str().to_owned()
     }
+
+    /// All that was shown, once the shell has ended.
+    fn rest(mut self) -> String {
+        for event in self.0 {
+            if let Event::Screen { bytes, .. } = event {
+                self.1.push(&bytes);
+            }
+        }
+        self.1.as_str().to_owned()
+    }
 }
 
 fn the_screen_shows_prompt_command_and_output(name: &str) {
@@ -241,4 +251,28 @@ fn an_interrupt_takes_back_a_remote_shell_that_a_person_changed() {
         shell.interrupt();
         assert_eq!(say(&shell, "echo back"), "back\n");
     }
+}
+
+fn a_prompt_that_cannot_be_expanded_shows_no_hook(name: &str) {
+    let (shell, screen) = Screen::of(program(name));
+    say(&shell, "PS1='${nope?}> '");
+    say(&shell, "echo one");
+    shell.close();
+    let seen = screen.rest();
+    assert!(
+        seen.contains("one\n") && !seen.contains("exitmark"),
+        "{seen:?}"
+    );
+}
+each_shell!(a_prompt_that_cannot_be_expanded_shows_no_hook: bash sh ash ksh mksh);
+
+#[test]
+#[ignore = "needs zsh"]
+fn an_inherited_prompt_shows_no_hook() {
+    let (shell, mut screen) = Screen::of(program("sh").env("PS1", "P> "));
+    screen.until("P> ");
+    shell.send("zsh -f\r").unwrap();
+    shell.send("echo $ZSH_NAME; exit\r").unwrap();
+    let seen = screen.until("zsh\nP> ");
+    assert!(!seen.contains("exitmark"), "{seen:?}");
 }
