@@ -2,6 +2,7 @@
 //!
 //! This file holds the state and the calls that drive it. Each file beside it adds one concern.
 
+mod debris;
 mod event;
 mod handshake;
 mod input;
@@ -161,6 +162,7 @@ impl Session {
             filters: Filters::new(&format, &options),
             state: State {
                 link,
+                outlet: Outlet::new(options.watched, &format),
                 format,
                 now,
                 last_number: 0,
@@ -173,7 +175,6 @@ impl Session {
                 watch: Watch::default(),
                 keyboard: Keyboard::default(),
                 queries: Queries::default(),
-                outlet: Outlet::new(options.watched),
                 actions: VecDeque::new(),
                 cwd: None,
                 is_hung_up: false,

@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use bytes::Bytes;
 use regex::Regex;
 
+use super::debris::around_debris;
 use super::{CommandId, Event, Refusal, Stream};
 use crate::filter::LineEnds;
 use crate::filter::redact::Redactor;
-use crate::marker::path_from_bytes;
-use crate::wrap::hook::around_hooks;
+use crate::marker::{Format, path_from_bytes};
 
 /// Enough of the latest output for a prompt or an error message.
 const TAIL: usize = 400;
@@ -35,6 +35,8 @@ struct Lane {
 #[derive(Default)]
 pub(super) struct Outlet {
     watched: bool,
+    /// How this session's markers start.
+    opening: String,
     events: VecDeque<Event>,
     lanes: [Lane; 2],
     /// Longest first.
@@ -43,9 +45,10 @@ pub(super) struct Outlet {
 }
 
 impl Outlet {
-    pub(super) fn new(watched: bool) -> Self {
+    pub(super) fn new(watched: bool, format: &Format) -> Self {
         Self {
             watched,
+            opening: format.opening(),
             ..Self::default()
         }
     }
@@ -87,7 +90,8 @@ impl Outlet {
         if label != Label::Between {
             return self.redact(label, stream, bytes);
         }
-        for stretch in around_hooks(&bytes) {
+        let stretches: Vec<&[u8]> = around_debris(&bytes, self.opening.as_bytes()).collect();
+        for stretch in stretches {
             self.redact(label, stream, bytes.slice_ref(stretch));
         }
     }

@@ -15,7 +15,6 @@
 //! ```
 
 mod dialect;
-pub(crate) mod hook;
 pub(crate) mod probe;
 mod quote;
 

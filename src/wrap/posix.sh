@@ -159,7 +159,7 @@ __exitmark_assign() {
     if (\unset "$1") 2>/dev/null; then \eval "$1=\$2"; fi
 }
 
-# hook.rs knows these two texts.
+# session/debris.rs knows these two texts.
 __exitmark_hook() {
     case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;

@@ -384,3 +384,25 @@ fn a_secret_is_kept_out_of_a_folder_that_the_shell_reports() {
         "{seen}"
     );
 }
+
+#[test]
+fn a_damaged_marker_between_commands_is_not_shown_however_it_is_cut() {
+    let unended = marker("4;P;s1;/tmp").replace('\x07', "# ");
+    let foreign = "\x1b]7463;ffffffffffffffff;4;P;;/\x07";
+    let stream = format!("a{unended}\r\nb{}c{foreign}d{unended}", marker("4;P;;/tmp"));
+    for cut in 0..stream.len() {
+        let mut shell = Simulation::remote();
+        shell.print(&stream[..cut]);
+        shell.print(&stream[cut..]);
+        shell.session.handle_eof(shell.now);
+        let events = shell.events();
+        let shown = events
+            .iter()
+            .filter_map(|event| event.strip_prefix("between: "));
+        assert_eq!(
+            shown.collect::<String>(),
+            format!("a\\r\\nbc{}d", foreign.as_bytes().escape_ascii()),
+            "cut at {cut}"
+        );
+    }
+}

@@ -40,7 +40,7 @@ fn what_a_person_runs_belongs_to_no_command() {
         assert_eq!(serve.text(|m| m.get("commandId").is_some()), "42\r\n");
         let view = serve.text(|_| true);
         assert!(
-            !view.contains("exitmark") && !view.contains("7463"),
+            !view.contains("exitmark") && !view.contains("]7463"),
             "{view:?}"
         );
     }

@@ -159,7 +159,7 @@ fn judge(case: &Case, name: &str, mode: Mode) {
     shell.close();
     let screen = screen.join().unwrap();
     assert!(
-        !screen.contains("exitmark") && !screen.contains("7463"),
+        !screen.contains("exitmark") && !screen.contains("]7463"),
         "screen {screen:?}"
     );
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use exitmark::session::{Failure, HandshakeError, Refusal};
 use exitmark::{Error, Event, Program, Shell, Signal, Status, Transport};
 
-use crate::shells::{eventually, exists, is_running, open, options, pipes, program, pty, say};
+use crate::shells::{
+    PATIENCE, eventually, exists, is_running, open, options, pipes, program, pty, say,
+};
 
 fn script(text: &str) -> Program {
     Program::new("sh").args(["-c", text])
@@ -232,4 +234,23 @@ fn threads_share_a_shell() {
             });
         }
     });
+}
+
+#[test]
+fn closing_sends_one_hang_up() {
+    let folder = tempfile::tempdir().unwrap();
+    for round in 0..20 {
+        let log = folder.path().join(round.to_string());
+        let shell = pty("sh");
+        let command = format!(
+            "trap 'echo hup >>{}; n=0' HUP; n=-1000000000; echo set; while [ $((n += 1)) -lt 2000 ]; do :; done; exit",
+            log.display()
+        );
+        let mut running = shell.start(command).unwrap();
+        running
+            .wait_for(&exitmark::Regex::new("set\n").unwrap(), PATIENCE)
+            .unwrap();
+        shell.close();
+        assert_eq!(std::fs::read_to_string(log).unwrap(), "hup\n");
+    }
 }

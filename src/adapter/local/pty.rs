@@ -149,7 +149,9 @@ impl Port for Pty {
 
     fn hang_up(&mut self) {
         self.process.hang_up();
-        if let Ok(front) = termios::tcgetpgrp(&*self.master.fd) {
+        // A second SIGHUP would meet the shell as it deals with the first.
+        let front = termios::tcgetpgrp(&*self.master.fd).ok();
+        if let Some(front) = front.filter(|&front| front != self.process.pid) {
             signal_group(front, Signal::HUP);
         }
     }

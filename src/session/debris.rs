@@ -1,0 +1,59 @@
+//! What a disturbed shell spills of the wrapper between commands, and a person must not see.
+//!
+//! - The hook that `posix.sh` puts before `PS1`. It is printed as it stands when an error or a
+//!   signal cuts the prompt's expansion short, and by a zsh that has inherited the variable.
+//! - A damaged marker. After a SIGHUP, ksh93 can print one without its end or its status.
+
+use std::sync::LazyLock;
+
+use memchr::memmem;
+use regex::bytes::Regex;
+
+/// The stretches of `bytes` around any debris, given the `opening` of this session's markers.
+///
+/// A shell prints its prompt in one write, so nothing is held back for a hook that is cut: that
+/// would delay the echo of every `$`. The parser releases a damaged marker in one piece.
+pub(super) fn around_debris<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+    static HOOK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\$\{__exitmark_due:\+[ -~]{0,60}?2>/dev/null(\)|;\})\}")
+            .expect("a valid regex")
+    });
+    HOOK.split(bytes)
+        .flat_map(|stretch| around_markers(stretch, opening))
+        .filter(|stretch| !stretch.is_empty())
+}
+
+/// A damaged marker reaches as far as a whole one could: to the first control byte.
+fn around_markers<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+    let mut rest = Some(bytes);
+    std::iter::from_fn(move || {
+        let bytes = rest.take()?;
+        let Some(start) = memmem::find(bytes, opening) else {
+            return Some(bytes);
+        };
+        let body = &bytes[start + opening.len()..];
+        let end = body.iter().position(u8::is_ascii_control);
+        rest = end.map(|end| body[end..].strip_prefix(b"\x07").unwrap_or(&body[end..]));
+        Some(&bytes[..start])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::around_debris;
+
+    #[test]
+    fn every_hook_of_the_script_goes_and_nothing_else() {
+        let lines = include_str!("../wrap/posix.sh").lines();
+        let hooks: Vec<&str> = lines
+            .filter_map(|line| line.split_once("__exitmark_assign PS1 '$"))
+            .filter_map(|(_, rest)| rest.split('\'').next())
+            .collect();
+        assert_eq!(hooks.len(), 2);
+        for hook in hooks {
+            let prompts = format!("a${hook}$(date 2>/dev/null)}} ${hook}${{__exitmark_due");
+            let kept: Vec<_> = around_debris(prompts.as_bytes(), b"MARK0;").collect();
+            assert_eq!(kept.concat(), b"a$(date 2>/dev/null)} ${__exitmark_due");
+        }
+    }
+}
