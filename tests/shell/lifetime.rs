@@ -239,6 +239,7 @@ fn threads_share_a_shell() {
 #[test]
 fn closing_sends_one_hang_up() {
     let folder = tempfile::tempdir().unwrap();
+    let is_set = exitmark::Regex::new("set\n").unwrap();
     for round in 0..20 {
         let log = folder.path().join(round.to_string());
         let shell = pty("sh");
@@ -247,9 +248,7 @@ fn closing_sends_one_hang_up() {
             log.display()
         );
         let mut running = shell.start(command).unwrap();
-        running
-            .wait_for(&exitmark::Regex::new("set\n").unwrap(), PATIENCE)
-            .unwrap();
+        running.wait_for(&is_set, PATIENCE).unwrap();
         shell.close();
         assert_eq!(std::fs::read_to_string(log).unwrap(), "hup\n");
     }
