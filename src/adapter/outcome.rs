@@ -65,7 +65,8 @@ impl Outcome {
         self.timed_out
     }
 
-    /// Whether it began to run. If its time ran out before that, it is safe to try again.
+    /// Whether it was seen to begin. If its time ran out before that, it is safe to try again; after
+    /// [`Failure::Lost`](crate::session::Failure::Lost) it is not.
     pub fn started(&self) -> bool {
         self.started
     }

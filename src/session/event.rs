@@ -188,8 +188,9 @@ pub enum Failure {
     /// Something other than the shell read the typed line.
     #[error("the command did not reach the shell, and did not run")]
     NotDelivered,
-    /// The link or the shell ended while it ran, and nothing trustworthy told its status.
-    #[error("the connection to the shell ended while the command ran; its status is unknown")]
+    /// The link or the shell ended once it had been sent, and nothing trustworthy told its status.
+    /// It may have run, even if no output and no start were seen.
+    #[error("the connection to the shell ended after the command was sent; its status is unknown")]
     Lost,
     /// The shell's dialect cannot take it.
     #[error(transparent)]

@@ -189,13 +189,16 @@ impl State {
     /// command that it ran within active. `seen` is how the program that led to it ended.
     pub(super) fn pop_level(&mut self, seen: Status) -> Option<Status> {
         let inside = self.inside();
-        let status = self.levels.last()?.exit_status(seen);
+        let level = self.levels.last()?;
+        let status = level.exit_status(seen);
+        let may_have_run = !self.keyboard.is_typing() && level.may_have_lost_tail(&self.link);
         match self
             .active
             .as_mut()
             .map(|active| (active.ended.take(), active.started))
         {
             Some((Some((status, cwd)), _)) => self.finish(status, cwd),
+            Some((None, None)) if may_have_run => self.fail_active(Failure::Lost),
             Some((None, None)) => self.fail_active(Failure::ShellExited),
             _ if status == Status::Unknown => self.fail_active(Failure::Lost),
             // A shell may answer a hang-up with 0, which says nothing of what it was running.
@@ -249,6 +252,12 @@ impl State {
 }
 
 impl Level {
+    /// Whether this shell, which has ended, may have printed a begin marker that never arrived.
+    fn may_have_lost_tail(&self, link: &Link) -> bool {
+        let is_remote = self.wrapper.relayed && self.local.is_none();
+        self.exit.is_none() && (is_remote || link.loses_tail)
+    }
+
     /// How this shell ended. A relay's status is not the shell's (`ssh` gives 255 for a cut
     /// connection), so behind one only an exit marker counts, and only if the relay agrees.
     fn exit_status(&self, seen: Status) -> Status {

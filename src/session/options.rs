@@ -120,6 +120,8 @@ pub struct Link {
     /// Ctrl-C discards no pending output.
     pub(crate) keeps_output: bool,
     pub(crate) is_shared: bool,
+    /// What a shell prints just before it ends may never arrive, though it is local.
+    pub(crate) loses_tail: bool,
     pub(crate) answers_queries: bool,
 }
 

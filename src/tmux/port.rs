@@ -80,6 +80,7 @@ impl Port for PanePort {
             .program()
             .map(|pid| pid.as_raw_pid().cast_unsigned());
         link.keeps_output = self.keeps_output;
+        link.loses_tail = true;
         link
     }
 

@@ -406,3 +406,21 @@ fn a_damaged_marker_between_commands_is_not_shown_however_it_is_cut() {
         );
     }
 }
+
+#[test]
+fn a_command_is_said_not_to_have_started_only_if_that_is_certain() {
+    let fate = |mut shell: Simulation, is_typed: bool, last_words: &str| {
+        shell.submit("rm -r build");
+        if is_typed {
+            shell.typed();
+        }
+        shell.print(last_words);
+        shell.session.handle_exit(shell.now, Status::Code(255));
+        shell.events().remove(0)
+    };
+    assert_eq!(fate(Simulation::remote(), true, ""), "2 Lost");
+    assert_eq!(fate(Simulation::remote(), false, ""), "2 ShellExited");
+    let exit = marker("1;X;255;sure");
+    assert_eq!(fate(Simulation::remote(), true, &exit), "2 ShellExited");
+    assert_eq!(fate(Simulation::local(), true, ""), "2 ShellExited");
+}

@@ -1,7 +1,8 @@
 //! Panes that something else started.
 
+use exitmark::session::Failure;
 use exitmark::tmux::{Job, Reason};
-use exitmark::{Options, Shell, Signal, Status, Transport};
+use exitmark::{Error, Options, Regex, Shell, Signal, Status, Transport};
 
 use crate::support::{PATIENCE, Server, eventually, first_line};
 
@@ -159,10 +160,25 @@ fn a_shell_is_shared_with_a_person_and_left_running() {
             .ask("capture-pane -p -t %0")
             .ends_with("ours-theirs\nmine>")
     });
-    assert_eq!(
-        open(&server, "work").run("exit 6").unwrap().status(),
-        Status::Code(6)
-    );
+    let shell = open(&server, "work");
+    let mut last = shell.start("echo up; read a; exit 6").unwrap();
+    last.wait_for(&Regex::new("up").unwrap(), PATIENCE).unwrap();
+    last.send("\r").unwrap();
+    assert_eq!(last.wait().unwrap().status(), Status::Code(6));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_command_whose_start_tmux_dropped_is_not_said_not_to_have_run() {
+    for _ in 0..10 {
+        let server = Server::start(BASH);
+        let shell = open(&server, "work");
+        match shell.run("exit 6") {
+            Err(Error::NoStatus { failure, .. }) => assert_eq!(failure, Failure::Lost),
+            result => assert_eq!(result.unwrap().status(), Status::Code(6)),
+        }
+        assert_eq!(shell.exit_status(), Some(Status::Code(6)));
+    }
 }
 
 #[test]
