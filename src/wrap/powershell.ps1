@@ -57,13 +57,13 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     # Both outlive the command that set them. A new exit code is a new object, even if equal.
     $global:__exitmark_native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $global:__exitmark_error = if ($global:Error.Count) { $global:Error[0] }
-    $global:__exitmark_number = $number
     $global:__exitmark_status = $null
+    $global:__exitmark_reported = $false
+    $global:__exitmark_number = $number
     __exitmark_say "$number;B" $__exitmark_lf
 }
 
-function global:__exitmark_end([switch]$Cut) {
-    if ($null -ne $__exitmark_status) { return }
+function global:__exitmark_judge($cut) {
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $nativeFailed = $native -and -not [object]::ReferenceEquals($native, $__exitmark_native)
     $newError = $global:Error.Count -and -not [object]::ReferenceEquals($global:Error[0], $__exitmark_error)
@@ -71,15 +71,21 @@ function global:__exitmark_end([switch]$Cut) {
     $call = if ($newError) { $global:Error[0].PSObject.Properties['InvocationInfo'] }
     $errorIsLast = $call -and $call.Value -and $call.Value.Statement -and
         "$__exitmark_last".Contains($call.Value.Statement)
-    $global:__exitmark_status =
-        if ($__exitmark_ok) { 0 }
-        elseif ($errorIsLast -or ($Cut -and $newError)) { 1 }
-        elseif ($nativeFailed) { $native }
-        elseif ($Cut) { 130 }
-        elseif ($null -eq $__exitmark_ok -and -not $newError) { 0 }
-        else { 1 }
-    __exitmark_report E $__exitmark_status
+    if ($__exitmark_ok) { 0 }
+    elseif ($errorIsLast -or ($cut -and $newError)) { 1 }
+    elseif ($nativeFailed) { $native }
+    elseif ($cut) { 130 }
+    elseif ($null -eq $__exitmark_ok -and -not $newError) { 0 }
+    else { 1 }
+}
+
+# Ctrl-C can stop this at any statement, even after its program has died. The prompt then calls it again.
+function global:__exitmark_end([switch]$Cut) {
+    if ($__exitmark_reported) { return }
+    if ($null -eq $__exitmark_status) { $global:__exitmark_status = __exitmark_judge $Cut }
     __exitmark_hook
+    __exitmark_report E $__exitmark_status
+    $global:__exitmark_reported = $true
 }
 
 # A terminating error or Ctrl-C drops the rest of the line, and leads to the prompt.
@@ -104,6 +110,7 @@ function global:__exitmark_sync_($shell, $number) {
 Remove-Variable __exitmark_setup -Scope Global
 $global:__exitmark_number = $__exitmark_shell
 $global:__exitmark_status = 0
+$global:__exitmark_reported = $true
 $global:__exitmark_pieces = ''
 if ($__exitmark_unwatched) {
     Remove-Module PSReadLine -ErrorAction Ignore

@@ -57,7 +57,7 @@ fn exercise(watched: bool) {
         let outcome = shell
             .run(Command::new(slow).timeout(Duration::from_secs(2)))
             .unwrap();
-        assert_eq!(outcome.status().code(), Some(130), "{slow}");
+        assert_eq!(outcome.status().code(), Some(130), "{slow}: {outcome:?}");
     }
     assert_eq!(shell.run("cd /usr").unwrap().cwd(), Some("/usr".as_ref()));
     assert_eq!(
@@ -81,4 +81,20 @@ fn unwatched() {
 #[ignore = "needs pwsh"]
 fn watched() {
     exercise(true);
+}
+
+/// PowerShell acts on Ctrl-C in another thread, so a program can die of it well before the line stops.
+#[test]
+#[ignore = "needs pwsh"]
+fn a_line_that_stops_while_reporting_keeps_its_status() {
+    let shell = open(Transport::pty(program("pwsh")), options());
+    let stop_once = "$real = $function:__exitmark_report; function __exitmark_report {
+        $function:global:__exitmark_report = $real
+        throw [Management.Automation.PipelineStoppedException]::new()
+    }";
+    for (command, code) in [("sh -c 'exit 3'", 3), ("Get-Item /nope", 1), ("'a'", 0)] {
+        let outcome = shell.run(format!("{stop_once}; {command}")).unwrap();
+        assert_eq!(outcome.status().code(), Some(code), "{outcome:?}");
+        assert_eq!(shell.run("'next'").unwrap().text(), "next\n");
+    }
 }
