@@ -291,8 +291,10 @@ fn a_time_out_interrupts_and_keeps_state(name: &str) {
             outcome.check().unwrap_err().to_string(),
             "command timed out"
         );
+        // The shell itself is busy, but not in builtins: there Ctrl-C can deadlock ash.
+        let spin = "while case a in b) ;; esac; do case a in b) ;; esac; done";
         let busy = shell
-            .run(Command::new("while :; do :; done").timeout(Duration::from_millis(300)))
+            .run(Command::new(spin).timeout(Duration::from_millis(300)))
             .unwrap();
         assert!(
             busy.status().code().is_some_and(|code| code != 0),
