@@ -42,9 +42,9 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     $global:__exitmark_last = if ($tree.EndBlock.Statements) { $tree.EndBlock.Statements[-1].Extent.Text }
     if ($faults) {
         $global:__exitmark_text = "ParserError: $($faults -join "`n")"
-        $global:__exitmark_code = { $Host.UI.WriteErrorLine($__exitmark_text); $global:__exitmark_ok = $false }
+        $global:__exitmark_body = { $Host.UI.WriteErrorLine($__exitmark_text); $global:__exitmark_ok = $false }
     } elseif ($tree.BeginBlock -or $tree.ProcessBlock -or -not $tree.EndBlock.Unnamed) {
-        $global:__exitmark_code = $tree.GetScriptBlock()
+        $global:__exitmark_body = $tree.GetScriptBlock()
     } else {
         # Only for text that asks: a definition leaves $? as it was, and would seem to fail.
         # `using` and `param` must come first.
@@ -52,8 +52,9 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
         if ($__exitmark_status -ne 0 -and $text -match '\$\{?\?' -and -not $tree.UsingStatements -and -not $tree.ParamBlock) {
             $resume = '__exitmark_fail -ErrorAction Ignore; '
         }
-        $global:__exitmark_code = [scriptblock]::Create("$resume$text`n`n`$global:__exitmark_ok = `$?")
+        $global:__exitmark_body = [scriptblock]::Create("$resume$text`n`n`$global:__exitmark_ok = `$?")
     }
+    $global:__exitmark_code = $__exitmark_guarded
     # Both outlive the command that set them. A new exit code is a new object, even if equal.
     $global:__exitmark_native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $global:__exitmark_error = if ($global:Error.Count) { $global:Error[0] }
@@ -106,6 +107,10 @@ function global:__exitmark_hook {
 function global:__exitmark_sync_($shell, $number) {
     if ($shell -eq $__exitmark_shell) { __exitmark_say "$number;S;?;" }
 }
+
+# A command may replace the prompt and then be cut short. `finally` would change how its errors end it.
+$global:__exitmark_guarded = [scriptblock]::Create('end { . $__exitmark_body }' +
+    $(if ($PSVersionTable.PSVersion -ge '7.3') { ' clean { __exitmark_hook }' }))
 
 Remove-Variable __exitmark_setup -Scope Global
 $global:__exitmark_number = $__exitmark_shell

@@ -36,6 +36,11 @@ fn exercise(watched: bool) {
         ("", 0, Some("")),
         ("$v = @\"\n日本\n\"@\nfunction f {\n  $v\n}", 0, Some("")),
         ("function prompt { 'mine> ' }; f", 0, Some("日本\n")),
+        ("function prompt { 'new> ' }; throw 'up'", 1, None),
+        ("Remove-Item function:prompt; throw 'up'", 1, None),
+        // Within a `try`, the first error would end the list.
+        ("no-such-command; 1/0; sh -c 'exit 6'", 6, None),
+        ("sh -c 'test -t 0 -a -t 1 -a -t 2'", 0, Some("")),
         ("[pscustomobject]@{a=1}", 0, Some("\na\n-\n1\n\n")),
         (&long, 0, Some("1600\n")),
     ];
@@ -53,7 +58,12 @@ fn exercise(watched: bool) {
             outcome.text()
         );
     }
-    for slow in ["Start-Sleep 100", "sh -c 'sleep 100'", "while ($true) {}"] {
+    for slow in [
+        "Start-Sleep 100",
+        "sh -c 'sleep 100'",
+        "while ($true) {}",
+        "function prompt { 'newer> ' }; Start-Sleep 100",
+    ] {
         let outcome = shell
             .run(Command::new(slow).timeout(Duration::from_secs(2)))
             .unwrap();
