@@ -1,7 +1,7 @@
 //! What a session tells its caller, and what it asks of a local adapter.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
@@ -285,6 +285,9 @@ pub enum Action {
         shell: u32,
         /// The signal.
         signal: Signal,
+        /// When the command was typed; `None` for a program that no command started. Within the
+        /// shell's own process group, only what is younger belongs to the command.
+        since: Option<Instant>,
     },
     /// Send SIGINT to the shell's process group.
     #[non_exhaustive]

@@ -307,6 +307,18 @@ impl State {
         self.outlet.push(Event::HandshakeFailed { inside, error });
     }
 
+    /// The command whose line seemed lost is starting: its shell was only slow.
+    pub(super) fn call_off_recovery(&mut self) {
+        let is_searching = self.handshake().is_some_and(|handshake| {
+            handshake.purpose == Purpose::Recover && handshake.is_searching()
+        });
+        let active = self.active.as_ref();
+        if is_searching && active.is_some_and(|active| active.started.is_none()) {
+            self.keyboard.stop_typing();
+            self.abort_handshake(|_| HandshakeError::Interrupted);
+        }
+    }
+
     /// The command that is being entered.
     pub(super) fn entering(&self) -> Option<CommandId> {
         match &self.phase {

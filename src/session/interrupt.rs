@@ -87,6 +87,7 @@ impl State {
     pub(super) fn interrupt_person(&mut self) {
         if self.on_terminal() == Some(true) && !self.is_starting() && !self.keyboard.is_typing() {
             self.keyboard.press(&[CTRL_C]);
+            self.queries.on_ctrl_c(self.now);
             self.turn.disturb();
             // The kernel cannot tell that the prompt is back, and its marker may have been lost.
             if !self.can_look() && is_shell_prompt(&last_line(self.outlet.tail())) {
@@ -124,6 +125,7 @@ impl State {
     }
 
     pub(super) fn note_ctrl_c(&mut self) {
+        self.queries.on_ctrl_c(self.now);
         if let Some(active) = &mut self.active {
             active.got_ctrl_c = true;
             self.outlet.forget_tail();
@@ -267,14 +269,23 @@ impl State {
                 self.turn.note(Aftermath::Stopped);
                 self.keyboard.press(b"\x1a");
             }
-            Means::Job(_) if self.watch.shell_is_in_front() => self.apply(Means::Key(&[CTRL_C])),
+            // It may be the shell that is busy, or a program that has no group of its own.
+            Means::Job(signal) if self.watch.shell_is_in_front() => {
+                self.apply(Means::Key(&[CTRL_C]));
+                self.signal_job(shell, signal);
+            }
             Means::Job(signal) | Means::ShellAndJob(signal) => self.signal_job(shell, signal),
             Means::Shell => {}
         }
     }
 
     fn signal_job(&mut self, shell: u32, signal: Signal) {
-        self.actions.push_back(Action::SignalJob { shell, signal });
+        let since = self.active.as_ref().map(|active| active.typed);
+        self.actions.push_back(Action::SignalJob {
+            shell,
+            signal,
+            since,
+        });
         if self.on_terminal() == Some(true) {
             self.turn.note(Aftermath::Killed);
         }

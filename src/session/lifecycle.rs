@@ -19,6 +19,7 @@ use crate::marker::Marker;
 pub(super) struct Active {
     pub(super) id: CommandId,
     pub(super) text: Vec<u8>,
+    pub(super) typed: Instant,
     pub(super) started: Option<Instant>,
     pub(super) timed_out: bool,
     pub(super) interrupt_on_timeout: bool,
@@ -68,6 +69,7 @@ impl State {
         self.active = Some(Active {
             id,
             text: command.text,
+            typed: self.now,
             started: None,
             timed_out: entry.timed_out,
             interrupt_on_timeout: command.interrupt_on_timeout,
@@ -88,6 +90,7 @@ impl State {
     }
 
     pub(super) fn on_started(&mut self, stream: Stream, marker: &Marker<'_>, shown: &[u8]) {
+        self.call_off_recovery();
         self.outlet.begin(stream, marker.added_returns());
         let Some(active) = self
             .active

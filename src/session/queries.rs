@@ -8,6 +8,8 @@ use crate::wrap::Dialect;
 
 /// How long a watcher's real terminal gets to answer first.
 const REAL_TERMINAL: Duration = millis(400);
+/// A shell that stays silent for this long after Ctrl-C still waits for its answer.
+const LOST_ANSWER: Duration = millis(500);
 const MAX_OWED: usize = 16;
 const ANSWERS: [(&[u8], &[u8]); 3] = [
     (b"\x1b[c", b"\x1b[?1;2c"),
@@ -23,11 +25,21 @@ pub(super) struct Queries {
     due: Option<Instant>,
     /// The watcher let the last query go unanswered, so there is no use in waiting.
     unanswered: bool,
+    /// The answer to a query that nothing was printed after.
+    last: Option<&'static [u8]>,
+    repeat_at: Option<Instant>,
 }
 
 impl Queries {
     pub(super) fn timer(&self) -> Option<Instant> {
-        self.due
+        self.due.or(self.repeat_at)
+    }
+
+    /// Ctrl-C makes a terminal drop the input that has not been read, an answer too.
+    pub(super) fn on_ctrl_c(&mut self, now: Instant) {
+        if self.last.is_some() && self.due.is_none() {
+            self.repeat_at.get_or_insert(now + LOST_ANSWER);
+        }
     }
 
     pub(super) fn on_real_reply(&mut self) {
@@ -53,7 +65,8 @@ impl State {
                 .is_none_or(|active| active.started.is_none()),
             Some(_) => false,
         };
-        if may_ask && !self.link.answers_queries {
+        (self.queries.last, self.queries.repeat_at) = (None, None);
+        if may_ask {
             self.answer_queries(bytes, on_screen);
         }
     }
@@ -63,11 +76,12 @@ impl State {
         for &byte in bytes {
             queries.window.rotate_left(1);
             queries.window[3] = byte;
-            let asked = ANSWERS
+            queries.last = ANSWERS
                 .iter()
-                .find(|(query, _)| queries.window.ends_with(query));
-            if let Some((_, answer)) = asked.filter(|_| queries.owed.len() < MAX_OWED) {
-                queries.owed.push(answer);
+                .find(|(query, _)| queries.window.ends_with(query))
+                .map(|&(_, answer)| answer);
+            if !self.link.answers_queries && queries.owed.len() < MAX_OWED {
+                queries.owed.extend(queries.last);
             }
         }
         if queries.owed.is_empty() {
@@ -84,6 +98,11 @@ impl State {
         if self.queries.due.is_some_and(|due| due <= self.now) {
             self.queries.unanswered = true;
             self.pay_answers();
+        }
+        let queries = &mut self.queries;
+        let is_due = queries.repeat_at.take_if(|at| *at <= self.now).is_some();
+        if let Some(answer) = queries.last.filter(|_| is_due) {
+            self.keyboard.press(answer);
         }
     }
 

@@ -424,3 +424,52 @@ fn a_command_is_said_not_to_have_started_only_if_that_is_certain() {
     assert_eq!(fate(Simulation::remote(), true, &exit), "2 ShellExited");
     assert_eq!(fate(Simulation::local(), true, ""), "2 ShellExited");
 }
+
+#[test]
+fn a_command_that_was_only_slow_to_start_is_still_interrupted() {
+    let mut shell = Simulation::local();
+    let seen = shell.foreground.as_mut().unwrap();
+    (seen.is_shell, seen.reading) = (true, Some(true));
+    let id = shell.submit("sleep 9");
+    shell.typed();
+    shell.session.interrupt(shell.now, id);
+    shell.pass(200);
+    assert!(shell.typed().contains("e''val"), "its line seems lost");
+    shell.foreground.as_mut().unwrap().reading = Some(false);
+    shell.print(&(marker("2;B") + "\nup"));
+    shell.pass(0);
+    assert_eq!(shell.typed(), "\x03");
+    assert_eq!(shell.events(), ["2 started", "2: up"]);
+    shell.pass(1000);
+    assert_eq!(shell.typed().replace('\x03', ""), "", "no further probe");
+}
+
+/// A terminal drops unread input on Ctrl-C, and PowerShell waits for ever for the cursor's position.
+#[test]
+fn an_answer_that_ctrl_c_may_have_dropped_is_given_again() {
+    for (is_typed, reaction, again) in [
+        (false, "", "\x1b[1;1R"),
+        (true, "", "\x1b[1;1R"),
+        (false, "^C", ""),
+    ] {
+        let mut shell = Simulation::new(Options::new(), Link::new());
+        shell.mark("1;H;0;pwsh,tty,7,0");
+        shell.mark("1;R;?;/");
+        shell.mark("1;P;0;/");
+        shell.typed();
+        shell.events();
+        let id = shell.start("throw 1");
+        shell.pass(200);
+        shell.print("\x1b[6n");
+        assert_eq!(shell.typed(), "\x1b[1;1R");
+        if is_typed {
+            shell.session.send(shell.now, b"\x03").unwrap();
+        } else {
+            shell.session.interrupt(shell.now, id);
+        }
+        assert_eq!(shell.typed(), "\x03");
+        shell.print(reaction);
+        shell.pass(1999);
+        assert_eq!(shell.typed(), again);
+    }
+}

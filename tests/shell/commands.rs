@@ -10,7 +10,7 @@ use exitmark::{Command, Error, Shell, Transport, Update};
 
 use crate::shells::{open, options, pipes, program, pty, say};
 
-fn both(name: &str) -> Vec<Shell> {
+pub(crate) fn both(name: &str) -> Vec<Shell> {
     if name.starts_with("fish") {
         vec![pty(name)]
     } else {
@@ -272,70 +272,6 @@ fn a_subshell_protects_the_shell(name: &str) {
 }
 each_shell!(a_subshell_protects_the_shell: bash zsh dash ash ksh mksh fish);
 
-fn a_time_out_interrupts_and_keeps_state(name: &str) {
-    for shell in both(name) {
-        say(
-            &shell,
-            "v=kept; f() { echo partial; sleep 100; echo unreached; }",
-        );
-        let outcome = shell
-            .run(Command::new("f; echo unreached").timeout(Duration::from_secs(1)))
-            .unwrap();
-        assert!(outcome.timed_out() && !outcome.still_running());
-        assert_eq!(outcome.status().code(), Some(130));
-        assert!(
-            outcome.text().starts_with("partial\n") && !outcome.text().contains("unreached"),
-            "{outcome:?}"
-        );
-        assert_eq!(
-            outcome.check().unwrap_err().to_string(),
-            "command timed out"
-        );
-        // The shell itself is busy, but not in builtins: there Ctrl-C can deadlock ash.
-        let spin = "while case a in b) ;; esac; do case a in b) ;; esac; done";
-        let busy = shell
-            .run(Command::new(spin).timeout(Duration::from_millis(300)))
-            .unwrap();
-        assert!(
-            busy.status().code().is_some_and(|code| code != 0),
-            "{busy:?}"
-        );
-        assert_eq!(say(&shell, "echo $v"), "kept\n");
-    }
-}
-each_shell!(a_time_out_interrupts_and_keeps_state: bash zsh dash ash ksh);
-
-fn harder_means_spare_the_shell_and_its_jobs(name: &str) {
-    for transport in [
-        Transport::pty(program(name)),
-        Transport::pipes(program(name)),
-    ] {
-        let shell = open(
-            transport,
-            options().interrupt_grace(Duration::from_millis(300)),
-        );
-        say(&shell, "sleep 100 &");
-        for (ignored, looped) in [("INT", false), ("INT TERM QUIT", false), ("INT TERM", true)] {
-            let stubborn = format!("sh -c 'trap \"\" {ignored}; echo up; sleep 100'");
-            let text = if looped {
-                format!("while :; do {stubborn}; done")
-            } else {
-                stubborn
-            };
-            let mut running = shell.start(text).unwrap();
-            crate::interactive::expect(&mut running, "up\n");
-            running.interrupt();
-            let outcome = running.wait().unwrap();
-            assert!(
-                matches!(outcome.status().code(), Some(130 | 137 | 143)),
-                "{ignored}: {outcome:?}"
-            );
-        }
-        say(&shell, "kill -0 $!");
-    }
-}
-each_shell!(harder_means_spare_the_shell_and_its_jobs: bash zsh dash ash);
-
 fn exec_is_survived(name: &str) {
     let shell = pty(name);
     let replaced = shell
@@ -476,17 +412,4 @@ fn a_queued_command_can_be_cancelled_and_the_queue_is_bounded() {
     ));
     first.interrupt();
     assert_eq!(say(&shell, "echo 5"), "5\n");
-}
-
-#[test]
-fn what_cannot_be_stopped_is_reported_and_does_not_hang() {
-    let shell = open(
-        Transport::pty(program("bash")),
-        options().interrupt_grace(Duration::from_millis(100)),
-    );
-    say(&shell, "trap '' INT");
-    let outcome = shell
-        .run(Command::new("while :; do :; done").timeout(Duration::from_millis(100)))
-        .unwrap();
-    assert!(outcome.timed_out() && outcome.still_running() && outcome.status().code().is_none());
 }

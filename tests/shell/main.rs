@@ -14,6 +14,7 @@ mod commands;
 mod conformance;
 mod examples;
 mod interactive;
+mod interrupts;
 mod lifetime;
 mod nested;
 mod powershell;

@@ -1,5 +1,7 @@
 //! Ports to a child process.
 
+#[cfg(all(feature = "pty", target_os = "linux"))]
+mod offspring;
 mod pipes;
 pub(crate) mod process;
 pub(crate) mod procfs;

@@ -170,6 +170,7 @@ impl Port for Pipes {
             Action::SignalJob {
                 shell,
                 signal: which,
+                ..
             } => {
                 procfs::with_descendants(self.started_by(within(shell)?))
                     .into_iter()

@@ -70,10 +70,10 @@ pub(super) fn with_descendants(mut roots: Vec<Pid>) -> Vec<Pid> {
 #[cfg(feature = "pty")]
 pub(crate) struct Stat {
     pub(super) program: String,
-    #[cfg(feature = "tmux")]
+    #[cfg(any(feature = "tmux", target_os = "linux"))]
     pub(crate) parent: Option<Pid>,
-    /// When it started, which tells it from a later process with the same id.
-    #[cfg(feature = "tmux")]
+    /// When it started, in ticks since boot, which tells it from a later process with the same id.
+    #[cfg(any(feature = "tmux", target_os = "linux"))]
     pub(crate) birth: u64,
     pub(crate) foreground: Option<Pid>,
     /// The address of its stack, which `exec` moves.
@@ -87,9 +87,9 @@ pub(crate) fn stat(pid: Pid) -> Option<Stat> {
     let field = |number: usize| rest.split(' ').nth(number - 3);
     Some(Stat {
         program,
-        #[cfg(feature = "tmux")]
+        #[cfg(any(feature = "tmux", target_os = "linux"))]
         parent: parse_pid(field(4)?),
-        #[cfg(feature = "tmux")]
+        #[cfg(any(feature = "tmux", target_os = "linux"))]
         birth: field(22)?.parse().ok()?,
         foreground: parse_pid(field(8)?),
         stack: field(28)?.parse().ok().filter(|&address| address != 0),

@@ -38,6 +38,12 @@ impl Terminal<'_> {
         };
         match *action {
             Action::SignalJob { signal, .. } if front != own => signal_group(front, signal),
+            #[cfg(target_os = "linux")]
+            Action::SignalJob { signal, since, .. } => {
+                for pid in super::offspring::since(shell, own, since?) {
+                    super::process::signal(pid, signal);
+                }
+            }
             Action::InterruptShell { .. } => signal_group(own, Signal::INT),
             Action::Inspect { .. } => {
                 let modes = termios::tcgetattr(self.fd).ok()?.local_modes;

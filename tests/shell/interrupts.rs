@@ -1,0 +1,129 @@
+//! A command is stopped, and the shell and its jobs are not.
+
+use std::time::Duration;
+
+use exitmark::{Command, Transport};
+
+use crate::commands::both;
+use crate::interactive::expect;
+use crate::shells::{eventually, is_running, open, options, program, say};
+
+fn a_time_out_interrupts_and_keeps_state(name: &str) {
+    for shell in both(name) {
+        say(
+            &shell,
+            "v=kept; f() { echo partial; sleep 100; echo unreached; }",
+        );
+        let outcome = shell
+            .run(Command::new("f; echo unreached").timeout(Duration::from_secs(1)))
+            .unwrap();
+        assert!(outcome.timed_out() && !outcome.still_running());
+        assert_eq!(outcome.status().code(), Some(130));
+        assert!(
+            outcome.text().starts_with("partial\n") && !outcome.text().contains("unreached"),
+            "{outcome:?}"
+        );
+        assert_eq!(
+            outcome.check().unwrap_err().to_string(),
+            "command timed out"
+        );
+        // The shell itself is busy, but not in builtins: there Ctrl-C can deadlock ash.
+        let spin = "while case a in b) ;; esac; do case a in b) ;; esac; done";
+        let busy = shell
+            .run(Command::new(spin).timeout(Duration::from_millis(300)))
+            .unwrap();
+        assert!(
+            busy.status().code().is_some_and(|code| code != 0),
+            "{busy:?}"
+        );
+        assert_eq!(say(&shell, "echo $v"), "kept\n");
+    }
+}
+each_shell!(a_time_out_interrupts_and_keeps_state: bash zsh dash ash ksh);
+
+fn harder_means_spare_the_shell_and_its_jobs(name: &str) {
+    for transport in [
+        Transport::pty(program(name)),
+        Transport::pipes(program(name)),
+    ] {
+        let shell = open(
+            transport,
+            options().interrupt_grace(Duration::from_millis(300)),
+        );
+        say(&shell, "sleep 100 &");
+        for (ignored, looped) in [("INT", false), ("INT TERM QUIT", false), ("INT TERM", true)] {
+            let stubborn = format!("sh -c 'trap \"\" {ignored}; echo up; sleep 100'");
+            let text = if looped {
+                format!("while :; do {stubborn}; done")
+            } else {
+                stubborn
+            };
+            let mut running = shell.start(text).unwrap();
+            expect(&mut running, "up\n");
+            running.interrupt();
+            let outcome = running.wait().unwrap();
+            assert!(
+                matches!(outcome.status().code(), Some(130 | 137 | 143)),
+                "{ignored}: {outcome:?}"
+            );
+        }
+        say(&shell, "kill -0 $!");
+    }
+}
+each_shell!(harder_means_spare_the_shell_and_its_jobs: bash zsh dash ash);
+
+/// Such a program has no process group of its own to signal.
+fn a_program_in_the_shells_own_group_is_stopped(name: &str) {
+    let stubborn = r#"sh -c 'trap "" INT TERM; echo up >&2; while :; do sleep 100; done'"#;
+    let (job, commands) = match name {
+        "pwsh" => (
+            "(Start-Process env '--ignore-signal=INT sleep 600' -PassThru).Id",
+            [stubborn.into(), format!("$v = {stubborn} | % {{ $_ }}")],
+        ),
+        "fish" | "fish4" => (
+            "env --ignore-signal=INT sleep 600 & echo $last_pid",
+            [
+                format!("set v ({stubborn})"),
+                format!("set v ({stubborn} | cat)"),
+            ],
+        ),
+        _ => (
+            "set +m; /usr/bin/env --ignore-signal=INT sleep 600 & echo $!",
+            [stubborn.into(), format!("v=$({stubborn})")],
+        ),
+    };
+    let options = options().interrupt_grace(Duration::from_millis(500));
+    let shell = open(Transport::pty(program(name)), options);
+    for command in commands {
+        // Started just before, it is all but as young as the command's own processes.
+        let said = say(&shell, job);
+        let job = said.lines().last().unwrap();
+        let mut running = shell.start(command.as_str()).unwrap();
+        expect(&mut running, "up\n");
+        eventually("the job ignores Ctrl-C", || {
+            std::fs::read(format!("/proc/{job}/comm")).unwrap() == b"sleep\n"
+        });
+        running.interrupt();
+        let outcome = running.wait().unwrap();
+        assert!(
+            outcome.status().code().is_some_and(|code| code != 0),
+            "{command}: {outcome:?}"
+        );
+        assert_eq!(say(&shell, "echo next"), "next\n");
+        assert!(is_running(job), "{command}");
+    }
+}
+each_shell!(a_program_in_the_shells_own_group_is_stopped: bash zsh dash ash ksh mksh fish fish4 pwsh);
+
+#[test]
+fn what_cannot_be_stopped_is_reported_and_does_not_hang() {
+    let shell = open(
+        Transport::pty(program("bash")),
+        options().interrupt_grace(Duration::from_millis(100)),
+    );
+    say(&shell, "trap '' INT");
+    let outcome = shell
+        .run(Command::new("while :; do :; done").timeout(Duration::from_millis(100)))
+        .unwrap();
+    assert!(outcome.timed_out() && outcome.still_running() && outcome.status().code().is_none());
+}
