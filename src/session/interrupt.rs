@@ -87,7 +87,7 @@ impl State {
     pub(super) fn interrupt_person(&mut self) {
         if self.on_terminal() == Some(true) && !self.is_starting() && !self.keyboard.is_typing() {
             self.keyboard.press(&[CTRL_C]);
-            self.queries.on_ctrl_c(self.now);
+            self.note_ctrl_c();
             self.turn.disturb();
             // The kernel cannot tell that the prompt is back, and its marker may have been lost.
             if !self.can_look() && is_shell_prompt(&last_line(self.outlet.tail())) {

@@ -36,7 +36,7 @@ struct Lane {
 pub(super) struct Outlet {
     watched: bool,
     /// How this session's markers start.
-    opening: String,
+    opening: Bytes,
     events: VecDeque<Event>,
     lanes: [Lane; 2],
     /// Longest first.
@@ -48,7 +48,7 @@ impl Outlet {
     pub(super) fn new(watched: bool, format: &Format) -> Self {
         Self {
             watched,
-            opening: format.opening(),
+            opening: format.opening().into(),
             ..Self::default()
         }
     }
@@ -90,8 +90,8 @@ impl Outlet {
         if label != Label::Between {
             return self.redact(label, stream, bytes);
         }
-        let stretches: Vec<&[u8]> = around_debris(&bytes, self.opening.as_bytes()).collect();
-        for stretch in stretches {
+        let opening = self.opening.clone();
+        for stretch in around_debris(&bytes, &opening) {
             self.redact(label, stream, bytes.slice_ref(stretch));
         }
     }
