@@ -6,17 +6,9 @@ use std::time::Duration;
 
 use exitmark::marker::Format;
 use exitmark::session::{Failure, Refusal};
-use exitmark::{Command, Error, Shell, Transport, Update};
+use exitmark::{Command, Error, Transport, Update};
 
-use crate::shells::{open, options, pipes, program, pty, say};
-
-pub(crate) fn both(name: &str) -> Vec<Shell> {
-    if name.starts_with("fish") {
-        vec![pty(name)]
-    } else {
-        vec![pty(name), pipes(name)]
-    }
-}
+use crate::shells::{both, open, options, program, pty, say};
 
 fn any_bytes_arrive(name: &str) {
     let mut random = fastrand::Rng::with_seed(7);

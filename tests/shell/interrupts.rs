@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use exitmark::{Command, Transport};
 
-use crate::commands::both;
 use crate::interactive::expect;
-use crate::shells::{eventually, is_running, open, options, program, say};
+use crate::shells::{both, eventually, is_running, open, options, program, say};
 
 fn a_time_out_interrupts_and_keeps_state(name: &str) {
     for shell in both(name) {

@@ -5,9 +5,8 @@ use std::time::Duration;
 use exitmark::session::{Failure, HandshakeError, Refusal};
 use exitmark::{Error, Event, Program, Shell, Signal, Status, Transport};
 
-use crate::shells::{
-    PATIENCE, eventually, exists, is_running, open, options, pipes, program, pty, say,
-};
+use crate::interactive::expect;
+use crate::shells::{eventually, exists, is_running, open, options, pipes, program, pty, say};
 
 fn script(text: &str) -> Program {
     Program::new("sh").args(["-c", text])
@@ -239,7 +238,6 @@ fn threads_share_a_shell() {
 #[test]
 fn closing_sends_one_hang_up() {
     let folder = tempfile::tempdir().unwrap();
-    let is_set = exitmark::Regex::new("set\n").unwrap();
     for round in 0..20 {
         let log = folder.path().join(round.to_string());
         let shell = pty("sh");
@@ -248,7 +246,7 @@ fn closing_sends_one_hang_up() {
             log.display()
         );
         let mut running = shell.start(command).unwrap();
-        running.wait_for(&is_set, PATIENCE).unwrap();
+        expect(&mut running, "set\n");
         shell.close();
         assert_eq!(std::fs::read_to_string(log).unwrap(), "hup\n");
     }

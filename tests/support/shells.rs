@@ -54,6 +54,15 @@ pub(crate) fn pipes(shell: &str) -> Shell {
     open(Transport::pipes(program(shell)), options())
 }
 
+/// The shell on a terminal, and on pipes if it works there.
+pub(crate) fn both(name: &str) -> Vec<Shell> {
+    if name.starts_with("fish") {
+        vec![pty(name)]
+    } else {
+        vec![pty(name), pipes(name)]
+    }
+}
+
 /// The text of a command that must succeed.
 #[track_caller]
 pub(crate) fn say(shell: &Shell, command: &str) -> String {
