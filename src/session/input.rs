@@ -248,6 +248,9 @@ impl State {
             if keys.contains(&CTRL_C) {
                 self.note_ctrl_c();
             }
+            if let Some(active) = self.active.as_mut().filter(|_| !keys.ends_with(&[CTRL_C])) {
+                active.ctrl_cs_in_a_row = 0;
+            }
             self.turn.disturb();
             self.watch.restart(self.now);
             self.keyboard.keys.push_back(keys);

@@ -8,6 +8,7 @@ use regex::bytes::Regex;
 use super::handshake::Purpose;
 use super::input::CTRL_C;
 use super::outlet::{is_shell_prompt, last_line};
+use super::waiting::names_read;
 use super::{
     Action, CommandId, Event, Failure, Filters, HandshakeError, Phase, State, after, millis,
 };
@@ -128,6 +129,7 @@ impl State {
         self.queries.on_ctrl_c(self.now);
         if let Some(active) = &mut self.active {
             active.got_ctrl_c = true;
+            active.ctrl_cs_in_a_row = active.ctrl_cs_in_a_row.saturating_add(1);
             self.outlet.forget_tail();
         }
     }
@@ -289,6 +291,25 @@ impl State {
         if self.on_terminal() == Some(true) {
             self.turn.note(Aftermath::Killed);
         }
+    }
+
+    /// Has a shell that reads its terminal run its prompt hook again, if it seems to be at its prompt
+    /// with the command's end unreported. Says whether it did.
+    pub(super) fn nudge(&mut self) -> bool {
+        let (Some(keys), Some(active)) = (self.dialect().map(Dialect::nudge), &mut self.active)
+        else {
+            return false;
+        };
+        let line = last_line(self.outlet.tail()).replace("^C", "");
+        let may_cancel_a_question =
+            keys.contains(&CTRL_C) && !line.is_empty() && !is_shell_prompt(&line);
+        if !active.may_have_lost_its_end() || names_read(&active.text) || may_cancel_a_question {
+            return false;
+        }
+        active.ctrl_cs_in_a_row = 0;
+        self.apply(Means::Key(keys));
+        self.watch.restart(self.now);
+        true
     }
 
     /// A prompt after Ctrl-C, for a command that never started: its line is gone.

@@ -27,9 +27,18 @@ pub(super) struct Active {
     pub(super) enter: bool,
     pub(super) stopping: Option<Stopping>,
     pub(super) got_ctrl_c: bool,
+    /// How often Ctrl-C was pressed since any other key.
+    pub(super) ctrl_cs_in_a_row: u8,
     /// What stdout's end marker said, while stderr's is still on its way.
     pub(super) ended: Option<(Status, Option<PathBuf>)>,
     stderr_ended: bool,
+}
+
+impl Active {
+    /// One Ctrl-C sends a shell to the prompt hook, and the next can cut that short.
+    pub(super) fn may_have_lost_its_end(&self) -> bool {
+        self.started.is_some() && self.ctrl_cs_in_a_row > 1
+    }
 }
 
 impl State {
@@ -76,6 +85,7 @@ impl State {
             enter: entry.enter,
             stopping: None,
             got_ctrl_c: false,
+            ctrl_cs_in_a_row: 0,
             ended: None,
             stderr_ended: false,
         });

@@ -10,6 +10,8 @@ use crate::wrap::Dialect;
 const REAL_TERMINAL: Duration = millis(400);
 /// A shell that stays silent for this long after Ctrl-C still waits for its answer.
 const LOST_ANSWER: Duration = millis(500);
+/// The longest wait for queries that a prompt is expected to make.
+const EXPECTED: Duration = millis(300);
 const MAX_OWED: usize = 16;
 const ANSWERS: [(&[u8], &[u8]); 3] = [
     (b"\x1b[c", b"\x1b[?1;2c"),
@@ -28,11 +30,25 @@ pub(super) struct Queries {
     /// The answer to a query that nothing was printed after.
     last: Option<&'static [u8]>,
     repeat_at: Option<Instant>,
+    has_answered: bool,
+    /// How long the next command waits for the prompt's queries.
+    awaited_until: Option<Instant>,
 }
 
 impl Queries {
     pub(super) fn timer(&self) -> Option<Instant> {
-        self.due.or(self.repeat_at)
+        let answer = self.due.or(self.repeat_at);
+        answer.into_iter().chain(self.awaited_until).min()
+    }
+
+    /// Ctrl-C ends fish's wait for an answer, which it then takes for the next prompt's. That one's own
+    /// answer would reach the next command, unless it is typed first.
+    pub(super) fn await_next(&mut self, now: Instant) {
+        self.awaited_until = self.has_answered.then(|| now + EXPECTED);
+    }
+
+    pub(super) fn is_awaited(&self) -> bool {
+        self.awaited_until.is_some()
     }
 
     /// Ctrl-C makes a terminal drop the input that has not been read, an answer too.
@@ -44,6 +60,7 @@ impl Queries {
 
     pub(super) fn on_real_reply(&mut self) {
         self.unanswered = false;
+        self.awaited_until = None;
         self.owed.clear();
         self.due = None;
     }
@@ -62,7 +79,7 @@ impl State {
             Some(Dialect::Fish) => self
                 .active
                 .as_ref()
-                .is_none_or(|active| active.started.is_none()),
+                .is_none_or(|active| active.started.is_none() || active.may_have_lost_its_end()),
             Some(_) => false,
         };
         (self.queries.last, self.queries.repeat_at) = (None, None);
@@ -100,6 +117,7 @@ impl State {
             self.pay_answers();
         }
         let queries = &mut self.queries;
+        queries.awaited_until.take_if(|until| *until <= self.now);
         let is_due = queries.repeat_at.take_if(|at| *at <= self.now).is_some();
         if let Some(answer) = queries.last.filter(|_| is_due) {
             self.keyboard.press(answer);
@@ -107,7 +125,8 @@ impl State {
     }
 
     fn pay_answers(&mut self) {
-        self.queries.due = None;
+        (self.queries.due, self.queries.awaited_until) = (None, None);
+        self.queries.has_answered = true;
         for answer in self.queries.owed.drain(..) {
             self.keyboard.press(answer);
         }

@@ -140,7 +140,7 @@ impl State {
             else {
                 return self.expect_echo(filters, false);
             };
-            if !self.prompt_is_free() {
+            if self.queries.is_awaited() || !self.prompt_is_free() {
                 return self.expect_echo(filters, false);
             }
             if self.turn.disturbed {
@@ -290,6 +290,9 @@ impl State {
         self.turn.aftermath = None;
         if matches!(&self.phase, Phase::Syncing(barrier) if barrier.number == number) {
             self.phase = Phase::Working;
+            if self.dialect() == Some(Dialect::Fish) {
+                self.queries.await_next(self.now);
+            }
         }
     }
 

@@ -227,12 +227,16 @@ impl State {
             }
             _ => is_over,
         };
+        let is_started = active.started.is_some();
+        if is_shell && !is_replaced && self.nudge() {
+            return;
+        }
         if is_shell && is_lost && !self.keyboard.is_typing() {
             self.greet(Purpose::Recover);
-        } else if active.started.is_some() && !self.watch.reported {
+        } else if is_started && !self.watch.reported {
             self.report_waiting(Prompt {
                 text: last_line(self.outlet.tail()),
-                secret: seen.secret,
+                secret: self.watch.last_seen.secret,
                 certain: true,
             });
         }
@@ -249,8 +253,6 @@ impl State {
 /// a `read`, a probe would be taken for the answer, so this wants evidence: a shell that drops its
 /// line on Ctrl-C first ends the line, and a prompt that the command has just set is its own.
 fn is_at_prompt(command: &[u8], tail: &[u8], got_ctrl_c: bool) -> bool {
-    let command = String::from_utf8_lossy(command);
-    let mut words = command.split(|c: char| !c.is_alphanumeric());
     let printed = readable(tail).replace('\r', "");
     let ends_line = printed
         .rsplit("^C")
@@ -259,6 +261,13 @@ fn is_at_prompt(command: &[u8], tail: &[u8], got_ctrl_c: bool) -> bool {
     let line = last_line(tail);
     let is_line =
         |value: &str| !line.is_empty() && value.trim_start_matches(['\'', '"']).starts_with(&line);
-    let sets_prompt = command.split("PS1=").skip(1).any(is_line);
-    (got_ctrl_c && ends_line || sets_prompt) && !words.any(|word| matches!(word, "read" | "select"))
+    let text = String::from_utf8_lossy(command);
+    let sets_prompt = text.split("PS1=").skip(1).any(is_line);
+    (got_ctrl_c && ends_line || sets_prompt) && !names_read(command)
+}
+
+/// Whether a command's own text may have the shell read its terminal.
+pub(super) fn names_read(command: &[u8]) -> bool {
+    let mut words = command.split(|byte| !byte.is_ascii_alphanumeric());
+    words.any(|word| matches!(word, b"read" | b"select"))
 }

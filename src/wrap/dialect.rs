@@ -55,6 +55,8 @@ pub(super) struct Syntax {
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
     pub(super) erase: &'static str,
     pub(super) enter: u8,
+    /// Keys that make a shell at its prompt run the prompt hook again.
+    pub(super) nudge: &'static [u8],
 }
 
 const POSIX: Syntax = Syntax {
@@ -80,6 +82,7 @@ const POSIX: Syntax = Syntax {
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
     enter: b'\n',
+    nudge: b"\x03",
 };
 
 // After `builtin eval`, unlike `eval`, `&&` spares eval's own status but leaves errexit on inside.
@@ -121,6 +124,8 @@ const ZSH: Syntax = Syntax {
     run_piped: Some(
         r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { __exitmark_once=1; \builtin eval "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
+    // Without its line editor, zsh notices Ctrl-C only at the end of the line.
+    nudge: b"\x03\n",
     ..BASH
 };
 
@@ -144,6 +149,7 @@ const FISH: Syntax = Syntax {
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     enter: b'\n',
+    nudge: b"\x1e",
 };
 
 // Without `Out-Default`, a table would be printed after the end marker. The loop takes a stray
@@ -168,6 +174,7 @@ const POWERSHELL: Syntax = Syntax {
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     enter: b'\r',
+    nudge: b"\x03",
 };
 
 impl Dialect {
@@ -200,6 +207,10 @@ impl Dialect {
             "pwsh" => Self::PowerShell,
             _ => return None,
         })
+    }
+
+    pub(crate) fn nudge(self) -> &'static [u8] {
+        self.syntax().nudge
     }
 
     /// Whether the shell reads commands one by one from a terminal only.

@@ -54,17 +54,27 @@ function __exitmark_run
     __exitmark_say "$argv[2];B" "$__exitmark_lf"
 end
 
-# Also a hook, since fish drops the rest of the line when a job dies of SIGINT.
-function __exitmark_end --on-event fish_postexec
+function __exitmark_end
     set -l last $status
     test -z "$__exitmark_status"; or return $last
-    # As a hook it is given the line, which was cut short and so has not succeeded.
-    test (count $argv)$last = 10; and set last 130
     __exitmark_report E $last
     set -g __exitmark_status $last
     set -g __exitmark_code
     set -g __exitmark_text
     return $last
+end
+
+# fish drops the rest of the line when a job dies of SIGINT, and a further Ctrl-C can cut this short
+# too. So the prompt calls it again, and so does a key: Ctrl-C at an empty prompt runs no hook.
+function __exitmark_cut --on-event fish_postexec
+    set -l last $status
+    test -z "$__exitmark_status"; or return $last
+    # Our line still runs: it has emitted the event itself, or its `read` took the key.
+    test (status current-command) != begin; or return $last
+    # A line that was cut short has not succeeded.
+    test $last != 0; or set last 130
+    __exitmark_resume $last
+    __exitmark_end
 end
 
 # A line that starts with a space can be recalled until the next. To delete it, fish 3 would rewrite
@@ -76,6 +86,7 @@ function __exitmark_unlist --on-event fish_postexec
 end
 
 function __exitmark_prompt --on-event fish_prompt
+    __exitmark_cut
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
 end
 
@@ -90,6 +101,9 @@ function __exitmark_sync_
 end
 
 set -e __exitmark_setup
+for __exitmark_name in default insert
+    bind --mode $__exitmark_name \x1e __exitmark_cut
+end
 set -g __exitmark_number $__exitmark_shell
 set -g __exitmark_status 0
 if test -n "$__exitmark_unwatched"

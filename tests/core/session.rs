@@ -473,3 +473,54 @@ fn an_answer_that_ctrl_c_may_have_dropped_is_given_again() {
         assert_eq!(shell.typed(), again);
     }
 }
+
+#[test]
+fn a_prompt_hook_that_a_second_ctrl_c_cut_short_is_run_again() {
+    let twice = ["\x03", "\x03"];
+    for (command, keys, printed, nudge) in [
+        ("sleep 9", &twice[..], "^C", "\x03"),
+        ("sleep 9", &twice, "^C$ ", "\x03"),
+        ("sleep 9", &["\x03"], "^C", ""),
+        ("node; ask", &["\x03", "\x03", "y"], "", ""),
+        ("node; ask", &twice, "Go on? ", ""),
+        ("node; read v", &twice, "", ""),
+    ] {
+        let mut shell = Simulation::local();
+        shell.start(command);
+        for key in keys {
+            shell.session.send(shell.now, key.as_bytes()).unwrap();
+        }
+        shell.typed();
+        shell.print(printed);
+        let seen = shell.foreground.as_mut().unwrap();
+        (seen.is_shell, seen.reading) = (true, Some(true));
+        shell.pass(5000);
+        assert_eq!(shell.typed(), nudge, "{command} {keys:?} {printed}");
+    }
+}
+
+#[test]
+fn after_ctrl_c_fish_gets_its_answer_before_the_next_command() {
+    for (prompt, wait, answer) in [("\x1b[0c", 0, "\x1b[?1;2c"), ("", 300, "")] {
+        let mut shell = Simulation::new(Options::new(), Link::new());
+        shell.mark("1;H;0;fish,tty,7,0");
+        shell.mark("1;R;?;/");
+        shell.print("\x1b[0c");
+        shell.typed();
+        shell.events();
+        shell.start("sleep 9");
+        shell.session.send(shell.now, b"\x03").unwrap();
+        shell.mark("2;E;130;/");
+        shell.submit("next");
+        assert!(shell.typed().contains("__exitmark_sync_ 1 4"));
+        shell.mark("4;S;?;");
+        assert_eq!(shell.typed(), "");
+        shell.print(prompt);
+        shell.pass(wait);
+        let typed = shell.typed();
+        assert!(
+            typed.starts_with(answer) && typed.contains("next"),
+            "{typed:?}"
+        );
+    }
+}

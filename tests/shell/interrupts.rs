@@ -5,7 +5,7 @@ use std::time::Duration;
 use exitmark::{Command, Transport};
 
 use crate::interactive::expect;
-use crate::shells::{both, eventually, is_running, open, options, program, say};
+use crate::shells::{both, eventually, is_running, open, options, program, pty, say};
 
 fn a_time_out_interrupts_and_keeps_state(name: &str) {
     for shell in both(name) {
@@ -113,6 +113,33 @@ fn a_program_in_the_shells_own_group_is_stopped(name: &str) {
     }
 }
 each_shell!(a_program_in_the_shells_own_group_is_stopped: bash zsh dash ash ksh mksh fish fish4 pwsh);
+
+/// As when Ctrl-C cuts both hooks short.
+fn fish_reports_an_end_that_its_hooks_missed(name: &str) {
+    let shell = pty(name);
+    let unhook = "for hook in __exitmark_cut __exitmark_prompt; \
+        functions $hook | string replace -r -- '--on-event \\w+' '' | source; end";
+    say(&shell, unhook);
+    let text = r#"sh -c 'trap "echo once; trap - INT" INT; echo up; while :; do sleep 0.01; done'"#;
+    let mut running = shell.start(text).unwrap();
+    for cue in ["up\n", "once\n"] {
+        expect(&mut running, cue);
+        running.send("\x03").unwrap();
+    }
+    assert_eq!(running.wait().unwrap().status().code(), Some(130));
+    assert_eq!(say(&shell, "echo next"), "next\n");
+}
+each_shell!(fish_reports_an_end_that_its_hooks_missed: fish fish4);
+
+fn fishs_hooks_end_no_running_command(name: &str) {
+    let shell = pty(name);
+    let text = "emit fish_postexec line; emit fish_prompt; read -P 'name? ' v; sh -c \"exit $v\"";
+    let mut running = shell.start(text).unwrap();
+    expect(&mut running, "name");
+    running.send("\x1e7\r").unwrap();
+    assert_eq!(running.wait().unwrap().status().code(), Some(7));
+}
+each_shell!(fishs_hooks_end_no_running_command: fish fish4);
 
 #[test]
 fn what_cannot_be_stopped_is_reported_and_does_not_hang() {

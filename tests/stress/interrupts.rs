@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use exitmark::session::Failure;
+use exitmark::wrap::Dialect;
 use exitmark::{Command, Error, Event, Shell, Transport};
 
-use crate::shells::{open, options, program, say};
+use crate::shells::{PATIENCE, open, options, program, say};
 use crate::{count, random};
 
 fn interrupt_at_random(shell: &Shell, rounds: usize) {
@@ -21,14 +22,19 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
         }
         endings
     });
+    let (spin, subshell) = match shell.dialect() {
+        Some(Dialect::Fish) => ("while :; end", ["sh -c 'exit ", "'"]),
+        _ => ("while :; do :; done", ["(exit ", ")"]),
+    };
+    let exit = |code: u8| subshell.join(&code.to_string());
     let mut random = random();
     for round in 0..rounds {
         let (text, own) = match random.u8(..6) {
             0 => ("sleep 100".to_owned(), None),
-            1 => ("while :; do :; done".to_owned(), None),
+            1 => (spin.to_owned(), None),
             2 => ("sh -c 'exit 7'".to_owned(), Some(7)),
             3 => (
-                format!("(exit 8) # {}", "'x".repeat(random.usize(..8000))),
+                format!("{} # {}", exit(8), "'x".repeat(random.usize(..8000))),
                 Some(8),
             ),
             // Slow to parse. Cut short there, it would succeed or wait for more.
@@ -64,7 +70,7 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
             }) => {}
             Err(_) => panic!("{context}"),
         }
-        let next = shell.run(format!("echo {round}; (exit 5)"));
+        let next = shell.run(format!("echo {round}; {}", exit(5)));
         let is_right = |next: &exitmark::Outcome| {
             next.text() == format!("{round}\n") && next.status().code() == Some(5)
         };
@@ -87,7 +93,7 @@ fn on_a_terminal(name: &str) {
         count(60, 2000),
     );
 }
-each_shell!(on_a_terminal: bash sh zsh mksh);
+each_shell!(on_a_terminal: bash sh zsh mksh fish fish4);
 
 fn watched(name: &str) {
     interrupt_at_random(
@@ -104,6 +110,31 @@ fn on_pipes(name: &str) {
     );
 }
 each_shell!(on_pipes: bash sh zsh ash ksh);
+
+/// The later ones meet the shell as it reports the first.
+fn ctrl_c_is_pressed_again(name: &str) {
+    let shell = open(Transport::pty(program(name)), options());
+    let up = exitmark::Regex::new("up\n").unwrap();
+    let mut random = random();
+    for round in 0..count(40, 2000) {
+        let mut running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
+        running.wait_for(&up, PATIENCE).unwrap();
+        let scale = random.choice([200, 1000, 3000]).unwrap();
+        for _ in 0..random.u8(2..5) {
+            // Refused once the command has ended.
+            let _ = running.send("\x03");
+            std::thread::sleep(Duration::from_micros(random.u64(..scale)));
+        }
+        let outcome = running.wait().unwrap();
+        assert!(
+            outcome.status().code() == Some(130) && !outcome.timed_out(),
+            "round {round}: {outcome:?}"
+        );
+        assert_eq!(say(&shell, &format!("echo {round}")), format!("{round}\n"));
+    }
+}
+// Not dash and ash, whose own heap such a Ctrl-C can corrupt.
+each_shell!(ctrl_c_is_pressed_again: bash zsh ksh mksh fish fish4 pwsh);
 
 #[test]
 fn with_every_core_busy() {
