@@ -1,7 +1,7 @@
 //! What a session tells its caller, and what it asks of a local adapter.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -271,10 +271,16 @@ pub enum Refusal {
 #[non_exhaustive]
 pub enum Action {
     /// Look at the shell, and tell [`handle_foreground`](super::Session::handle_foreground). Say
-    /// nothing if the shell is elsewhere. On pipes it is asked before each command, when all the
-    /// shell's children are background jobs.
+    /// nothing if the shell is elsewhere.
     #[non_exhaustive]
     Inspect {
+        /// The shell's process id.
+        shell: u32,
+    },
+    /// A command is about to be typed, so note which processes are not its own: all that the shell
+    /// has now. Do so before writing any more to the shell.
+    #[non_exhaustive]
+    NoteJobs {
         /// The shell's process id.
         shell: u32,
     },
@@ -285,9 +291,9 @@ pub enum Action {
         shell: u32,
         /// The signal.
         signal: Signal,
-        /// When the command was typed; `None` for a program that no command started. Within the
-        /// shell's own process group, only what is younger belongs to the command.
-        since: Option<Instant>,
+        /// Whether a command runs, which owns what has joined the shell's own process group since
+        /// [`NoteJobs`](Self::NoteJobs). If not, only another group in front may be signalled.
+        has_command: bool,
     },
     /// Send SIGINT to the shell's process group.
     #[non_exhaustive]

@@ -282,11 +282,10 @@ impl State {
     }
 
     fn signal_job(&mut self, shell: u32, signal: Signal) {
-        let since = self.active.as_ref().map(|active| active.typed);
         self.actions.push_back(Action::SignalJob {
             shell,
             signal,
-            since,
+            has_command: self.active.is_some(),
         });
         if self.on_terminal() == Some(true) {
             self.turn.note(Aftermath::Killed);

@@ -19,7 +19,6 @@ use crate::marker::Marker;
 pub(super) struct Active {
     pub(super) id: CommandId,
     pub(super) text: Vec<u8>,
-    pub(super) typed: Instant,
     pub(super) started: Option<Instant>,
     pub(super) timed_out: bool,
     pub(super) interrupt_on_timeout: bool,
@@ -51,9 +50,8 @@ impl State {
             Ok(lines) => lines,
             Err(error) => return self.fail(id, Failure::Unsendable(error)),
         };
-        // Without a terminal all children share one group, so note which are background jobs.
-        if let Some(shell) = self.local_shell().filter(|_| !level.wrapper.on_terminal()) {
-            self.actions.push_back(Action::Inspect { shell });
+        if let Some(shell) = self.local_shell() {
+            self.actions.push_back(Action::NoteJobs { shell });
         }
         let shown: &[u8] = if self.options.watched {
             &command.text
@@ -78,7 +76,6 @@ impl State {
         self.active = Some(Active {
             id,
             text: command.text,
-            typed: self.now,
             started: None,
             timed_out: entry.timed_out,
             interrupt_on_timeout: command.interrupt_on_timeout,

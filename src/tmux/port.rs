@@ -9,7 +9,7 @@ use super::pace::Pace;
 use super::watch::Watch;
 use super::{ExistingPane, NewPane};
 use crate::adapter::driver::Interest;
-use crate::adapter::local::terminal::Terminal;
+use crate::adapter::local::terminal::{Epoch, Terminal};
 use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
 use crate::{Result, Status, Stream};
@@ -23,6 +23,7 @@ pub(crate) struct PanePort {
     keeps_output: bool,
     /// The session has been told which process the shell is.
     is_linked: bool,
+    epoch: Epoch,
 }
 
 impl PanePort {
@@ -38,6 +39,7 @@ impl PanePort {
             keeps_output: !watched,
             pace: Pace::default(),
             is_linked: false,
+            epoch: Epoch::default(),
         })
     }
 
@@ -47,6 +49,7 @@ impl PanePort {
             keeps_output: false,
             pace: Pace::default(),
             is_linked: false,
+            epoch: Epoch::default(),
         })
     }
 
@@ -137,6 +140,7 @@ impl Port for PanePort {
             fd: fd.as_fd(),
             device,
             leader: self.watch.leader()?,
+            epoch: &mut self.epoch,
         };
         terminal.act(action)
     }

@@ -99,9 +99,7 @@ fn a_program_in_the_shells_own_group_is_stopped(name: &str) {
         let job = said.lines().last().unwrap();
         let mut running = shell.start(command.as_str()).unwrap();
         expect(&mut running, "up\n");
-        eventually("the job ignores Ctrl-C", || {
-            std::fs::read(format!("/proc/{job}/comm")).unwrap() == b"sleep\n"
-        });
+        eventually("the job ignores Ctrl-C", || is_sleep(job));
         running.interrupt();
         let outcome = running.wait().unwrap();
         assert!(
@@ -113,6 +111,44 @@ fn a_program_in_the_shells_own_group_is_stopped(name: &str) {
     }
 }
 each_shell!(a_program_in_the_shells_own_group_is_stopped: bash zsh dash ash ksh mksh fish fish4 pwsh);
+
+/// Linux dates processes to 10 ms, and a quick shell starts all of these within that.
+fn a_command_is_told_from_the_job_just_before_it(name: &str) {
+    let options = options().interrupt_grace(Duration::from_millis(200));
+    let shell = open(Transport::pty(program(name)), options);
+    let stubborn = "/usr/bin/env --ignore-signal=INT,TERM";
+    say(&shell, "set +m; trap : INT");
+    for command in [
+        format!(
+            "{stubborn} sleep 100 | {stubborn} sleep 100 | {stubborn} sh -c 'echo up; sleep 100'"
+        ),
+        "echo up; while [ ! -e \"$flag\" ]; do :; done".into(),
+    ] {
+        for _ in 0..3 {
+            let folder = tempfile::tempdir().unwrap();
+            let flag = folder.path().join("flag");
+            let job = say(
+                &shell,
+                &format!("flag={}; {stubborn} sleep 600 & echo $!", flag.display()),
+            );
+            let job = job.lines().last().unwrap();
+            let mut running = shell.start(command.as_str()).unwrap();
+            expect(&mut running, "up\n");
+            eventually("the job ignores Ctrl-C", || is_sleep(job));
+            running.interrupt();
+            let is_unstoppable = running.wait().unwrap().still_running();
+            assert_eq!(is_unstoppable, command.contains("$flag"), "{command}");
+            std::fs::write(flag, "").unwrap();
+            assert_eq!(say(&shell, "echo next"), "next\n");
+            assert!(is_running(job), "{command}");
+        }
+    }
+}
+each_shell!(a_command_is_told_from_the_job_just_before_it: bash dash);
+
+fn is_sleep(pid: &str) -> bool {
+    std::fs::read(format!("/proc/{pid}/comm")).unwrap() == b"sleep\n"
+}
 
 /// As when Ctrl-C cuts both hooks short.
 fn fish_reports_an_end_that_its_hooks_missed(name: &str) {

@@ -1,40 +1,74 @@
 //! Finds a command's processes within the shell's own process group. PowerShell runs every program
 //! there; other shells do so for a substitution, or without job control.
 
-use std::time::{Duration, Instant};
-
 use rustix::process::Pid;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::procfs;
 
-/// What `shell` has started in `group` from `typed` on, with all that descends from it. Orphans
-/// count: one may hold a pipe that the shell reads to its end.
-///
-/// Listing the shell's jobs before each command would be exact, but would slow every command.
-pub(super) fn since(shell: Pid, group: Pid, typed: Instant) -> Vec<Pid> {
-    let first = tick_of(typed);
-    let is_member = |pid: Pid| pid != shell && procfs::group_of(pid) == Some(group);
-    let mut roots: Vec<(u64, Pid)> = procfs::numbered("/proc")
-        .filter(|&pid| is_member(pid))
-        .filter_map(|pid| {
-            let stat = procfs::stat(pid)?;
-            let is_root = !stat.parent.is_some_and(is_member);
-            (is_root && stat.birth >= first).then_some((stat.birth, pid))
-        })
-        .collect();
-    roots.sort_by_key(|&(birth, pid)| (birth, pid.as_raw_pid()));
-    // The command's first tick may also have seen the birth of the previous command's job, so
-    // from that tick only the youngest is taken, and only if there is nothing else.
-    let doubtful = roots.partition_point(|&(birth, _)| birth == first);
-    let spared = doubtful.min(roots.len().saturating_sub(1));
-    procfs::with_descendants(roots[spared..].iter().map(|&(_, pid)| pid).collect())
+/// Ids from one tick that lie further apart than this have wrapped around, at 32,768 or later.
+const WRAPPED: u32 = 16_384;
+
+/// A moment that parts older processes from younger ones, and is cheap to note before each command.
+#[derive(Default)]
+pub(crate) struct Epoch {
+    /// On the clock by which Linux dates processes, whose ticks last 10 ms.
+    tick: u64,
+    /// Within that tick, the order of their ids decides. If unknown, all count as younger.
+    last_id: Option<i32>,
 }
 
-/// A moment on the clock by which Linux dates processes.
-fn tick_of(moment: Instant) -> u64 {
-    let uptime = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or(Duration::MAX);
-    let since_boot = uptime.saturating_sub(moment.elapsed());
-    let per_second = u128::from(rustix::param::clock_ticks_per_second());
-    u64::try_from(since_boot.as_micros() * per_second / 1_000_000).unwrap_or(u64::MAX)
+impl Epoch {
+    pub(super) fn now() -> Self {
+        let last_id = procfs::last_id().map(Pid::as_raw_pid);
+        let uptime = clock_gettime(ClockId::Boottime);
+        let per_second = rustix::param::clock_ticks_per_second();
+        let (seconds, nanos) = (uptime.tv_sec as u64, uptime.tv_nsec as u64);
+        Self {
+            tick: seconds * per_second + nanos * per_second / 1_000_000_000,
+            last_id,
+        }
+    }
+
+    fn precedes(&self, birth: u64, id: i32) -> bool {
+        match self.last_id {
+            Some(last) if birth == self.tick => (id > last) != (id.abs_diff(last) > WRAPPED),
+            _ => birth >= self.tick,
+        }
+    }
+
+    /// What `shell` has started in `group` since, with all that descends from it. Orphans count: one
+    /// may hold a pipe that the shell reads to its end.
+    pub(super) fn offspring(&self, shell: Pid, group: Pid) -> Vec<Pid> {
+        let is_member = |pid: Pid| pid != shell && procfs::group_of(pid) == Some(group);
+        let is_young_root = |pid: Pid| {
+            procfs::stat(pid).is_some_and(|stat| {
+                !stat.parent.is_some_and(is_member) && self.precedes(stat.birth, pid.as_raw_pid())
+            })
+        };
+        let roots = procfs::numbered("/proc").filter(|&pid| is_member(pid) && is_young_root(pid));
+        procfs::with_descendants(roots.collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Epoch;
+
+    #[test]
+    fn within_a_tick_the_ids_decide_even_as_they_wrap() {
+        for (last_id, birth, id, is_younger) in [
+            (Some(900), 6, 901, false),
+            (Some(900), 8, 899, true),
+            (Some(900), 7, 900, false),
+            (Some(900), 7, 901, true),
+            (Some(32_767), 7, 300, true),
+            (Some(300), 7, 32_767, false),
+            (None, 7, 900, true),
+            (None, 6, 900, false),
+        ] {
+            let precedes = Epoch { tick: 7, last_id }.precedes(birth, id);
+            assert_eq!(precedes, is_younger, "{last_id:?} {birth} {id}");
+        }
+    }
 }

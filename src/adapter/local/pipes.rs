@@ -30,7 +30,7 @@ pub(crate) struct Pipes {
     /// A socket, since that can be shut while a pump still holds it.
     stdin: UnixStream,
     stdin_slot: Arc<OwnedFd>,
-    /// The shell's children when it was last inspected, before the running command: its jobs.
+    /// The shell's children before the running command: its jobs.
     jobs: Vec<Pid>,
     interrupt: Option<Interrupt>,
 }
@@ -151,12 +151,12 @@ impl Port for Pipes {
         let leader = self.process.pid;
         let within = |shell: u32| shell_within(leader, shell);
         match *action {
-            Action::Inspect { shell } => {
+            Action::Inspect { shell } => return within(shell).map(|_| Foreground::default()),
+            Action::NoteJobs { shell } => {
                 // Another command is about to be typed, and the SIGINT was not for that one.
                 self.interrupt = None;
                 let shell = within(shell)?;
                 self.jobs = procfs::children(shell, shell);
-                return Some(Foreground::default());
             }
             Action::InterruptShell { shell } => {
                 let now = Instant::now();

@@ -14,6 +14,20 @@ pub(super) fn numbered(folder: &str) -> impl Iterator<Item = Pid> + use<> {
     entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?))
 }
 
+/// The id of the process or thread that was started last.
+#[cfg(all(feature = "pty", target_os = "linux"))]
+pub(super) fn last_id() -> Option<Pid> {
+    // In one read and with no allocation, since it comes before every command.
+    let mut line = [0; 128];
+    let count = rustix::io::read(fs::File::open("/proc/loadavg").ok()?, &mut line).ok()?;
+    parse_pid(
+        str::from_utf8(&line[..count])
+            .ok()?
+            .split_whitespace()
+            .nth(4)?,
+    )
+}
+
 // Through libc: these give 0 for a kernel thread, which rustix's `Pid` cannot hold.
 
 pub(crate) fn session_of(pid: Pid) -> Option<Pid> {

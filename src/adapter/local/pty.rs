@@ -14,7 +14,7 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes
 
 use super::Source;
 use super::process::{Process, signal_group};
-use super::terminal::Terminal;
+use super::terminal::{Epoch, Terminal};
 use crate::adapter::Program;
 use crate::adapter::driver::Interest;
 use crate::adapter::port::Port;
@@ -28,6 +28,7 @@ pub(crate) struct Pty {
     master: Source,
     device: PathBuf,
     watched: bool,
+    epoch: Epoch,
 }
 
 impl Pty {
@@ -67,6 +68,7 @@ impl Pty {
             process: Process::spawn(command, true)?,
             device,
             watched,
+            epoch: Epoch::default(),
         })
     }
 }
@@ -139,6 +141,7 @@ impl Port for Pty {
             fd: self.master.fd.as_fd(),
             device: &self.device,
             leader: self.process.pid,
+            epoch: &mut self.epoch,
         };
         terminal.act(action)
     }

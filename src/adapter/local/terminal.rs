@@ -6,10 +6,17 @@ use std::path::Path;
 use rustix::process::Pid;
 use rustix::termios::{self, LocalModes};
 
+#[cfg(target_os = "linux")]
+pub(crate) use super::offspring::Epoch;
 use super::process::{shell_within, signal_group};
 use super::procfs;
 use crate::Signal;
 use crate::session::{Action, Foreground};
+
+/// Only Linux tells a command's processes from older ones in the shell's own group.
+#[cfg(not(target_os = "linux"))]
+#[derive(Default)]
+pub(crate) struct Epoch {}
 
 /// A terminal, and the session that it controls.
 pub(crate) struct Terminal<'a> {
@@ -19,10 +26,17 @@ pub(crate) struct Terminal<'a> {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub(crate) device: &'a Path,
     pub(crate) leader: Pid,
+    /// Just before the last command was typed.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub(crate) epoch: &'a mut Epoch,
 }
 
 impl Terminal<'_> {
-    pub(crate) fn act(&self, action: &Action) -> Option<Foreground> {
+    pub(crate) fn act(self, action: &Action) -> Option<Foreground> {
+        #[cfg(target_os = "linux")]
+        if let Action::NoteJobs { .. } = action {
+            *self.epoch = Epoch::now();
+        }
         let (Action::Inspect { shell }
         | Action::SignalJob { shell, .. }
         | Action::InterruptShell { shell }) = *action
@@ -39,8 +53,12 @@ impl Terminal<'_> {
         match *action {
             Action::SignalJob { signal, .. } if front != own => signal_group(front, signal),
             #[cfg(target_os = "linux")]
-            Action::SignalJob { signal, since, .. } => {
-                for pid in super::offspring::since(shell, own, since?) {
+            Action::SignalJob {
+                signal,
+                has_command: true,
+                ..
+            } => {
+                for pid in self.epoch.offspring(shell, own) {
                     super::process::signal(pid, signal);
                 }
             }
