@@ -1,6 +1,9 @@
 //! Finds a command's processes within the shell's own process group. PowerShell runs every program
 //! there; other shells do so for a substitution, or without job control.
 
+use std::fs::File;
+use std::sync::{Arc, Mutex, Weak};
+
 use rustix::process::Pid;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -9,6 +12,25 @@ use super::procfs;
 /// Ids from one tick that lie further apart than this have wrapped around, at 32,768 or later.
 const WRAPPED: u32 = 16_384;
 
+/// `/proc/loadavg`, which stays open because it is read before every command. All shells share one
+/// descriptor, and the last of them closes it.
+fn open_loadavg() -> Option<Arc<File>> {
+    static SHARED: Mutex<Weak<File>> = Mutex::new(Weak::new());
+    let mut shared = SHARED.lock().ok()?;
+    let open = || File::open("/proc/loadavg").ok().map(Arc::new);
+    let file = shared.upgrade().or_else(open)?;
+    *shared = Arc::downgrade(&file);
+    Some(file)
+}
+
+/// The id of the process or thread that was started last.
+fn last_id(loadavg: &File) -> Option<i32> {
+    let mut line = [0; 128];
+    let count = rustix::io::pread(loadavg, &mut line, 0).ok()?;
+    let mut fields = str::from_utf8(&line[..count]).ok()?.split_whitespace();
+    procfs::parse_pid(fields.nth(4)?).map(Pid::as_raw_pid)
+}
+
 /// A moment that parts older processes from younger ones, and is cheap to note before each command.
 #[derive(Default)]
 pub(crate) struct Epoch {
@@ -16,18 +38,17 @@ pub(crate) struct Epoch {
     tick: u64,
     /// Within that tick, the order of their ids decides. If unknown, all count as younger.
     last_id: Option<i32>,
+    loadavg: Option<Arc<File>>,
 }
 
 impl Epoch {
-    pub(super) fn now() -> Self {
-        let last_id = procfs::last_id().map(Pid::as_raw_pid);
+    pub(super) fn move_to_now(&mut self) {
+        self.loadavg = self.loadavg.take().or_else(open_loadavg);
+        self.last_id = self.loadavg.as_deref().and_then(last_id);
         let uptime = clock_gettime(ClockId::Boottime);
         let per_second = rustix::param::clock_ticks_per_second();
         let (seconds, nanos) = (uptime.tv_sec as u64, uptime.tv_nsec as u64);
-        Self {
-            tick: seconds * per_second + nanos * per_second / 1_000_000_000,
-            last_id,
-        }
+        self.tick = seconds * per_second + nanos * per_second / 1_000_000_000;
     }
 
     fn precedes(&self, birth: u64, id: i32) -> bool {
@@ -67,7 +88,12 @@ mod tests {
             (None, 7, 900, true),
             (None, 6, 900, false),
         ] {
-            let precedes = Epoch { tick: 7, last_id }.precedes(birth, id);
+            let epoch = Epoch {
+                tick: 7,
+                last_id,
+                loadavg: None,
+            };
+            let precedes = epoch.precedes(birth, id);
             assert_eq!(precedes, is_younger, "{last_id:?} {birth} {id}");
         }
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::Pid;
 
-fn parse_pid(text: &str) -> Option<Pid> {
+pub(super) fn parse_pid(text: &str) -> Option<Pid> {
     Pid::from_raw(text.parse().ok().filter(|&number| number > 0)?)
 }
 
@@ -12,20 +12,6 @@ fn parse_pid(text: &str) -> Option<Pid> {
 pub(super) fn numbered(folder: &str) -> impl Iterator<Item = Pid> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?))
-}
-
-/// The id of the process or thread that was started last.
-#[cfg(all(feature = "pty", target_os = "linux"))]
-pub(super) fn last_id() -> Option<Pid> {
-    // In one read and with no allocation, since it comes before every command.
-    let mut line = [0; 128];
-    let count = rustix::io::read(fs::File::open("/proc/loadavg").ok()?, &mut line).ok()?;
-    parse_pid(
-        str::from_utf8(&line[..count])
-            .ok()?
-            .split_whitespace()
-            .nth(4)?,
-    )
 }
 
 // Through libc: these give 0 for a kernel thread, which rustix's `Pid` cannot hold.

@@ -35,7 +35,7 @@ impl Terminal<'_> {
     pub(crate) fn act(self, action: &Action) -> Option<Foreground> {
         #[cfg(target_os = "linux")]
         if let Action::NoteJobs { .. } = action {
-            *self.epoch = Epoch::now();
+            self.epoch.move_to_now();
         }
         let (Action::Inspect { shell }
         | Action::SignalJob { shell, .. }
