@@ -133,8 +133,8 @@ fn ctrl_c_is_pressed_again(name: &str) {
         assert_eq!(say(&shell, &format!("echo {round}")), format!("{round}\n"));
     }
 }
-// Not dash and ash, whose own heap such a Ctrl-C can corrupt.
-each_shell!(ctrl_c_is_pressed_again: bash zsh ksh mksh fish fish4 pwsh);
+// Not dash, ash and PowerShell, which such a Ctrl-C can crash: see docs/shells.md.
+each_shell!(ctrl_c_is_pressed_again: bash zsh ksh mksh fish fish4);
 
 #[test]
 fn with_every_core_busy() {
