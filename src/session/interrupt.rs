@@ -129,6 +129,9 @@ impl State {
         self.queries.on_ctrl_c(self.now);
         if let Some(active) = &mut self.active {
             active.got_ctrl_c = true;
+            active.prompted_between_ctrl_cs = active.ctrl_cs_in_a_row > 0
+                && (active.prompted_between_ctrl_cs
+                    || is_shell_prompt(&line_without_ctrl_c(self.outlet.tail())));
             active.ctrl_cs_in_a_row = active.ctrl_cs_in_a_row.saturating_add(1);
             self.outlet.forget_tail();
         }
@@ -299,14 +302,17 @@ impl State {
         else {
             return false;
         };
-        let line = last_line(self.outlet.tail()).replace("^C", "");
+        let line = line_without_ctrl_c(self.outlet.tail());
         let may_cancel_a_question =
             keys.contains(&CTRL_C) && !line.is_empty() && !is_shell_prompt(&line);
         if !active.may_have_lost_its_end() || names_read(&active.text) || may_cancel_a_question {
             return false;
         }
+        // A `read` that a trap shields would take an empty line for its answer.
+        let has_prompted = active.prompted_between_ctrl_cs || is_shell_prompt(&line);
+        let without_line = keys.strip_suffix(b"\n").filter(|_| !has_prompted);
         active.ctrl_cs_in_a_row = 0;
-        self.apply(Means::Key(keys));
+        self.apply(Means::Key(without_line.unwrap_or(keys)));
         self.watch.restart(self.now);
         true
     }
@@ -340,6 +346,10 @@ impl State {
         }
         is_due
     }
+}
+
+fn line_without_ctrl_c(tail: &[u8]) -> String {
+    last_line(tail).replace("^C", "")
 }
 
 /// Whether the text ends by replacing the shell with another interactive one.

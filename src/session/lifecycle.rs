@@ -28,6 +28,8 @@ pub(super) struct Active {
     pub(super) got_ctrl_c: bool,
     /// How often Ctrl-C was pressed since any other key.
     pub(super) ctrl_cs_in_a_row: u8,
+    /// A shell's prompt was printed after one of those, and before another.
+    pub(super) prompted_between_ctrl_cs: bool,
     /// What stdout's end marker said, while stderr's is still on its way.
     pub(super) ended: Option<(Status, Option<PathBuf>)>,
     stderr_ended: bool,
@@ -83,6 +85,7 @@ impl State {
             stopping: None,
             got_ctrl_c: false,
             ctrl_cs_in_a_row: 0,
+            prompted_between_ctrl_cs: false,
             ended: None,
             stderr_ended: false,
         });

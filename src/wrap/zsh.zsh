@@ -52,6 +52,7 @@ __exitmark_parses() {
 __exitmark_begin() {
     \builtin emulate -L zsh
     __exitmark_number=$__exitmark_next __exitmark_status=''
+    [[ -z $__exitmark_unwatched ]] || psvar[9]=1
     __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
 }
 
@@ -109,6 +110,7 @@ __exitmark_end() {
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_code= __exitmark_text=
+    [[ -z $__exitmark_unwatched ]] || psvar[9]=
     [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
     if [[ $__exitmark_link == terminal ]]; then \builtin return $last; else __exitmark_kept=$last; fi
 }
@@ -176,8 +178,9 @@ __exitmark_prepare() {
     # Keeps the lines typed before the history hook existed out of the history file.
     __exitmark_try 'HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"'
     # PS1 is not empty: start-up files take an empty one for a shell that is not interactive.
+    # It shows only while a command's end is unreported, to tell a prompt from a `read`.
     [[ -z $__exitmark_unwatched ]] ||
-        __exitmark_try 'PS1=%{%}' 'export '{,GIT_,MAN,SYSTEMD_,GH_}PAGER=cat 'export AWS_PAGER=' 'unset '{TMOUT,HISTFILE}
+        __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'export '{,GIT_,MAN,SYSTEMD_,GH_}PAGER=cat 'export AWS_PAGER=' 'unset '{TMOUT,HISTFILE}
     __exitmark_hook
     __exitmark_locate
 }

@@ -167,6 +167,48 @@ fn fish_reports_an_end_that_its_hooks_missed(name: &str) {
 }
 each_shell!(fish_reports_an_end_that_its_hooks_missed: fish fish4);
 
+/// The end is left to the prompt hook, which spins until Ctrl-C cuts it short.
+fn zsh_reports_an_end_that_its_hook_missed(name: &str) {
+    for more in ["", "\x03"] {
+        let shell = pty(name);
+        let text = "real=$functions[__exitmark_end]; __exitmark_end() { (( $# )) || return; \
+            functions[__exitmark_end]=$real; echo hook; while :; do :; done }; \
+            sh -c 'echo up; exec sleep 100'";
+        let mut running = shell.start(text).unwrap();
+        for cue in ["up\n", "hook\n"] {
+            expect(&mut running, cue);
+            running.send("\x03").unwrap();
+        }
+        if !more.is_empty() {
+            expect(&mut running, "% ");
+            // Refused once the command has ended.
+            let _ = running.send(more);
+        }
+        assert_eq!(running.wait().unwrap().status().code(), Some(130));
+        assert_eq!(say(&shell, "echo next"), "next\n");
+    }
+}
+each_shell!(zsh_reports_an_end_that_its_hook_missed: zsh);
+
+fn ctrl_c_twice_answers_no_shielded_read(name: &str) {
+    let shell = pty(name);
+    say(
+        &shell,
+        "ask() { trap '' INT; echo up; read x; echo \"got $x.\"; }",
+    );
+    let mut running = shell.start("ask").unwrap();
+    expect(&mut running, "up\n");
+    for _ in 0..2 {
+        running.send("\x03").unwrap();
+    }
+    let _ = running.wait_timeout(Duration::from_secs(1));
+    running.send("mine\n").unwrap();
+    let outcome = running.wait().unwrap();
+    assert!(outcome.text().ends_with("got mine.\n"), "{outcome:?}");
+}
+// Not ksh, which itself ends a `read` on a Ctrl-C that it ignores.
+each_shell!(ctrl_c_twice_answers_no_shielded_read: bash zsh dash ash mksh);
+
 fn fishs_hooks_end_no_running_command(name: &str) {
     let shell = pty(name);
     let text = "emit fish_postexec line; emit fish_prompt; read -P 'name? ' v; sh -c \"exit $v\"";
