@@ -298,21 +298,21 @@ impl State {
     /// Has a shell that reads its terminal run its prompt hook again, if it seems to be at its prompt
     /// with the command's end unreported. Says whether it did.
     pub(super) fn nudge(&mut self) -> bool {
-        let (Some(keys), Some(active)) = (self.dialect().map(Dialect::nudge), &mut self.active)
-        else {
+        let (Some(dialect), Some(active)) = (self.dialect(), &mut self.active) else {
             return false;
         };
-        let line = line_without_ctrl_c(self.outlet.tail());
-        let may_cancel_a_question =
-            keys.contains(&CTRL_C) && !line.is_empty() && !is_shell_prompt(&line);
-        if !active.may_have_lost_its_end() || names_read(&active.text) || may_cancel_a_question {
+        if !active.may_have_lost_its_end() || names_read(&active.text) {
             return false;
         }
-        // A `read` that a trap shields would take an empty line for its answer.
-        let has_prompted = active.prompted_between_ctrl_cs || is_shell_prompt(&line);
-        let without_line = keys.strip_suffix(b"\n").filter(|_| !has_prompted);
+        let line = line_without_ctrl_c(self.outlet.tail());
+        let is_prompt = is_shell_prompt(&line);
+        let keys = dialect.nudge(is_prompt || active.prompted_between_ctrl_cs);
+        let may_cancel_a_question = keys.contains(&CTRL_C) && !line.is_empty() && !is_prompt;
+        if may_cancel_a_question {
+            return false;
+        }
         active.ctrl_cs_in_a_row = 0;
-        self.apply(Means::Key(without_line.unwrap_or(keys)));
+        self.apply(Means::Key(keys));
         self.watch.restart(self.now);
         true
     }

@@ -57,6 +57,8 @@ pub(super) struct Syntax {
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
     pub(super) nudge: &'static [u8],
+    /// Better keys for that, once the shell has shown its prompt. A `read` would take them for its answer.
+    pub(super) nudge_after_prompt: Option<&'static [u8]>,
 }
 
 const POSIX: Syntax = Syntax {
@@ -83,6 +85,7 @@ const POSIX: Syntax = Syntax {
     erase: "__exitmark=\x15",
     enter: b'\n',
     nudge: b"\x03",
+    nudge_after_prompt: None,
 };
 
 // After `builtin eval`, unlike `eval`, `&&` spares eval's own status but leaves errexit on inside.
@@ -125,7 +128,7 @@ const ZSH: Syntax = Syntax {
         r#"{ CALL && \:; \builtin set +xv; } 2>/dev/null; { __exitmark_once=1; \builtin eval "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
     // Without its line editor, zsh notices Ctrl-C only at the end of the line.
-    nudge: b"\x03\n",
+    nudge_after_prompt: Some(b"\x03\n"),
     ..BASH
 };
 
@@ -150,6 +153,7 @@ const FISH: Syntax = Syntax {
     erase: "\x15",
     enter: b'\n',
     nudge: b"\x1e",
+    nudge_after_prompt: None,
 };
 
 // Without `Out-Default`, a table would be printed after the end marker. The loop takes a stray
@@ -175,6 +179,7 @@ const POWERSHELL: Syntax = Syntax {
     erase: "\x15",
     enter: b'\r',
     nudge: b"\x03",
+    nudge_after_prompt: None,
 };
 
 impl Dialect {
@@ -209,8 +214,12 @@ impl Dialect {
         })
     }
 
-    pub(crate) fn nudge(self) -> &'static [u8] {
-        self.syntax().nudge
+    pub(crate) fn nudge(self, has_prompted: bool) -> &'static [u8] {
+        let syntax = self.syntax();
+        match syntax.nudge_after_prompt {
+            Some(keys) if has_prompted => keys,
+            _ => syntax.nudge,
+        }
     }
 
     /// Whether the shell reads commands one by one from a terminal only.
