@@ -5,6 +5,7 @@
 
 pub(crate) mod driver;
 mod error;
+mod filing;
 pub(crate) mod handle;
 #[cfg(all(unix, feature = "pipes"))]
 pub(crate) mod local;

@@ -146,14 +146,12 @@ impl Local {
     }
 
     /// Carries out the session's actions, and writes until the port is full.
-    pub(super) fn serve(&mut self, session: &mut Session, now: Instant, is_reading: bool) {
+    pub(super) fn serve(&mut self, session: &mut Session, now: Instant) {
         while let Some(action) = session.poll_action() {
             match (&action, &mut self.port) {
                 (Action::Restart { cwd }, _) => self.restart(session, now, cwd.as_deref()),
                 (_, Some(port)) => {
-                    if let Some(mut seen) = port.act(&action) {
-                        // With output unread, the command may have ended long ago.
-                        seen.reading = seen.reading.map(|reading| reading && is_reading);
+                    if let Some(seen) = port.act(&action) {
                         session.handle_foreground(now, seen);
                     }
                 }

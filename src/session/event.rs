@@ -301,6 +301,12 @@ pub enum Action {
         /// The shell's process id.
         shell: u32,
     },
+    /// Drop what has been typed into the shell's terminal and not read, as `tcflush` does.
+    #[non_exhaustive]
+    DiscardInput {
+        /// The shell's process id.
+        shell: u32,
+    },
     /// Start the program again, then call [`handle_restart`](super::Session::handle_restart), or
     /// [`handle_eof`](super::Session::handle_eof) if that fails.
     #[non_exhaustive]

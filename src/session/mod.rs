@@ -122,6 +122,7 @@ struct State {
     /// The outermost shell's last known folder.
     cwd: Option<PathBuf>,
     is_hung_up: bool,
+    is_backlogged: bool,
 }
 
 enum Phase {
@@ -178,6 +179,7 @@ impl Session {
                 actions: VecDeque::new(),
                 cwd: None,
                 is_hung_up: false,
+                is_backlogged: false,
                 options,
             },
         };
@@ -270,6 +272,12 @@ impl Session {
                 filter.feed(&chunk, |piece| state.on_piece(stream, piece, &chunk));
             }
         });
+    }
+
+    /// Says whether the caller has stopped reading the shell's output. Meanwhile a command may have
+    /// ended unseen, so no interrupt escalates and nothing is concluded from silence.
+    pub fn handle_backlog(&mut self, _now: Instant, is_backlogged: bool) {
+        self.state.is_backlogged = is_backlogged;
     }
 
     /// The caller is ending the shell. From now on a clean exit is no command's success.

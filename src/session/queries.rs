@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Phase, State, millis};
-use crate::wrap::Dialect;
+use crate::wrap::habits::Asks;
 
 /// How long a watcher's real terminal gets to answer first.
 const REAL_TERMINAL: Duration = millis(400);
@@ -74,13 +74,13 @@ impl State {
             Phase::Greeting(handshake) => handshake.answered_by().or(self.dialect()),
             _ => self.dialect(),
         };
-        let may_ask = match dialect {
-            None | Some(Dialect::PowerShell) => true,
-            Some(Dialect::Fish) => self
+        let may_ask = match dialect.map(|dialect| dialect.habits().asks) {
+            None | Some(Asks::Always) => true,
+            Some(Asks::AtItsPrompt) => self
                 .active
                 .as_ref()
                 .is_none_or(|active| active.started.is_none() || active.may_have_lost_its_end()),
-            Some(_) => false,
+            Some(Asks::Never) => false,
         };
         (self.queries.last, self.queries.repeat_at) = (None, None);
         if may_ask {

@@ -245,7 +245,9 @@ impl State {
         if self.turn.may_have_line
             && self.options.watched
             && matches!(self.phase, Phase::Working)
-            && matches!(self.dialect(), Some(Dialect::Bash | Dialect::Zsh))
+            && self
+                .dialect()
+                .is_some_and(|dialect| dialect.habits().announces_lines)
         {
             let accepts = |text: &[u8]| memchr::memmem::find(text, PASTE_MODE_OFF).is_some();
             self.turn.person_busy |= accepts(bytes) || accepts(self.outlet.tail());

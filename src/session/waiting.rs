@@ -157,7 +157,8 @@ impl State {
         }
     }
 
-    pub(super) fn on_foreground(&mut self, seen: Foreground) {
+    pub(super) fn on_foreground(&mut self, mut seen: Foreground) {
+        seen.reading = seen.reading.map(|reading| reading && !self.is_backlogged);
         let Some(level) = self.levels.last_mut() else {
             return;
         };

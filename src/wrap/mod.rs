@@ -15,6 +15,7 @@
 //! ```
 
 mod dialect;
+pub(crate) mod habits;
 pub(crate) mod probe;
 mod quote;
 

@@ -176,7 +176,7 @@ impl Port for Pipes {
                     .into_iter()
                     .for_each(|pid| signal(pid, which));
             }
-            Action::Restart { .. } => {}
+            Action::DiscardInput { .. } | Action::Restart { .. } => {}
         }
         None
     }

@@ -5,11 +5,11 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::Pid;
 
 use super::procfs;
+use super::terminal::open_device;
 
 /// A program that waits on more descriptors than this is no prompt.
 const MOST_DESCRIPTORS: u64 = 1024;
@@ -54,9 +54,7 @@ pub(super) fn any(device: &Path, shell: Pid, group: Pid) -> Option<bool> {
 /// A blocked `read` holds the terminal's read lock, so an empty read of ours would block too. This
 /// takes no input, and works for any user's process.
 fn is_being_read(device: &Path) -> bool {
-    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let fd = rustix::fs::open(device, flags, Mode::empty());
-    fd.is_ok_and(|fd| rustix::io::read(fd, &mut [0_u8; 0]) == Err(Errno::AGAIN))
+    open_device(device).is_some_and(|fd| rustix::io::read(fd, &mut [0_u8; 0]) == Err(Errno::AGAIN))
 }
 
 /// A wait for the terminal and for a socket at once is a relay's or a server's: it takes keys, but

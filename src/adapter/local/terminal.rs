@@ -1,10 +1,11 @@
 //! Signals and inspections for a shell on a terminal of this machine.
 
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::process::Pid;
-use rustix::termios::{self, LocalModes};
+use rustix::termios::{self, LocalModes, QueueSelector};
 
 #[cfg(target_os = "linux")]
 pub(crate) use super::offspring::Epoch;
@@ -23,12 +24,17 @@ pub(crate) struct Terminal<'a> {
     /// Either end of it.
     pub(crate) fd: BorrowedFd<'a>,
     /// The device that its programs have open.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub(crate) device: &'a Path,
     pub(crate) leader: Pid,
     /// Just before the last command was typed.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub(crate) epoch: &'a mut Epoch,
+}
+
+/// Opens a terminal without waiting, and without making it ours.
+pub(crate) fn open_device(device: &Path) -> Option<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    rustix::fs::open(device, flags, Mode::empty()).ok()
 }
 
 impl Terminal<'_> {
@@ -39,7 +45,8 @@ impl Terminal<'_> {
         }
         let (Action::Inspect { shell }
         | Action::SignalJob { shell, .. }
-        | Action::InterruptShell { shell }) = *action
+        | Action::InterruptShell { shell }
+        | Action::DiscardInput { shell }) = *action
         else {
             return None;
         };
@@ -63,6 +70,10 @@ impl Terminal<'_> {
                 }
             }
             Action::InterruptShell { .. } => signal_group(own, Signal::INT),
+            // Through the device: on the other end, this would drop the programs' output.
+            Action::DiscardInput { .. } => {
+                termios::tcflush(open_device(self.device)?, QueueSelector::IFlush).ok()?;
+            }
             Action::Inspect { .. } => {
                 let modes = termios::tcgetattr(self.fd).ok()?.local_modes;
                 return Some(Foreground {

@@ -11,7 +11,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{self, Pid};
 
@@ -24,6 +23,7 @@ use super::processes::Processes;
 use super::report::{End, Reason};
 use super::{ExistingPane, NewPane};
 use crate::Result;
+use crate::adapter::local::terminal::open_device;
 use crate::output::{Capture, Output};
 
 /// For what has no event: the death of a pane's process, and the deletion of the socket.
@@ -254,8 +254,7 @@ impl Watch {
     /// Only for a moment: while it is open, tmux cannot see the pane's programs close it.
     pub(super) fn open_terminal(&self) -> Option<OwnedFd> {
         let pane = self.pane.as_ref().filter(|_| self.processes.is_some())?;
-        let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        rustix::fs::open(&pane.device, flags, Mode::empty()).ok()
+        open_device(&pane.device)
     }
 
     /// For a pane that we created, whose id is always the first.

@@ -1,0 +1,157 @@
+//! Files a session's events in the records of its commands.
+
+use std::time::Instant;
+
+use super::driver::Driver;
+use super::record::Record;
+use super::{Error, Result, Update};
+use crate::{Command, CommandId, Event};
+
+impl Driver {
+    /// Queues a command. With `is_live`, its output is also kept for reading as it comes.
+    pub(super) fn submit(
+        &mut self,
+        now: Instant,
+        command: Command,
+        is_live: bool,
+    ) -> Result<CommandId> {
+        if let Some(Err(error)) = &self.startup {
+            return Err(error.clone().into());
+        }
+        if self.is_closing {
+            return Err(crate::session::Refusal::Closed.into());
+        }
+        let mut record = Record::new(self.options.capture_limit, is_live);
+        record.interrupt_on_timeout = command.interrupt_on_timeout;
+        record.patience = self
+            .options
+            .timeout
+            .max(command.timeout.unwrap_or_default());
+        let id = self.session.submit(now, command)?;
+        self.subscribers.forget_history();
+        self.records.insert(id, record);
+        Ok(id)
+    }
+
+    /// Input has been sent, so nothing is known to be waiting for it any more.
+    pub(super) fn on_input(&mut self) {
+        self.question = None;
+        if let Some(record) = self.current.and_then(|id| self.records.get_mut(&id)) {
+            record.prompt = None;
+        }
+    }
+
+    pub(super) fn file_events(&mut self, now: Instant) {
+        while let Some(event) = self.session.poll_event() {
+            self.has_news |= self.subscribers.publish(&event);
+            self.file(now, event);
+        }
+        if !self.session.is_awaiting_input()
+            && let Some(record) = self.current.and_then(|id| self.records.get_mut(&id))
+        {
+            record.prompt.take_if(|prompt| prompt.is_certain());
+        }
+        self.session.handle_backlog(now, !self.wants_output());
+    }
+
+    fn file(&mut self, now: Instant, event: Event) {
+        match event {
+            Event::Output { id, stream, bytes } => {
+                if let Some(record) = self.records.get_mut(&id) {
+                    record.on_output(now, stream, &bytes);
+                    self.has_news |= record.live.is_some();
+                }
+            }
+            Event::Echo { .. }
+            | Event::Between { .. }
+            | Event::Screen { .. }
+            | Event::Integration(_) => {}
+            Event::Started { id } => {
+                self.current = Some(id);
+                if let Some(record) = self.records.get_mut(&id) {
+                    record.started = Some(now);
+                }
+            }
+            event => {
+                self.has_news = true;
+                self.file_news(now, event);
+            }
+        }
+    }
+
+    fn file_news(&mut self, now: Instant, event: Event) -> Option<()> {
+        let records = &mut self.records;
+        match event {
+            Event::Ready { inside: None, .. } => self.startup = Some(Ok(())),
+            Event::HandshakeFailed {
+                inside: None,
+                error,
+            } => self.startup = Some(Err(error)),
+            Event::AwaitingInput { id: None, prompt } => self.question = Some(prompt),
+            Event::Exited { status } => self.exit = Some(status),
+            Event::Restarted { .. } => {
+                self.exit = None;
+                let mut waiting = records
+                    .values_mut()
+                    .filter(|record| record.ending.is_none());
+                waiting.next()?.restarted = true;
+            }
+            Event::Ready {
+                inside: Some(id), ..
+            } => records.get_mut(&id)?.entered = Some(Ok(())),
+            Event::HandshakeFailed {
+                inside: Some(id),
+                error,
+            } => {
+                records.get_mut(&id)?.entered = Some(Err(error));
+            }
+            Event::AwaitingInput {
+                id: Some(id),
+                prompt,
+            } => {
+                let record = records.get_mut(&id)?;
+                record.prompt = Some(prompt.clone());
+                record.tell(Update::AwaitingInput(prompt));
+            }
+            Event::TimedOut { id } => {
+                let record = records.get_mut(&id)?;
+                record.timed_out = true;
+                record.is_overdue = !record.interrupt_on_timeout;
+                record.tell(Update::TimedOut);
+            }
+            Event::Unstoppable { id } => {
+                let record = records.get_mut(&id)?;
+                record.is_overdue = true;
+                record.tell(Update::Unstoppable);
+            }
+            Event::Finished {
+                id,
+                status,
+                duration,
+                cwd,
+            } => {
+                self.current.take_if(|current| *current == id);
+                records.get_mut(&id)?.finish(status, duration, cwd);
+            }
+            Event::Failed { id, failure } => {
+                self.current.take_if(|current| *current == id);
+                records.get_mut(&id)?.fail(now, failure);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// The result of a command that has ended.
+    pub(super) fn ending(&self, id: CommandId) -> Option<Result<super::Outcome>> {
+        let (outcome, failure) = self.records.get(&id)?.ending.clone()?;
+        Some(match (failure, &self.startup) {
+            (None, _) => Ok(outcome),
+            (Some(_), Some(Err(error))) => Err(error.clone().into()),
+            (Some(failure), _) => Err(Error::NoStatus {
+                failure,
+                partial: Box::new(outcome),
+            }),
+        })
+    }
+}
