@@ -123,6 +123,8 @@ pub struct Link {
     /// What a shell prints just before it ends may never arrive, though it is local.
     pub(crate) loses_tail: bool,
     pub(crate) answers_queries: bool,
+    pub(crate) tells_status: bool,
+    pub(crate) carries_signals: bool,
 }
 
 impl Link {
@@ -159,6 +161,20 @@ impl Link {
     /// Something on the way, such as tmux, answers the queries that a shell puts to its terminal.
     pub fn answers_queries(mut self, answers: bool) -> Self {
         self.answers_queries = answers;
+        self
+    }
+
+    /// A known status for [`handle_exit`](super::Session::handle_exit) is the outermost shell's
+    /// own, and never that of a relay.
+    pub fn tells_status(mut self, tells: bool) -> Self {
+        self.tells_status = tells;
+        self
+    }
+
+    /// The adapter carries out [`Action::InterruptShell`](super::Action::InterruptShell) for the
+    /// outermost shell, though that is on another machine.
+    pub fn carries_signals(mut self, carries: bool) -> Self {
+        self.carries_signals = carries;
         self
     }
 }
