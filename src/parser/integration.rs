@@ -93,11 +93,8 @@ fn read(payload: &[u8]) -> Option<Integration> {
         let path = percent_decode(&url[memchr::memchr(b'/', url)?..]);
         return Some(Integration::Folder(path_from_bytes(path)));
     }
-    if let Some(folder) = payload.strip_prefix(b"633;P;Cwd=") {
-        return Some(Integration::Folder(path_from_bytes(unescape(folder))));
-    }
     let mut fields = payload.split(|&byte| byte == b';');
-    fields
+    let osc = fields
         .next()
         .filter(|osc| matches!(*osc, b"133" | b"633"))?;
     Some(match fields.next()? {
@@ -107,6 +104,11 @@ fn read(payload: &[u8]) -> Option<Integration> {
         b"D" => {
             let code = fields.next().and_then(exit_code);
             Integration::CommandEnd(code.map_or(Status::Unknown, Status::Code))
+        }
+        // A nonce may follow. A `;` in the name itself is escaped.
+        b"P" if osc == b"633" => {
+            let folder = fields.next()?.strip_prefix(b"Cwd=")?;
+            Integration::Folder(path_from_bytes(unescape(folder)))
         }
         _ => return None,
     })

@@ -119,7 +119,7 @@ fn a_callers_own_format() {
 #[test]
 fn shell_integration_is_reported_and_passed_through() {
     let stream = b"\x1b]133;A;k=v\x07$ \x1b]633;B\x1b\\\x1b]133;C\x07\x1b]133;D\x07\x1b]633;D;2\x1b\\\x1b]133;D;aid=1\x07\
-        \x1b]633;P;Cwd=/a\\x3bb\\\\\x07\x1b]7;file://host/c%20d\x07\x1b]8;;link\x07\x1b]133;D;1";
+        \x1b]633;P;Cwd=/a\\x3bb\\\\\x07\x1b]633;P;Cwd=/e;n0nce\x07\x1b]7;file://host/c%20d\x07\x1b]8;;link\x07\x1b]133;D;1";
     for size in 1..=stream.len() {
         let mut parser = Style::Invisible.parser().shell_integration(true);
         let (mut passed, mut reports) = (Vec::new(), Vec::new());
@@ -133,7 +133,7 @@ fn shell_integration_is_reported_and_passed_through() {
         assert_eq!(passed, stream);
         use Integration::*;
         let ends = [Status::Unknown, Status::Code(2), Status::Unknown].map(CommandEnd);
-        let folders = ["/a;b\\", "/c d"].map(|path| Folder(path.into()));
+        let folders = ["/a;b\\", "/e", "/c d"].map(|path| Folder(path.into()));
         assert_eq!(
             reports,
             [&[PromptStart, PromptEnd, CommandStart][..], &ends, &folders].concat()
