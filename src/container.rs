@@ -46,7 +46,8 @@ pub enum ContainerError {
 /// Builds the command line that starts `sh` in a new container, reading commands on its input.
 ///
 /// The container runs as the caller's user, with no network, no capabilities and no way to gain
-/// any, with 1 GiB of memory, one CPU and 512 processes, and is removed when the shell ends.
+/// any, with 1 GiB of memory, [one CPU](Self::cpus) and 512 processes, and is removed when the shell
+/// ends.
 ///
 /// ```
 /// use exitmark::container::Container;
@@ -72,7 +73,9 @@ pub struct Container {
     folder: Option<PathBuf>,
     user: Option<(u32, u32)>,
     memory: Option<u64>,
-    cpus: Option<f64>,
+    /// `None` until it is set, since the default depends on the user.
+    cpus: Option<Option<f64>>,
+    network: bool,
     terminal: bool,
     engine_args: Vec<OsString>,
     run_args: Vec<OsString>,
@@ -103,7 +106,8 @@ impl Container {
             folder: None,
             user: current_user(),
             memory: Some(1 << 30),
-            cpus: Some(1.0),
+            cpus: None,
+            network: false,
             terminal: false,
             engine_args: Vec::new(),
             run_args: Vec::new(),
@@ -136,10 +140,19 @@ impl Container {
         self
     }
 
-    /// Limits CPU time, in cores: at least 0.01, or `None` for no limit.
+    /// Limits CPU time, in cores: at least 0.01, or `None` for no limit. The default is 1, but no
+    /// limit for rootless podman, which before systemd 252 is not allowed to set one.
     #[must_use]
     pub fn cpus(mut self, cores: impl Into<Option<f64>>) -> Self {
-        self.cpus = cores.into();
+        self.cpus = Some(cores.into());
+        self
+    }
+
+    /// Gives the container the engine's default network, or the one that `--network` names in
+    /// [`run_args`](Self::run_args). Off by default.
+    #[must_use]
+    pub fn network(mut self, network: bool) -> Self {
+        self.network = network;
         self
     }
 
@@ -187,7 +200,12 @@ impl Container {
             format!("--name={}", self.name),
             format!("--user={uid}:{gid}"),
         ];
-        if self.engine == Engine::Podman && uid != 0 {
+        if self.engine == Engine::Podman {
+            // `rm` would wait ten seconds for a SIGTERM that the shell, as process 1, ignores.
+            options.push("--stop-timeout=0".into());
+        }
+        let is_rootless = self.engine == Engine::Podman && uid != 0;
+        if is_rootless {
             // Rootless podman would map the id to a subordinate one, which cannot write the folder.
             options.push("--userns=keep-id".into());
         }
@@ -203,7 +221,7 @@ impl Container {
                 format!("--memory-swap={bytes}"),
             ]);
         }
-        if let Some(cores) = self.cpus {
+        if let Some(cores) = self.cpus.unwrap_or((!is_rootless).then_some(1.0)) {
             if !cores.is_finite() || cores < MIN_CPUS {
                 return Err(ContainerError::Cpus(cores));
             }
@@ -214,17 +232,16 @@ impl Container {
             options.push("--tty".into());
         }
 
-        let mut argv = self.command(&[
-            "run",
-            "--rm",
-            "--interactive",
-            "--network=none",
+        let mut argv = self.command(&["run", "--rm", "--interactive"]);
+        argv.extend((!self.network).then(|| "--network=none".into()));
+        let fixed = [
             "--cap-drop=ALL",
             "--security-opt=no-new-privileges",
             "--pids-limit=512",
             // This also drops the image's own command.
             "--entrypoint=sh",
-        ]);
+        ];
+        argv.extend(fixed.map(OsString::from));
         argv.extend(options.into_iter().map(OsString::from));
         argv.extend(self.run_args.iter().cloned());
         argv.push(self.image.as_str().into());
@@ -236,13 +253,7 @@ impl Container {
     /// The engine removes it when the shell ends, but killing the client does not end the shell
     /// while a command is running. So run this last; it is harmless if the container has gone.
     pub fn remove_argv(&self) -> Vec<OsString> {
-        let mut argv = self.command(&["rm", "--force", "--volumes"]);
-        if self.engine == Engine::Podman {
-            // Podman would wait ten seconds for a SIGTERM that the shell, as process 1, ignores.
-            argv.push("--time=0".into());
-        }
-        argv.push(self.name.as_str().into());
-        argv
+        self.command(&["rm", "--force", "--volumes", &self.name])
     }
 
     fn command(&self, words: &[&str]) -> Vec<OsString> {

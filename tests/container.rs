@@ -92,6 +92,30 @@ fn rootless_podman_keeps_the_id() {
 }
 
 #[test]
+fn podman_gets_no_flag_that_an_older_one_refuses() {
+    let rootless = || Container::podman("x").user(1000, 100);
+    let start = line(&rootless().argv().unwrap());
+    assert!(!start.contains("--cpus") && start.contains("--stop-timeout=0"));
+    assert!(!line(&rootless().remove_argv()).contains("--time"));
+    assert!(line(&rootless().cpus(2.0).argv().unwrap()).contains("--cpus=2.000"));
+    assert!(line(&rootless().user(0, 0).argv().unwrap()).contains("--cpus=1.000"));
+}
+
+#[test]
+#[ignore = "needs podman"]
+fn the_network_can_be_turned_on_and_chosen() {
+    assert!(!line(&docker("x").network(true).argv().unwrap()).contains("--network"));
+    let podman = Podman::start();
+    let own = fs::read_link("/proc/self/ns/net").unwrap();
+    let shared = podman.container().network(true);
+    let seen = run(
+        &shared.run_args(["--network=host"]),
+        "readlink /proc/self/ns/net",
+    );
+    assert_eq!(seen.trim_end(), own.as_os_str());
+}
+
+#[test]
 fn names_are_unique() {
     assert_ne!(docker("x").name(), docker("x").name());
 }
