@@ -281,13 +281,9 @@ fn mount(folder: &Path) -> Result<String, ContainerError> {
     ))
 }
 
-#[cfg(all(unix, feature = "pipes"))]
 fn current_user() -> Option<(u32, u32)> {
-    use rustix::process::{getegid, geteuid};
-    Some((geteuid().as_raw(), getegid().as_raw()))
-}
-
-#[cfg(not(all(unix, feature = "pipes")))]
-fn current_user() -> Option<(u32, u32)> {
+    #[cfg(feature = "blocking")]
+    return crate::sys::current_user();
+    #[cfg(not(feature = "blocking"))]
     None
 }

@@ -21,9 +21,9 @@
 //! | To | Use | Feature |
 //! |---|---|---|
 //! | run commands in a local shell, or through `ssh` or `docker exec` | `Shell`, `Transport` | `pty`, or `pipes` alone |
-//! | do so over your own reader and writer | `Shell::connect` | `blocking` |
+//! | do so over your own reader and writer, ssh library or serial line | `Connection`, `Shell::over` | `blocking` |
 //! | stream output, answer a prompt, wait for a line, interrupt | `Shell::start`, `Running` | as above |
-//! | do any of that async | `tokio::Shell` | `tokio` |
+//! | do any of that async | `tokio::Shell` | `tokio`, or `async` for your own streams alone |
 //! | run named steps in order | `workflow` | `blocking` |
 //! | serve a web terminal | `protocol` | `protocol` |
 //! | work in a tmux pane, or watch a pane's process | `tmux` | `tmux` |
@@ -47,14 +47,20 @@ pub mod filter;
 pub mod marker;
 pub mod output;
 pub mod parser;
+#[cfg(feature = "blocking")]
+mod ports;
 #[cfg(feature = "protocol")]
 pub mod protocol;
 pub mod session;
 mod status;
+#[cfg(feature = "blocking")]
+mod sys;
 #[cfg(all(unix, feature = "tmux"))]
 pub mod tmux;
-#[cfg(feature = "tokio")]
+#[cfg(feature = "async")]
 pub mod tokio;
+#[cfg(feature = "pipes")]
+mod transport;
 #[cfg(feature = "blocking")]
 pub mod workflow;
 pub mod wrap;
@@ -64,12 +70,16 @@ pub use regex::Regex;
 
 #[cfg(feature = "blocking")]
 pub use crate::adapter::{Error, Found, Match, Outcome, Result, State, Update};
-#[cfg(all(unix, feature = "pipes"))]
-pub use crate::adapter::{Program, Transport};
 #[cfg(feature = "blocking")]
 pub use crate::blocking::{Events, Running, Shell};
+#[cfg(feature = "pipes")]
+pub use crate::ports::Program;
+#[cfg(feature = "blocking")]
+pub use crate::ports::connection::threads::Connection;
 pub use crate::session::{Command, CommandId, Event, Options, Prompt, Secret, Stream};
 pub use crate::status::{Signal, Status};
+#[cfg(feature = "pipes")]
+pub use crate::transport::Transport;
 
 #[cfg(all(doctest, unix, feature = "pty"))]
 #[doc = include_str!("../README.md")]

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Result;
-use super::driver::{Driver, Hub};
+use super::driver::Driver;
+use super::hub::Hub;
 use super::record::Record;
 use crate::output::Output;
 use crate::session::Refusal;
@@ -130,16 +131,7 @@ impl Driver {
 
 impl Hub {
     pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        #[cfg(all(unix, feature = "pipes"))]
-        return self.with(|driver, _| match &mut driver.local {
-            Some(local) => Ok(local.resize(cols, rows)?),
-            None => Ok(()),
-        });
-        #[cfg(not(all(unix, feature = "pipes")))]
-        {
-            let _ = (cols, rows);
-            Ok(())
-        }
+        Ok(self.with(|driver, _| driver.wire.resize(cols, rows))?)
     }
 }
 
@@ -165,7 +157,7 @@ impl Ticket {
     }
 
     /// Lets a command that was `run` be read as it goes on.
-    #[cfg(feature = "tokio")]
+    #[cfg(feature = "async")]
     pub(crate) fn make_live(&self) {
         self.hub.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
@@ -234,7 +226,7 @@ macro_rules! shell_methods {
         }
 
         /// Sets the size of the terminal, to at least 10 by 2. It does nothing to pipes, or to a
-        /// caller's own stream.
+        /// [connection](crate::Connection::on_resize) that cannot be resized.
         ///
         /// # Errors
         ///

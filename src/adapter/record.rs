@@ -58,7 +58,7 @@ impl Record {
     }
 
     /// Starts the live readings with what has been captured.
-    #[cfg(feature = "tokio")]
+    #[cfg(feature = "async")]
     pub(super) fn make_live(&mut self, now: Instant, limit: usize) {
         let so_far = self
             .ending

@@ -124,7 +124,7 @@ pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
 /// What copying a command's output does next.
 pub(crate) enum Copy {
     Write(
-        #[cfg_attr(not(feature = "tokio"), expect(dead_code))] Stream,
+        #[cfg_attr(not(feature = "async"), expect(dead_code))] Stream,
         bytes::Bytes,
     ),
     Stop(Outcome),

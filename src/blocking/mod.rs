@@ -1,11 +1,8 @@
 //! The blocking shell.
 
-#[cfg(all(unix, feature = "pipes"))]
-pub(crate) mod poller;
-pub(crate) mod pump;
+mod pump;
 mod running;
 mod sleeper;
-mod stream;
 
 use std::io::{Read, Write};
 use std::sync::Arc;
@@ -16,8 +13,7 @@ pub use self::running::Running;
 use crate::adapter::driver::Driver;
 use crate::adapter::handle::{Handle, Subscription, opaque_debug, shell_methods};
 use crate::adapter::waits;
-use crate::session::Link;
-use crate::{Command, Event, Options, Outcome, Result, Status};
+use crate::{Command, Connection, Event, Options, Outcome, Result, Status};
 
 /// A live shell that runs commands one after another.
 ///
@@ -55,7 +51,7 @@ impl Shell {
     /// # Errors
     ///
     /// If the program cannot be started, or gives no shell.
-    #[cfg(all(unix, feature = "pty"))]
+    #[cfg(feature = "pty")]
     pub fn spawn(program: impl Into<crate::Program>) -> Result<Self> {
         let shell = Self::open(crate::Transport::pty(program), Options::new())?;
         shell.ready()?;
@@ -67,15 +63,21 @@ impl Shell {
     /// # Errors
     ///
     /// If the program cannot be started.
-    #[cfg(all(unix, feature = "pipes"))]
+    #[cfg(feature = "pipes")]
     pub fn open(transport: crate::Transport, options: Options) -> Result<Self> {
-        Self::drive(Driver::open(transport, options)?)
+        Self::drive(transport.drive(options)?)
     }
 
-    /// Uses the shell at the other end of any reader and writer, with or without a terminal.
+    /// Uses the shell at the other end of a [`Connection`]. Commands can be queued at once.
     ///
-    /// Each gets a thread. Closing the shell drops the writer; the reader is dropped when its
-    /// pending `read` returns.
+    /// # Errors
+    ///
+    /// If a thread cannot be started.
+    pub fn over(connection: Connection, options: Options) -> Result<Self> {
+        Self::drive(Driver::new(connection.open()?, None, options))
+    }
+
+    /// As [`over`](Self::over), for a connection that is only a reader and a writer.
     ///
     /// # Errors
     ///
@@ -85,12 +87,10 @@ impl Shell {
         writer: impl Write + Send + 'static,
         options: Options,
     ) -> Result<Self> {
-        let shell = Self::drive(Driver::new(options, Link::new()))?;
-        stream::attach(&shell.handle.hub, reader, writer)?;
-        Ok(shell)
+        Self::over(Connection::new(reader, writer), options)
     }
 
-    fn drive(driver: Driver) -> Result<Self> {
+    pub(crate) fn drive(driver: Driver) -> Result<Self> {
         let (pump, keeper) = Pump::start(driver)?;
         Ok(Self {
             handle: Handle::new(Arc::clone(&pump.hub)),

@@ -6,15 +6,16 @@
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{Wake, Waker};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use super::sleeper::Sleeper;
-use crate::Status;
-use crate::adapter::driver::{Driver, Hub};
+use crate::adapter::driver::Driver;
+use crate::adapter::hub::Hub;
+use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{self, Condition, Wait};
+use crate::{Status, sys};
 
 /// How long the keeper leaves the shell to a caller who may be back.
 const HANDOVER: Duration = Duration::from_millis(5);
@@ -34,7 +35,7 @@ pub(super) struct Pump {
 impl Pump {
     pub(super) fn start(driver: Driver) -> io::Result<(Arc<Self>, JoinHandle<()>)> {
         let pump = Arc::new(Self {
-            sleeper: Mutex::new(Sleeper::new(&driver)?),
+            sleeper: Mutex::new(Sleeper::new()?),
             hub: Arc::new(Hub::new(driver)),
             callers: AtomicUsize::new(0),
             visits: AtomicU64::new(0),
@@ -50,27 +51,25 @@ impl Pump {
 
     /// Blocks until `condition` holds, and pumps meanwhile unless another thread does.
     pub(super) fn wait<T>(&self, mut condition: impl Condition<T>) -> T {
-        self.callers.fetch_add(1, SeqCst);
-        let result = loop {
-            if let Ok(mut sleeper) = self.sleeper.try_lock() {
-                let result = sleeper.pump_until(&self.hub, &mut condition);
-                drop(sleeper);
-                self.hand_over();
-                break result;
+        // A caller who need not wait will not pump, so the keeper must not stand back for it.
+        if let Wait::Done(result) = self.hub.with(&mut condition) {
+            return result;
+        }
+        let _visit = Visit::new(self);
+        let mut parked = None;
+        loop {
+            if let Some(mut turn) = self.take_turn() {
+                return turn.sleeper.pump_until(&self.hub, &mut condition);
             }
             // Whoever pumps wakes all waiters on stopping, so look once more after joining them.
-            match THIS_THREAD.with(|waker| self.hub.check(&mut condition, waker)) {
-                Wait::Done(result) => break result,
-                Wait::Pending(_) if self.sleeper.try_lock().is_ok() => self.hand_over(),
-                Wait::Pending(until) => park(until),
+            let (waiter, waker) =
+                parked.get_or_insert_with(|| (Waiter::default(), sys::this_thread()));
+            match self.hub.check(&mut condition, waiter, waker) {
+                Wait::Done(result) => return result,
+                Wait::Pending(_) if self.take_turn().is_some() => {}
+                Wait::Pending(until) => sys::park(until),
             }
-        };
-        self.visits.fetch_add(1, SeqCst);
-        self.callers.fetch_sub(1, SeqCst);
-        if self.is_keeper_parked.swap(false, SeqCst) {
-            self.keeper.get().inspect(|keeper| keeper.unpark());
         }
-        result
     }
 
     pub(super) fn close(&self) -> Status {
@@ -78,8 +77,17 @@ impl Pump {
         self.wait(waits::closed())
     }
 
-    fn hand_over(&self) {
-        self.hub.with(|driver, _| driver.wake_waiters());
+    /// `None` if another thread pumps.
+    fn take_turn(&self) -> Option<Turn<'_>> {
+        let sleeper = match self.sleeper.try_lock() {
+            Ok(sleeper) => sleeper,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        Some(Turn {
+            sleeper,
+            _hand_over: HandOver(&self.hub),
+        })
     }
 
     fn keep(&self) {
@@ -96,32 +104,49 @@ impl Pump {
                 if is_attended() {
                     thread::park();
                 }
-            } else if let Ok(mut sleeper) = self.sleeper.try_lock() {
-                sleeper.pump_until(&self.hub, &mut |driver: &mut Driver, _: Instant| {
-                    (is_attended() || driver.is_over()).then_some(()).into()
-                });
-                drop(sleeper);
-                self.hand_over();
+            } else if let Some(mut turn) = self.take_turn() {
+                turn.sleeper
+                    .pump_until(&self.hub, &mut |driver: &mut Driver, _: Instant| {
+                        (is_attended() || driver.is_over()).then_some(()).into()
+                    });
             }
         }
     }
 }
 
-struct Unpark(Thread);
+// These are guards, so that a panic on one thread leaves no other waiting.
 
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
+/// The right to pump. The fields drop in this order.
+struct Turn<'a> {
+    sleeper: MutexGuard<'a, Sleeper>,
+    _hand_over: HandOver<'a>,
+}
+
+/// Has every waiter look again, so that one of them pumps.
+struct HandOver<'a>(&'a Hub);
+
+impl Drop for HandOver<'_> {
+    fn drop(&mut self) {
+        self.0.with(|driver, _| driver.waiters.wake_all());
     }
 }
 
-thread_local! {
-    pub(crate) static THIS_THREAD: Waker = Arc::new(Unpark(thread::current())).into();
+/// A caller's stay, during which the keeper stands back.
+struct Visit<'a>(&'a Pump);
+
+impl<'a> Visit<'a> {
+    fn new(pump: &'a Pump) -> Self {
+        pump.callers.fetch_add(1, SeqCst);
+        Self(pump)
+    }
 }
 
-pub(crate) fn park(until: Option<Instant>) {
-    match until {
-        Some(until) => thread::park_timeout(until.saturating_duration_since(Instant::now())),
-        None => thread::park(),
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        self.0.visits.fetch_add(1, SeqCst);
+        self.0.callers.fetch_sub(1, SeqCst);
+        if self.0.is_keeper_parked.swap(false, SeqCst) {
+            self.0.keeper.get().inspect(|keeper| keeper.unpark());
+        }
     }
 }

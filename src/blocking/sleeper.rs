@@ -1,62 +1,75 @@
-//! The blocking pump's loop: sleep until a descriptor or a timer is due, and serve it.
+//! The loop for threads: sleep until the port or a timer is due, and serve it.
 
 use std::io;
 use std::time::Instant;
 
-use super::pump::{THIS_THREAD, park};
-use crate::adapter::driver::{Driver, Hub};
+use crate::adapter::READ_SIZE;
+use crate::adapter::driver::Driver;
+use crate::adapter::hub::Hub;
 use crate::adapter::waits::{Condition, Wait};
+use crate::adapter::wire::Plan;
+use crate::sys::Poller;
 
-pub(super) enum Sleeper {
-    /// Other threads move the bytes.
-    Timers,
-    #[cfg(all(unix, feature = "pipes"))]
-    Descriptors(super::poller::Poller),
+pub(super) struct Sleeper {
+    poller: Poller,
+    /// What the last sleep was for.
+    plan: Option<Plan>,
+    buffer: Box<[u8]>,
 }
 
 impl Sleeper {
-    #[cfg_attr(not(all(unix, feature = "pipes")), expect(unused_variables))]
-    pub(super) fn new(driver: &Driver) -> io::Result<Self> {
-        #[cfg(all(unix, feature = "pipes"))]
-        if driver.local.is_some() {
-            return super::poller::Poller::new().map(Self::Descriptors);
-        }
-        Ok(Self::Timers)
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self {
+            poller: Poller::new()?,
+            plan: None,
+            buffer: vec![0; READ_SIZE].into(),
+        })
     }
 
+    /// It looks at the port at least once, or a series of short waits would read nothing.
     pub(super) fn pump_until<T>(&mut self, hub: &Hub, condition: &mut impl Condition<T>) -> T {
+        let (mut early, mut has_looked) = (None, false);
         loop {
             let wait = hub.with(|driver, now| {
-                driver.unpark_pump();
-                #[cfg(all(unix, feature = "pipes"))]
-                if let Self::Descriptors(poller) = self {
-                    poller.serve(driver, now);
-                }
-                driver.on_timer(now);
-                driver.settle(now);
-                driver.wake();
-                match condition(driver, now) {
-                    Wait::Pending(until) => {
-                        Wait::Pending(self.prepare(driver).into_iter().chain(until).min())
+                self.serve(driver, now);
+                let until = match early.take().unwrap_or_else(|| condition(driver, now)) {
+                    Wait::Pending(until) => until,
+                    done if has_looked => return done,
+                    done => {
+                        early = Some(done);
+                        Some(now)
                     }
-                    done => done,
-                }
+                };
+                Wait::Pending(self.prepare(driver).into_iter().chain(until).min())
             });
-            match (wait, &mut *self) {
-                (Wait::Done(result), _) => return result,
-                (Wait::Pending(until), Self::Timers) => park(until),
-                #[cfg(all(unix, feature = "pipes"))]
-                (Wait::Pending(until), Self::Descriptors(poller)) => poller.sleep(until),
+            match wait {
+                Wait::Done(result) => return result,
+                Wait::Pending(until) => self.poller.sleep(until),
+            }
+            has_looked = true;
+        }
+    }
+
+    /// Reads what the last sleep found. Writing is part of every change to the driver.
+    fn serve(&mut self, driver: &mut Driver, now: Instant) {
+        driver.unpark_pump();
+        if let Some(plan) = &self.plan {
+            for slot in self.poller.readable() {
+                driver.on_readable(now, plan, slot, &mut self.buffer);
             }
         }
+        driver.on_turn(now);
+        driver.settle(now);
+        driver.wake();
     }
 
     /// Notes what to sleep on, and gives the driver's timer.
     fn prepare(&mut self, driver: &mut Driver) -> Option<Instant> {
-        match self {
-            Self::Timers => THIS_THREAD.with(|waker| driver.park_pump(waker)).timer,
-            #[cfg(all(unix, feature = "pipes"))]
-            Self::Descriptors(poller) => poller.prepare(driver),
+        let plan = self.plan.insert(driver.park_pump(&self.poller.waker()));
+        for (slot, descriptor) in driver.wire.descriptors().into_iter().enumerate() {
+            let interest = driver.wire.interest(slot, plan);
+            self.poller.watch(slot, descriptor, interest);
         }
+        plan.timer
     }
 }

@@ -71,11 +71,6 @@ impl Keyboard {
         !self.lines.is_empty() || self.gated.is_some()
     }
 
-    #[cfg(feature = "blocking")]
-    pub(super) fn is_idle(&self) -> bool {
-        self.keys.is_empty() && self.lines.is_empty()
-    }
-
     pub(super) fn stop_typing(&mut self) {
         self.lines.clear();
         self.gated = None;

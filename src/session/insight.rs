@@ -18,10 +18,6 @@ impl Session {
         self.state.depth_of(outer).is_some()
     }
 
-    pub(crate) fn has_transmit(&self) -> bool {
-        !self.state.keyboard.is_idle()
-    }
-
     /// Whether the wait for input that was last reported goes on.
     pub(crate) fn is_awaiting_input(&self) -> bool {
         self.state.is_awaiting_input()

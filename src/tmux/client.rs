@@ -1,33 +1,39 @@
 //! A `tmux -C` process, and the server that it talks to.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
-use rustix::process::{self, Pid};
+use rustix::process::{self, Pid, WaitOptions};
 
 use super::folder::{Folder, check_length};
 use super::keeper::{Keeper, refuse_nul};
 use super::{ExistingPane, NewPane};
-use crate::adapter::local::process::prepare;
-use crate::{Error, Result};
+use crate::sys::{self, Reserve};
+use crate::{Error, Result, Signal};
 
 /// The longest wait for a command that no longer has the control client to go through.
 const LAST_COMMAND_WAIT: Duration = Duration::from_secs(1);
 
+/// For `/bin/sh`, given a target and the words that reach the server. Without `-t` a client attaches
+/// to any session and fires its hooks, and with a pane for `-t` it selects that pane for everyone.
+/// `display-message` alone would take another pane in place of a missing one.
+const ATTACH: &str = r#"target=$1; shift
+id=$("$@" show-options -pq -t "$target" @exitmark \; display-message -p -t "$target" '#{session_id}') &&
+exec "$@" -C attach-session -E -t "$id""#;
+
 pub(super) struct Client {
     tmux: PathBuf,
     pub(super) socket: PathBuf,
-    child: Child,
+    /// It leads a process group. `None` once it has been collected.
+    child: Option<Pid>,
     stream: UnixStream,
     /// The same stream, for a pump to wait on.
     pub(super) fd: Arc<OwnedFd>,
@@ -37,6 +43,7 @@ pub(super) struct Client {
     witness: Option<Witness>,
     /// Only a private server has one.
     folder: Option<Folder>,
+    _reserve: Reserve,
 }
 
 /// A second connection, which says nothing. A control client is told the same when its session is
@@ -97,7 +104,7 @@ impl Client {
         Ok(client)
     }
 
-    /// Attaches to any session of a running server.
+    /// Attaches to the pane's session on a running server.
     pub(super) fn attach(pane: &ExistingPane) -> Result<Self> {
         let tmux = locate_tmux(&pane.tmux)?;
         refuse_nul(pane.target.as_bytes())?;
@@ -108,26 +115,30 @@ impl Client {
         check_length(&socket)?;
         // First, since attaching would start a server where there is none.
         let witness = Witness::connect(&socket)?;
-        let mut command = Command::new(&tmux);
-        address(&mut command, &socket).args(["-C", "attach-session", "-E"]);
+        // At the end of an argument, tmux takes a bare `;` for the end of a command.
+        let target = pane
+            .target
+            .strip_suffix(';')
+            .map(|rest| format!("{rest}\\;"));
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", ATTACH, "sh", target.as_ref().unwrap_or(&pane.target)]);
+        address(command.arg(&tmux), &socket);
         let mut client = Self::spawn(command, tmux, socket)?;
         client.witness = Some(witness);
         Ok(client)
     }
 
-    fn spawn(mut command: Command, tmux: PathBuf, socket: PathBuf) -> Result<Self> {
+    fn spawn(command: Command, tmux: PathBuf, socket: PathBuf) -> Result<Self> {
         let (stream, theirs) = UnixStream::pair()?;
         stream.set_nonblocking(true)?;
         let fd = Arc::new(stream.try_clone()?.into());
         let theirs = OwnedFd::from(theirs);
-        command
-            .stdin(theirs.try_clone()?)
-            .stdout(theirs.try_clone()?)
-            .stderr(theirs);
-        // SAFETY: `prepare` makes only async-signal-safe calls, and allocates nothing.
-        unsafe { command.pre_exec(|| prepare(false)) };
+        let stdio = [theirs.try_clone()?, theirs.try_clone()?, theirs];
         Ok(Self {
-            child: command.spawn().map_err(|cause| cannot_run(&tmux, cause))?,
+            _reserve: Reserve::hold()?,
+            child: Some(
+                sys::spawn(command, stdio, false).map_err(|cause| cannot_run(&tmux, cause))?,
+            ),
             tmux,
             socket,
             stream,
@@ -227,8 +238,11 @@ impl Client {
         }
         // The server holds the other end, and would wait for its output to be read.
         let _ = self.stream.shutdown(std::net::Shutdown::Both);
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        if let Some(child) = self.child.take() {
+            sys::signal_group(child, Signal::KILL);
+            let _ =
+                rustix::io::retry_on_intr(|| process::waitpid(Some(child), WaitOptions::empty()));
+        }
         self.unsent.clear();
         self.witness = None;
         self.folder = None;
@@ -258,32 +272,5 @@ fn cannot_run(tmux: &Path, cause: io::Error) -> Error {
 
 /// By our own `PATH` and folder, whatever the pane's program is given.
 fn locate_tmux(tmux: &Path) -> Result<PathBuf> {
-    locate(tmux, std::env::var_os("PATH"), None).map_err(|cause| cannot_run(tmux, cause))
-}
-
-/// Finds a program as a shell in `cwd` would.
-pub(super) fn locate(
-    name: &Path,
-    path: Option<OsString>,
-    cwd: Option<&Path>,
-) -> io::Result<PathBuf> {
-    let usable = |file: &Path| -> io::Result<PathBuf> {
-        let file = std::path::absolute(cwd.unwrap_or(".".as_ref()).join(file))?;
-        rustix::fs::access(&file, rustix::fs::Access::EXEC_OK)?;
-        if file.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        Ok(file)
-    };
-    if name.as_os_str().as_encoded_bytes().contains(&b'/') {
-        return usable(name);
-    }
-    let path = path.unwrap_or_else(|| "/usr/bin:/bin".into());
-    let found = std::env::split_paths(&path).find_map(|folder| usable(&folder.join(name)).ok());
-    found.ok_or_else(|| {
-        io::Error::new(
-            io::ErrorKind::NotFound,
-            "it is not installed, or not on PATH",
-        )
-    })
+    sys::locate(tmux, std::env::var_os("PATH"), None).map_err(|cause| cannot_run(tmux, cause))
 }

@@ -5,9 +5,11 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-/// The size of `sun_path`, less its NUL.
-const MAX_SOCKET_PATH: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+use crate::sys::MAX_SOCKET_PATH;
+
 const SOCKET: &str = "socket";
+/// All that we, the keeper and the server put there.
+const FILES: [&str; 6] = [SOCKET, "socket.lock", "keeper", "program", "script", "said"];
 
 /// It is removed when dropped.
 pub(super) struct Folder(PathBuf);
@@ -39,8 +41,15 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        // By name first, which takes no descriptor.
+        let by_name = || {
+            FILES
+                .iter()
+                .for_each(|name| _ = fs::remove_file(self.0.join(name)));
+            fs::remove_dir(&self.0)
+        };
         // A server that is just starting may still be adding its lock and its socket.
-        let _ = (0..4).any(|_| fs::remove_dir_all(&self.0).is_ok());
+        let _ = (0..4).any(|_| by_name().or_else(|_| fs::remove_dir_all(&self.0)).is_ok());
     }
 }
 

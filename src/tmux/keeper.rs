@@ -10,7 +10,6 @@ use rustix::process::Pid;
 
 use super::NewPane;
 use super::check::read_pid;
-use super::client::locate;
 
 const SCRIPT: &str = include_str!("keeper.sh");
 const OPEN: &str = "\x1b]7464;";
@@ -125,9 +124,7 @@ fn words(folder: &Path, pane: &NewPane) -> io::Result<Vec<Vec<u8>>> {
     let program = &pane.program;
     let (name, args) = program.words()?;
     // Otherwise a missing program would look like one that exits with 127.
-    let own_path = program.env.iter().rfind(|(name, _)| name == "PATH");
-    let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
-    locate(name.as_ref(), path, program.cwd.as_deref())?;
+    program.locate()?;
     let words = [name].into_iter().chain(args);
     let mut words: Vec<Vec<u8>> = words.map(|word| word.as_bytes().into()).collect();
     match pane.script.as_ref().map(|code| code.as_bytes()) {

@@ -30,7 +30,7 @@ mod report;
 mod watch;
 
 pub use self::job::blocking::Job;
-#[cfg(feature = "tokio")]
+#[cfg(feature = "async")]
 pub use self::job::tokio;
 pub use self::pane::{ExistingPane, NewPane};
 pub(crate) use self::port::PanePort;

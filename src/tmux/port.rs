@@ -1,17 +1,14 @@
 //! A shell in a pane, for the blocking and the async pump.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::sync::Arc;
 use std::time::Instant;
 
 use super::pace::Pace;
 use super::watch::Watch;
 use super::{ExistingPane, NewPane};
-use crate::adapter::driver::Interest;
-use crate::adapter::local::terminal::{Epoch, Terminal};
-use crate::adapter::port::Port;
+use crate::adapter::port::{Port, Size};
 use crate::session::{Action, Foreground, Link, Session};
+use crate::sys::{Descriptor, Epoch, Interest, Terminal};
 use crate::{Result, Status, Stream};
 
 /// tmux takes no larger width or height.
@@ -24,10 +21,12 @@ pub(crate) struct PanePort {
     /// The session has been told which process the shell is.
     is_linked: bool,
     epoch: Epoch,
+    /// A discard of input and the signals behind it, while keys may still be within tmux.
+    held: Vec<Action>,
 }
 
 impl PanePort {
-    pub(crate) fn create(pane: &NewPane, (cols, rows): (u16, u16), watched: bool) -> Result<Self> {
+    pub(crate) fn create(pane: &NewPane, size: Size, watched: bool) -> Result<Self> {
         // As on a pseudo-terminal of our own, and for the same reasons.
         let modes = if watched {
             "opost"
@@ -35,11 +34,12 @@ impl PanePort {
             "-opost noflsh -ixon"
         };
         Ok(Self {
-            watch: Watch::create(pane, (fit(cols), fit(rows)), modes)?,
+            watch: Watch::create(pane, (fit(size.cols), fit(size.rows)), modes)?,
             keeps_output: !watched,
             pace: Pace::default(),
             is_linked: false,
             epoch: Epoch::default(),
+            held: Vec::new(),
         })
     }
 
@@ -50,10 +50,26 @@ impl PanePort {
             pace: Pace::default(),
             is_linked: false,
             epoch: Epoch::default(),
+            held: Vec::new(),
         })
     }
 
+    fn carry_out(&mut self, action: &Action) -> Option<Foreground> {
+        let terminal = Terminal {
+            master: None,
+            device: &self.watch.pane()?.device,
+            leader: self.watch.leader()?,
+            epoch: &mut self.epoch,
+        };
+        terminal.act(action)
+    }
+
     fn pass_on(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
+        if self.watch.is_caught_up() {
+            for action in std::mem::take(&mut self.held) {
+                self.carry_out(&action);
+            }
+        }
         if !self.is_linked && self.watch.program().is_some() {
             self.is_linked = true;
             session.handle_link(self.link());
@@ -69,7 +85,7 @@ impl PanePort {
 }
 
 fn fit(length: u16) -> u16 {
-    length.clamp(1, MAX_SIZE)
+    length.min(MAX_SIZE)
 }
 
 impl Port for PanePort {
@@ -87,7 +103,7 @@ impl Port for PanePort {
         link
     }
 
-    fn descriptors(&self) -> Vec<Arc<OwnedFd>> {
+    fn descriptors(&self) -> Vec<Descriptor> {
         vec![self.watch.descriptor()]
     }
 
@@ -111,6 +127,9 @@ impl Port for PanePort {
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.held.is_empty() {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
         self.pace.type_some(&mut self.watch, bytes)
     }
 
@@ -127,28 +146,26 @@ impl Port for PanePort {
             .min()
     }
 
-    fn on_timer(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
+    fn on_turn(&mut self, session: &mut Session, now: Instant, _: bool) -> Option<Status> {
         self.pace.retry_at.take_if(|at| *at <= now);
         self.watch.on_timer(now);
         self.pass_on(session, now)
     }
 
     fn act(&mut self, action: &Action) -> Option<Foreground> {
-        let device = &self.watch.pane()?.device;
-        let fd = self.watch.open_terminal()?;
-        let terminal = Terminal {
-            fd: fd.as_fd(),
-            device,
-            leader: self.watch.leader()?,
-            epoch: &mut self.epoch,
-        };
-        terminal.act(action)
+        match action {
+            Action::DiscardInput { .. } => self.watch.catch_up(),
+            Action::SignalJob { .. } | Action::InterruptShell { .. } if !self.held.is_empty() => {}
+            _ => return self.carry_out(action),
+        }
+        self.held.push(action.clone());
+        None
     }
 
-    fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {
+    fn resize(&mut self, size: Size) -> io::Result<()> {
         // Another's pane has the size that its viewers give it.
         if self.watch.is_ours() {
-            self.watch.resize(fit(cols), fit(rows));
+            self.watch.resize(fit(size.cols), fit(size.rows));
         }
         Ok(())
     }

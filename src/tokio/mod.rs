@@ -1,10 +1,14 @@
 //! The async shell, for tokio; and a [`Decoder`] and a [`Strip`] for those who own their loop.
 //!
-//! It reads like the [blocking shell](crate::Shell), and takes the same [`Transport`] and
-//! [`Options`]. Each shell is one task, and no thread. Every future is `Send`, and can be dropped
-//! at any point without confusing the shell.
+//! It reads like the [blocking shell](crate::Shell), and takes the same `Transport` and
+//! [`Options`]. A local shell on Unix is one task, and no thread. Every future is `Send`, and can be
+//! dropped at any point without confusing the shell.
+//!
+//! The feature `async` gives all of this but local shells, and `tokio` adds those.
 //!
 //! ```
+//! # #[cfg(not(feature = "pty"))] fn main() {}
+//! # #[cfg(feature = "pty")]
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> exitmark::Result<()> {
 //! let shell = exitmark::tokio::Shell::spawn("sh").await?;
@@ -16,11 +20,8 @@
 //! ```
 
 mod codec;
-#[cfg(unix)]
-mod descriptors;
-pub(crate) mod pump;
+mod pump;
 mod running;
-mod stream;
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -32,12 +33,12 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub use self::codec::{Decoder, Frame, Strip};
 use self::pump::wait;
 pub use self::running::Running;
-#[cfg(unix)]
-use crate::Transport;
-use crate::adapter::driver::{Driver, Hub};
+use crate::adapter::driver::Driver;
 use crate::adapter::handle::{Handle, Subscription, Ticket, opaque_debug, shell_methods};
+use crate::adapter::hub::Hub;
+use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{self, Wait};
-use crate::session::Link;
+pub use crate::ports::connection::tasks::Connection;
 use crate::{Command, Event, Options, Outcome, Result, Status};
 
 /// How many dropped `run`s wait to be reclaimed.
@@ -97,9 +98,9 @@ impl Shell {
     /// # Errors
     ///
     /// If the program cannot be started, or gives no shell.
-    #[cfg(unix)]
+    #[cfg(feature = "pty")]
     pub async fn spawn(program: impl Into<crate::Program>) -> Result<Self> {
-        let shell = Self::open(Transport::pty(program), Options::new())?;
+        let shell = Self::open(crate::Transport::pty(program), Options::new())?;
         shell.ready().await?;
         Ok(shell)
     }
@@ -110,16 +111,21 @@ impl Shell {
     ///
     /// If the program cannot be started, or there is no tokio runtime. The runtime must have I/O
     /// and time enabled.
-    #[cfg(unix)]
-    pub fn open(transport: Transport, options: Options) -> Result<Self> {
-        Self::drive(
-            Driver::open(transport, options)?,
-            descriptors::Descriptors::new(),
-        )
+    #[cfg(feature = "pipes")]
+    pub fn open(transport: crate::Transport, options: Options) -> Result<Self> {
+        Self::drive(transport.drive(options)?)
     }
 
-    /// Uses the shell at the other end of any reader and writer, with or without a terminal. Both
-    /// are dropped when the shell is closed. [`tokio::io::split`] gives the two from one stream.
+    /// Uses the shell at the other end of a [`Connection`]. Commands can be queued at once.
+    ///
+    /// # Errors
+    ///
+    /// If there is no tokio runtime. The runtime must have time enabled.
+    pub fn over(connection: Connection, options: Options) -> Result<Self> {
+        Self::drive(Driver::new(connection.open()?, None, options))
+    }
+
+    /// As [`over`](Self::over), for a connection that is only a reader and a writer.
     ///
     /// # Errors
     ///
@@ -129,15 +135,12 @@ impl Shell {
         writer: impl AsyncWrite + Send + 'static,
         options: Options,
     ) -> Result<Self> {
-        Self::drive(
-            Driver::new(options, Link::new()),
-            stream::Halves::new(reader, writer),
-        )
+        Self::over(Connection::new(reader, writer), options)
     }
 
-    fn drive(driver: Driver, io: impl pump::Io) -> Result<Self> {
+    pub(crate) fn drive(driver: Driver) -> Result<Self> {
         let hub = Arc::new(Hub::new(driver));
-        pump::spawn(Arc::clone(&hub), io)?;
+        pump::spawn(Arc::clone(&hub))?;
         Ok(Self {
             handle: Handle::new(Arc::clone(&hub)),
             dropped: Arc::default(),
@@ -224,7 +227,7 @@ impl Shell {
     /// Every event from now on; before the first command, from the very start. Once 1 MiB is
     /// unread, the shell is made to wait.
     pub fn events(&self) -> Events {
-        Events(self.handle.subscribe())
+        Events(self.handle.subscribe(), Waiter::default())
     }
 
     /// Ends the outermost shell, for all clones, and tells how it ended.
@@ -246,7 +249,7 @@ impl Shell {
 }
 
 /// A shell's [`Event`]s, as a [`Stream`](futures_core::Stream) that ends when the shell has.
-pub struct Events(Subscription);
+pub struct Events(Subscription, Waiter);
 
 impl Events {
     /// The next event, without the need for a stream library.
@@ -259,7 +262,11 @@ impl futures_core::Stream for Events {
     type Item = Event;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Event>> {
-        match self.0.hub.check(&mut waits::event(self.0.key), cx.waker()) {
+        match self
+            .0
+            .hub
+            .check(&mut waits::event(self.0.key), &self.1, cx.waker())
+        {
             Wait::Done(event) => Poll::Ready(event),
             Wait::Pending(_) => Poll::Pending,
         }

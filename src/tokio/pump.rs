@@ -1,44 +1,46 @@
-//! The task that moves an async shell's bytes, and how callers wait for it.
+//! The loop for tasks, which moves an async shell's bytes, and how callers wait for it.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use tokio::time::Sleep;
-
-use crate::adapter::driver::{Driver, Hub};
+use crate::adapter::READ_SIZE;
+use crate::adapter::alarm::{Alarm, BUDGET};
+use crate::adapter::driver::Driver;
+use crate::adapter::hub::Hub;
+use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{Condition, Wait};
+use crate::adapter::wire::Plan;
+use crate::sys::Registered;
 
-/// How many reads the pump makes before other tasks get a turn.
-pub(crate) const BUDGET: usize = 16;
-
-/// What a pump reads and writes.
-pub(super) trait Io: Send + 'static {
-    /// Moves what can be moved, and says whether more may follow at once.
-    fn serve(&mut self, hub: &Hub, cx: &mut Context<'_>) -> bool;
+thread_local! {
+    /// One for each thread, where a thousand shells would otherwise have one each.
+    static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; READ_SIZE].into());
 }
 
-pub(super) fn spawn(hub: Arc<Hub>, mut io: impl Io) -> io::Result<()> {
+pub(super) fn spawn(hub: Arc<Hub>) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
     let guard = EndOnDrop(hub);
-    let mut alarm = Alarm::default();
+    let (mut slots, mut alarm) = (Slots::default(), Alarm::default());
     runtime.spawn(poll_fn(move |cx| {
         let hub = &guard.0;
         for _ in 0..BUDGET {
             hub.with(|driver, now| {
                 driver.unpark_pump();
-                driver.on_timer(now);
+                driver.on_turn(now);
             });
-            // Planned first: a change that another task makes while this one serves wakes it again.
-            let Some(plan) =
-                hub.with(|driver, _| (!driver.is_over()).then(|| driver.park_pump(cx.waker())))
-            else {
+            let turn = hub.with(|driver, now| {
+                // Planned first: whatever changes from here on wakes this task again.
+                let plan = (!driver.is_over()).then(|| driver.park_pump(cx.waker()))?;
+                Some((slots.serve(driver, now, &plan, cx), plan.timer))
+            });
+            let Some((has_more, timer)) = turn else {
                 return Poll::Ready(());
             };
-            if !io.serve(hub, cx) && !alarm.rings(plan.timer, cx) {
+            if !has_more && !alarm.rings(timer, cx) {
                 return Poll::Pending;
             }
         }
@@ -46,6 +48,44 @@ pub(super) fn spawn(hub: Arc<Hub>, mut io: impl Io) -> io::Result<()> {
         Poll::Pending
     }));
     Ok(())
+}
+
+/// The port's descriptors, as the reactor knows them.
+#[derive(Default)]
+struct Slots {
+    generation: u64,
+    registered: Vec<Registered>,
+}
+
+impl Slots {
+    /// Reads what can be read, and says whether more may follow at once. Writing is part of every
+    /// change to the driver, so it follows from here.
+    fn serve(
+        &mut self,
+        driver: &mut Driver,
+        now: Instant,
+        plan: &Plan,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        if std::mem::replace(&mut self.generation, plan.generation) != plan.generation {
+            self.registered.clear();
+            let descriptors = driver.wire.descriptors().into_iter();
+            match descriptors.map(Registered::new).collect() {
+                Ok(registered) => self.registered = registered,
+                Err(_) => driver.abort(now),
+            }
+        }
+        let mut has_more = false;
+        for (slot, descriptor) in self.registered.iter().enumerate() {
+            has_more |= descriptor.serve(cx, driver.wire.interest(slot, plan), || {
+                BUFFER.with_borrow_mut(|buffer| driver.on_readable(now, plan, slot, buffer))
+            });
+        }
+        if has_more {
+            driver.unpark_pump();
+        }
+        has_more
+    }
 }
 
 /// Ends the shell when its runtime shuts down, so that no process stays and no caller hangs.
@@ -57,34 +97,14 @@ impl Drop for EndOnDrop {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Alarm(Option<(Instant, Pin<Box<Sleep>>)>);
-
-impl Alarm {
-    /// Whether `at` may have come. If not, the task is woken by then.
-    pub(crate) fn rings(&mut self, at: Option<Instant>, cx: &mut Context<'_>) -> bool {
-        let Some(at) = at else {
-            self.0 = None;
-            return false;
-        };
-        // Ringing early is harmless, and cheaper than moving the timer for every chunk.
-        self.0.take_if(|(set, _)| at < *set);
-        let sleep = || tokio::time::sleep(at.saturating_duration_since(Instant::now()));
-        let (_, sleep) = self.0.get_or_insert_with(|| (at, Box::pin(sleep())));
-        let rings = sleep.as_mut().poll(cx).is_ready();
-        self.0.take_if(|_| rings);
-        rings
-    }
-}
-
 /// Waits until `condition` holds.
 pub(crate) async fn wait<T>(hub: &Hub, mut condition: impl Condition<T>) -> T {
     // A flood must not starve other tasks. First, since a result once taken must be returned.
     tokio::task::coop::consume_budget().await;
-    let mut alarm = Alarm::default();
+    let (waiter, mut alarm) = (Waiter::default(), Alarm::default());
     poll_fn(|cx| {
         loop {
-            match hub.check(&mut condition, cx.waker()) {
+            match hub.check(&mut condition, &waiter, cx.waker()) {
                 Wait::Done(result) => return Poll::Ready(result),
                 Wait::Pending(until) if !alarm.rings(until, cx) => return Poll::Pending,
                 Wait::Pending(_) => {}

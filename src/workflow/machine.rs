@@ -158,7 +158,7 @@ impl Machine {
     }
 
     /// Cancels, and queues the removal at once, ahead of whatever the shell is given next.
-    #[cfg(feature = "tokio")]
+    #[cfg(feature = "async")]
     pub(super) fn abandon(&mut self) {
         self.cancel.cancel();
         self.waiting.clear();

@@ -27,7 +27,7 @@ mod cancel;
 mod machine;
 mod report;
 mod scratch;
-#[cfg(feature = "tokio")]
+#[cfg(feature = "async")]
 pub mod tokio;
 
 use std::sync::Arc;

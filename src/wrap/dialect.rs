@@ -223,7 +223,7 @@ impl Dialect {
     }
 
     /// Whether the shell reads commands one by one from a terminal only.
-    #[cfg(all(unix, feature = "pipes"))]
+    #[cfg(feature = "pipes")]
     pub(crate) fn needs_terminal(self) -> bool {
         self.syntax().run_piped.is_none()
     }

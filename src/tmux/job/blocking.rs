@@ -1,22 +1,20 @@
 //! The blocking job.
 
-use std::io::{self, Read};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::sync::Arc;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Pumped, Shared, State, job_methods};
 use crate::Result;
 use crate::adapter::READ_SIZE;
 use crate::adapter::handle::opaque_debug;
-use crate::blocking::poller::Bell;
-use crate::blocking::pump::{THIS_THREAD, park};
+use crate::adapter::waiters::Waiter;
 use crate::session::after;
+use crate::sys::{Poller, park, this_thread};
 use crate::tmux::{ExistingPane, NewPane, Report};
 
 /// A program in a tmux pane, whose output and end are watched.
@@ -79,7 +77,8 @@ impl Job {
     pub fn wait_timeout(&self, limit: Duration) -> Report {
         let _unblocked = self.shared().unblock();
         let deadline = after(Instant::now(), limit);
-        while self.poll(State::ended).is_pending() && Instant::now() < deadline {
+        let waiter = Waiter::default();
+        while self.poll(State::ended, &waiter).is_pending() && Instant::now() < deadline {
             park(Some(deadline));
         }
         self.shared().with(State::snapshot)
@@ -98,13 +97,14 @@ impl Job {
         &self.0.shared
     }
 
-    fn poll<T>(&self, condition: fn(&mut State) -> Option<T>) -> Poll<T> {
-        THIS_THREAD.with(|waker| self.shared().poll(condition, waker))
+    fn poll<T>(&self, condition: fn(&mut State) -> Option<T>, waiter: &Waiter) -> Poll<T> {
+        self.shared().poll(condition, waiter, &this_thread())
     }
 
     fn block<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
+        let waiter = Waiter::default();
         loop {
-            match self.poll(condition) {
+            match self.poll(condition, &waiter) {
                 Poll::Ready(result) => return result,
                 Poll::Pending => park(None),
             }
@@ -121,36 +121,17 @@ impl Drop for Owner {
 }
 
 fn spawn_pump(job: Pumped) -> io::Result<JoinHandle<()>> {
-    let (alarm, bell) = UnixStream::pair()?;
-    alarm.set_nonblocking(true)?;
-    bell.set_nonblocking(true)?;
+    let poller = Poller::new()?;
     let thread = thread::Builder::new().name("exitmark-tmux".into());
-    thread.spawn(move || pump(&job, &alarm, &Arc::new(Bell(bell)).into()))
+    thread.spawn(move || pump(&job, poller))
 }
 
-fn pump(Pumped(shared): &Pumped, mut alarm: &UnixStream, waker: &Waker) {
+fn pump(Pumped(shared): &Pumped, mut poller: Poller) {
     let mut buffer = vec![0; READ_SIZE];
-    while let Some(plan) = shared.with(|state| state.plan(waker)) {
-        let mut flags = PollFlags::empty();
-        flags.set(PollFlags::IN, plan.wants.read);
-        flags.set(PollFlags::OUT, plan.wants.write);
-        let mut fds = [
-            PollFd::new(alarm, PollFlags::IN),
-            PollFd::new(&shared.fd, flags),
-        ];
-        // A hang-up is reported even if nothing was asked for.
-        let count = if flags.is_empty() { 1 } else { 2 };
-        let left = plan
-            .timer
-            .map(|at| at.saturating_duration_since(Instant::now()));
-        let left = left.and_then(|left| Timespec::try_from(left).ok());
-        // A signal ends it early, which is harmless.
-        let _ = poll(&mut fds[..count], left.as_ref());
-        let [is_rung, is_ready] = fds.map(|fd| !fd.revents().is_empty());
-        if is_rung {
-            let _ = alarm.read(&mut buffer);
-        }
-        if is_ready {
+    while let Some(plan) = shared.with(|state| state.plan(&poller.waker())) {
+        poller.watch(0, Arc::clone(&shared.fd), plan.wants);
+        poller.sleep(plan.timer);
+        if poller.readable().next().is_some() {
             shared.with(|state| state.read(&mut buffer));
         }
     }

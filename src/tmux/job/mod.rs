@@ -1,7 +1,7 @@
 //! What the blocking and the async job share. They differ only in how they wait.
 
 pub(super) mod blocking;
-#[cfg(feature = "tokio")]
+#[cfg(feature = "async")]
 pub mod tokio;
 
 use std::collections::VecDeque;
@@ -17,10 +17,11 @@ use rustix::io::Errno;
 
 use super::watch::{CAPTURE_LIMIT, Watch};
 use super::{ExistingPane, NewPane, Reason, Report};
-use crate::adapter::driver::Interest;
+use crate::adapter::waiters::{Waiter, Waiters};
 use crate::adapter::{BACKLOG, READ_SIZE};
 use crate::filter::LineEnds;
 use crate::output::Capture;
+use crate::sys::Interest;
 use crate::{Result, Signal};
 
 const SIZE: (u16, u16) = (80, 24);
@@ -52,7 +53,7 @@ struct State {
     waiting: usize,
     is_closing: bool,
     report: Option<Report>,
-    callers: Vec<Waker>,
+    callers: Waiters,
     pump: Option<Waker>,
 }
 
@@ -90,7 +91,7 @@ impl Shared {
                 waiting: 0,
                 is_closing: false,
                 report: None,
-                callers: Vec::new(),
+                callers: Waiters::default(),
                 pump: None,
             }),
         })
@@ -101,11 +102,16 @@ impl Shared {
     }
 
     /// Tries a condition. If it does not hold yet, `waker` is woken at the next news.
-    fn poll<T>(&self, condition: fn(&mut State) -> Option<T>, waker: &Waker) -> Poll<T> {
+    fn poll<T>(
+        &self,
+        condition: fn(&mut State) -> Option<T>,
+        waiter: &Waiter,
+        waker: &Waker,
+    ) -> Poll<T> {
         self.with(|state| {
             let result = condition(state);
-            if result.is_none() && !state.callers.iter().any(|known| known.will_wake(waker)) {
-                state.callers.push(waker.clone());
+            if result.is_none() {
+                state.callers.add(waiter, waker);
             }
             result.map_or(Poll::Pending, Poll::Ready)
         })
@@ -165,7 +171,7 @@ impl State {
         let result = self.watch.read(buffer, Instant::now());
         self.settle();
         if was_starting {
-            self.wake_callers();
+            self.callers.wake_all();
         }
         !result.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
@@ -200,11 +206,7 @@ impl State {
             self.report = Some(self.snapshot());
             self.capture = Capture::new(0);
         }
-        self.wake_callers();
-    }
-
-    fn wake_callers(&mut self) {
-        self.callers.drain(..).for_each(Waker::wake);
+        self.callers.wake_all();
     }
 
     fn wake_pump(&mut self) {

@@ -5,20 +5,20 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::io::unix::AsyncFd;
 
 use super::{Pumped, Shared, State, job_methods};
 use crate::Result;
 use crate::adapter::READ_SIZE;
+use crate::adapter::alarm::{Alarm, BUDGET};
 use crate::adapter::handle::opaque_debug;
+use crate::adapter::waiters::Waiter;
+use crate::sys::Registered;
 use crate::tmux::{ExistingPane, NewPane, Report};
-use crate::tokio::pump::{Alarm, BUDGET};
 
 /// A program in a tmux pane, whose output and end are watched. See the
 /// [blocking one](crate::tmux::Job) for more on each method.
@@ -93,7 +93,8 @@ impl Job {
     async fn until<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
         // A flood must not starve other tasks. First, since a result once taken must be returned.
         tokio::task::coop::consume_budget().await;
-        poll_fn(|cx| self.shared().poll(condition, cx.waker())).await
+        let waiter = Waiter::default();
+        poll_fn(|cx| self.shared().poll(condition, &waiter, cx.waker())).await
     }
 }
 
@@ -105,8 +106,7 @@ impl Drop for Owner {
 
 fn spawn_pump(job: Pumped) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
-    // SAFETY: the `AsyncFd` shares ownership of the descriptor, which nothing replaces.
-    let fd = unsafe { AsyncFd::register(Arc::clone(&job.0.fd)) }?;
+    let fd = Registered::new(Arc::clone(&job.0.fd))?;
     let mut alarm = Alarm::default();
     let mut buffer = vec![0; READ_SIZE];
     runtime.spawn(poll_fn(move |cx| {
@@ -117,7 +117,7 @@ fn spawn_pump(job: Pumped) -> io::Result<()> {
 
 fn pump(
     Pumped(shared): &Pumped,
-    fd: &AsyncFd<Arc<OwnedFd>>,
+    fd: &Registered,
     alarm: &mut Alarm,
     buffer: &mut [u8],
     cx: &mut Context<'_>,
@@ -126,22 +126,8 @@ fn pump(
         let Some(plan) = shared.with(|state| state.plan(cx.waker())) else {
             return Poll::Ready(());
         };
-        let mut has_more = alarm.rings(plan.timer, cx);
-        if plan.wants.write
-            && let Poll::Ready(Ok(mut ready)) = fd.poll_write_ready(cx)
-        {
-            ready.clear_ready();
-            has_more = true;
-        }
-        if plan.wants.read
-            && let Poll::Ready(Ok(mut ready)) = fd.poll_read_ready(cx)
-        {
-            if !shared.with(|state| state.read(buffer)) {
-                ready.clear_ready();
-            }
-            has_more = true;
-        }
-        if !has_more {
+        let was_ready = fd.serve(cx, plan.wants, || shared.with(|state| state.read(buffer)));
+        if !was_ready && !alarm.rings(plan.timer, cx) {
             return Poll::Pending;
         }
     }

@@ -97,7 +97,7 @@ impl Watch {
         } else if line.starts_with(command::PASTE_USAGE) {
             self.typist.on_usage(line);
         } else if line == command::TYPED {
-            self.is_caught_up = true;
+            self.unconfirmed = self.unconfirmed.saturating_sub(1);
         } else if line == command::SCREEN {
             self.is_screen_next = true;
         } else if line == command::DONE {

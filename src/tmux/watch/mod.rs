@@ -23,8 +23,8 @@ use super::processes::Processes;
 use super::report::{End, Reason};
 use super::{ExistingPane, NewPane};
 use crate::Result;
-use crate::adapter::local::terminal::open_device;
 use crate::output::{Capture, Output};
+use crate::sys::open_device;
 
 /// For what has no event: the death of a pane's process, and the deletion of the socket.
 const CHECK_EVERY: Duration = Duration::from_millis(100);
@@ -73,7 +73,8 @@ pub(super) struct Watch {
     session: Option<u32>,
     next_check: Instant,
     is_checking: bool,
-    is_caught_up: bool,
+    /// How many confirmations of what was typed are still out.
+    unconfirmed: usize,
     /// How many checks have been answered since the process should have ended.
     overdue: u32,
     /// The process was gone before the last check was sent, so tmux knows all that it ever will.
@@ -129,7 +130,7 @@ impl Watch {
             session: None,
             next_check: now + CHECK_EVERY,
             is_checking: true,
-            is_caught_up: true,
+            unconfirmed: 0,
             overdue: 0,
             was_collected: false,
             sessions_changed: false,
@@ -243,12 +244,12 @@ impl Watch {
 
     /// Asks tmux to confirm what has been typed.
     pub(super) fn catch_up(&mut self) {
-        self.is_caught_up = false;
+        self.unconfirmed += 1;
         self.client.send(&command::say(command::TYPED));
     }
 
     pub(super) fn is_caught_up(&self) -> bool {
-        self.is_caught_up
+        self.unconfirmed == 0
     }
 
     /// Only for a moment: while it is open, tmux cannot see the pane's programs close it.

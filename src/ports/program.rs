@@ -3,13 +3,16 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
+use std::process::Command;
 
-use super::Error;
+use crate::wrap::{Dialect, WrapError};
+use crate::{Error, sys};
 
 /// A program that gives a shell, such as `bash`, `ssh host` or `podman exec -it box sh`. It
 /// inherits this process's folder and environment.
 ///
 /// A string converts into one: it is split into words as a shell would, but nothing is expanded.
+/// On Windows only `"` quotes, and `\` is an ordinary character.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Program {
@@ -26,14 +29,9 @@ impl Program {
         Self::from(vec![program.as_ref().to_owned()])
     }
 
-    /// bash without its start-up files, or `sh` where `PATH` has no bash.
+    /// bash without its start-up files, or `sh` where `PATH` has no bash. On Windows, `pwsh`.
     pub fn default_shell() -> Self {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        if std::env::split_paths(&path).any(|folder| folder.join("bash").is_file()) {
-            Self::new("bash").args(["--norc", "--noprofile"])
-        } else {
-            Self::new("sh")
-        }
+        Self::from(Vec::new()).args(sys::default_shell())
     }
 
     /// Adds an argument.
@@ -79,9 +77,9 @@ impl Program {
             .ok_or_else(|| invalid("no program is named"))
     }
 
-    pub(crate) fn command(&self) -> io::Result<std::process::Command> {
+    pub(crate) fn command(&self) -> io::Result<Command> {
         let (program, args) = self.words()?;
-        let mut command = std::process::Command::new(program);
+        let mut command = Command::new(program);
         command.args(args);
         if let Some(cwd) = &self.cwd {
             // Otherwise the error would seem to be about the program.
@@ -101,6 +99,46 @@ impl Program {
             };
         }
         Ok(command)
+    }
+
+    /// The command for a terminal, which has a `TERM`.
+    #[cfg(feature = "pty")]
+    pub(super) fn terminal_command(&self) -> io::Result<Command> {
+        let mut command = self.command()?;
+        let names_term = self.env.iter().any(|(name, _)| name == "TERM");
+        if !names_term && std::env::var_os("TERM").is_none_or(|term| term.is_empty()) {
+            command.env("TERM", "xterm-256color");
+        }
+        Ok(command)
+    }
+
+    /// The command for pipes, unless it is a shell that needs a terminal.
+    pub(super) fn piped_command(&self) -> io::Result<Command> {
+        let dialect = self.words()?.0.to_str().and_then(Dialect::of_program);
+        match dialect.filter(|dialect| dialect.needs_terminal()) {
+            Some(dialect) => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                WrapError::NeedsTerminal(dialect),
+            )),
+            None => self.command(),
+        }
+    }
+
+    /// The program's file, as it is found now from its own folder and `PATH`.
+    pub(crate) fn locate(&self) -> io::Result<PathBuf> {
+        let own_path = self.env.iter().rfind(|(name, _)| name == "PATH");
+        let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
+        sys::locate(self.words()?.0.as_ref(), path, self.cwd.as_deref())
+    }
+
+    /// Has it name the same file and folder wherever it is started later.
+    pub(crate) fn pin(&mut self) -> io::Result<()> {
+        let file = self.locate()?;
+        if let Ok([name, ..]) = self.argv.as_deref_mut() {
+            *name = file.into();
+        }
+        self.cwd = self.cwd.as_ref().map(std::path::absolute).transpose()?;
+        Ok(())
     }
 
     pub(crate) fn spawn_error(&self, cause: io::Error) -> Error {
@@ -128,7 +166,7 @@ impl From<Vec<OsString>> for Program {
 
 impl From<&str> for Program {
     fn from(line: &str) -> Self {
-        let words = shlex::split(line).ok_or_else(|| line.to_owned());
+        let words = sys::split_words(line).ok_or_else(|| line.to_owned());
         Self {
             argv: words.map(|words| words.into_iter().map(OsString::from).collect()),
             ..Self::from(Vec::new())

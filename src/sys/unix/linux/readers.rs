@@ -9,17 +9,21 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 
 use super::procfs;
-use super::terminal::open_device;
+use super::reserve::is_shortage;
+use crate::sys::unix::ids::group_of;
+use crate::sys::unix::terminal::open_device;
 
 /// A program that waits on more descriptors than this is no prompt.
 const MOST_DESCRIPTORS: u64 = 1024;
+/// `libc` does not name it for every target. Calls this new have one number on all but MIPS.
+const EPOLL_PWAIT2: libc::c_long = 441;
 
 #[cfg(target_arch = "x86_64")]
 mod calls {
     use libc::*;
     pub(super) const SELECT: &[c_long] = &[SYS_pselect6, SYS_select];
     pub(super) const POLL: &[c_long] = &[SYS_ppoll, SYS_poll];
-    pub(super) const EPOLL: &[c_long] = &[SYS_epoll_pwait, SYS_epoll_pwait2, SYS_epoll_wait];
+    pub(super) const EPOLL: &[c_long] = &[SYS_epoll_pwait, super::EPOLL_PWAIT2, SYS_epoll_wait];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -27,23 +31,27 @@ mod calls {
     use libc::*;
     pub(super) const SELECT: &[c_long] = &[SYS_pselect6];
     pub(super) const POLL: &[c_long] = &[SYS_ppoll];
-    pub(super) const EPOLL: &[c_long] = &[SYS_epoll_pwait];
+    pub(super) const EPOLL: &[c_long] = &[SYS_epoll_pwait, super::EPOLL_PWAIT2];
 }
 
 /// Whether a process of `group`, at or below `shell`, waits for `device`; `None` if unclear.
-pub(super) fn any(device: &Path, shell: Pid, group: Pid) -> Option<bool> {
+pub(in crate::sys::unix) fn is_read(device: &Path, shell: Pid, group: Pid) -> Option<bool> {
     if is_being_read(device) {
         return Some(true);
     }
     let mut answer = Some(false);
-    let family = procfs::with_descendants(vec![shell]).into_iter();
-    for pid in family.filter(|&pid| procfs::group_of(pid) == Some(group)) {
-        for thread in procfs::numbered(&format!("/proc/{pid}/task")) {
+    let family = procfs::with_descendants(vec![shell], procfs::children).into_iter();
+    for pid in family.filter(|&pid| group_of(pid) == Some(group)) {
+        for thread in procfs::threads(pid) {
             match awaited(pid, thread).map(|fds| judge(device, pid, &fds)) {
                 Ok(Some(true)) => return Some(true),
                 Ok(None) => answer = None,
-                // Another user's process, such as `sudo`.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => answer = None,
+                // Another user's process, such as `sudo`; or we have no descriptor to look with.
+                Err(error)
+                    if error.kind() == io::ErrorKind::PermissionDenied || is_shortage(&error) =>
+                {
+                    answer = None
+                }
                 Ok(Some(false)) | Err(_) => {}
             }
         }

@@ -1,16 +1,4 @@
-//! Ports to a child process.
-
-#[cfg(all(feature = "pty", target_os = "linux"))]
-mod offspring;
-mod pipes;
-pub(crate) mod process;
-pub(crate) mod procfs;
-#[cfg(feature = "pty")]
-mod pty;
-#[cfg(all(feature = "pty", target_os = "linux"))]
-mod readers;
-#[cfg(feature = "pty")]
-pub(crate) mod terminal;
+//! One of a child's outputs.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -20,24 +8,21 @@ use std::time::Instant;
 use bytes::Bytes;
 use rustix::io::Errno;
 
-pub(super) use self::pipes::Pipes;
-#[cfg(feature = "pty")]
-pub(super) use self::pty::Pty;
 use crate::Stream;
 use crate::session::Session;
+use crate::sys::Descriptor;
 
 /// More than a pipe or a terminal buffers. What follows is a background job's, and may never end.
 const LAST_OUTPUT: usize = 2 << 20;
 
-/// One of a child's outputs.
-struct Source {
-    fd: Arc<OwnedFd>,
+pub(super) struct Source {
+    pub(super) fd: Descriptor,
     stream: Stream,
-    is_open: bool,
+    pub(super) is_open: bool,
 }
 
 impl Source {
-    fn new(fd: OwnedFd, stream: Stream) -> io::Result<Self> {
+    pub(super) fn new(fd: OwnedFd, stream: Stream) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&fd, true)?;
         Ok(Self {
             fd: Arc::new(fd),
@@ -46,7 +31,7 @@ impl Source {
         })
     }
 
-    fn read(
+    pub(super) fn read(
         &mut self,
         buffer: &mut [u8],
         session: &mut Session,
@@ -65,7 +50,7 @@ impl Source {
     }
 
     /// Passes on what an ended shell left unread.
-    fn drain(&mut self, buffer: &mut [u8], session: &mut Session, now: Instant) {
+    pub(super) fn drain(&mut self, buffer: &mut [u8], session: &mut Session, now: Instant) {
         let mut total = 0;
         while total < LAST_OUTPUT
             && let Ok(count @ 1..) = self.read(buffer, session, now)

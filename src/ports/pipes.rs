@@ -2,20 +2,15 @@
 
 use std::io::{self, Write};
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
-
-use super::process::{Process, shell_within, signal, signal_group};
-use super::{Source, procfs};
-use crate::adapter::Program;
-use crate::adapter::driver::Interest;
-use crate::adapter::port::Port;
+use super::Program;
+use super::source::Source;
+use crate::adapter::port::{Port, Size};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::wrap::{Dialect, WrapError};
+use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process};
 use crate::{Signal, Status, Stream};
 
 const STDIN: usize = 2;
@@ -23,15 +18,15 @@ const STDIN: usize = 2;
 const RETRY: Duration = Duration::from_millis(1);
 const LONGEST_HOLD: Duration = Duration::from_millis(100);
 
-pub(crate) struct Pipes {
+struct Pipes {
     process: Process,
     /// Stderr, then stdout.
     outputs: [Source; 2],
     /// A socket, since that can be shut while a pump still holds it.
     stdin: UnixStream,
-    stdin_slot: Arc<OwnedFd>,
-    /// The shell's children before the running command: its jobs.
-    jobs: Vec<Pid>,
+    stdin_slot: Descriptor,
+    /// Just before the last command was typed.
+    epoch: Epoch,
     interrupt: Option<Interrupt>,
 }
 
@@ -42,43 +37,26 @@ struct Interrupt {
     latest: Instant,
 }
 
+pub(crate) fn open(program: &Program) -> io::Result<Box<dyn Port>> {
+    let command = program.piped_command()?;
+    let (stdin, child_stdin) = UnixStream::pair()?;
+    let ((stdout, child_stdout), (stderr, child_stderr)) = (io::pipe()?, io::pipe()?);
+    let stdio = [child_stdin.into(), child_stdout.into(), child_stderr.into()];
+    stdin.set_nonblocking(true)?;
+    Ok(Box::new(Pipes {
+        outputs: [
+            Source::new(stderr.into(), Stream::Stderr)?,
+            Source::new(stdout.into(), Stream::Stdout)?,
+        ],
+        stdin_slot: Arc::new(stdin.try_clone()?.into()),
+        stdin,
+        process: Process::spawn(command, stdio, None)?,
+        epoch: Epoch::default(),
+        interrupt: None,
+    }))
+}
+
 impl Pipes {
-    pub(crate) fn spawn(program: &Program) -> io::Result<Self> {
-        let dialect = program.words()?.0.to_str().and_then(Dialect::of_program);
-        if let Some(dialect) = dialect.filter(|dialect| dialect.needs_terminal()) {
-            return Err(io::Error::new(
-                io::ErrorKind::Unsupported,
-                WrapError::NeedsTerminal(dialect),
-            ));
-        }
-        let mut command = program.command()?;
-        let (stdin, child_stdin) = UnixStream::pair()?;
-        let ((stdout, child_stdout), (stderr, child_stderr)) = (io::pipe()?, io::pipe()?);
-        command
-            .stdin(OwnedFd::from(child_stdin))
-            .stdout(child_stdout)
-            .stderr(child_stderr);
-        stdin.set_nonblocking(true)?;
-        Ok(Self {
-            outputs: [
-                Source::new(stderr.into(), Stream::Stderr)?,
-                Source::new(stdout.into(), Stream::Stdout)?,
-            ],
-            stdin_slot: Arc::new(stdin.try_clone()?.into()),
-            stdin,
-            process: Process::spawn(command, false)?,
-            jobs: Vec::new(),
-            interrupt: None,
-        })
-    }
-
-    /// The shell's children that belong to the running command.
-    fn started_by(&self, shell: Pid) -> Vec<Pid> {
-        let mut children = procfs::children(shell, shell);
-        children.retain(|child| !self.jobs.contains(child));
-        children
-    }
-
     /// Sends the SIGINT that is due, unless the shell is between starting a child and waiting for
     /// it. Without job control bash swaps its handler there, and a SIGINT that meets the swap makes
     /// it signal itself for ever.
@@ -87,11 +65,24 @@ impl Pipes {
             return;
         };
         let shell = interrupt.shell;
-        if now < interrupt.latest && procfs::is_busy(shell) && !self.started_by(shell).is_empty() {
+        let Some(group) = sys::group_of(shell) else {
+            return;
+        };
+        let census = || self.epoch.census(shell, Some(group));
+        let is_busy = || sys::stat(shell).is_some_and(|stat| stat.is_busy);
+        let has_others = !census().others.is_empty();
+        if now < interrupt.latest && is_busy() && !census().command.is_empty() {
             interrupt.due = now + RETRY;
             self.interrupt = Some(interrupt);
-        } else if let Some(group) = procfs::group_of(shell) {
-            signal_group(group, Signal::INT);
+        } else if has_others {
+            // Jobs share the group, and a server among them handles SIGINT though it was told not to.
+            sys::signal(shell, Signal::INT);
+            let command = census().command.into_iter();
+            (command.filter(|&pid| sys::group_of(pid) == Some(group)))
+                .for_each(|pid| sys::signal(pid, Signal::INT));
+        } else {
+            // At one stroke, so that no process can fork in between.
+            sys::signal_group(group, Signal::INT);
         }
     }
 }
@@ -101,7 +92,7 @@ impl Port for Pipes {
         Link::new().process(self.process.id()).separate_stderr(true)
     }
 
-    fn descriptors(&self) -> Vec<Arc<OwnedFd>> {
+    fn descriptors(&self) -> Vec<Descriptor> {
         let [stderr, stdout] = &self.outputs;
         [&stderr.fd, &stdout.fd, &self.stdin_slot, &self.process.exit]
             .map(Arc::clone)
@@ -142,21 +133,20 @@ impl Port for Pipes {
         self.interrupt.as_ref().map(|interrupt| interrupt.due)
     }
 
-    fn on_timer(&mut self, _: &mut Session, now: Instant) -> Option<Status> {
+    fn on_turn(&mut self, _: &mut Session, now: Instant, _: bool) -> Option<Status> {
         self.send_interrupt(now);
         None
     }
 
     fn act(&mut self, action: &Action) -> Option<Foreground> {
         let leader = self.process.pid;
-        let within = |shell: u32| shell_within(leader, shell);
+        let within = |shell: u32| sys::shell_within(leader, shell);
         match *action {
             Action::Inspect { shell } => return within(shell).map(|_| Foreground::default()),
-            Action::NoteJobs { shell } => {
+            Action::NoteJobs { .. } => {
                 // Another command is about to be typed, and the SIGINT was not for that one.
                 self.interrupt = None;
-                let shell = within(shell)?;
-                self.jobs = procfs::children(shell, shell);
+                self.epoch.move_to_now();
             }
             Action::InterruptShell { shell } => {
                 let now = Instant::now();
@@ -172,23 +162,23 @@ impl Port for Pipes {
                 signal: which,
                 ..
             } => {
-                procfs::with_descendants(self.started_by(within(shell)?))
-                    .into_iter()
-                    .for_each(|pid| signal(pid, which));
+                let command = self.epoch.census(within(shell)?, None).command;
+                command.into_iter().for_each(|pid| sys::signal(pid, which));
             }
             Action::DiscardInput { .. } | Action::Restart { .. } => {}
         }
         None
     }
 
-    fn resize(&mut self, _: u16, _: u16) -> io::Result<()> {
+    fn resize(&mut self, _: Size) -> io::Result<()> {
         Ok(())
     }
 
     fn hang_up(&mut self) {
+        // First, so that the shell's status does not depend on which of the two it notices.
+        self.process.hang_up();
         // A relay such as `podman run` passes the end of input on, and cleans up.
         let _ = self.stdin.shutdown(Shutdown::Write);
-        self.process.hang_up();
     }
 
     fn kill(&mut self) -> Status {

@@ -1,0 +1,197 @@
+//! Moves bytes and actions between a session and its port, and ends or replaces the port.
+
+use std::io;
+use std::path::Path;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use bytes::{Buf, Bytes};
+
+use super::port::{Port, Reopen, Size};
+use crate::Status;
+use crate::session::{Action, Session};
+use crate::sys::{Descriptor, Interest};
+
+/// How long a shell that was hung up on gets to save its history and end its jobs.
+const HANG_UP_GRACE: Duration = Duration::from_secs(1);
+/// The most that is written at one go, so that reading and other callers get their turn.
+const WRITE_BURST: usize = 128 * 1024;
+
+/// What a pump should wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Plan {
+    pub(crate) wants: Interest,
+    pub(crate) timer: Option<Instant>,
+    /// Changes when the descriptors do.
+    pub(crate) generation: u64,
+}
+
+pub(crate) struct Wire {
+    /// `None` once the shell has ended.
+    port: Option<Box<dyn Port>>,
+    generation: u64,
+    reopen: Option<Reopen>,
+    /// The size that was last asked for, for a restart.
+    size: Option<Size>,
+    unwritten: Bytes,
+    is_write_blocked: bool,
+    /// Writing has paused after a burst, though the port may take more.
+    paused_at: Option<Instant>,
+    kill_at: Option<Instant>,
+}
+
+impl Wire {
+    pub(super) fn new(port: Box<dyn Port>, reopen: Option<Reopen>) -> Self {
+        Self {
+            port: Some(port),
+            generation: 1,
+            reopen,
+            size: None,
+            unwritten: Bytes::new(),
+            is_write_blocked: false,
+            paused_at: None,
+            kill_at: None,
+        }
+    }
+
+    pub(super) fn plan(&self, wants_output: bool, timer: Option<Instant>) -> Plan {
+        let port = self.port.as_ref().and_then(|port| port.timer());
+        let timers = [timer, port, self.paused_at, self.kill_at];
+        Plan {
+            wants: Interest {
+                read: wants_output,
+                write: self.is_write_blocked,
+            },
+            timer: timers.into_iter().flatten().min(),
+            generation: self.generation,
+        }
+    }
+
+    pub(crate) fn descriptors(&self) -> Vec<Descriptor> {
+        (self.port.as_deref()).map_or(Vec::new(), Port::descriptors)
+    }
+
+    pub(crate) fn interest(&self, slot: usize, plan: &Plan) -> Interest {
+        let port = self.port.as_ref();
+        port.map_or(Interest::default(), |port| port.interest(slot, plan.wants))
+    }
+
+    /// Reads once from a slot of the given plan, and says whether there may be more.
+    pub(super) fn read(
+        &mut self,
+        session: &mut Session,
+        now: Instant,
+        (plan, slot): (&Plan, usize),
+        buffer: &mut [u8],
+    ) -> bool {
+        let is_current = self.generation == plan.generation;
+        let Some(port) = self.port.as_mut().filter(|_| is_current) else {
+            return false;
+        };
+        match port.read(slot, buffer, session, now) {
+            Ok(None) => {}
+            Ok(Some(status)) => self.end(session, now, status),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(_) => self.kill(session, now),
+        }
+        true
+    }
+
+    /// Carries out the session's actions, and writes what it has to type.
+    pub(super) fn serve(&mut self, session: &mut Session, now: Instant) {
+        while let Some(action) = session.poll_action() {
+            match &action {
+                Action::Restart { cwd } => self.restart(session, now, cwd.as_deref()),
+                Action::DiscardInput { .. } => self.unwritten.clear(),
+                _ => {}
+            }
+            if let Some(seen) = self.port.as_mut().and_then(|port| port.act(&action)) {
+                session.handle_foreground(now, seen);
+            }
+        }
+        self.write(session, now);
+    }
+
+    fn write(&mut self, session: &mut Session, now: Instant) {
+        let Some(port) = &mut self.port else {
+            return;
+        };
+        let mut room = WRITE_BURST;
+        while room > 0 {
+            if self.unwritten.is_empty() {
+                match session.poll_transmit() {
+                    Some(bytes) => self.unwritten = bytes,
+                    None => break,
+                }
+            }
+            match port.write(&self.unwritten[..self.unwritten.len().min(room)]) {
+                Ok(count) => {
+                    self.unwritten.advance(count);
+                    room -= count;
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                // Nobody reads any more. The shell's exit, or a time-out, will say so.
+                Err(_) => self.unwritten.clear(),
+            }
+        }
+        self.paused_at = (room == 0).then_some(now);
+        self.is_write_blocked = port.flush() || !self.unwritten.is_empty();
+    }
+
+    fn restart(&mut self, session: &mut Session, now: Instant, cwd: Option<&Path>) {
+        // The folder may have gone with the shell.
+        let cwd = cwd.filter(|cwd| cwd.is_dir());
+        match self.reopen.as_mut().map(|reopen| reopen(cwd, self.size)) {
+            Some(Ok(port)) => {
+                session.handle_restart(now, port.link());
+                self.port = Some(port);
+                self.generation += 1;
+            }
+            Some(Err(_)) | None => session.handle_eof(now),
+        }
+    }
+
+    pub(super) fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {
+        let size = *self.size.insert(Size::new(cols, rows));
+        self.port.as_mut().map_or(Ok(()), |port| port.resize(size))
+    }
+
+    pub(super) fn on_sleep(&mut self, waker: &Waker, plan: &Plan) {
+        if let Some(port) = &mut self.port {
+            port.on_sleep(waker, plan.wants);
+        }
+    }
+
+    pub(super) fn on_turn(&mut self, session: &mut Session, now: Instant, may_read: bool) {
+        let port = self.port.as_mut();
+        if let Some(status) = port.and_then(|port| port.on_turn(session, now, may_read)) {
+            self.end(session, now, status);
+        }
+        if self.kill_at.is_some_and(|at| at <= now) {
+            self.kill(session, now);
+        }
+    }
+
+    pub(super) fn hang_up(&mut self, now: Instant) {
+        if let Some(port) = &mut self.port {
+            port.hang_up();
+            self.kill_at = Some(now + HANG_UP_GRACE);
+        }
+    }
+
+    pub(super) fn kill(&mut self, session: &mut Session, now: Instant) {
+        if let Some(status) = self.port.as_mut().map(|port| port.kill()) {
+            self.end(session, now, status);
+        }
+    }
+
+    fn end(&mut self, session: &mut Session, now: Instant, status: Status) {
+        self.port = None;
+        self.generation += 1;
+        self.unwritten.clear();
+        (self.is_write_blocked, self.paused_at, self.kill_at) = (false, None, None);
+        session.handle_exit(now, status);
+    }
+}

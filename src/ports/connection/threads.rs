@@ -1,0 +1,175 @@
+//! A connection of blocking parts, with a thread for each: none of them can be polled.
+
+use std::io::{self, Read, Write};
+use std::task::{Context, Poll};
+use std::thread;
+
+use super::Bridge;
+use super::mailbox::{Carrier, Order, Role};
+use crate::adapter::READ_SIZE;
+use crate::adapter::handle::opaque_debug;
+use crate::adapter::port::Port;
+use crate::session::Link;
+use crate::{Signal, Status, sys};
+
+type Reader = Box<dyn Read + Send>;
+
+/// Your own way to a shell, such as a socket, a serial line or a channel of an ssh library, for
+/// [`Shell::over`](crate::Shell::over). Only the reader and the writer are needed.
+///
+/// Each part runs on a thread of its own, so it may block. When the shell is closed the writer is
+/// dropped; a reader is dropped when its pending `read` returns.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// use std::process::{Command, Stdio};
+///
+/// use exitmark::{Connection, Options, Shell, Status};
+///
+/// let piped = Stdio::piped;
+/// let mut sh = Command::new("sh").stdin(piped()).stdout(piped()).stderr(piped()).spawn()?;
+/// let connection = Connection::new(sh.stdout.take().unwrap(), sh.stdin.take().unwrap())
+///     .stderr(sh.stderr.take().unwrap())
+///     .exit_status(move || sh.wait().map_or(Status::Unknown, Status::from));
+/// let shell = Shell::over(connection, Options::new())?;
+/// assert_eq!(shell.run("echo oops >&2")?.stderr().text(), "oops\n");
+/// assert_eq!(shell.run("exit 6")?.status(), Status::Code(6));
+/// # }
+/// # Ok::<(), exitmark::Error>(())
+/// ```
+#[must_use]
+pub struct Connection {
+    pub(in crate::ports) link: Link,
+    reader: Reader,
+    writer: Box<dyn Write + Send>,
+    stderr: Option<Reader>,
+    resize: Option<Box<dyn FnMut(u16, u16) + Send>>,
+    signal: Option<Box<dyn FnMut(Signal) + Send>>,
+    exit: Option<Box<dyn FnOnce() -> Status + Send>>,
+}
+
+impl Connection {
+    /// What the shell prints, and what it reads. An error from either ends the connection, so a
+    /// reader with a time-out of its own must give [`Interrupted`](io::ErrorKind::Interrupted) for it.
+    pub fn new(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
+        Self {
+            link: Link::new(),
+            reader: Box::new(reader),
+            writer: Box::new(writer),
+            stderr: None,
+            resize: None,
+            signal: None,
+            exit: None,
+        }
+    }
+
+    /// Says that the shell is on a terminal, which keeps the first lines typed cleaner. The
+    /// handshake finds out in any case.
+    pub fn terminal(mut self, terminal: bool) -> Self {
+        self.link = self.link.terminal(terminal);
+        self
+    }
+
+    /// The shell's standard error, which then stays apart in each outcome.
+    pub fn stderr(mut self, reader: impl Read + Send + 'static) -> Self {
+        self.link = self.link.separate_stderr(true);
+        self.stderr = Some(Box::new(reader));
+        self
+    }
+
+    /// How to set the terminal's columns and rows, for [`Shell::resize`](crate::Shell::resize).
+    /// Nothing more is typed until it returns.
+    pub fn on_resize(mut self, resize: impl FnMut(u16, u16) + Send + 'static) -> Self {
+        self.resize = Some(Box::new(resize));
+        self
+    }
+
+    /// How to signal the shell's process group. Nothing more is typed until it returns.
+    ///
+    /// It gets [`INT`](Signal::INT) to interrupt a command where there is no terminal, and
+    /// [`HUP`](Signal::HUP) when the shell is closed. [`KILL`](Signal::KILL) follows if an
+    /// [exit status](Self::exit_status) is awaited in vain.
+    pub fn on_signal(mut self, signal: impl FnMut(Signal) + Send + 'static) -> Self {
+        self.link = self.link.carries_signals(true);
+        self.signal = Some(Box::new(signal));
+        self
+    }
+
+    /// How to wait for the shell's end. A command that ends with the shell gets this status, so it
+    /// must be the shell's own: give [`Status::Unknown`] if the link is cut, and leave this out if
+    /// the far program is a relay such as `ssh`.
+    pub fn exit_status(mut self, wait: impl FnOnce() -> Status + Send + 'static) -> Self {
+        self.link = self.link.tells_status(true);
+        self.exit = Some(Box::new(wait));
+        self
+    }
+
+    pub(crate) fn open(self) -> io::Result<Box<dyn Port>> {
+        let mut bridge = Bridge::new(self.link);
+        let mut carry = |role: Role, work: Box<dyn FnOnce(Carrier) + Send>| {
+            let carrier = bridge.carrier(role);
+            let thread = thread::Builder::new().name("exitmark-link".into());
+            thread.spawn(move || work(carrier)).map(drop)
+        };
+        // First, so that the far end can be killed if another thread cannot be started.
+        let (mut resize, mut signal) = (self.resize, self.signal);
+        if resize.is_some() || signal.is_some() {
+            let obey = move |carrier: Carrier| {
+                while let Some(order) = block(|cx| carrier.poll_order(cx)) {
+                    match (order, &mut resize, &mut signal) {
+                        (Order::Resize(size), Some(resize), _) => resize(size.cols, size.rows),
+                        (Order::Signal(which), _, Some(signal)) => signal(which),
+                        _ => {}
+                    }
+                }
+            };
+            carry(Role::Orders, Box::new(obey))?;
+        }
+        if let Some(wait) = self.exit {
+            carry(Role::Exit, Box::new(|carrier| carrier.tell(wait())))?;
+        }
+        for (role, reader) in [
+            (Role::Stdout, Some(self.reader)),
+            (Role::Stderr, self.stderr),
+        ] {
+            if let Some(reader) = reader {
+                carry(role, Box::new(|carrier| read(&carrier, reader)))?;
+            }
+        }
+        carry(
+            Role::Input,
+            Box::new(|carrier| write(&carrier, self.writer)),
+        )?;
+        Ok(Box::new(bridge))
+    }
+}
+
+opaque_debug!(Connection);
+
+fn block<T>(poll: impl Fn(&Context<'_>) -> Poll<T>) -> T {
+    let waker = sys::this_thread();
+    loop {
+        match poll(&Context::from_waker(&waker)) {
+            Poll::Ready(answer) => return answer,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+fn read(carrier: &Carrier, mut reader: impl Read) {
+    let mut buffer = vec![0; READ_SIZE];
+    while block(|cx| carrier.poll_room(cx)) {
+        match reader.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return,
+            Ok(count) => carrier.deliver(&buffer[..count]),
+        }
+    }
+}
+
+fn write(carrier: &Carrier, mut writer: impl Write) {
+    while let Some(bytes) = block(|cx| carrier.poll_input(cx))
+        && writer.write_all(&bytes).is_ok()
+        && writer.flush().is_ok()
+    {}
+}

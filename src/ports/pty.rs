@@ -1,0 +1,111 @@
+//! A child on a pseudo-terminal.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Program;
+use super::source::Source;
+use crate::adapter::port::{Port, Size};
+use crate::session::{Action, Foreground, Link, Session};
+use crate::sys::{self, Descriptor, Epoch, Interest, Process, Terminal};
+use crate::{Signal, Status, Stream};
+
+const MASTER: usize = 0;
+
+struct Pty {
+    process: Process,
+    master: Source,
+    device: PathBuf,
+    watched: bool,
+    epoch: Epoch,
+}
+
+pub(crate) fn open(program: &Program, size: Size, watched: bool) -> io::Result<Box<dyn Port>> {
+    let command = program.terminal_command()?;
+    let (master, slave, device) = sys::open_pair(watched)?;
+    sys::set_size(&master, size.cols, size.rows)?;
+    let master = Source::new(master, Stream::Stdout)?;
+    let stdio = [slave.try_clone()?, slave.try_clone()?, slave];
+    Ok(Box::new(Pty {
+        process: Process::spawn(command, stdio, Some(Arc::clone(&master.fd)))?,
+        master,
+        device,
+        watched,
+        epoch: Epoch::default(),
+    }))
+}
+
+impl Pty {
+    fn terminal(&mut self) -> Terminal<'_> {
+        Terminal {
+            master: Some(&self.master.fd),
+            device: &self.device,
+            leader: self.process.pid,
+            epoch: &mut self.epoch,
+        }
+    }
+}
+
+impl Port for Pty {
+    fn link(&self) -> Link {
+        let mut link = Link::new().process(self.process.id()).terminal(true);
+        link.keeps_output = !self.watched;
+        link
+    }
+
+    fn descriptors(&self) -> Vec<Descriptor> {
+        vec![Arc::clone(&self.master.fd), Arc::clone(&self.process.exit)]
+    }
+
+    fn interest(&self, slot: usize, wants: Interest) -> Interest {
+        match slot {
+            MASTER if self.master.is_open => wants,
+            MASTER => Interest::default(),
+            _ => Interest {
+                read: true,
+                write: false,
+            },
+        }
+    }
+
+    fn read(
+        &mut self,
+        slot: usize,
+        buffer: &mut [u8],
+        session: &mut Session,
+        now: Instant,
+    ) -> io::Result<Option<Status>> {
+        if slot == MASTER {
+            return self.master.read(buffer, session, now).map(|_| None);
+        }
+        self.master.drain(buffer, session, now);
+        Ok(Some(self.process.reap()))
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::io::write(&*self.master.fd, bytes)?)
+    }
+
+    fn act(&mut self, action: &Action) -> Option<Foreground> {
+        self.terminal().act(action)
+    }
+
+    fn resize(&mut self, size: Size) -> io::Result<()> {
+        sys::set_size(&self.master.fd, size.cols, size.rows)
+    }
+
+    fn hang_up(&mut self) {
+        self.process.hang_up();
+        // A second SIGHUP would meet the shell as it deals with the first.
+        let front = self.terminal().front();
+        if let Some(front) = front.filter(|&front| front != self.process.pid) {
+            sys::signal_group(front, Signal::HUP);
+        }
+    }
+
+    fn kill(&mut self) -> Status {
+        self.process.reap()
+    }
+}

@@ -1,0 +1,37 @@
+//! Asks about processes, and signals them, by their ids.
+
+use rustix::process::{self, Pid};
+
+use crate::Signal;
+
+// Through libc: these give 0 for a kernel thread, which rustix's `Pid` cannot hold.
+
+pub(crate) fn session_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: it takes any number, and touches no memory.
+    Pid::from_raw(unsafe { libc::getsid(pid.as_raw_pid()) }.max(0))
+}
+
+pub(crate) fn group_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: it takes any number, and touches no memory.
+    Pid::from_raw(unsafe { libc::getpgid(pid.as_raw_pid()) }.max(0))
+}
+
+/// The shell with this process id, if it is in the session of `leader` and not on another machine.
+pub(crate) fn shell_within(leader: Pid, shell: u32) -> Option<Pid> {
+    let shell = Pid::from_raw(shell.try_into().ok()?)?;
+    (session_of(shell) == Some(leader)).then_some(shell)
+}
+
+// A process that has just ended, or that is another user's, cannot be signalled. That is no error.
+
+pub(crate) fn signal(pid: Pid, signal: Signal) {
+    if let Some(signal) = process::Signal::from_named_raw(signal.number()) {
+        let _ = process::kill_process(pid, signal);
+    }
+}
+
+pub(crate) fn signal_group(group: Pid, signal: Signal) {
+    if let Some(signal) = process::Signal::from_named_raw(signal.number()) {
+        let _ = process::kill_process_group(group, signal);
+    }
+}

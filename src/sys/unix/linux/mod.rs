@@ -1,0 +1,31 @@
+//! Linux, and gVisor's likeness of it.
+
+mod offspring;
+mod procfs;
+mod readers;
+mod reserve;
+mod spawn;
+
+use std::os::fd::OwnedFd;
+
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+use rustix::pty::OpenptFlags;
+use rustix::termios::InputModes;
+
+pub(crate) use self::offspring::Epoch;
+pub(super) use self::procfs::session_members;
+pub(crate) use self::procfs::stat;
+pub(super) use self::readers::is_read;
+pub(crate) use self::reserve::Reserve;
+pub(crate) use self::spawn::spawn;
+
+/// The size of `sun_path`, less its NUL.
+pub(crate) const MAX_SOCKET_PATH: usize = 107;
+/// A child that another thread starts must not inherit a terminal that is being opened.
+pub(super) const PTY_CLOEXEC: OpenptFlags = OpenptFlags::CLOEXEC;
+pub(super) const UTF8_INPUT: InputModes = InputModes::IUTF8;
+
+/// Readable once the process has exited. Linux has these from 5.3 on.
+pub(super) fn exit_descriptor(pid: Pid) -> Option<OwnedFd> {
+    pidfd_open(pid, PidfdFlags::empty()).ok()
+}

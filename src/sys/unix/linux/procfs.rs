@@ -1,0 +1,93 @@
+//! What `/proc` tells about other processes.
+
+use std::fs;
+
+use rustix::process::Pid;
+
+use super::reserve::{Files, with_files, with_room};
+use crate::sys::unix::Stat;
+use crate::sys::unix::ids::session_of;
+
+fn parse_pid(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok().filter(|&number| number > 0)?)
+}
+
+fn processes() -> Vec<Pid> {
+    let list = |files: &mut Files| {
+        files.processes.rewind();
+        let entries = files.processes.by_ref().map_while(Result::ok);
+        let ids = entries.filter_map(|entry| parse_pid(entry.file_name().to_str().ok()?));
+        ids.collect()
+    };
+    with_files(list).unwrap_or_default()
+}
+
+pub(in crate::sys::unix) fn session_members(leader: Pid) -> Vec<Pid> {
+    let mut members = processes();
+    members.retain(|&pid| session_of(pid) == Some(leader));
+    members
+}
+
+/// The id of the process or thread that was started last. gVisor gives 0, and has few to list.
+pub(super) fn last_id() -> Option<i32> {
+    let mut line = [0; 128];
+    let count = with_files(|files| rustix::io::pread(&files.loadavg, &mut line, 0))?.ok()?;
+    let mut fields = str::from_utf8(&line[..count]).ok()?.split_whitespace();
+    let told = parse_pid(fields.nth(4)?).map(Pid::as_raw_pid);
+    told.or_else(|| processes().into_iter().map(Pid::as_raw_pid).max())
+}
+
+pub(super) fn threads(pid: Pid) -> Vec<Pid> {
+    let list = || {
+        let entries = fs::read_dir(format!("/proc/{pid}/task"))?.flatten();
+        let ids = entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?));
+        Ok(ids.collect())
+    };
+    with_room(list).unwrap_or_default()
+}
+
+/// The children that the threads of `pid` have started. Not every kernel lists them.
+pub(super) fn children(pid: Pid) -> Vec<Pid> {
+    let mut children = Vec::new();
+    for thread in threads(pid) {
+        let path = format!("/proc/{pid}/task/{thread}/children");
+        let list = with_room(|| fs::read_to_string(&path)).unwrap_or_default();
+        children.extend(list.split(' ').filter_map(parse_pid));
+    }
+    children
+}
+
+/// `roots`, and all that descends from them, once each.
+pub(super) fn with_descendants(
+    mut roots: Vec<Pid>,
+    children: impl Fn(Pid) -> Vec<Pid>,
+) -> Vec<Pid> {
+    // Stops a fork bomb from keeping this walk going.
+    const MOST: usize = 4096;
+    let mut next = 0;
+    while let Some(&pid) = roots.get(next).filter(|_| next < MOST) {
+        for child in children(pid) {
+            if !roots.contains(&child) {
+                roots.push(child);
+            }
+        }
+        next += 1;
+    }
+    roots
+}
+
+pub(crate) fn stat(pid: Pid) -> Option<Stat> {
+    let bytes = with_room(|| fs::read(format!("/proc/{pid}/stat"))).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let (program, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
+    // proc(5) counts from 1, and the name is field 2.
+    let field = |number: usize| rest.split(' ').nth(number - 3);
+    Some(Stat {
+        program: program.to_owned(),
+        is_busy: rest.starts_with(['R', 'D']),
+        parent: parse_pid(field(4)?),
+        birth: field(22)?.parse().ok()?,
+        foreground: parse_pid(field(8)?),
+        stack: field(28)?.parse().ok().filter(|&address| address != 0),
+    })
+}

@@ -1,0 +1,160 @@
+//! A child that leads a session of its own, and leaves nothing behind.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
+
+use super::ids::{signal, signal_group};
+use super::{Descriptor, os};
+use crate::{Signal, Status};
+
+/// How long a killed child may take to end, before it is left to a thread.
+const DEATH_WAIT: Duration = Duration::from_secs(1);
+/// How often a child that has stopped is asked about, where waiting for its exit reports that too.
+const WHILE_STOPPED: Duration = Duration::from_millis(50);
+
+pub(crate) struct Process {
+    pub(crate) pid: Pid,
+    /// Readable once it has exited. The stream cannot tell: a background job may hold that open.
+    pub(crate) exit: Descriptor,
+    /// Our end of its terminal, which does not block.
+    master: Option<Descriptor>,
+    status: Option<Status>,
+    _reserve: os::Reserve,
+}
+
+impl Process {
+    /// With a `master`, the child's standard input becomes its controlling terminal.
+    pub(crate) fn spawn(
+        command: Command,
+        stdio: [OwnedFd; 3],
+        master: Option<Descriptor>,
+    ) -> io::Result<Self> {
+        let reserve = os::Reserve::hold()?;
+        let pid = os::spawn(command, stdio, master.is_some())?;
+        let exit = os::exit_descriptor(pid)
+            .map_or_else(|| watch_exit(pid, WaitIdOptions::EXITED), Ok)
+            .inspect_err(|_| {
+                end(pid, master.as_deref());
+            })?;
+        Ok(Self {
+            pid,
+            exit: Arc::new(exit),
+            master,
+            status: None,
+            _reserve: reserve,
+        })
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.pid.as_raw_pid().cast_unsigned()
+    }
+
+    pub(crate) fn hang_up(&self) {
+        signal_group(self.pid, Signal::HUP);
+        let _ = process::kill_process_group(self.pid, process::Signal::CONT);
+    }
+
+    /// Kills what is left of the session, and collects the child's status.
+    pub(crate) fn reap(&mut self) -> Status {
+        *(self.status).get_or_insert_with(|| end(self.pid, self.master.as_deref()))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.reap();
+    }
+}
+
+fn end(pid: Pid, master: Option<&OwnedFd>) -> Status {
+    // Until the child is collected, its id cannot pass to another group or session.
+    signal_group(pid, Signal::KILL);
+    kill_members(pid);
+    // A program such as `sudo` becomes another user's. It ends when its streams close.
+    let is_ours = process::test_kill_process(pid) != Err(Errno::PERM);
+    let (start, mut pause) = (Instant::now(), Duration::from_micros(100));
+    loop {
+        match retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::NOHANG)) {
+            Ok(Some((_, status))) => return ExitStatus::from_raw(status.as_raw()).into(),
+            Ok(None) if is_ours && start.elapsed() < DEATH_WAIT => {}
+            Ok(None) => break,
+            Err(_) => return Status::Unknown,
+        }
+        // On macOS a session leader does not end until its terminal's output has been read.
+        let _ = master.map(|master| rustix::io::read(master, &mut [0; 4096]));
+        thread::sleep(pause);
+        pause = (pause * 2).min(DEATH_WAIT / 100);
+    }
+    let collect = move || retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::empty()));
+    let _ = exit_thread().spawn(collect);
+    Status::Unknown
+}
+
+/// Kills every process of a session but its leader.
+pub(crate) fn kill_members(leader: Pid) {
+    let mut killed = Vec::new();
+    // A process may fork between being listed and being killed.
+    for _ in 0..16 {
+        let known = killed.len();
+        for member in os::session_members(leader) {
+            if member != leader && !killed.contains(&member) {
+                signal(member, Signal::KILL);
+                killed.push(member);
+            }
+        }
+        if killed.len() == known {
+            break;
+        }
+    }
+}
+
+/// A pipe that a thread closes once the child has exited. macOS reports a stop too, though the
+/// `options` do not ask for it.
+fn watch_exit(pid: Pid, options: WaitIdOptions) -> io::Result<OwnedFd> {
+    let (exit, closed_on_exit) = io::pipe()?;
+    exit_thread().spawn(move || {
+        let wait = || process::waitid(WaitId::Pid(pid), options | WaitIdOptions::NOWAIT);
+        while let Ok(Some(change)) = retry_on_intr(wait)
+            && !(change.exited() || change.killed() || change.dumped())
+        {
+            thread::sleep(WHILE_STOPPED);
+        }
+        drop(closed_on_exit);
+    })?;
+    Ok(exit.into())
+}
+
+fn exit_thread() -> thread::Builder {
+    thread::Builder::new().name("exitmark-exit".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    use super::*;
+
+    #[test]
+    fn a_stop_is_no_exit_though_the_wait_reports_it() {
+        let mut child = Command::new("sleep").arg("100").spawn().unwrap();
+        let pid = Pid::from_child(&child);
+        let exit = watch_exit(pid, WaitIdOptions::EXITED | WaitIdOptions::STOPPED).unwrap();
+        let is_told_within = |millis| {
+            let limit = Timespec::try_from(Duration::from_millis(millis)).unwrap();
+            retry_on_intr(|| poll(&mut [PollFd::new(&exit, PollFlags::IN)], Some(&limit))) == Ok(1)
+        };
+        process::kill_process(pid, process::Signal::STOP).unwrap();
+        let at_the_stop = is_told_within(300);
+        child.kill().unwrap();
+        assert_eq!((at_the_stop, is_told_within(60_000)), (false, true));
+        child.wait().unwrap();
+    }
+}
