@@ -17,6 +17,9 @@ const STDIN: usize = 2;
 /// How often a SIGINT that is held back is tried again, and for how long it may be held.
 const RETRY: Duration = Duration::from_millis(1);
 const LONGEST_HOLD: Duration = Duration::from_millis(100);
+/// How long the end of input follows a hang-up. Together, the status would depend on which of them
+/// the shell noticed first.
+const INPUT_LAG: Duration = Duration::from_millis(250);
 
 struct Pipes {
     process: Process,
@@ -28,6 +31,7 @@ struct Pipes {
     /// Just before the last command was typed.
     epoch: Epoch,
     interrupt: Option<Interrupt>,
+    end_input_at: Option<Instant>,
 }
 
 /// A SIGINT that has yet to be sent.
@@ -53,6 +57,7 @@ pub(crate) fn open(program: &Program) -> io::Result<Box<dyn Port>> {
         process: Process::spawn(command, stdio, None)?,
         epoch: Epoch::default(),
         interrupt: None,
+        end_input_at: None,
     }))
 }
 
@@ -130,11 +135,16 @@ impl Port for Pipes {
     }
 
     fn timer(&self) -> Option<Instant> {
-        self.interrupt.as_ref().map(|interrupt| interrupt.due)
+        let interrupt = self.interrupt.as_ref().map(|interrupt| interrupt.due);
+        interrupt.into_iter().chain(self.end_input_at).min()
     }
 
     fn on_turn(&mut self, _: &mut Session, now: Instant, _: bool) -> Option<Status> {
         self.send_interrupt(now);
+        if self.end_input_at.take_if(|at| *at <= now).is_some() {
+            // A relay such as `podman run` passes the end of input on, and cleans up.
+            let _ = self.stdin.shutdown(Shutdown::Write);
+        }
         None
     }
 
@@ -175,10 +185,8 @@ impl Port for Pipes {
     }
 
     fn hang_up(&mut self) {
-        // First, so that the shell's status does not depend on which of the two it notices.
         self.process.hang_up();
-        // A relay such as `podman run` passes the end of input on, and cleans up.
-        let _ = self.stdin.shutdown(Shutdown::Write);
+        self.end_input_at = Some(Instant::now() + INPUT_LAG);
     }
 
     fn kill(&mut self) -> Status {

@@ -79,6 +79,11 @@ impl Program {
 
     pub(crate) fn command(&self) -> io::Result<Command> {
         let (program, args) = self.words()?;
+        // `Command` would put other text in its place, and only its own `spawn` knows.
+        if ([program].into_iter().chain(args)).any(|word| word.as_encoded_bytes().contains(&0)) {
+            let cause = "an argument holds a NUL byte";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
         let mut command = Command::new(program);
         command.args(args);
         if let Some(cwd) = &self.cwd {

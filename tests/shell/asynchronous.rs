@@ -1,6 +1,7 @@
 //! The async shell, the decoder and the stripping reader.
 
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use exitmark::parser::{Parser, Pattern};
@@ -271,4 +272,30 @@ async fn a_dropped_copy_leaves_the_rest_to_the_next_reader() {
         seen.extend(bytes);
     }
     assert_eq!(seen, b"abcdefgh");
+}
+
+/// Polls `future` once, drops it, and says whether anything still holds its waker.
+fn leaves_its_waker(future: impl Future) -> bool {
+    struct Task;
+    impl std::task::Wake for Task {
+        fn wake(self: Arc<Self>) {}
+    }
+    let task = Arc::new(Task);
+    let waker = Arc::clone(&task).into();
+    let poll = Box::pin(future)
+        .as_mut()
+        .poll(&mut std::task::Context::from_waker(&waker));
+    assert!(poll.is_pending());
+    drop(waker);
+    Arc::strong_count(&task) > 1
+}
+
+#[tokio::test]
+async fn a_dropped_wait_leaves_no_waker() {
+    let shell = bash();
+    let mut running = shell.start("sleep 100").unwrap();
+    assert!(!leaves_its_waker(running.wait()));
+    assert!(!leaves_its_waker(running.wait_timeout(PATIENCE)));
+    assert!(!leaves_its_waker(shell.events().into_future()));
+    assert!(!leaves_its_waker(shell.ready()));
 }

@@ -251,3 +251,119 @@ fn closing_sends_one_hang_up() {
         assert_eq!(std::fs::read_to_string(log).unwrap(), "hup\n");
     }
 }
+
+#[test]
+fn a_restart_runs_the_same_program_from_another_folder() {
+    let (first, last) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink("/bin/sh", first.path().join("mine")).unwrap();
+    std::os::unix::fs::symlink("/bin/false", last.path().join("mine")).unwrap();
+    let by_path = Program::new("mine").env("PATH", ".:/usr/bin:/bin");
+    for program in [Program::new("./mine"), by_path].map(|program| program.cwd(first.path())) {
+        for transport in [Transport::pty(program.clone()), Transport::pipes(program)] {
+            let shell = open(transport, options().restart(true));
+            say(&shell, &format!("cd {}", last.path().display()));
+            assert_eq!(shell.run("exit 3").unwrap().status(), Status::Code(3));
+            assert_eq!(shell.run("true").unwrap().cwd(), Some(last.path()));
+        }
+    }
+}
+
+#[test]
+fn a_program_gets_its_own_words_variables_and_signals() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    // Written by a child: a file that this process has open for writing cannot be run.
+    let write = "echo 'KEPT=$1 exec sh' >bare; chmod +x bare; echo >plain";
+    say(
+        &pipes("sh"),
+        &format!("cd {}; {write}", folder.path().display()),
+    );
+    let bare = Program::new("./bare").arg("a b").cwd(folder.path());
+    let shell = Shell::spawn(bare.env("ADDED", "é=1").env_remove("HOME")).unwrap();
+    assert_eq!(
+        say(&shell, "echo $KEPT/$ADDED/${HOME-none}"),
+        "a b/é=1/none\n"
+    );
+    // Rust's runtime has this process ignore SIGPIPE.
+    let masks = say(&pipes("sh"), "exec grep '^SigBlk' /proc/self/status");
+    assert_eq!(masks, "SigBlk:\t0000000000000000\n");
+    assert_eq!(
+        shell.run("sh -c 'kill -PIPE $$'").unwrap().status().code(),
+        Some(141)
+    );
+
+    let error = |program: Program| Shell::spawn(program).unwrap_err().to_string();
+    let plain = folder.path().join("plain");
+    assert_eq!(plain.metadata().unwrap().permissions().mode() & 0o111, 0);
+    assert!(error(Program::new(plain)).contains("Permission denied"));
+    assert!(error(Program::new("sh").arg("a\0")).contains("NUL"));
+    assert!(error(Program::new("sh").arg("a".repeat(1 << 20))).contains("too long"));
+}
+
+/// A job that undoes the shell's order to ignore SIGINT, as node does, and that has been orphaned.
+const SERVER: &str =
+    "(env --default-signal=INT sh -c 'echo $$ >server; exec sleep 100' >/dev/null 2>&1 &)
+    until [ -s server ]; do sleep 0.01; done; cat server";
+
+fn an_interrupt_on_pipes_spares_a_job_that_handles_it(name: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let shell = open(
+        Transport::pipes(program(name).cwd(folder.path())),
+        options(),
+    );
+    let orphan = say(&shell, SERVER);
+    say(&shell, "env --default-signal=INT sleep 100 &");
+    let job = say(&shell, "echo $!");
+    let mut running = shell
+        .start("sh -c 'echo up; sleep 100; true' | cat")
+        .unwrap();
+    expect(&mut running, "up\n");
+    running.interrupt();
+    assert!(!running.wait().unwrap().success());
+    say(&shell, "sleep 0.1");
+    assert!(is_running(&job) && is_running(&orphan));
+}
+each_shell!(an_interrupt_on_pipes_spares_a_job_that_handles_it: bash sh zsh);
+
+#[test]
+fn waits_of_no_length_do_not_stop_the_reading() {
+    for (limit, pause) in [(0, 1_000_000), (0, 0), (1000, 1_000_000)] {
+        let shell = pty("bash");
+        let mut running = shell.start("head -c 300000 /dev/zero").unwrap();
+        let start = std::time::Instant::now();
+        let outcome = loop {
+            match running.wait_timeout(Duration::from_nanos(limit)).unwrap() {
+                exitmark::State::Finished(outcome) => break outcome,
+                _ => assert!(start.elapsed() < crate::shells::PATIENCE / 2),
+            }
+            std::thread::sleep(Duration::from_nanos(pause));
+        };
+        assert_eq!(outcome.bytes().len(), 300_000);
+    }
+}
+
+#[test]
+fn closing_an_idle_shell_always_gives_the_same_status() {
+    for _ in 0..20 {
+        for shell in [pty("bash"), pipes("bash"), pipes("sh")] {
+            say(&shell, "true");
+            assert_eq!(shell.close(), Status::Signal(Signal::HUP));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn closing_does_not_wait_for_ever_on_a_shell_that_cannot_be_collected() {
+    // Only a tracer learns of its tracee's end, until it lets go. 0x4206 is PTRACE_SEIZE.
+    let hold = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0), flush=True); input()";
+    let (shell, other) = (pty("bash"), pty("sh"));
+    let allow = "exec python3 -c 'import ctypes, os; ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_long(-1)); print(os.getpid(), flush=True); input()'";
+    let mut held = shell.start(allow).unwrap();
+    let pid = expect(&mut held, r"(\d+)\r?\n").get(1).unwrap().to_owned();
+    let mut tracer = other.start(format!("python3 -c '{hold}' {pid}")).unwrap();
+    expect(&mut tracer, "^0\n");
+    assert_eq!(shell.close(), Status::Unknown);
+    tracer.send("\r").unwrap();
+    eventually("it is collected after all", || !exists(&pid));
+}

@@ -77,6 +77,29 @@ fn leaving_changes_nothing() {
 
 #[test]
 #[ignore = "needs tmux"]
+fn no_other_session_is_attached_to() {
+    let server = Server::start("exec sleep 600");
+    server.ask("new-session -d -s other sleep 600");
+    for hook in ["client-attached", "client-session-changed"] {
+        let note = "set-option -g @fired yes";
+        crate::support::tmux(&server.socket, &["set-hook", "-t", "other", hook, note]);
+    }
+    for target in ["work", "work:0.0", "%0"] {
+        let job = Job::watch(server.pane(target)).unwrap();
+        assert_eq!(server.ask("list-clients -F #{client_session}"), "work");
+        job.close();
+        eventually("our client goes", || server.ask("list-clients").is_empty());
+    }
+    for missing in ["%9", "work:7", "nowhere", "work;", "$(exit)"] {
+        assert!(Job::watch(server.pane(missing)).is_err(), "{missing}");
+    }
+    assert_eq!(server.ask("show-options -gqv @fired"), "");
+    let attached = "display-message -p -t other: #{?session_last_attached,yes,never}";
+    assert_eq!(server.ask(attached), "never");
+}
+
+#[test]
+#[ignore = "needs tmux"]
 fn each_way_to_lose_a_pane_is_told_apart() {
     for (others, command, reason) in [
         (false, "kill-session -t work", Reason::SessionTerminated),

@@ -128,7 +128,7 @@ fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
 }
 
 fn nul_error() -> io::Error {
-    let cause = "an argument, a variable or the folder holds a NUL byte";
+    let cause = "a variable holds a NUL byte";
     io::Error::new(io::ErrorKind::InvalidInput, cause)
 }
 
