@@ -34,8 +34,10 @@ pub(crate) struct Driver {
 
 impl Driver {
     pub(crate) fn new(port: Box<dyn Port>, reopen: Option<Reopen>, options: Options) -> Self {
+        let mut link = port.link();
+        link.is_timed = true;
         Self {
-            session: Session::new(Instant::now(), options.clone(), port.link()),
+            session: Session::new(Instant::now(), options.clone(), link),
             wire: Wire::new(port, reopen),
             options,
             records: BTreeMap::new(),

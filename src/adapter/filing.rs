@@ -1,5 +1,6 @@
 //! Files a session's events in the records of its commands.
 
+use std::path::Path;
 use std::time::Instant;
 
 use super::driver::Driver;
@@ -46,10 +47,11 @@ impl Driver {
             self.has_news |= self.subscribers.publish(&event);
             self.file(now, event);
         }
-        if !self.session.is_awaiting_input()
-            && let Some(record) = self.current.and_then(|id| self.records.get_mut(&id))
-        {
-            record.prompt.take_if(|prompt| prompt.is_certain());
+        if !self.session.is_awaiting_input() {
+            self.question = None;
+            if let Some(record) = self.current.and_then(|id| self.records.get_mut(&id)) {
+                record.prompt.take_if(|prompt| prompt.is_certain());
+            }
         }
         self.session.handle_backlog(now, !self.wants_output());
     }
@@ -122,6 +124,7 @@ impl Driver {
             Event::Unstoppable { id } => {
                 let record = records.get_mut(&id)?;
                 record.is_overdue = true;
+                record.interruption.get_or_insert_default();
                 record.tell(Update::Unstoppable);
             }
             Event::Finished {
@@ -129,9 +132,13 @@ impl Driver {
                 status,
                 duration,
                 cwd,
+                interruption,
             } => {
                 self.current.take_if(|current| *current == id);
-                records.get_mut(&id)?.finish(status, duration, cwd);
+                let hidden = cwd.as_ref().and(self.session.hidden_cwd());
+                let record = records.get_mut(&id)?;
+                record.interruption = interruption;
+                record.finish(status, duration, [cwd, hidden.map(Path::to_owned)]);
             }
             Event::Failed { id, failure } => {
                 self.current.take_if(|current| *current == id);

@@ -1,6 +1,6 @@
 //! The calls that never wait, which the blocking and the async types offer alike.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
 use super::Result;
@@ -23,6 +23,8 @@ pub(crate) struct Handle {
 pub(crate) struct Ticket {
     pub(crate) hub: Arc<Hub>,
     pub(crate) id: CommandId,
+    /// What all handles of the shell within it share.
+    nest: Mutex<Weak<Nest>>,
 }
 
 /// Leaves a nested shell when its last handle goes.
@@ -41,9 +43,14 @@ impl Handle {
 
     /// The shell within a command that has been entered.
     pub(crate) fn within(outer: Arc<Ticket>) -> Self {
+        let mut shared = outer.nest.lock().unwrap_or_else(PoisonError::into_inner);
+        let nest = shared
+            .upgrade()
+            .unwrap_or_else(|| Arc::new(Nest(Arc::clone(&outer))));
+        *shared = Arc::downgrade(&nest);
         Self {
             hub: Arc::clone(&outer.hub),
-            nest: Some(Arc::new(Nest(outer))),
+            nest: Some(nest),
         }
     }
 
@@ -53,7 +60,11 @@ impl Handle {
             .hub
             .with(|driver, now| driver.submit(now, command, is_live))?;
         let hub = Arc::clone(&self.hub);
-        Ok(Ticket { hub, id })
+        Ok(Ticket {
+            hub,
+            id,
+            nest: Mutex::default(),
+        })
     }
 
     /// The command that this shell runs within, if it is nested.
@@ -119,6 +130,14 @@ pub(crate) enum Input<'a> {
 }
 
 impl Driver {
+    /// Types `input` into a command, unless that has ended and the shell would run it.
+    pub(crate) fn send_to(&mut self, now: Instant, id: CommandId, input: Input<'_>) -> Result<()> {
+        match self.session.has_turn(id) {
+            true => self.send(now, input),
+            false => Err(Refusal::NotRunning(id).into()),
+        }
+    }
+
     fn send(&mut self, now: Instant, input: Input<'_>) -> Result<()> {
         match input {
             Input::Keys(keys) => self.session.send(now, keys)?,
@@ -136,13 +155,9 @@ impl Hub {
 }
 
 impl Ticket {
-    /// Types `input`, unless the command has ended and the shell would run it.
     pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
         self.hub
-            .with(|driver, now| match driver.session.has_turn(self.id) {
-                true => driver.send(now, input),
-                false => Err(Refusal::NotRunning(self.id).into()),
-            })
+            .with(|driver, now| driver.send_to(now, self.id, input))
     }
 
     pub(crate) fn interrupt(&self) {
@@ -208,11 +223,12 @@ macro_rules! shell_methods {
             self.handle.send(input)
         }
 
-        /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
+        /// Types a secret and Enter, once a program reads. It then reads `[secret]` in all output.
         ///
         /// # Errors
         ///
-        /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
+        /// As [`send`](Self::send); if nothing runs or waits that could read it; or if the shell's
+        /// secrets would pass 64 KiB together.
         pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
             let input = $crate::adapter::handle::Input::Secret(secret.into());
             self.handle.send(input)
@@ -266,7 +282,7 @@ macro_rules! running_methods {
             self.ticket.send(input)
         }
 
-        /// Types a secret and Enter. From now on the secret reads `[secret]` in all output.
+        /// Types a secret and Enter, once a program reads. It then reads `[secret]` in all output.
         ///
         /// # Errors
         ///

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::{Error, Result};
 use crate::output::Output;
+use crate::session::Interruption;
 use crate::{Prompt, Status, Stream};
 
 /// A command's result. It is cheap to clone.
@@ -16,11 +17,19 @@ pub struct Outcome {
     pub(super) outputs: [Output; 2],
     pub(super) duration: Duration,
     pub(super) cwd: Option<PathBuf>,
+    /// The true name, where `cwd` has had a secret taken out.
+    pub(super) hidden_cwd: Hidden,
+    pub(super) interruption: Option<Interruption>,
     pub(super) started: bool,
     pub(super) timed_out: bool,
     pub(super) still_running: bool,
     pub(super) restarted: bool,
 }
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Hidden(pub(super) Option<PathBuf>);
+
+super::handle::opaque_debug!(Hidden);
 
 impl Outcome {
     /// How it ended; unknown if it has not, or if it replaced the shell.
@@ -50,7 +59,7 @@ impl Outcome {
         &self.outputs[Stream::Stderr as usize]
     }
 
-    /// How long it ran.
+    /// How long it took, from when it was typed until its end was read. It ran no longer than that.
     pub fn duration(&self) -> Duration {
         self.duration
     }
@@ -60,18 +69,39 @@ impl Outcome {
         self.cwd.as_deref()
     }
 
+    pub(crate) fn true_cwd(&self) -> Option<&Path> {
+        self.hidden_cwd.0.as_deref().or(self.cwd())
+    }
+
+    /// Whether it was sent Ctrl-C or a harder means: by an interrupt, at its time-out, or as a key.
+    pub fn interrupted(&self) -> bool {
+        self.interruption.is_some()
+    }
+
+    /// Whether an interrupt killed one of its programs, and yet the shell may have gone on with the
+    /// rest. A remote shell does, and so does one with an `INT` trap.
+    pub fn rest_may_have_run(&self) -> bool {
+        self.interruption.is_some_and(|it| it.rest_may_have_run)
+    }
+
+    /// Whether an interrupt may have discarded some of its output, as it does on a remote or a
+    /// watched terminal.
+    pub fn output_may_be_missing(&self) -> bool {
+        self.interruption.is_some_and(|it| it.output_may_be_missing)
+    }
+
     /// Whether its time ran out.
     pub fn timed_out(&self) -> bool {
         self.timed_out
     }
 
-    /// Whether it was seen to begin. If its time ran out before that, it is safe to try again; after
-    /// [`Failure::Lost`](crate::session::Failure::Lost) it is not.
+    /// `false` only if it has not run and never will, so that it is safe to try again. While it is
+    /// [still](Self::still_running) queued or on its way, or if its link was cut, this is `true`.
     pub fn started(&self) -> bool {
         self.started
     }
 
-    /// Whether it has not ended, and so still holds the shell.
+    /// Whether it has not ended: it holds the shell, or still waits for its turn.
     pub fn still_running(&self) -> bool {
         self.still_running
     }
@@ -81,9 +111,10 @@ impl Outcome {
         self.restarted
     }
 
-    /// Whether it exited with code 0 in time.
+    /// Whether it exited with code 0 in time, and no interrupt [cut it short](Interruption::is_cut_short).
     pub fn success(&self) -> bool {
-        self.status.success() && !self.timed_out
+        let is_cut_short = self.interruption.is_some_and(|it| it.is_cut_short);
+        self.status.success() && !self.timed_out && !is_cut_short
     }
 
     /// Turns anything but [success](Self::success) into an error.
@@ -102,6 +133,8 @@ impl Outcome {
     pub(super) fn complaint(&self) -> String {
         if self.timed_out {
             "command timed out".to_owned()
+        } else if self.status.success() {
+            "command was interrupted".to_owned()
         } else {
             format!("command failed with {}", self.status)
         }

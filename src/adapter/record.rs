@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use regex::Regex;
 
+use super::outcome::Hidden;
 use super::{BACKLOG, ITEM_COST, Match, Outcome, Update};
 use crate::output::{Capture, Output, PlainText};
-use crate::session::{Failure, HandshakeError};
+use crate::session::{Failure, HandshakeError, Interruption};
 use crate::{Prompt, Status, Stream};
 
 /// How much already searched text a pattern can still reach back into.
@@ -20,6 +21,7 @@ pub(super) struct Record {
     pub(super) started: Option<Instant>,
     pub(super) timed_out: bool,
     pub(super) restarted: bool,
+    pub(super) interruption: Option<Interruption>,
     /// A time-out or a failed interrupt that the next wait should return for.
     pub(super) is_overdue: bool,
     pub(super) interrupt_on_timeout: bool,
@@ -39,6 +41,7 @@ impl Record {
             started: None,
             timed_out: false,
             restarted: false,
+            interruption: None,
             is_overdue: false,
             interrupt_on_timeout: false,
             patience: Duration::ZERO,
@@ -91,12 +94,18 @@ impl Record {
         }
     }
 
-    pub(super) fn finish(&mut self, status: Status, duration: Duration, cwd: Option<PathBuf>) {
+    /// `cwd` is the folder as it may be shown, then its true name if that differs.
+    pub(super) fn finish(
+        &mut self,
+        status: Status,
+        duration: Duration,
+        [cwd, hidden]: [Option<PathBuf>; 2],
+    ) {
         let captures = std::mem::replace(&mut self.captures, [Capture::new(0), Capture::new(0)]);
         let outcome = Outcome {
             status,
             cwd,
-            started: self.started.is_some() || status != Status::Unknown,
+            hidden_cwd: Hidden(hidden),
             still_running: false,
             ..self.outcome(captures, duration)
         };
@@ -104,10 +113,11 @@ impl Record {
     }
 
     pub(super) fn fail(&mut self, now: Instant, failure: Failure) {
-        self.finish(Status::Unknown, self.age(now), None);
+        self.finish(Status::Unknown, self.age(now), [None, None]);
         // A command whose time ran out in the queue has timed out, and that is all.
         let is_error = !(self.timed_out && failure == Failure::Cancelled);
-        if let Some((_, slot)) = &mut self.ending {
+        if let Some((outcome, slot)) = &mut self.ending {
+            outcome.started = failure == Failure::Lost;
             *slot = is_error.then_some(failure);
         }
     }
@@ -127,7 +137,9 @@ impl Record {
             outputs: captures.map(Capture::finish),
             duration,
             cwd: None,
-            started: self.started.is_some(),
+            hidden_cwd: Hidden::default(),
+            interruption: self.interruption,
+            started: true,
             timed_out: self.timed_out,
             still_running: true,
             restarted: self.restarted,
@@ -214,12 +226,20 @@ impl Live {
     /// The first match in the text since the last one, and its end. `None` for the end means that
     /// it reaches the end of the text so far, and so might still grow.
     pub(super) fn search(&mut self, pattern: &Regex) -> Option<(Match, Option<usize>)> {
-        let new = std::mem::replace(&mut self.unsearched, Capture::new(2 * BACKLOG)).finish();
-        self.text.push(new.head());
-        if new.dropped() > 0 {
-            self.text.push(b"\n");
+        // More text is taken only when that at hand is used up, so that a flood does not pile up.
+        let text = self.text.as_str();
+        if pattern
+            .find(text)
+            .is_none_or(|found| found.end() == text.len())
+        {
+            let new = std::mem::replace(&mut self.unsearched, Capture::new(2 * BACKLOG)).finish();
+            self.text.discard(text.len().saturating_sub(2 * BACKLOG));
+            self.text.push(new.head());
+            if new.dropped() > 0 {
+                self.text.push(b"\n");
+            }
+            self.text.push(new.tail());
         }
-        self.text.push(new.tail());
         let text = self.text.as_str();
         let Some(found) = pattern.captures(text) else {
             self.text.discard(text.len().saturating_sub(WINDOW));

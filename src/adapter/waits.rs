@@ -10,7 +10,8 @@ use regex::Regex;
 use super::driver::Driver;
 use super::record::Record;
 use super::{Error, Found, Outcome, Result, State, Update};
-use crate::session::{HandshakeError, Refusal, after, excerpt};
+use crate::output::tail::excerpt;
+use crate::session::{HandshakeError, Refusal, after};
 use crate::{CommandId, Event, Status, Stream};
 
 /// How long a match at the very end of the output may take to grow: `port 80` into `port 8080`.

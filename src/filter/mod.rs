@@ -22,6 +22,7 @@
 //! # Ok::<(), exitmark::marker::InvalidPrefix>(())
 //! ```
 
+pub(crate) mod debris;
 mod line_ends;
 pub(crate) mod redact;
 

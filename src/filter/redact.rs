@@ -1,6 +1,57 @@
 //! Keeps secrets out of a stream.
 
 pub(crate) const PLACEHOLDER: &[u8] = b"[secret]";
+pub(crate) const MAX_SECRETS: usize = 64 * 1024;
+
+/// The texts that must appear nowhere.
+#[derive(Default)]
+pub(crate) struct Secrets {
+    /// Longest first.
+    all: Vec<Vec<u8>>,
+    /// Those of them that are not brief.
+    lasting: Vec<Vec<u8>>,
+}
+
+impl Secrets {
+    /// Adds each line of `secret`, as typed and as a terminal echoes it, if there is room.
+    pub(crate) fn add(&mut self, secret: &[u8], is_brief: bool) -> bool {
+        let all = with(&self.all, secret);
+        if all.iter().map(Vec::len).sum::<usize>() > MAX_SECRETS {
+            return false;
+        }
+        self.all = all;
+        if !is_brief {
+            self.lasting = with(&self.lasting, secret);
+        }
+        true
+    }
+
+    #[inline]
+    pub(crate) fn all(&self) -> &[Vec<u8>] {
+        &self.all
+    }
+
+    pub(crate) fn forget_brief(&mut self) {
+        if self.all.len() > self.lasting.len() {
+            self.all.clone_from(&self.lasting);
+        }
+    }
+}
+
+fn with(known: &[Vec<u8>], text: &[u8]) -> Vec<Vec<u8>> {
+    let mut secrets = known.to_vec();
+    for line in text.split(|byte| matches!(byte, b'\r' | b'\n')) {
+        let echoed = line.iter().flat_map(|&byte| match byte {
+            b'\t' | 0x20.. => vec![byte],
+            control => vec![b'^', control ^ 0x40],
+        });
+        secrets.extend([echoed.collect(), line.to_vec()]);
+    }
+    secrets.retain(|secret| !secret.is_empty());
+    secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+    secrets.dedup();
+    secrets
+}
 
 /// Replaces secrets in one stream, also across chunks.
 #[derive(Default)]

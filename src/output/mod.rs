@@ -1,6 +1,7 @@
 //! What becomes of a command's bytes: a bounded capture, and the plain-text view.
 
 mod capture;
+pub(crate) mod tail;
 #[cfg(feature = "text")]
 mod text;
 #[cfg(feature = "text")]

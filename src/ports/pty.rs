@@ -9,7 +9,7 @@ use super::Program;
 use super::source::Source;
 use crate::adapter::port::{Port, Size};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Epoch, Interest, Process, Terminal};
+use crate::sys::{self, Descriptor, Interest, Jobs, Process, Terminal};
 use crate::{Signal, Status, Stream};
 
 const MASTER: usize = 0;
@@ -19,7 +19,7 @@ struct Pty {
     master: Source,
     device: PathBuf,
     watched: bool,
-    epoch: Epoch,
+    jobs: Jobs,
 }
 
 pub(crate) fn open(program: &Program, size: Size, watched: bool) -> io::Result<Box<dyn Port>> {
@@ -33,7 +33,7 @@ pub(crate) fn open(program: &Program, size: Size, watched: bool) -> io::Result<B
         master,
         device,
         watched,
-        epoch: Epoch::default(),
+        jobs: Jobs::default(),
     }))
 }
 
@@ -43,7 +43,7 @@ impl Pty {
             master: Some(&self.master.fd),
             device: &self.device,
             leader: self.process.pid,
-            epoch: &mut self.epoch,
+            jobs: &mut self.jobs,
         }
     }
 }

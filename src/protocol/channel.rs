@@ -9,10 +9,11 @@ use futures_core::Stream as _;
 
 use super::{ErrorCode, Reply, Request};
 use crate::adapter::driver::Driver;
+use crate::adapter::handle::Input;
 use crate::output::utf8::Decoder;
 use crate::session::{Failure, Refusal};
 use crate::tokio::{Events, Shell};
-use crate::{Command, CommandId, Error, Event, Status, Stream};
+use crate::{Command, CommandId, Error, Event, Secret, Status, Stream};
 
 /// Output that is waiting anyway is joined into messages of up to this size.
 const JOINED: usize = 64 * 1024;
@@ -86,6 +87,7 @@ impl Channel {
                 command,
                 command_id,
                 timeout_ms,
+                queue_timeout_ms,
             } => {
                 if let Some(name) = command_id
                     .as_ref()
@@ -98,17 +100,26 @@ impl Channel {
                 }
                 let mut command = Command::new(command);
                 command.timeout = timeout_ms.map(Duration::from_millis);
+                command.queue_timeout = queue_timeout_ms.map(Duration::from_millis);
                 let ticket = self.shell.handle().submit(command, false);
                 ticket.map(|ticket| {
                     self.unfinished += 1;
                     self.names.extend(command_id.map(|name| (ticket.id, name)));
                 })
             }
-            Request::Input { data, secret: true } => self.shell.send_secret(data),
             Request::Input {
                 data,
-                secret: false,
-            } => self.shell.send(data),
+                secret,
+                brief,
+                command_id,
+            } => {
+                let input = match (secret, brief) {
+                    (false, _) => Input::Keys(data.as_bytes()),
+                    (true, false) => Input::Secret(Secret::from(&data)),
+                    (true, true) => Input::Secret(Secret::brief(&data)),
+                };
+                return self.send(command_id, input);
+            }
             Request::Resize { cols, rows } => self.shell.resize(cols, rows),
             Request::Interrupt { command_id: None } => {
                 self.shell.interrupt();
@@ -130,7 +141,22 @@ impl Channel {
             }
             Request::Ping => Ok(()),
         };
-        result.map_err(|error| (code_of(&error), error.to_string()))
+        result.map_err(refusal)
+    }
+
+    fn send(&self, name: Option<String>, input: Input<'_>) -> Result<(), (ErrorCode, String)> {
+        let handle = self.shell.handle();
+        let result = match name {
+            None => handle.send(input),
+            Some(name) => {
+                let cause = format!("the command {name:?} is not running");
+                let id = self.id_of(&name).ok_or((ErrorCode::NotRunning, cause))?;
+                handle
+                    .hub
+                    .with(|driver, now| driver.send_to(now, id, input))
+            }
+        };
+        result.map_err(refusal)
     }
 
     pub(super) fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Reply> {
@@ -170,6 +196,7 @@ impl Channel {
                 status,
                 duration,
                 cwd,
+                interruption,
             } => {
                 self.moved_to(cwd);
                 let Some(exit_code) = status.code() else {
@@ -182,14 +209,22 @@ impl Channel {
                 let complete = self.retire(id).map(|command_id| Reply::CommandComplete {
                     command_id,
                     exit_code,
-                    duration_ms: duration.as_millis().try_into().unwrap_or(u64::MAX),
+                    duration_ms: duration
+                        .as_micros()
+                        .div_ceil(1000)
+                        .try_into()
+                        .unwrap_or(u64::MAX),
                     cwd: self.cwd.clone(),
+                    interrupted: interruption.is_some(),
+                    rest_may_have_run: interruption.is_some_and(|it| it.rest_may_have_run),
+                    output_may_be_missing: interruption.is_some_and(|it| it.output_may_be_missing),
                 });
                 self.replies.extend(complete);
             }
             Event::Failed { id, failure } => {
                 let code = match failure {
                     Failure::Cancelled => ErrorCode::Cancelled,
+                    Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
                     Failure::Lost => ErrorCode::UnknownStatus,
                     Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => {
                         ErrorCode::NotRun
@@ -328,8 +363,9 @@ impl Channel {
     }
 }
 
-fn code_of(error: &Error) -> ErrorCode {
-    match error {
+fn refusal(error: Error) -> (ErrorCode, String) {
+    let code = match error {
+        Error::Refused(Refusal::NotRunning(_) | Refusal::NothingAsks) => ErrorCode::NotRunning,
         Error::Refused(Refusal::QueueFull(_)) => ErrorCode::QueueFull,
         Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
         Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
@@ -337,5 +373,6 @@ fn code_of(error: &Error) -> ErrorCode {
         Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
         Error::Handshake(_) => ErrorCode::StartFailed,
         _ => ErrorCode::Other,
-    }
+    };
+    (code, error.to_string())
 }

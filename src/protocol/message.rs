@@ -44,6 +44,13 @@ pub enum Request {
             deserialize_with = "milliseconds"
         )]
         timeout_ms: Option<u64>,
+        /// How long it may wait for its turn.
+        #[serde(
+            default,
+            skip_serializing_if = "Option::is_none",
+            deserialize_with = "milliseconds"
+        )]
+        queue_timeout_ms: Option<u64>,
     },
     /// Type raw keys. [`Request::input`] makes one.
     #[non_exhaustive]
@@ -57,6 +64,16 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         secret: bool,
+        /// Hide a secret only until its command or login ends.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        brief: bool,
+        /// Only this command may get the keys. Without one, they go to whatever holds the shell.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
     },
     /// Set the terminal's size. [`Request::resize`] makes one.
     #[non_exhaustive]
@@ -90,6 +107,7 @@ impl Request {
             command: command.into(),
             command_id,
             timeout_ms,
+            queue_timeout_ms: None,
         }
     }
 
@@ -100,8 +118,22 @@ impl Request {
 
     /// A [`Request::Input`].
     pub fn input(data: impl Into<String>, secret: bool) -> Self {
-        let data = data.into();
-        Self::Input { data, secret }
+        Self::Input {
+            data: data.into(),
+            secret,
+            brief: false,
+            command_id: None,
+        }
+    }
+
+    /// A [`Request::Input`] for one command.
+    pub fn input_to(command_id: impl Into<String>, data: impl Into<String>, secret: bool) -> Self {
+        Self::Input {
+            data: data.into(),
+            secret,
+            brief: false,
+            command_id: Some(command_id.into()),
+        }
     }
 
     /// A [`Request::Interrupt`].
@@ -125,7 +157,7 @@ fn milliseconds<'de, D: serde::Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<u64>, D::Error> {
     match Option::<f64>::deserialize(deserializer)? {
-        Some(number) if number < 0.0 => Err(serde::de::Error::custom("`timeoutMs` is negative")),
+        Some(number) if number < 0.0 => Err(serde::de::Error::custom("a time-out is negative")),
         number => Ok(number.map(|number| number.ceil() as u64)),
     }
 }
@@ -218,8 +250,8 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
             .is_some_and(|size| (1..=65_535).contains(&size))
     };
     let own: &[&str] = match message["type"].as_str() {
-        Some("command") => &["command", "commandId", "timeoutMs"],
-        Some("input") => &["data", "secret"],
+        Some("command") => &["command", "commandId", "timeoutMs", "queueTimeoutMs"],
+        Some("input") => &["data", "secret", "brief", "commandId"],
         Some("interrupt") => &["commandId"],
         Some("resize") => &["cols", "rows"],
         _ => &[],
@@ -228,9 +260,12 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
         let value = message.get(field)?;
         let (fits, shape) = match field {
             "cols" | "rows" => (is_size(value), "a whole number from 1 to 65535"),
-            "timeoutMs" => (value.is_number() || value.is_null(), "a number"),
+            "timeoutMs" | "queueTimeoutMs" => (
+                value.as_f64().map_or(value.is_null(), |ms| ms >= 0.0),
+                "a number, and not negative",
+            ),
             "commandId" => (value.is_string() || value.is_null(), "a string"),
-            "secret" => (value.is_boolean() || value.is_null(), "true or false"),
+            "secret" | "brief" => (value.is_boolean() || value.is_null(), "true or false"),
             _ => (value.is_string(), "a string"),
         };
         (!fits).then(|| format!("`{field}` must be {shape}"))
@@ -277,10 +312,31 @@ pub enum Reply {
         command_id: String,
         /// Its exit code; 128+*n* for signal *n*.
         exit_code: i32,
-        /// How long it ran.
+        /// From when it was typed until its end was read, rounded up.
         duration_ms: u64,
         /// The shell's last known folder.
         cwd: String,
+        /// It was sent Ctrl-C or a harder means.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        interrupted: bool,
+        /// A program of it was killed, but the shell may have gone on with the rest.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        rest_may_have_run: bool,
+        /// The interrupt may have discarded some of its output.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        output_may_be_missing: bool,
     },
     /// A command waits for input.
     #[non_exhaustive]
@@ -354,9 +410,13 @@ pub enum ErrorCode {
     UnknownStatus,
     /// The shell is gone, and nothing told its status. This stands for `exit`.
     ShellLost,
+    /// The command waited too long for its turn, and will never run.
+    QueueTimeout = 16,
+    /// The input was not typed, because what it was meant for is not running.
+    NotRunning,
     /// Any other cause; also what a code from a later version reads as.
     #[serde(other)]
-    Other,
+    Other = 15,
 }
 
 impl ServerMessage {

@@ -119,10 +119,12 @@ pub enum Event {
         id: CommandId,
         /// How it ended; unknown if it replaced the shell, as `exec sh` does.
         status: Status,
-        /// How long it ran.
+        /// From when it was typed until its end was read.
         duration: Duration,
         /// The shell's folder afterwards, if the shell lived to tell.
         cwd: Option<PathBuf>,
+        /// Present if it was sent Ctrl-C or a harder means.
+        interruption: Option<Interruption>,
     },
     /// A command will never have a status.
     #[non_exhaustive]
@@ -146,6 +148,18 @@ pub enum Event {
         /// The old shell's last known folder.
         cwd: Option<PathBuf>,
     },
+}
+
+/// What an interrupt has done to a command, whose status alone may hide that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Interruption {
+    /// It took more than Ctrl-C, or the end of its output went. Even with 0 it has not succeeded.
+    pub is_cut_short: bool,
+    /// A program was killed, but the shell may have gone on with the rest of the command.
+    pub rest_may_have_run: bool,
+    /// Its terminal drops pending output at Ctrl-C.
+    pub output_may_be_missing: bool,
 }
 
 /// What a waiting program asks.
@@ -192,6 +206,19 @@ pub enum Failure {
     /// It may have run, even if no output and no start were seen.
     #[error("the connection to the shell ended after the command was sent; its status is unknown")]
     Lost,
+    /// It [waited in the queue](super::Command::queue_timeout) for too long, and will never run.
+    #[error(
+        "the command did not run: it waited {waited:.1?} behind {holder}, which holds the shell"
+    )]
+    #[non_exhaustive]
+    QueueTimedOut {
+        /// How long it waited.
+        waited: Duration,
+        /// The command that holds the shell, if one does.
+        behind: Option<CommandId>,
+        /// What holds the shell, in words for people.
+        holder: String,
+    },
     /// The shell's dialect cannot take it.
     #[error(transparent)]
     Unsendable(WrapError),
@@ -260,6 +287,9 @@ pub enum Refusal {
     /// The request is about a command that has ended, or whose turn has not come.
     #[error("command {0} is not running")]
     NotRunning(CommandId),
+    /// The shell is at its prompt, and would run the secret as a command.
+    #[error("nothing is running that could read a secret")]
+    NothingAsks,
 }
 
 /// What only an adapter on the shell's own machine can do. A session asks for these only if its
@@ -292,7 +322,8 @@ pub enum Action {
         /// The signal.
         signal: Signal,
         /// Whether a command runs, which owns what has joined the shell's own process group since
-        /// [`NoteJobs`](Self::NoteJobs). If not, only another group in front may be signalled.
+        /// [`NoteJobs`](Self::NoteJobs). If not, only another group may be signalled: one in front,
+        /// or one that was in front at [`InterruptShell`](Self::InterruptShell) and whose leader lives.
         has_command: bool,
     },
     /// Send SIGINT to the shell's process group.
@@ -306,6 +337,8 @@ pub enum Action {
     DiscardInput {
         /// The shell's process id.
         shell: u32,
+        /// If not, do so only while the terminal turns Ctrl-C into a signal.
+        always: bool,
     },
     /// Start the program again, then call [`handle_restart`](super::Session::handle_restart), or
     /// [`handle_eof`](super::Session::handle_eof) if that fails.

@@ -15,6 +15,7 @@ pub struct Options {
     pub(crate) interrupt_grace: Duration,
     pub(crate) silence: Duration,
     pub(crate) queue_limit: usize,
+    pub(crate) queue_timeout: Option<Duration>,
     pub(crate) capture_limit: usize,
     pub(crate) watched: bool,
     pub(crate) shell_integration: bool,
@@ -30,6 +31,7 @@ impl Default for Options {
             interrupt_grace: Duration::from_secs(2),
             silence: Duration::from_secs(10),
             queue_limit: 1024,
+            queue_timeout: None,
             capture_limit: 4 << 20,
             watched: false,
             shell_integration: false,
@@ -81,6 +83,12 @@ impl Options {
         self
     }
 
+    /// The [queue time-out](Command::queue_timeout) of a command that sets none.
+    pub fn queue_timeout(mut self, timeout: Duration) -> Self {
+        self.queue_timeout = Some(timeout);
+        self
+    }
+
     /// How many bytes of each output stream a shell keeps in a command's result: half from the
     /// start and half from the end. Default: 4 MiB.
     pub fn capture_limit(mut self, bytes: usize) -> Self {
@@ -125,6 +133,8 @@ pub struct Link {
     pub(crate) answers_queries: bool,
     pub(crate) tells_status: bool,
     pub(crate) carries_signals: bool,
+    /// The adapter is known to run timers, so the first probe can wait for a prompt.
+    pub(crate) is_timed: bool,
 }
 
 impl Link {
@@ -202,6 +212,7 @@ impl fmt::Display for CommandId {
 pub struct Command {
     pub(crate) text: Vec<u8>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) queue_timeout: Option<Duration>,
     pub(crate) subshell: bool,
     pub(crate) interrupt_on_timeout: bool,
     pub(crate) inside: Option<CommandId>,
@@ -213,6 +224,7 @@ impl Command {
         Self {
             text: text.as_ref().to_vec(),
             timeout: None,
+            queue_timeout: None,
             subshell: false,
             interrupt_on_timeout: false,
             inside: None,
@@ -223,6 +235,14 @@ impl Command {
     /// waits behind one that has timed out, or behind something a person runs, it counts too.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// How long it may wait for its turn. It then [fails](super::Failure::QueueTimedOut), and never
+    /// runs. By default only the wait behind a command that has timed out is limited: to the
+    /// session's time-out, but to no less than 30 seconds and no more than 5 minutes.
+    pub fn queue_timeout(mut self, timeout: Duration) -> Self {
+        self.queue_timeout = Some(timeout);
         self
     }
 
@@ -258,11 +278,28 @@ impl fmt::Debug for Command {
 
 /// Input that must appear in no event, capture or log. Its `Debug` output hides it.
 #[derive(Clone)]
-pub struct Secret(pub(crate) Vec<u8>);
+pub struct Secret {
+    pub(super) text: Vec<u8>,
+    pub(super) is_brief: bool,
+}
+
+impl Secret {
+    /// A secret that is hidden only until its command or its login ends. It is for a password that
+    /// is also an ordinary word, such as the user's name.
+    pub fn brief(text: impl AsRef<[u8]>) -> Self {
+        Self {
+            is_brief: true,
+            ..Self::from(text)
+        }
+    }
+}
 
 impl<T: AsRef<[u8]>> From<T> for Secret {
     fn from(text: T) -> Self {
-        Self(text.as_ref().to_vec())
+        Self {
+            text: text.as_ref().to_vec(),
+            is_brief: false,
+        }
     }
 }
 

@@ -2,20 +2,15 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use bytes::Bytes;
-use regex::Regex;
 
-use super::debris::around_debris;
-use super::{CommandId, Event, Refusal, Stream};
+use super::{CommandId, Event, Refusal, Secret, Stream};
 use crate::filter::LineEnds;
-use crate::filter::redact::Redactor;
+use crate::filter::debris::around_debris;
+use crate::filter::redact::{MAX_SECRETS, Redactor, Secrets};
 use crate::marker::{Format, path_from_bytes};
-
-/// Enough of the latest output for a prompt or an error message.
-const TAIL: usize = 400;
-const MAX_SECRETS: usize = 64 * 1024;
+use crate::output::tail::Tail;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Label {
@@ -39,9 +34,8 @@ pub(super) struct Outlet {
     opening: Bytes,
     events: VecDeque<Event>,
     lanes: [Lane; 2],
-    /// Longest first.
-    secrets: Vec<Vec<u8>>,
-    tail: Vec<u8>,
+    secrets: Secrets,
+    tail: Tail,
 }
 
 impl Outlet {
@@ -62,27 +56,18 @@ impl Outlet {
         self.events.push_back(event);
     }
 
-    /// Hides each line of `secret` from now on, as typed and as a terminal echoes it.
-    pub(super) fn hide(&mut self, secret: &[u8]) -> Result<(), Refusal> {
-        let mut secrets = self.secrets.clone();
-        for line in secret.split(|byte| matches!(byte, b'\r' | b'\n')) {
-            let echoed = line.iter().flat_map(|&byte| match byte {
-                b'\t' | 0x20.. => vec![byte],
-                control => vec![b'^', control ^ 0x40],
-            });
-            secrets.extend([echoed.collect(), line.to_vec()]);
-        }
-        secrets.retain(|secret| !secret.is_empty());
-        secrets.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        secrets.dedup();
-        if secrets.iter().map(Vec::len).sum::<usize>() > MAX_SECRETS {
-            return Err(Refusal::TooLarge {
-                what: "the session's secrets",
-                limit: MAX_SECRETS,
-            });
-        }
-        self.secrets = secrets;
-        Ok(())
+    pub(super) fn hide(&mut self, secret: &Secret) -> Result<(), Refusal> {
+        let is_added = self.secrets.add(&secret.text, secret.is_brief);
+        is_added.then_some(()).ok_or(Refusal::TooLarge {
+            what: "the session's secrets",
+            limit: MAX_SECRETS,
+        })
+    }
+
+    pub(super) fn forget_brief_secrets(&mut self) {
+        self.flush_redactor(Stream::Stdout);
+        self.flush_redactor(Stream::Stderr);
+        self.secrets.forget_brief();
     }
 
     #[inline]
@@ -98,7 +83,7 @@ impl Outlet {
 
     #[inline]
     fn redact(&mut self, label: Label, stream: Stream, bytes: Bytes) {
-        if self.secrets.is_empty() {
+        if self.secrets.all().is_empty() {
             return self.emit(label, stream, bytes);
         }
         if self.lanes[stream as usize].held != Some(label) {
@@ -106,7 +91,7 @@ impl Outlet {
         }
         let lane = &mut self.lanes[stream as usize];
         lane.held = Some(label);
-        let safe = lane.redactor.redact(&self.secrets, &bytes, false);
+        let safe = lane.redactor.redact(self.secrets.all(), &bytes, false);
         self.emit(label, stream, safe.into());
     }
 
@@ -141,12 +126,12 @@ impl Outlet {
     }
 
     pub(super) fn without_secrets(&self, bytes: &[u8]) -> Vec<u8> {
-        Redactor::default().redact(&self.secrets, bytes, true)
+        Redactor::default().redact(self.secrets.all(), bytes, true)
     }
 
     /// A folder as an event may name it.
     pub(super) fn folder(&self, cwd: PathBuf) -> PathBuf {
-        if self.secrets.is_empty() {
+        if self.secrets.all().is_empty() {
             return cwd;
         }
         let name = self.without_secrets(cwd.as_os_str().as_encoded_bytes());
@@ -154,7 +139,7 @@ impl Outlet {
     }
 
     /// The end of what has been printed since [`forget_tail`](Self::forget_tail), echo aside.
-    pub(super) fn tail(&self) -> &[u8] {
+    pub(super) fn tail(&self) -> &Tail {
         &self.tail
     }
 
@@ -165,7 +150,7 @@ impl Outlet {
     fn flush_redactor(&mut self, stream: Stream) {
         let lane = &mut self.lanes[stream as usize];
         if let Some(label) = lane.held.take() {
-            let rest = lane.redactor.redact(&self.secrets, &[], true);
+            let rest = lane.redactor.redact(self.secrets.all(), &[], true);
             self.emit(label, stream, rest.into());
         }
     }
@@ -180,10 +165,7 @@ impl Outlet {
             Label::Output(id) => Some(id),
             Label::Between => None,
         };
-        let kept = TAIL.saturating_sub(bytes.len()).min(self.tail.len());
-        self.tail.drain(..self.tail.len() - kept);
-        self.tail
-            .extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
+        self.tail.push(&bytes);
         if self.watched {
             let bytes = bytes.clone();
             self.push(Event::Screen { id, stream, bytes });
@@ -202,35 +184,4 @@ impl Outlet {
         }
         self.events.push_back(Event::Output { id, stream, bytes });
     }
-}
-
-/// A short stretch of output without escape sequences and control characters, but for line ends.
-pub(super) fn readable(bytes: &[u8]) -> String {
-    static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
-        let sequences = r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b]*|[ -/]*[0-~])";
-        Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))
-            .expect("a valid regex")
-    });
-    let text = String::from_utf8_lossy(bytes);
-    INVISIBLE.replace_all(&text, "").into_owned()
-}
-
-/// The end of some output, for an error message.
-pub(crate) fn excerpt(bytes: &[u8]) -> String {
-    readable(&bytes[bytes.len().saturating_sub(TAIL)..])
-        .trim()
-        .replace('\r', "")
-}
-
-/// The line that the cursor is on, as a person would read it.
-pub(super) fn last_line(bytes: &[u8]) -> String {
-    let start = memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1);
-    let line = readable(&bytes[start..]);
-    let drawn = line.rsplit('\r').find(|drawn| !drawn.is_empty());
-    drawn.unwrap_or_default().to_owned()
-}
-
-/// Whether a line ends as shells' prompts do, and as those of few other programs.
-pub(super) fn is_shell_prompt(line: &str) -> bool {
-    ["$ ", "# ", "% "].iter().any(|end| line.ends_with(end))
 }

@@ -1,10 +1,9 @@
-//! Stands in for a terminal. fish 4 stalls until it learns the terminal's attributes, and
-//! PowerShell until it learns the cursor's position.
+//! Stands in for a terminal, whose answers some shells wait for.
 
 use std::time::{Duration, Instant};
 
-use super::{Phase, State, millis};
-use crate::wrap::habits::Asks;
+use super::keyboard::Keyboard;
+use super::millis;
 
 /// How long a watcher's real terminal gets to answer first.
 const REAL_TERMINAL: Duration = millis(400);
@@ -19,6 +18,15 @@ const ANSWERS: [(&[u8], &[u8]); 3] = [
     (b"\x1b[6n", b"\x1b[1;1R"),
 ];
 
+/// Who else may answer a query.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rival {
+    Nobody,
+    /// The terminal of a person who sees it, if there really is one.
+    Watcher,
+    Link,
+}
+
 #[derive(Default)]
 pub(super) struct Queries {
     /// The last four bytes of output.
@@ -26,7 +34,7 @@ pub(super) struct Queries {
     owed: Vec<&'static [u8]>,
     due: Option<Instant>,
     /// The watcher let the last query go unanswered, so there is no use in waiting.
-    unanswered: bool,
+    is_watcher_mute: bool,
     /// The answer to a query that nothing was printed after.
     last: Option<&'static [u8]>,
     repeat_at: Option<Instant>,
@@ -36,13 +44,13 @@ pub(super) struct Queries {
 }
 
 impl Queries {
-    pub(super) fn timer(&self) -> Option<Instant> {
+    pub(super) fn deadline(&self) -> Option<Instant> {
         let answer = self.due.or(self.repeat_at);
         answer.into_iter().chain(self.awaited_until).min()
     }
 
-    /// Ctrl-C ends fish's wait for an answer, which it then takes for the next prompt's. That one's own
-    /// answer would reach the next command, unless it is typed first.
+    /// Ctrl-C ends a shell's wait for an answer, which it then takes for the next prompt's. That
+    /// one's own answer would reach the next command, unless it is typed first.
     pub(super) fn await_next(&mut self, now: Instant) {
         self.awaited_until = self.has_answered.then(|| now + EXPECTED);
     }
@@ -59,77 +67,59 @@ impl Queries {
     }
 
     pub(super) fn on_real_reply(&mut self) {
-        self.unanswered = false;
-        self.awaited_until = None;
+        (self.due, self.awaited_until, self.is_watcher_mute) = (None, None, false);
         self.owed.clear();
-        self.due = None;
     }
-}
 
-impl State {
+    /// Takes output whose queries, if any, are not the shell's.
     #[inline]
-    pub(super) fn on_possible_query(&mut self, bytes: &[u8], on_screen: bool) {
-        let dialect = match &self.phase {
-            Phase::Greeting(handshake) if handshake.is_searching() => None,
-            Phase::Greeting(handshake) => handshake.answered_by().or(self.dialect()),
-            _ => self.dialect(),
-        };
-        let may_ask = match dialect.map(|dialect| dialect.habits().asks) {
-            None | Some(Asks::Always) => true,
-            Some(Asks::AtItsPrompt) => self
-                .active
-                .as_ref()
-                .is_none_or(|active| active.started.is_none() || active.may_have_lost_its_end()),
-            Some(Asks::Never) => false,
-        };
-        (self.queries.last, self.queries.repeat_at) = (None, None);
-        if may_ask {
-            self.answer_queries(bytes, on_screen);
-        }
+    pub(super) fn pass_over(&mut self) {
+        (self.last, self.repeat_at) = (None, None);
     }
 
-    fn answer_queries(&mut self, bytes: &[u8], on_screen: bool) {
-        let queries = &mut self.queries;
+    pub(super) fn on_output(
+        &mut self,
+        now: Instant,
+        bytes: &[u8],
+        rival: Rival,
+        to: &mut Keyboard,
+    ) {
+        self.pass_over();
         for &byte in bytes {
-            queries.window.rotate_left(1);
-            queries.window[3] = byte;
-            queries.last = ANSWERS
-                .iter()
-                .find(|(query, _)| queries.window.ends_with(query))
-                .map(|&(_, answer)| answer);
-            if !self.link.answers_queries && queries.owed.len() < MAX_OWED {
-                queries.owed.extend(queries.last);
+            self.window.rotate_left(1);
+            self.window[3] = byte;
+            let mut known = ANSWERS.iter();
+            let found = known.find(|(query, _)| self.window.ends_with(query));
+            self.last = found.map(|&(_, answer)| answer);
+            if rival != Rival::Link && self.owed.len() < MAX_OWED {
+                self.owed.extend(self.last);
             }
         }
-        if queries.owed.is_empty() {
+        if self.owed.is_empty() {
             return;
         }
-        if on_screen && self.options.watched && !queries.unanswered {
-            queries.due.get_or_insert(self.now + REAL_TERMINAL);
+        if rival == Rival::Watcher && !self.is_watcher_mute {
+            self.due.get_or_insert(now + REAL_TERMINAL);
         } else {
-            self.pay_answers();
+            self.pay(to);
         }
     }
 
-    pub(super) fn on_query_timer(&mut self) {
-        if self.queries.due.is_some_and(|due| due <= self.now) {
-            self.queries.unanswered = true;
-            self.pay_answers();
+    pub(super) fn on_timer(&mut self, now: Instant, to: &mut Keyboard) {
+        if self.due.is_some_and(|due| due <= now) {
+            self.is_watcher_mute = true;
+            self.pay(to);
         }
-        let queries = &mut self.queries;
-        queries.awaited_until.take_if(|until| *until <= self.now);
-        let is_due = queries.repeat_at.take_if(|at| *at <= self.now).is_some();
-        if let Some(answer) = queries.last.filter(|_| is_due) {
-            self.keyboard.press(answer);
+        self.awaited_until.take_if(|until| *until <= now);
+        let is_due = self.repeat_at.take_if(|at| *at <= now).is_some();
+        if let Some(answer) = self.last.filter(|_| is_due) {
+            to.press(answer);
         }
     }
 
-    fn pay_answers(&mut self) {
-        (self.queries.due, self.queries.awaited_until) = (None, None);
-        self.queries.has_answered = true;
-        for answer in self.queries.owed.drain(..) {
-            self.keyboard.press(answer);
-        }
+    fn pay(&mut self, to: &mut Keyboard) {
+        (self.due, self.awaited_until, self.has_answered) = (None, None, true);
+        self.owed.drain(..).for_each(|answer| to.press(answer));
     }
 }
 

@@ -1,19 +1,22 @@
-//! Commands that wait their turn, and the clock that times them.
+//! Commands that wait their turn, and the limits on that wait.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{Action, Command, CommandId, Event, Failure, Filters, Phase, Refusal, State, after};
-use crate::wrap::reject_nul;
+use super::{Command, CommandId, Options, Refusal, after};
 
 const MAX_QUEUED_BYTES: usize = 256 << 20;
+/// The bounds of the default wait behind a command whose time is up.
+const LEAST_PATIENCE: Duration = Duration::from_secs(30);
+const MOST_PATIENCE: Duration = Duration::from_secs(300);
 
 pub(super) struct Queued {
     pub(super) id: CommandId,
     pub(super) command: Command,
-    pub(super) timed_out: bool,
+    pub(super) since: Instant,
+    pub(super) is_timed_out: bool,
     /// It is to be entered once it starts.
-    pub(super) enter: bool,
+    pub(super) enters: bool,
 }
 
 #[derive(Default)]
@@ -22,28 +25,47 @@ pub(super) struct Queue {
     bytes: usize,
     /// Only the foremost command that has not timed out is on the clock.
     clock: Option<(CommandId, Instant)>,
+    /// The first of the limits that commands have been given.
+    limit: Option<(Instant, CommandId)>,
+}
+
+impl Queued {
+    fn limit(&self) -> Option<(Instant, CommandId)> {
+        Some((after(self.since, self.command.queue_timeout?), self.id))
+    }
 }
 
 impl Queue {
-    pub(super) fn timer(&self) -> Option<Instant> {
-        self.clock.map(|(_, deadline)| deadline)
+    pub(super) fn check_room(&self, command: &Command, options: &Options) -> Result<(), Refusal> {
+        if self.entries.len() >= options.queue_limit.max(1) {
+            return Err(Refusal::QueueFull(self.entries.len()));
+        }
+        if self.bytes + command.text.len() > MAX_QUEUED_BYTES {
+            return Err(Refusal::TooLarge {
+                what: "the queued commands",
+                limit: MAX_QUEUED_BYTES,
+            });
+        }
+        Ok(())
     }
 
-    pub(super) fn set_clock(&mut self, id: CommandId, deadline: Instant) {
-        self.clock = Some((id, deadline));
-    }
-
-    pub(super) fn stop_clock(&mut self, id: CommandId) {
-        self.clock.take_if(|(timed, _)| *timed == id);
+    pub(super) fn push(&mut self, now: Instant, id: CommandId, command: Command) {
+        self.bytes += command.text.len();
+        let entry = Queued {
+            id,
+            command,
+            since: now,
+            is_timed_out: false,
+            enters: false,
+        };
+        self.limit = self.limit.into_iter().chain(entry.limit()).min();
+        self.entries.push_back(entry);
     }
 
     /// The next command for the shell that runs within `inside`.
     pub(super) fn next_for(&self, inside: Option<CommandId>) -> Option<CommandId> {
-        let found = self
-            .entries
-            .iter()
-            .find(|entry| entry.command.inside == inside);
-        found.map(|entry| entry.id)
+        let mut entries = self.entries.iter();
+        Some(entries.find(|entry| entry.command.inside == inside)?.id)
     }
 
     pub(super) fn get_mut(&mut self, id: CommandId) -> Option<&mut Queued> {
@@ -54,89 +76,53 @@ impl Queue {
         let index = self.entries.iter().position(|entry| entry.id == id)?;
         let entry = self.entries.remove(index)?;
         self.bytes -= entry.command.text.len();
-        self.stop_clock(id);
+        self.clock.take_if(|(timed, _)| *timed == id);
+        if self.limit.is_some_and(|(_, limited)| limited == id) {
+            self.limit = self.entries.iter().filter_map(Queued::limit).min();
+        }
         Some(entry)
     }
-}
 
-impl State {
-    pub(super) fn submit(&mut self, command: Command) -> Result<CommandId, Refusal> {
-        reject_nul(&command.text)?;
-        if self.queue.entries.len() >= self.options.queue_limit.max(1) {
-            return Err(Refusal::QueueFull(self.queue.entries.len()));
-        }
-        if self.queue.bytes + command.text.len() > MAX_QUEUED_BYTES {
-            return Err(Refusal::TooLarge {
-                what: "the queued commands",
-                limit: MAX_QUEUED_BYTES,
-            });
-        }
-        self.check_level(command.inside)?;
-        if let Phase::Closed { may_restart } = self.phase {
-            if !may_restart {
-                return Err(Refusal::Closed);
-            }
-            self.phase = Phase::Restarting;
-            let cwd = self.cwd.clone();
-            self.actions.push_back(Action::Restart { cwd });
-        }
-        Ok(self.enqueue(command))
-    }
-
-    pub(super) fn enqueue(&mut self, command: Command) -> CommandId {
-        let id = CommandId(self.next_number());
-        self.queue.bytes += command.text.len();
-        self.queue.entries.push_back(Queued {
-            id,
-            command,
-            timed_out: false,
-            enter: false,
-        });
-        id
-    }
-
-    /// Fails the commands that wait for the shell within `inside`.
-    pub(super) fn fail_queued(&mut self, inside: Option<CommandId>) {
-        while let Some(id) = self.queue.next_for(inside) {
-            self.queue.remove(id);
-            self.fail(id, Failure::ShellExited);
-        }
-    }
-
-    /// Puts a waiting command on the clock if nothing ahead of it is, so that none waits for ever.
+    /// The clock runs only while nothing ahead has one, so that no wait is without a deadline.
     #[inline]
-    pub(super) fn start_clock(&mut self) {
-        // Until the first shell is ready, the handshake has a time-out of its own.
-        if self.queue.clock.is_some() || self.is_starting() {
-            return;
-        }
-        if let Some(entry) = self.queue.entries.iter().find(|entry| !entry.timed_out) {
-            let timeout = entry.command.timeout.unwrap_or(self.options.timeout);
-            self.queue.clock = Some((entry.id, after(self.now, timeout)));
+    pub(super) fn run_clock(&mut self, now: Instant, runs: bool, timeout: Duration) {
+        if !runs {
+            self.clock = None;
+        } else if self.clock.is_none()
+            && let Some(entry) = self.entries.iter().find(|entry| !entry.is_timed_out)
+        {
+            self.clock = Some((
+                entry.id,
+                after(now, entry.command.timeout.unwrap_or(timeout)),
+            ));
         }
     }
 
-    pub(super) fn on_command_timer(&mut self, filters: &mut Filters) {
-        let now = self.now;
-        let Some((id, _)) = self.queue.clock.take_if(|(_, deadline)| *deadline <= now) else {
-            return;
-        };
-        let interrupt = if let Some(active) = self.active.as_mut().filter(|active| active.id == id)
-        {
-            active.timed_out = true;
-            active.interrupt_on_timeout
-        } else if let Some(entry) = self.queue.get_mut(id) {
-            entry.timed_out = true;
-            entry.command.interrupt_on_timeout
-        } else {
-            return;
-        };
-        #[cfg(feature = "tracing")]
-        tracing::warn!(id = id.0, "command timed out");
-        self.outlet.push(Event::TimedOut { id });
-        self.recover_from_remote_exec();
-        if interrupt {
-            self.interrupt(filters, id);
-        }
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.clock.map(|(_, deadline)| deadline)
+    }
+
+    /// The command on the clock has run out of time. Gives it, and whether to interrupt it.
+    pub(super) fn time_out(&mut self) -> Option<(CommandId, bool)> {
+        let (id, _) = self.clock.take()?;
+        let entry = self.get_mut(id)?;
+        entry.is_timed_out = true;
+        Some((id, entry.command.interrupt_on_timeout))
+    }
+
+    /// Which command must leave the queue first, and when, given since when the shell has been held
+    /// by a command whose time is up.
+    pub(super) fn expiry(
+        &self,
+        overdue: Option<Instant>,
+        options: &Options,
+    ) -> Option<(Instant, CommandId)> {
+        let by_default = overdue.and_then(|overdue| {
+            let mut entries = self.entries.iter();
+            let entry = entries.find(|entry| entry.command.queue_timeout.is_none())?;
+            let patience = options.timeout.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+            Some((overdue.max(entry.since) + patience, entry.id))
+        });
+        self.limit.into_iter().chain(by_default).min()
     }
 }

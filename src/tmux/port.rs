@@ -8,7 +8,7 @@ use super::watch::Watch;
 use super::{ExistingPane, NewPane};
 use crate::adapter::port::{Port, Size};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{Descriptor, Epoch, Interest, Terminal};
+use crate::sys::{Descriptor, Interest, Jobs, Terminal};
 use crate::{Result, Status, Stream};
 
 /// tmux takes no larger width or height.
@@ -20,7 +20,7 @@ pub(crate) struct PanePort {
     keeps_output: bool,
     /// The session has been told which process the shell is.
     is_linked: bool,
-    epoch: Epoch,
+    jobs: Jobs,
     /// A discard of input and the signals behind it, while keys may still be within tmux.
     held: Vec<Action>,
 }
@@ -38,7 +38,7 @@ impl PanePort {
             keeps_output: !watched,
             pace: Pace::default(),
             is_linked: false,
-            epoch: Epoch::default(),
+            jobs: Jobs::default(),
             held: Vec::new(),
         })
     }
@@ -49,7 +49,7 @@ impl PanePort {
             keeps_output: false,
             pace: Pace::default(),
             is_linked: false,
-            epoch: Epoch::default(),
+            jobs: Jobs::default(),
             held: Vec::new(),
         })
     }
@@ -59,7 +59,7 @@ impl PanePort {
             master: None,
             device: &self.watch.pane()?.device,
             leader: self.watch.leader()?,
-            epoch: &mut self.epoch,
+            jobs: &mut self.jobs,
         };
         terminal.act(action)
     }

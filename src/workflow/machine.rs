@@ -259,8 +259,11 @@ impl Machine {
             },
         };
         let verdict = match &outcome {
-            Some(outcome) if outcome.success() => Verdict::Succeeded,
             Some(outcome) if outcome.timed_out() => Verdict::TimedOut,
+            Some(outcome) if outcome.interrupted() && self.cancel.is_requested() => {
+                Verdict::Cancelled
+            }
+            Some(outcome) if outcome.success() => Verdict::Succeeded,
             _ if self.cancel.is_requested() => Verdict::Cancelled,
             _ => Verdict::Failed,
         };

@@ -78,7 +78,7 @@ pub enum Verdict {
     Failed,
     /// Its time ran out.
     TimedOut,
-    /// The run was cancelled while it had its turn, and it did not succeed.
+    /// The run was cancelled before it had finished, whatever status it then gave.
     Cancelled,
     /// It was never given to the shell.
     Skipped,

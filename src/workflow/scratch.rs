@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use memchr::memmem;
 
+use crate::marker::{hex_byte, path_from_bytes};
 use crate::output::PlainText;
 use crate::wrap::Dialect;
 use crate::{Command, Outcome, Result};
@@ -16,7 +17,7 @@ const SCRIPT: &str = include_str!("scratch.sh");
 /// Not the shell's own time-out, which may be meant for quick steps.
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of a command's last output is searched for its answer.
-const MAX_PRINTED: usize = 16 * 1024;
+const MAX_PRINTED: usize = 32 * 1024;
 
 /// What went wrong with a [scratch folder](super::Workflow::scratch_folder).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -111,8 +112,9 @@ impl Scratch {
     }
 
     pub(super) fn on_located(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
-        let earlier = result.as_ref().ok().and_then(Outcome::cwd);
-        let parent = self.answer().map(path).filter(|parent| parent.has_root());
+        let earlier = result.as_ref().ok().and_then(Outcome::true_cwd);
+        let parent = self.answer().map(|hex| path_from_bytes(from_hex(hex)));
+        let parent = parent.filter(|parent| parent.has_root());
         let (Some(parent), Some(earlier)) = (parent, earlier) else {
             let cause = self.cause(result);
             return Err(ScratchError::NotMade { cause });
@@ -131,7 +133,7 @@ impl Scratch {
 
     pub(super) fn on_made(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
         self.is_local = self.folder.is_dir();
-        let cwd = result.as_ref().ok().and_then(Outcome::cwd);
+        let cwd = result.as_ref().ok().and_then(Outcome::true_cwd);
         let cause = self.cause(result);
         self.printed.clear();
         match cwd {
@@ -144,7 +146,7 @@ impl Scratch {
         if self.answer().is_none() {
             return self.remove_without_shell(self.cause(result));
         }
-        match result.as_ref().ok().and_then(Outcome::cwd) {
+        match result.as_ref().ok().and_then(Outcome::true_cwd) {
             Some(cwd) if cwd != self.earlier => {
                 let folder = self.earlier.clone();
                 Err(ScratchError::NotReturned { folder })
@@ -217,9 +219,10 @@ fn quote(path: &Path, dialect: Dialect) -> Vec<u8> {
     quoted
 }
 
-fn path(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    return String::from_utf8_lossy(bytes).into_owned().into();
+/// Reads what `od` prints.
+fn from_hex(digits: &[u8]) -> Vec<u8> {
+    digits
+        .split(u8::is_ascii_whitespace)
+        .filter_map(hex_byte)
+        .collect()
 }

@@ -22,7 +22,8 @@ watch() {
 
 name=$2 folder=$3
 case $1 in
-locate) cd "${TMPDIR:-/tmp}" && answer "$PWD" ;;
+# In hexadecimal, since a secret would be taken out of the name.
+locate) cd "${TMPDIR:-/tmp}" && answer "$(printf %s "$PWD" | od -An -v -tx1)" ;;
 make) mkdir -m 700 "$folder" && cd / && { watch & } ;;
 remove) remove && answer removed ;;
 esac

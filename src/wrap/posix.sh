@@ -108,7 +108,7 @@ __exitmark_is_complete() {
 __exitmark_compose() {
     case $1$- in s*e*) __exitmark_options=e$__exitmark_options ;; esac
     \set -- "$1" "${__exitmark_options:+\\set -$__exitmark_options; }__exitmark_resume"
-    __exitmark_code="{ $2 $__exitmark_last && \\:; } 2>/dev/null$__exitmark_nl"
+    __exitmark_code="{ ${__exitmark_mend-}$2 $__exitmark_last && \\:; } 2>/dev/null$__exitmark_nl" __exitmark_mend=''
     case $1 in
     s)
         # A failing subshell must not trip this shell's errexit.
@@ -159,7 +159,7 @@ __exitmark_assign() {
     if (\unset "$1") 2>/dev/null; then \eval "$1=\$2"; fi
 }
 
-# session/debris.rs knows these two texts.
+# filter/debris.rs knows these two texts.
 __exitmark_hook() {
     case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;
@@ -177,6 +177,8 @@ __exitmark_sync_() {
         case ${3-} in stopped) \command kill -KILL %% || \: ;; esac
         # These shells may leave the terminal as a killed program had set it.
         case ${3-} in ?*) \command -p stty icanon echo isig icrnl || \: ;; esac
+        # After SIGINT within a pipeline, ksh93 waits for no program until it has run another.
+        case ${3-}/${KSH_VERSION-} in ?*/Version*) __exitmark_mend='\: | \:; ' ;; esac
         __exitmark_say "$2;S;?;"
         ;;
     esac

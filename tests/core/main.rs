@@ -1,8 +1,11 @@
 //! The sans-IO core, with no process and no real clock.
 
 mod filter;
+mod guesses;
+mod model;
 mod output;
 mod parser;
+mod properties;
 mod reference;
 mod session;
 mod simulation;

@@ -156,7 +156,10 @@ fn a_local_interrupt_escalates_by_signals() {
     shell.pass(1999);
     assert_eq!((shell.typed().as_str(), shell.signals.len()), ("\x03", 0));
     shell.pass(6001);
-    assert_eq!(shell.signals, ["SIGTERM", "SIGKILL", "shell", "SIGKILL"]);
+    assert_eq!(
+        shell.signals,
+        ["shell", "SIGTERM", "shell", "SIGKILL", "shell", "SIGKILL"]
+    );
     assert_eq!(
         (shell.events(), shell.typed()),
         (vec!["2 unstoppable".into()], String::new())
@@ -375,6 +378,7 @@ fn an_interrupt_takes_back_a_remote_prompt_that_has_lost_its_marker() {
 fn a_secret_is_kept_out_of_a_folder_that_the_shell_reports() {
     let options = Options::new().shell_integration(true);
     let mut shell = Simulation::new(options, Link::new()).ready("tty");
+    shell.start("ask");
     shell.session.send_secret(shell.now, "hunter2").unwrap();
     shell.print("\x1b]7;file:///tmp/hunter2\x07");
     let events: Vec<_> = std::iter::from_fn(|| shell.session.poll_event()).collect();
@@ -483,7 +487,7 @@ fn a_prompt_hook_that_a_second_ctrl_c_cut_short_is_run_again() {
         ("sleep 9", &["\x03"], "^C", ""),
         ("node; ask", &["\x03", "\x03", "y"], "", ""),
         ("node; ask", &twice, "Go on? ", ""),
-        ("node; read v", &twice, "", ""),
+        ("cargo test read_config", &twice, "^C", "\x03"),
     ] {
         let mut shell = Simulation::local();
         shell.start(command);
@@ -496,6 +500,95 @@ fn a_prompt_hook_that_a_second_ctrl_c_cut_short_is_run_again() {
         (seen.is_shell, seen.reading) = (true, Some(true));
         shell.pass(5000);
         assert_eq!(shell.typed(), nudge, "{command} {keys:?} {printed}");
+    }
+}
+
+#[test]
+fn a_program_that_outlives_one_ctrl_c_leaves_a_later_read_alone() {
+    let mut shell = Simulation::local();
+    shell.start("node; read v");
+    for _ in 0..2 {
+        shell.pass(400);
+        shell.session.send(shell.now, b"\x03").unwrap();
+    }
+    shell.typed();
+    let seen = shell.foreground.as_mut().unwrap();
+    (seen.is_shell, seen.reading) = (true, Some(true));
+    shell.pass(5000);
+    assert_eq!(
+        (shell.typed().as_str(), shell.events()),
+        ("", vec!["asks \"\" true".into()])
+    );
+}
+
+#[test]
+fn the_wait_behind_a_command_whose_time_is_up_is_finite() {
+    let mut shell = Simulation::local();
+    shell.start(Command::new("serve").timeout(Duration::from_secs(1000)));
+    for _ in 0..2 {
+        shell.submit(Command::new("next").timeout(Duration::MAX));
+    }
+    shell.pass(1_299_999);
+    assert_eq!(shell.events(), ["2 timed out"]);
+    shell.pass(1);
+    let failure = r#"QueueTimedOut { waited: 1300s, behind: Some(CommandId(2)), holder: "command 2 (\"serve\")" }"#;
+    assert_eq!(
+        shell.events(),
+        [format!("3 {failure}"), format!("4 {failure}")]
+    );
+    shell.mark("2;E;0;/");
+    assert_eq!(shell.typed(), "");
+}
+
+#[test]
+fn an_interrupt_escalates_only_while_output_is_read() {
+    let mut shell = Simulation::local();
+    let id = shell.start("yes");
+    shell.pass(1000);
+    shell.session.handle_backlog(shell.now, true);
+    shell.session.interrupt(shell.now, id);
+    shell.pass(60_000);
+    shell.session.handle_backlog(shell.now, false);
+    shell.pass(1900);
+    assert_eq!((shell.typed().as_str(), shell.signals.len()), ("\x03", 0));
+    // A reader that is only slow does not put it off for ever.
+    for _ in 0..20 {
+        shell.session.handle_backlog(shell.now, true);
+        shell.pass(500);
+        shell.session.handle_backlog(shell.now, false);
+        shell.pass(0);
+    }
+    assert_eq!(shell.signals, ["shell", "SIGTERM"]);
+}
+
+#[test]
+fn a_query_that_nobody_answers_makes_no_timer_spin() {
+    let mut shell = Simulation::new(Options::new().watched(true), Link::new());
+    shell.mark("1;H;0;fish,tty,7,0");
+    shell.print("\x1b[0c");
+    shell.mark("1;R;?;/");
+    shell.pass(1000);
+    shell.session.send(shell.now, b"\x03").unwrap();
+    shell.submit("next");
+    shell.pass(0);
+    shell.mark("3;S;?;");
+    shell.mark("1;P;0;/");
+    shell.print("> ");
+    shell.pass(1000);
+    assert!(shell.typed().contains("next"));
+}
+
+#[test]
+fn a_remote_secret_waits_for_a_question_or_a_pause() {
+    for (printed, typed) in [("Token: ", "hunter2\r"), ("", "")] {
+        let mut shell = Simulation::remote();
+        shell.start("ask");
+        shell.print(printed);
+        shell.session.send_secret(shell.now, "hunter2").unwrap();
+        shell.pass(1000);
+        shell.mark("2;E;1;/");
+        shell.pass(60_000);
+        assert_eq!(shell.typed(), typed);
     }
 }
 

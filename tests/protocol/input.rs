@@ -65,3 +65,47 @@ fn pipes_refuse_input_and_ignore_resize() {
         assert_eq!(serve.run("ls"), "");
     }
 }
+
+#[test]
+fn input_for_what_has_ended_is_refused() {
+    let mut serve = Serve::start(BASH);
+    serve.command("old", "true");
+    assert_eq!(serve.exit_code("old"), 0);
+    serve.send(json!({"type": "input", "data": "hunter2", "secret": true}));
+    serve.expect_error("not-running", None);
+    serve.command("new", "read v");
+    serve.command("queued", "echo $v");
+    for id in ["old", "queued"] {
+        serve.send(json!({"type": "input", "data": "wrong\r", "commandId": id}));
+        serve.expect_error("not-running", None);
+    }
+    serve.send(json!({"type": "input", "data": "right", "secret": true, "brief": true, "commandId": "new"}));
+    assert_eq!([serve.exit_code("new"), serve.exit_code("queued")], [0, 0]);
+    assert_eq!(
+        [serve.output("new"), serve.output("queued")],
+        ["[secret]\n", "right\n"]
+    );
+    assert!(!serve.run("history").contains("hunter2"));
+}
+
+#[test]
+fn a_limited_wait_and_an_interrupt_are_told() {
+    let mut serve = Serve::start(BASH);
+    serve.command("server", "sh -c 'echo u\"\"p; exec sleep 600'");
+    serve.await_text("up");
+    serve.send(
+        json!({"type": "command", "commandId": "c", "command": "touch ran", "queueTimeoutMs": 50}),
+    );
+    assert!(
+        serve
+            .expect_error("queue-timeout", Some("c"))
+            .contains("sleep 600")
+    );
+    serve.send(json!({"type": "interrupt"}));
+    let complete = serve.expect("command-complete");
+    assert_eq!(
+        (&complete["exitCode"], &complete["interrupted"]),
+        (&json!(130), &json!(true))
+    );
+    assert_eq!(serve.run("ls"), "");
+}

@@ -1,4 +1,4 @@
-//! The wire format. Clients depend on every line in `golden/`: add lines, and change none.
+//! The wire format. Clients depend on every line in `golden/`: add files, and change none.
 
 use exitmark::protocol::{ClientMessage, ErrorCode, Reply, Request, ServerMessage};
 
@@ -26,10 +26,21 @@ fn client_messages_match_the_golden_file() {
 }
 
 #[test]
-fn server_messages_match_the_golden_file() {
-    for line in include_str!("golden/server.jsonl").lines() {
-        let message: ServerMessage = serde_json::from_str(line).unwrap();
-        assert_eq!(message.to_json(), line);
+fn every_golden_line_is_read_and_written_unchanged() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/protocol/golden");
+    let files: Vec<_> = folder.read_dir().unwrap().map(Result::unwrap).collect();
+    assert!(files.len() >= 4);
+    for file in files {
+        for line in std::fs::read_to_string(file.path()).unwrap().lines() {
+            let written = if file.file_name().to_string_lossy().starts_with("client") {
+                serde_json::to_string(&ClientMessage::parse(line.as_bytes()).unwrap()).unwrap()
+            } else {
+                serde_json::from_str::<ServerMessage>(line)
+                    .unwrap()
+                    .to_json()
+            };
+            assert_eq!(written, line);
+        }
     }
 }
 

@@ -158,9 +158,9 @@ fn fish_reports_an_end_that_its_hooks_missed(name: &str) {
     say(&shell, unhook);
     let text = r#"sh -c 'trap "echo once; trap - INT" INT; echo up; while :; do sleep 0.01; done'"#;
     let mut running = shell.start(text).unwrap();
-    for cue in ["up\n", "once\n"] {
+    for (cue, presses) in [("up\n", 1), ("once\n", 2)] {
         expect(&mut running, cue);
-        running.send("\x03").unwrap();
+        (0..presses).for_each(|_| running.send("\x03").unwrap());
     }
     assert_eq!(running.wait().unwrap().status().code(), Some(130));
     assert_eq!(say(&shell, "echo next"), "next\n");

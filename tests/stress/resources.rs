@@ -68,6 +68,21 @@ fn many_commands_in_one_shell() {
 }
 
 #[test]
+fn searching_a_flood_again_and_again_takes_little_memory() {
+    alone(|| {
+        let shell = pty("bash");
+        let mut running = shell.start("yes").unwrap();
+        let line = exitmark::Regex::new("y\n").unwrap();
+        for _ in 0..count(300, 3000) {
+            let found = running.wait_for(&line, crate::shells::PATIENCE).unwrap();
+            assert!(matches!(found, exitmark::Found::Match(_)));
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        assert!(status_of("self", "VmHWM") < 60_000);
+    });
+}
+
+#[test]
 fn much_output_takes_little_memory() {
     alone(|| {
         let size = count(100_000_000, 1_000_000_000);

@@ -154,3 +154,17 @@ fn an_earlier_folder_that_has_gone_is_reported() {
     ));
     assert_eq!(home.scratch_folders(), 0);
 }
+
+#[test]
+fn a_secret_in_the_folders_names_changes_nothing() {
+    let home = Home::new();
+    let shell = home.open(SHELLS[0], Options::new());
+    let mut asking = shell.start("read v").unwrap();
+    asking.send_secret("it's").unwrap();
+    asking.wait().unwrap();
+    let report = scratch().step("fill", "touch f").run(&shell);
+    assert!(report.success(), "{report:?}");
+    assert!(!format!("{report:?}").contains("it's"));
+    shell.run("touch here").unwrap().check().unwrap();
+    assert!(home.start.join("here").exists() && names(&home.tmp).is_empty());
+}

@@ -95,6 +95,22 @@ fn a_step_that_asks_can_be_answered() {
 }
 
 #[test]
+fn a_cancelled_step_is_cancelled_whatever_its_status() {
+    let home = Home::new();
+    let shell = home.open(SHELLS[0], Options::new());
+    let polite = "sh -c 'trap \"exit 0\" INT; echo up; while :; do sleep 0.05; done'";
+    let mut run = Workflow::new().step("serve", polite).start(&shell);
+    read_until_output(&mut run);
+    run.cancel_handle().cancel();
+    let report = run.wait();
+    assert_eq!(
+        (verdicts(&report), report.steps()[0].status().code()),
+        (vec![Cancelled], Some(0))
+    );
+    assert!(report.cancelled() && !report.success());
+}
+
+#[test]
 fn cancel_interrupts_from_another_thread() {
     let home = Home::new();
     let workflow = Workflow::new()

@@ -32,7 +32,7 @@ pub(crate) use self::process::{Process, kill_members};
 #[cfg(feature = "async")]
 pub(crate) use self::reactor::Registered;
 pub(crate) use self::search::{default_shell, locate, split_words};
-pub(crate) use self::terminal::{Terminal, open_device, open_pair, set_size};
+pub(crate) use self::terminal::{Jobs, Terminal, open_device, open_pair, set_size};
 
 /// A port and its pump share it, so that it stays open while the pump sleeps on it.
 pub(crate) type Descriptor = Arc<OwnedFd>;

@@ -56,6 +56,15 @@ pub(crate) fn open_device(device: &Path) -> Option<OwnedFd> {
     rustix::fs::open(device, flags, Mode::empty()).ok()
 }
 
+/// What tells a command's processes from others on its terminal.
+#[derive(Default)]
+pub(crate) struct Jobs {
+    /// Just before the command was typed.
+    epoch: Epoch,
+    /// The group that was in front when the shell last got SIGINT. Some shells then leave it be.
+    interrupted: Option<Pid>,
+}
+
 /// A terminal, and the session that it controls.
 pub(crate) struct Terminal<'a> {
     /// The other end, if we hold it.
@@ -63,15 +72,17 @@ pub(crate) struct Terminal<'a> {
     /// The device that its programs have open.
     pub(crate) device: &'a Path,
     pub(crate) leader: Pid,
-    /// Just before the last command was typed.
-    pub(crate) epoch: &'a mut Epoch,
+    pub(crate) jobs: &'a mut Jobs,
 }
 
 impl Terminal<'_> {
-    pub(crate) fn act(self, action: &Action) -> Option<Foreground> {
+    pub(crate) fn act(mut self, action: &Action) -> Option<Foreground> {
         let within = |shell: u32| shell_within(self.leader, shell);
         match *action {
-            Action::NoteJobs { .. } => self.epoch.move_to_now(),
+            Action::NoteJobs { .. } => {
+                self.jobs.epoch.move_to_now();
+                self.jobs.interrupted = None;
+            }
             Action::Inspect { shell } => return self.inspect(within(shell)?),
             Action::SignalJob {
                 shell,
@@ -79,12 +90,18 @@ impl Terminal<'_> {
                 has_command,
             } => self.signal_job(within(shell)?, signal, has_command),
             Action::InterruptShell { shell } => {
-                signal_group(group_of(within(shell)?)?, Signal::INT)
+                let own = group_of(within(shell)?)?;
+                self.jobs.interrupted = self.front().filter(|&front| front != own);
+                signal_group(own, Signal::INT);
             }
             // Through the device: on the other end, this would drop the programs' output.
-            Action::DiscardInput { shell } => {
+            Action::DiscardInput { shell, always } => {
                 within(shell)?;
-                termios::tcflush(open_device(self.device)?, QueueSelector::IFlush).ok()?;
+                let device = open_device(self.device)?;
+                let modes = termios::tcgetattr(&device).ok()?.local_modes;
+                if always || modes.contains(LocalModes::ISIG) {
+                    termios::tcflush(device, QueueSelector::IFlush).ok()?;
+                }
             }
             Action::Restart { .. } => {}
         }
@@ -104,12 +121,15 @@ impl Terminal<'_> {
         }
     }
 
-    fn signal_job(&self, shell: Pid, which: Signal, has_command: bool) {
-        match self.front() {
+    fn signal_job(&mut self, shell: Pid, which: Signal, has_command: bool) {
+        self.jobs
+            .interrupted
+            .take_if(|leader| group_of(*leader) != Some(*leader));
+        match self.jobs.interrupted.or_else(|| self.front()) {
             Some(front) if Some(front) != group_of(shell) => signal_group(front, which),
             // The command is in the shell's own group or, if none is known to be in front, in any.
             front if has_command => {
-                let census = self.epoch.census(shell, front);
+                let census = self.jobs.epoch.census(shell, front);
                 (census.command.into_iter()).for_each(|pid| signal(pid, which));
             }
             _ => {}

@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 ///
 /// A shell prints its prompt in one write, so nothing is held back for a hook that is cut: that
 /// would delay the echo of every `$`. The parser releases a damaged marker in one piece.
-pub(super) fn around_debris<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+pub(crate) fn around_debris<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
     static HOOK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\$\{__exitmark_due:\+[ -~]{0,60}?2>/dev/null(\)|;\})\}")
             .expect("a valid regex")

@@ -1,0 +1,60 @@
+//! The latest output, as a person would read it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Enough for a prompt or an error message.
+const LENGTH: usize = 400;
+
+#[derive(Clone, Default)]
+pub(crate) struct Tail(Vec<u8>);
+
+impl Tail {
+    #[inline]
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        let kept = LENGTH.saturating_sub(bytes.len()).min(self.0.len());
+        self.0.drain(..self.0.len() - kept);
+        self.0.extend_from_slice(end(bytes));
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// The line that the cursor is on.
+    pub(crate) fn line(&self) -> String {
+        last_line(&self.0)
+    }
+}
+
+fn end(bytes: &[u8]) -> &[u8] {
+    &bytes[bytes.len().saturating_sub(LENGTH)..]
+}
+
+/// A short stretch of output without escape sequences and control characters, but for line ends.
+pub(crate) fn readable(bytes: &[u8]) -> String {
+    static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| {
+        let sequences = r"\x1b(\[[0-?]*[ -/]*[@-~]|[\]P][^\x07\x1b]*|[ -/]*[0-~])";
+        Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))
+            .expect("a valid regex")
+    });
+    let text = String::from_utf8_lossy(bytes);
+    INVISIBLE.replace_all(&text, "").into_owned()
+}
+
+/// The end of some output, for an error message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    readable(end(bytes)).trim().replace('\r', "")
+}
+
+pub(crate) fn last_line(bytes: &[u8]) -> String {
+    let start = memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1);
+    let line = readable(&bytes[start..]);
+    let drawn = line.rsplit('\r').find(|drawn| !drawn.is_empty());
+    drawn.unwrap_or_default().to_owned()
+}

@@ -1,0 +1,183 @@
+//! Every guess that a session makes, as pure functions of the evidence.
+//!
+//! A marker needs no guess. Without one, what the kernel has seen counts before the shape of the
+//! output. A command's own text is no evidence.
+
+use memchr::memmem;
+
+use super::{Foreground, Prompt};
+use crate::filter::PASTE_MODE_OFF;
+use crate::output::tail::{last_line, readable};
+use crate::wrap::Dialect;
+
+const PASTE_MODE_ON: &[u8] = b"\x1b[?2004h";
+
+/// What the last line of some output looks like.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Shape {
+    /// It ends as shells' prompts do, and as those of few other programs.
+    ShellPrompt,
+    /// It is the prompt of a shell, or of another interpreter.
+    AnyPrompt,
+    Question,
+    /// Words without the punctuation of a question.
+    Sentence,
+    Unclear,
+    Blank,
+}
+
+pub(super) fn shape(printed: &[u8]) -> Shape {
+    let line = without_echoed_keys(&last_line(printed));
+    let text = line.trim();
+    let is_edited = memmem::rfind(printed, PASTE_MODE_ON) > memmem::rfind(printed, PASTE_MODE_OFF);
+    let word = text.rsplit(' ').next().unwrap_or_default();
+    let is_percentage = word
+        .strip_suffix('%')
+        .is_some_and(|number| number.parse::<f32>().is_ok());
+    let is_symbol = |c: char| !c.is_alphanumeric() && !".,:!…%)]".contains(c);
+    if ["$ ", "# ", "% "].iter().any(|end| line.ends_with(end)) && !is_percentage {
+        Shape::ShellPrompt
+    } else if is_question(text, word, is_edited) {
+        Shape::Question
+    } else if is_edited || text.ends_with(is_symbol) && line.ends_with(' ') {
+        Shape::AnyPrompt
+    } else if text.ends_with(char::is_alphabetic) && text != word && !names_a_place(text) {
+        Shape::Sentence
+    } else if text.is_empty() {
+        Shape::Blank
+    } else {
+        Shape::Unclear
+    }
+}
+
+/// By its punctuation, which languages share. A prompt can end in a colon too, but then it names a
+/// host or a folder, and mostly has a line editor.
+fn is_question(text: &str, last_word: &str, is_edited: bool) -> bool {
+    let choices = last_word
+        .strip_prefix(['[', '('])
+        .and_then(|word| word.strip_suffix([']', ')']));
+    let is_short = |choice: &str| (1..=4).contains(&choice.chars().count());
+    let is_prompt = match is_edited {
+        true => names_a_place(text) || text.starts_with(|c: char| c.is_ascii_lowercase()),
+        false => names_a_place(text) && text == last_word,
+    };
+    choices.is_some_and(|choices| choices.contains('/') && choices.split('/').all(is_short))
+        || text.ends_with(['?', '？', '؟'])
+        || text.ends_with([':', '：']) && !is_prompt
+        || text.contains("? ") && !is_edited
+}
+
+fn names_a_place(text: &str) -> bool {
+    text.contains(['@', '~', '/'])
+}
+
+fn without_echoed_keys(text: &str) -> String {
+    text.replace("^C", "").replace(r"^\", "").replace("^Z", "")
+}
+
+/// Who will read the next line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reader {
+    Shell,
+    /// A program that has asked something.
+    Asker,
+    Nobody,
+    Unknown,
+}
+
+/// Who would read a probe. `probed` is the line at which the last one went unanswered.
+pub(super) fn reader_of_probe(printed: &[u8], seen: &Foreground, probed: &str) -> Reader {
+    let is_read = seen.reading == Some(true);
+    match shape(printed) {
+        Shape::ShellPrompt => Reader::Shell,
+        _ if seen.secret && is_read => Reader::Asker,
+        Shape::AnyPrompt => Reader::Shell,
+        _ if seen.reading == Some(false) => Reader::Nobody,
+        Shape::Question => Reader::Asker,
+        Shape::Sentence if is_read => Reader::Asker,
+        Shape::Sentence | Shape::Unclear if last_line(printed) == probed => Reader::Asker,
+        Shape::Blank if is_read && shape(printed.trim_ascii_end()) == Shape::Question => {
+            Reader::Asker
+        }
+        _ => Reader::Unknown,
+    }
+}
+
+/// The Ctrl-Cs that a command has had since any other key.
+#[derive(Clone, Copy, Default)]
+pub(super) struct CtrlCs {
+    pub(super) count: u8,
+    /// A shell's prompt was printed between two of them.
+    pub(super) has_prompted: bool,
+    /// The last met the shell as it read its terminal.
+    met_reader: bool,
+}
+
+impl CtrlCs {
+    /// With one more, given what was `printed` and `seen` since the last. A program that has
+    /// outlived the others has kept them from the shell.
+    pub(super) fn and_one(self, printed: &[u8], seen: Option<&Foreground>) -> Self {
+        let earlier = if seen.is_some_and(|seen| !seen.is_shell) {
+            0
+        } else {
+            self.count
+        };
+        Self {
+            count: earlier.saturating_add(1),
+            has_prompted: earlier > 0
+                && (self.has_prompted || shape(printed) == Shape::ShellPrompt),
+            met_reader: seen.is_some_and(|seen| seen.is_shell && seen.reading == Some(true)),
+        }
+    }
+}
+
+/// Who reads, when the kernel sees the shell's own process do so in mid-command: a shell at its
+/// prompt, or its `read`. A shell that drops its line on Ctrl-C first ends that line, and no `read`
+/// outlives a Ctrl-C in that way. `printed` is what came after the last Ctrl-C.
+pub(super) fn reader_in_command(printed: &[u8], ctrl_cs: CtrlCs) -> Reader {
+    let answer = without_echoed_keys(&readable(printed));
+    let has_dropped_line = ctrl_cs.count > 0 && answer.trim_start_matches('\r').starts_with('\n');
+    match shape(printed) {
+        Shape::Question => Reader::Asker,
+        Shape::ShellPrompt | Shape::AnyPrompt if has_dropped_line => Reader::Shell,
+        _ if has_dropped_line && ctrl_cs.met_reader => Reader::Shell,
+        Shape::ShellPrompt | Shape::Blank => Reader::Unknown,
+        _ => Reader::Asker,
+    }
+}
+
+/// Whether a shell has the terminal: the process that was `first` seen, or a shell that it became.
+pub(super) fn is_shell(first: &Foreground, seen: &Foreground) -> bool {
+    let dialect = seen.program.as_deref().and_then(Dialect::of_program);
+    seen.is_shell && (seen.image == first.image || dialect.is_some())
+}
+
+/// Whether a secret typed now would be read by a program. The shell would run it.
+pub(super) fn takes_secret(printed: &[u8], seen: &Foreground, has_command: bool) -> bool {
+    let may_be_shell = shape(printed) == Shape::ShellPrompt || seen.is_shell && !has_command;
+    seen.reading != Some(false) && (seen.secret || !may_be_shell)
+}
+
+/// The question that `printed` ends with, where the kernel cannot tell that it is one.
+pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
+    const SECRETS: [&str; 8] = [
+        "pass",
+        "contraseña",
+        "senha",
+        "wachtwoord",
+        "пароль",
+        "密码",
+        "パスワード",
+        "암호",
+    ];
+    let text = last_line(printed);
+    let lower = text.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_alphabetic());
+    let names_secret = SECRETS.iter().any(|name| lower.contains(name))
+        || words.any(|word| matches!(word, "pin" | "otp"));
+    Prompt {
+        secret: seen.secret || names_secret && lower.trim_end().ends_with([':', '：']),
+        text,
+        certain: false,
+    }
+}

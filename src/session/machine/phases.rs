@@ -1,0 +1,707 @@
+//! The phases of a session, and every transition. `docs/architecture.md` draws them.
+//!
+//! ```text
+//! Greeting ─► Idle ─┬─► Sending ─► Typed ─► Running ─► Idle
+//!                   ├────────────► Typed       └─► Entering ─► Idle, one level down
+//!                   ├─► Syncing ─► Idle
+//!                   └─► Busy ────► Idle
+//! Syncing, Typed, Running ─► Recovering ─► Idle
+//! any ─► Closed ─► Restarting ─► Greeting
+//! ```
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::{Labelling, Machine};
+use crate::marker::Marker;
+use crate::output::tail::{Tail, excerpt};
+use crate::session::barrier::{AFTER_LONG_TEXT, AFTER_SIGNAL, Barrier};
+use crate::session::guess::{self, Reader, Shape};
+use crate::session::handshake::{self, Handshake};
+use crate::session::levels::Shell;
+use crate::session::queue::Queued;
+use crate::session::stopping::{self, Means, Stopping};
+use crate::session::task::{End, Task};
+use crate::session::turn::{self, Turn};
+use crate::session::{
+    Action, Command, CommandId, Event, Failure, Foreground, HandshakeError, Link, Refusal, Stream,
+    after, log,
+};
+use crate::wrap::probe::Hello;
+use crate::wrap::{habits::Asks, reject_nul};
+use crate::{Signal, Status};
+
+pub(in crate::session) enum Phase {
+    /// Finding the first shell.
+    Greeting(Box<Handshake>),
+    /// The shell is at its prompt, as far as is known.
+    Idle,
+    /// The shell runs a line that is no command's. An unwatched one may be stopping it.
+    Busy(Option<Stopping>),
+    /// Making sure that the shell has read everything typed so far.
+    Syncing(Barrier),
+    /// A long command's last line waits until the shell has read the others. A terminal whose
+    /// reader lags would put their echo off, past the begin marker.
+    Sending(Task, Barrier, Bytes),
+    /// A command's begin marker is awaited.
+    Typed(Task),
+    Running(Task),
+    /// Finding the shell that a running command gives.
+    Entering(Task, Box<Handshake>),
+    /// Finding a shell again that has been replaced, or has lost the wrapper.
+    Recovering(Option<Task>, Box<Handshake>),
+    Closed {
+        may_restart: bool,
+    },
+    Restarting,
+}
+
+impl Machine {
+    /// Takes the phase apart. [`go`](Self::go) must follow.
+    fn take_phase(&mut self) -> Phase {
+        std::mem::replace(&mut self.phase, Phase::Idle)
+    }
+
+    fn go(&mut self, phase: Phase, cause: &str) {
+        log!(debug, phase = phase.name(), cause, "phase changed");
+        debug_assert!(phase.task().is_none() || self.levels.len() > 0, "{cause}");
+        self.phase = phase;
+    }
+
+    /// Takes every step that has become possible.
+    #[inline]
+    pub(in crate::session) fn advance(&mut self) {
+        if let Some((hello, status, number)) = self.phase.handshake().and_then(Handshake::answer) {
+            self.load(hello, status, number);
+        }
+        self.release_keys();
+        while matches!(self.phase, Phase::Idle | Phase::Busy(_)) && self.take_turn() {}
+        // Until the first shell is ready, the handshake has a time-out of its own.
+        let has_clock =
+            self.phase.is_starting() || self.phase.task().and_then(Task::deadline).is_some();
+        self.queue
+            .run_clock(self.now, !has_clock, self.options.timeout);
+    }
+
+    // Interrupts
+
+    pub(in crate::session) fn interrupt(&mut self, id: CommandId) {
+        if let Some(depth) = self.levels.depth_of(id) {
+            self.levels.leave(depth);
+            return self.interrupt_foreground();
+        }
+        let is_unsent = self.is_unsent();
+        match &mut self.phase {
+            phase if phase.task().is_none_or(|task| task.id != id) => self.cancel_waiting(id),
+            // Nothing runs without the last line.
+            Phase::Sending(..) | Phase::Typed(_) if is_unsent => {
+                self.keyboard.stop_typing();
+                self.labellings.push(Labelling::Abandon);
+                self.turn.disturb();
+                self.end_task(Err(Failure::Cancelled), "cancelled");
+            }
+            // Ctrl-C in the middle of the wrapper would leave no marker at all, so await its start.
+            Phase::Typed(task) => task.stop(after(self.now, self.options.interrupt_grace)),
+            Phase::Running(task) => task.stop(self.now),
+            Phase::Entering(..) => {
+                self.drop_handshake(|_| HandshakeError::Interrupted);
+                return self.interrupt(id);
+            }
+            // The probe's answer will end it. If none comes, the stopping begins then.
+            Phase::Recovering(Some(task), _) => task.stop(self.now),
+            _ => {}
+        }
+        self.fire_if_due(super::Timer::Stopping);
+    }
+
+    pub(in crate::session) fn interrupt_foreground(&mut self) {
+        if let Some(task) = self.phase.task() {
+            return self.interrupt(task.id);
+        }
+        let next = self.next_command().and_then(|id| self.queue.remove(id));
+        if let Some(entry) = &next {
+            self.fail(entry.id, Failure::Cancelled);
+        }
+        if next.is_none() || !matches!(self.phase, Phase::Idle) {
+            self.interrupt_stray();
+        }
+    }
+
+    fn cancel_waiting(&mut self, id: CommandId) {
+        let Some(entry) = self.queue.remove(id) else {
+            return;
+        };
+        self.fail(id, Failure::Cancelled);
+        // It waited in vain, perhaps behind a program that was started by stray input.
+        if (entry.is_timed_out || self.phase.is_held_up()) && !self.options.watched {
+            self.interrupt_stray();
+        }
+    }
+
+    /// Sends Ctrl-C to whatever keeps a shell without a command from its prompt.
+    fn interrupt_stray(&mut self) {
+        let is_free = self.phase.task().is_none() && !self.keyboard.is_typing();
+        if !is_free || self.on_terminal() != Some(true) || self.phase.is_starting() {
+            return;
+        }
+        let is_stray = self.phase.is_held_up() || self.turn.may_have_line();
+        let is_at_prompt = guess::shape(self.outlet.tail().bytes()) == Shape::ShellPrompt;
+        match self.phase {
+            Phase::Busy(Some(_)) | Phase::Recovering(..) => {}
+            // The kernel cannot tell that the prompt is back, and its marker may have been lost.
+            Phase::Busy(None) if !self.can_look() && is_at_prompt => return self.take_back(),
+            // What a person started is theirs to end.
+            _ if is_stray && self.can_look() && !self.options.watched => {
+                self.go(Phase::Busy(Some(Stopping::new(self.now))), "interrupted");
+                return self.escalate();
+            }
+            _ => {}
+        }
+        self.apply(stopping::CANCEL);
+    }
+
+    /// Tries the next means.
+    pub(super) fn escalate(&mut self) {
+        let (now, grace) = (self.now, self.options.interrupt_grace);
+        let ladder = self.shell().map(|shell| shell.ladder(&self.link));
+        let (stopping, ladder, started) = match &mut self.phase {
+            Phase::Busy(stopping) => (stopping, stopping::STRAY, None),
+            Phase::Typed(task) | Phase::Running(task) => {
+                let started = task.started();
+                (&mut task.stopping, ladder.unwrap_or_default(), started)
+            }
+            _ => return,
+        };
+        let Some(stopping) = stopping else {
+            return;
+        };
+        let is_first = !stopping.has_used_any();
+        let Some(means) = stopping.next(now, ladder, grace, started) else {
+            return self.on_every_means_failed(ladder);
+        };
+        self.apply(means);
+        if !is_first && self.on_terminal() == Some(false) {
+            // Commands cannot read it here, and it supplies an end marker that SIGINT cut off.
+            self.type_barrier(AFTER_SIGNAL);
+        }
+    }
+
+    fn on_every_means_failed(&mut self, ladder: &[Means]) {
+        // Only a shell outlives all those keys and shows such a prompt: ours, or one in its place.
+        let is_shell = guess::shape(self.outlet.tail().bytes()) == Shape::ShellPrompt;
+        match self.phase.task() {
+            None => self.go(Phase::Busy(None), "no means is left"),
+            Some(_) if ladder == stopping::REMOTE_TERMINAL && is_shell => self.recover(),
+            Some(task) => self.outlet.push(Event::Unstoppable { id: task.id }),
+        }
+    }
+
+    // From the queue to the shell
+
+    pub(in crate::session) fn submit(
+        &mut self,
+        mut command: Command,
+    ) -> Result<CommandId, Refusal> {
+        reject_nul(&command.text)?;
+        self.queue.check_room(&command, &self.options)?;
+        self.levels.check(command.inside)?;
+        if let Phase::Closed { may_restart } = self.phase {
+            may_restart.then_some(()).ok_or(Refusal::Closed)?;
+            self.go(Phase::Restarting, "a command came");
+            let cwd = self.cwd.clone();
+            self.actions.push_back(Action::Restart { cwd });
+        }
+        command.queue_timeout = command.queue_timeout.or(self.options.queue_timeout);
+        Ok(self.enqueue(command))
+    }
+
+    /// Takes one step towards typing the next command, and says whether another may follow.
+    fn take_turn(&mut self) -> bool {
+        let Some(id) = self.next_command().or_else(|| self.enqueue_exit()) else {
+            return false;
+        };
+        if matches!(self.phase, Phase::Busy(_)) || self.queries.is_awaited() {
+            return false;
+        }
+        let (is_on_screen, can_look) = (self.is_on_screen(), self.can_look());
+        match self.turn.next(self.now, is_on_screen, can_look) {
+            turn::Step::Wait => return false,
+            turn::Step::Erase => self.keyboard.press(&b"\x05\x15"[..]),
+            turn::Step::Sync => {
+                let barrier = self.type_barrier(AFTER_SIGNAL);
+                self.go(Phase::Syncing(barrier), "the shell was disturbed");
+            }
+            turn::Step::Type => {
+                if let Some(entry) = self.queue.remove(id) {
+                    self.type_command(entry);
+                }
+            }
+        }
+        true
+    }
+
+    fn type_command(&mut self, entry: Queued) {
+        let Some(shell) = self.levels.innermost() else {
+            return self.fail(entry.id, Failure::ShellExited);
+        };
+        let Queued { id, command, .. } = &entry;
+        let mut lines = match shell.wrapper.lines(id.0, &command.text, command.subshell) {
+            Ok(lines) => lines,
+            Err(error) => return self.fail(*id, Failure::Unsendable(error)),
+        };
+        // The first command may be typed before an adapter has said whether the shell is local.
+        if self.link.process.is_some() {
+            self.actions
+                .push_back(Action::NoteJobs { shell: shell.pid });
+        }
+        let is_long = lines.len() > 1 && shell.wrapper.on_terminal();
+        let last = lines.pop_if(|_| is_long);
+        for line in lines {
+            self.keyboard.type_line(line);
+        }
+        let task = Task::new(self.now, entry, self.options.timeout);
+        let shown = self.options.watched.then(|| task.text.clone());
+        self.labellings
+            .push(Labelling::Expect(task.id, shown.unwrap_or_default()));
+        self.watch.restart(self.now);
+        let phase = match last {
+            Some(last) => Phase::Sending(task, self.type_barrier(AFTER_LONG_TEXT), last.into()),
+            None => Phase::Typed(task),
+        };
+        self.go(phase, "its turn has come");
+    }
+
+    pub(super) fn on_barrier(&mut self, number: u64) {
+        self.turn.on_barrier();
+        match self.take_phase() {
+            Phase::Syncing(barrier) if barrier.is_answered_by(number) => {
+                if self.asks() == Asks::AtItsPrompt {
+                    self.queries.await_next(self.now);
+                }
+                self.go(Phase::Idle, "the barrier was answered");
+            }
+            Phase::Sending(mut task, barrier, last) if barrier.is_answered_by(number) => {
+                self.keyboard.type_line(last);
+                self.watch.restart(self.now);
+                task.on_last_line(self.now);
+                self.go(Phase::Typed(task), "the barrier was answered");
+            }
+            phase => self.phase = phase,
+        }
+    }
+
+    pub(super) fn on_barrier_timer(&mut self) {
+        match self.take_phase() {
+            Phase::Syncing(barrier) if barrier.is_hopeless() => self.recover(),
+            Phase::Syncing(barrier) => {
+                let again = self.type_barrier(barrier.next_wait());
+                self.go(Phase::Syncing(again), "the barrier went unanswered");
+            }
+            Phase::Sending(task, barrier, last) => {
+                let again = self.type_barrier(barrier.next_wait());
+                self.go(
+                    Phase::Sending(task, again, last),
+                    "the barrier went unanswered",
+                );
+            }
+            phase => self.phase = phase,
+        }
+    }
+
+    // A command's markers
+
+    pub(super) fn on_begin(&mut self, shown: &[u8]) {
+        // Its line seemed lost, but its shell was only slow.
+        if matches!(&self.phase, Phase::Recovering(Some(task), _) if task.started().is_none()) {
+            self.drop_handshake(|_| HandshakeError::Interrupted);
+        }
+        match self.take_phase() {
+            Phase::Typed(mut task) => {
+                task.on_start(self.now);
+                self.report_start(&task, shown);
+                self.run(task, "its begin marker came");
+            }
+            phase => self.phase = phase,
+        }
+    }
+
+    fn run(&mut self, task: Task, cause: &str) {
+        let phase = match task.enters {
+            true => Phase::Entering(task, self.new_handshake(self.outlet.tail().clone())),
+            false => Phase::Running(task),
+        };
+        self.go(phase, cause);
+    }
+
+    pub(super) fn on_end(&mut self, stream: Stream, marker: &Marker<'_>) {
+        let (id, status) = (CommandId(marker.number()), marker.status());
+        // Any shells that ran within the command have gone.
+        while let Some(depth) = self.levels.depth_of(id) {
+            let is_own = self.levels.len() == depth + 1;
+            self.end_shell(if is_own { status } else { Status::Unknown });
+            // Lines meant for the inner shell may be waiting for this one.
+            self.turn = Turn::default();
+            self.turn.disturb();
+        }
+        let marks_stderr = self.shell().is_some_and(Shell::marks_stderr);
+        let Some(task) = self.phase.task_mut().filter(|task| task.id == id) else {
+            return;
+        };
+        if let Some(end) = task.on_end(stream, marker, marks_stderr) {
+            if let Phase::Entering(..) = self.phase {
+                self.drop_handshake(exited(end.0));
+            }
+            self.end_task(Ok(end), "its end marker came");
+        }
+    }
+
+    /// Gives the phase's command its one ending. A recovery goes on, since its probe is out.
+    fn end_task(&mut self, ending: Result<End, Failure>, cause: &str) {
+        self.release_held(true);
+        let (task, next) = match self.take_phase() {
+            Phase::Sending(task, ..) | Phase::Typed(task) | Phase::Running(task) => {
+                (task, Phase::Idle)
+            }
+            Phase::Recovering(Some(task), handshake) => (task, Phase::Recovering(None, handshake)),
+            phase => return self.phase = phase,
+        };
+        // Some shells stop waiting for a job at SIGINT, though it lives on.
+        if task.was_signalled() && self.can_look() {
+            self.signal_job(Signal::KILL);
+        }
+        self.report_end(&task, ending);
+        self.go(next, cause);
+    }
+
+    // Lines that are no command's
+
+    pub(super) fn on_keys(&mut self, keys: &[u8]) {
+        let is_at_prompt = matches!(self.phase, Phase::Idle);
+        // What is typed after an interrupt was not meant by it.
+        let is_stopping = matches!(self.phase, Phase::Busy(Some(_)));
+        if let Some(handshake) = self.phase.handshake_mut() {
+            handshake.on_keys(self.now, keys);
+        } else if self.turn.on_keys(keys, is_at_prompt) || is_stopping {
+            self.give_way("keys were typed");
+        }
+    }
+
+    pub(super) fn give_way(&mut self, cause: &str) {
+        self.turn.disturb();
+        self.go(Phase::Busy(None), cause);
+    }
+
+    /// The prompt will not come by itself: the shell awaits the end of a quote, or has lost its hook.
+    fn take_back(&mut self) {
+        self.apply(stopping::CANCEL);
+        self.turn.on_shell_idle();
+        self.watch.restart(self.now);
+        if let Phase::Busy(_) = self.phase {
+            self.go(Phase::Idle, "the shell itself reads");
+        }
+    }
+
+    pub(super) fn on_prompt_marker(&mut self) {
+        match &self.phase {
+            Phase::Idle => {}
+            Phase::Busy(_) => self.go(Phase::Idle, "a prompt marker came"),
+            // Ctrl-C has taken the command's line.
+            Phase::Typed(task) if task.ctrl_cs().count > 0 => return self.recover(),
+            _ => return,
+        }
+        self.await_marked_prompt();
+    }
+
+    /// Takes what the kernel has seen.
+    pub(in crate::session) fn on_foreground(&mut self, seen: Foreground) {
+        if let Some(handshake) = self.phase.handshake_mut() {
+            let step = handshake.judge(self.now, &seen);
+            return self.take_step(step);
+        }
+        let Some(shell) = self.levels.innermost_mut() else {
+            return;
+        };
+        let Some(first) = shell.first_seen() else {
+            return shell.on_first_sight(seen);
+        };
+        let (is_shell, is_replaced) = (guess::is_shell(first, &seen), seen.image != first.image);
+        let is_read = self
+            .watch
+            .on_seen(self.now, &seen, self.phase.task().is_some());
+        let is_other = !seen.is_shell || is_read && !is_shell;
+        let is_shell = is_shell && is_read && !self.keyboard.is_typing();
+        match &self.phase {
+            Phase::Idle if is_shell => self.turn.on_shell_idle(),
+            Phase::Idle if is_other && self.turn.may_have_line() => self.give_way("a program runs"),
+            // It would read any further barrier.
+            Phase::Syncing(barrier) if barrier.is_overdue() && is_other => {
+                self.give_way("a program runs")
+            }
+            Phase::Busy(_) if self.asks_a_person() => {}
+            phase if phase.is_held_up() && is_shell => self.take_back(),
+            Phase::Typed(task) if is_shell && task.is_given_up() => self.recover(),
+            Phase::Running(task) if is_shell && is_replaced && task.is_given_up() => self.recover(),
+            Phase::Running(task) if is_shell && !is_replaced => {
+                let reader = guess::reader_in_command(self.outlet.tail().bytes(), task.ctrl_cs());
+                match reader {
+                    Reader::Shell | Reader::Unknown if task.may_have_lost_its_end() => self.nudge(),
+                    Reader::Shell => self.recover(),
+                    _ => self.report_question(true),
+                }
+            }
+            Phase::Running(_) if is_read => self.report_question(true),
+            _ => {}
+        }
+    }
+
+    // Handshakes
+
+    pub(super) fn greet(&mut self) {
+        let mut handshake = self.new_handshake(Tail::default());
+        let Link {
+            terminal,
+            separate_stderr,
+            is_timed,
+            ..
+        } = self.link;
+        // Without a terminal no prompt comes, and nothing asks. A bare stream may be either.
+        let listens = terminal || !separate_stderr && (self.options.watched || is_timed);
+        if !terminal && !self.options.watched {
+            handshake.hurry(self.now);
+        }
+        let step = (!listens).then(|| handshake.probe(self.now));
+        self.go(Phase::Greeting(handshake), "the program has started");
+        self.take_step(step);
+    }
+
+    pub(in crate::session) fn enter(&mut self, id: CommandId) -> Result<(), Refusal> {
+        if self.on_terminal() == Some(false) {
+            return Err(Refusal::NoTerminal);
+        }
+        match (self.queue.get_mut(id), self.phase.task_mut()) {
+            (Some(entry), _) => entry.enters = true,
+            (_, Some(task)) if task.id == id => task.enters = true,
+            _ => {
+                return self
+                    .levels
+                    .depth_of(id)
+                    .map(drop)
+                    .ok_or(Refusal::NotRunning(id));
+            }
+        }
+        match self.take_phase() {
+            Phase::Running(task) if task.id == id => {
+                self.run(task, "it is to be entered");
+                // A shell that started before now may be waiting for its terminal to answer.
+                let printed = self.outlet.tail().clone();
+                self.answer_queries(printed.bytes(), true);
+            }
+            phase => self.phase = phase,
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self) {
+        let task = match self.take_phase() {
+            Phase::Typed(task) | Phase::Running(task) => Some(task),
+            _ => None,
+        };
+        let mut handshake = self.new_handshake(Tail::default());
+        let probe = handshake.probe(self.now);
+        self.go(
+            Phase::Recovering(task, handshake),
+            "a prompt came without a marker",
+        );
+        self.take_step(Some(probe));
+    }
+
+    pub(super) fn take_step(&mut self, step: Option<handshake::Step>) {
+        let after = self.options.handshake_timeout;
+        let timed_out = |last_output: String| HandshakeError::TimedOut { after, last_output };
+        match step {
+            None => {}
+            Some(handshake::Step::Look) => self.look_for_handshake(),
+            Some(handshake::Step::Probe(number)) => self.type_probe(number),
+            Some(handshake::Step::Ask(prompt)) => self.ask(prompt),
+            Some(handshake::Step::Ready(cwd)) => self.become_ready(cwd),
+            Some(handshake::Step::GiveUp) if self.phase.is_starting() => {
+                self.drop_handshake(timed_out);
+                self.close(Status::Unknown);
+            }
+            Some(handshake::Step::GiveUp) => self.drop_handshake(timed_out),
+        }
+    }
+
+    pub(super) fn on_hello(&mut self, marker: &Marker<'_>) {
+        let Some(hello) = self
+            .phase
+            .handshake_mut()
+            .and_then(|it| it.on_hello(marker))
+        else {
+            return;
+        };
+        let is_recovering = matches!(self.phase, Phase::Recovering(..));
+        // Typed at a prompt, the probe came back as a line editor drew it, in unknown pieces.
+        if self.options.watched && hello.terminal && !is_recovering {
+            self.release_as_echo();
+        }
+        self.release_held(true);
+        // `exec` keeps the process id. Any other shell was started from ours, perhaps on another
+        // machine, and commands must not run there.
+        if is_recovering && self.shell().is_some_and(|own| own.pid != hello.pid) {
+            self.drop_handshake(|_| HandshakeError::Interrupted);
+        }
+    }
+
+    /// Loads the wrapper into a shell that has answered.
+    fn load(&mut self, hello: Hello, status: Status, number: u64) {
+        self.release_as_echo();
+        let depth = match &self.phase {
+            Phase::Entering(task, _) => {
+                self.outlet.flush(Some(task.id));
+                self.labellings.push(Labelling::Nest);
+                self.levels.len()
+            }
+            Phase::Recovering(task, _) => {
+                if let Some(ending) = task.as_ref().map(|task| task.unmarked_end(hello, status)) {
+                    self.end_task(
+                        ending.map(|status| (status, None)),
+                        "the shell has answered",
+                    );
+                }
+                self.labellings.push(Labelling::Abandon);
+                self.levels.len() - 1
+            }
+            _ => 0,
+        };
+        let shell = Shell::new(
+            hello,
+            number,
+            depth == 0,
+            (&self.options, &self.link, &self.format),
+        );
+        self.keyboard.stop_typing();
+        self.keyboard.type_line(shell.wrapper.setup());
+        if let Some(handshake) = self.phase.handshake_mut() {
+            handshake.load(shell);
+        }
+    }
+
+    fn become_ready(&mut self, cwd: Option<PathBuf>) {
+        let (outer, handshake) = match self.take_phase() {
+            Phase::Greeting(handshake) => (None, handshake),
+            Phase::Entering(task, handshake) => (Some(task), handshake),
+            Phase::Recovering(_, handshake) => (self.levels.pop(), handshake),
+            phase => return self.phase = phase,
+        };
+        if let Some(shell) = handshake.into_shell() {
+            self.levels.push(shell, outer);
+        }
+        self.report_ready(cwd);
+        self.go(Phase::Idle, "its ready marker came");
+    }
+
+    /// Ends the handshake, if there is one, and reports why unless it was a recovery.
+    fn drop_handshake(&mut self, error: impl FnOnce(String) -> HandshakeError) {
+        self.release_held(true);
+        let error = error(excerpt(self.outlet.tail().bytes()));
+        let next = match self.take_phase() {
+            Phase::Greeting(_) => {
+                self.outlet.push(Event::HandshakeFailed {
+                    inside: None,
+                    error,
+                });
+                Phase::Restarting
+            }
+            Phase::Entering(mut task, handshake) => {
+                if handshake.shell().is_some() {
+                    self.labellings.push(Labelling::Unnest(task.id));
+                }
+                task.enters = false;
+                let inside = Some(task.id);
+                self.outlet.push(Event::HandshakeFailed { inside, error });
+                Phase::Running(task)
+            }
+            Phase::Recovering(Some(task), _) => {
+                if task.is_unstoppable() {
+                    self.outlet.push(Event::Unstoppable { id: task.id });
+                }
+                match task.started() {
+                    Some(_) => Phase::Running(task),
+                    None => Phase::Typed(task),
+                }
+            }
+            Phase::Recovering(None, _) => Phase::Busy(None),
+            phase => return self.phase = phase,
+        };
+        self.keyboard.stop_typing();
+        self.turn.disturb();
+        self.go(next, "no shell has answered");
+    }
+
+    // The end of a shell
+
+    /// Takes the innermost shell away, ends what ran or waited in it, and gives its status. `seen`
+    /// is how the program that led to it ended.
+    fn end_shell(&mut self, seen: Status) -> Status {
+        let Some(shell) = self.shell() else {
+            return seen;
+        };
+        let status = shell.exit_status(&self.link, seen);
+        let may_have_run = !self.is_unsent() && shell.may_have_lost_tail(&self.link);
+        self.drop_handshake(exited(seen));
+        // A shell may answer a hang-up with 0, which says nothing of what it was running.
+        let is_told = status != Status::Unknown && !(self.is_hung_up && status.success());
+        if let Some(task) = self.phase.task_mut() {
+            let ending = match (task.take_end(), task.started()) {
+                (Some(end), _) => Ok(end),
+                (None, Some(_)) if is_told => Ok((status, None)),
+                (None, None) if !may_have_run && !task.may_have_lost_output() => {
+                    Err(Failure::ShellExited)
+                }
+                (None, _) => Err(Failure::Lost),
+            };
+            self.end_task(ending, "its shell has ended");
+        }
+        self.fail_queued();
+        self.keyboard.stop_typing();
+        let outer = self.levels.pop();
+        self.go(
+            outer.map_or(Phase::Idle, Phase::Running),
+            "the shell has ended",
+        );
+        status
+    }
+
+    pub(in crate::session) fn close(&mut self, seen: Status) {
+        if let Phase::Closed { .. } = self.phase {
+            return;
+        }
+        let may_restart =
+            self.options.restart && self.link.process.is_some() && self.levels.len() > 0;
+        if self.phase.is_starting() {
+            self.drop_handshake(exited(seen));
+        }
+        while self.levels.len() > 1 {
+            self.end_shell(Status::Unknown);
+        }
+        let own = self.end_shell(seen);
+        self.report_exit(if seen == Status::Unknown { own } else { seen });
+        self.go(Phase::Closed { may_restart }, "the link has ended");
+    }
+
+    pub(in crate::session) fn restart(&mut self, link: Link) {
+        if let Phase::Restarting = self.phase {
+            self.report_restart(link);
+            self.greet();
+        }
+    }
+}
+
+fn exited(status: Status) -> impl FnOnce(String) -> HandshakeError {
+    move |last_output: String| HandshakeError::Exited {
+        status,
+        last_output,
+    }
+}

@@ -1,0 +1,308 @@
+//! What comes from the shell, and the events that it becomes.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::{Labelling, Machine, Phase};
+use crate::Status;
+use crate::filter::{PASTE_MODE_OFF, Piece};
+use crate::marker::{Kind, Marker};
+use crate::output::tail::readable;
+use crate::parser::Integration;
+use crate::session::guess::{self, Shape};
+use crate::session::outlet::Label;
+use crate::session::queries::Rival;
+use crate::session::queue::Queued;
+use crate::session::task::{End, Task};
+use crate::session::turn::Turn;
+use crate::session::{Action, CommandId, Event, Failure, Link, Prompt, Stream, log, share};
+use crate::wrap::habits::Asks;
+
+/// How much of a command's text an error quotes.
+const QUOTED: usize = 80;
+
+impl Machine {
+    #[inline]
+    pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
+        let (label, bytes) = match piece {
+            Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
+            Piece::Between(bytes) => (Label::Between, bytes),
+            Piece::Echo(bytes) => (Label::Echo, bytes),
+            Piece::Started { marker, shown } => {
+                self.outlet.begin(stream, marker.added_returns());
+                return self.on_begin(shown);
+            }
+            Piece::Finished(marker) => return self.on_end(stream, &marker),
+            Piece::Marker(marker) => return self.on_marker(stream, &marker),
+            Piece::Integration(report) => return self.on_integration(report),
+            Piece::Foreign(_) => return,
+        };
+        if stream == Stream::Stdout && self.phase.handshake().is_some() && self.hold_output(bytes) {
+            return self.answer_queries(bytes, false);
+        }
+        self.answer_queries(bytes, label != Label::Echo);
+        self.outlet.text(label, stream, share(chunk, bytes));
+        match label {
+            Label::Output(_) => self.watch.on_output(self.now),
+            Label::Between if self.options.watched => self.on_prompt_text(bytes),
+            Label::Between | Label::Echo => {}
+        }
+    }
+
+    fn on_marker(&mut self, stream: Stream, marker: &Marker<'_>) {
+        match (marker.kind(), stream) {
+            (Kind::Hello, Stream::Stdout) => self.on_hello(marker),
+            (Kind::Ready, _) => {
+                let handshake = self.phase.handshake_mut();
+                let step = handshake.and_then(|it| it.on_ready(self.now, stream, marker));
+                self.take_step(step);
+            }
+            (Kind::Prompt, Stream::Stdout) => self.on_prompt_marker(),
+            (Kind::Sync, Stream::Stdout) => self.on_barrier(marker.number()),
+            (Kind::Exit, Stream::Stdout) => {
+                let shell = self.levels.innermost_mut();
+                shell
+                    .into_iter()
+                    .for_each(|shell| shell.on_exit_marker(marker));
+            }
+            _ => {}
+        }
+    }
+
+    fn hold_output(&mut self, bytes: &[u8]) -> bool {
+        let Some(handshake) = self.phase.handshake_mut() else {
+            return false;
+        };
+        let is_held = handshake.hold(self.now, bytes);
+        if handshake.must_release() {
+            self.release_held(true);
+        }
+        is_held
+    }
+
+    /// Labels the lines that a handshake holds; with `all`, the unfinished last one too.
+    pub(super) fn release_held(&mut self, all: bool) {
+        let task = self.phase.task().filter(|task| task.started().is_some());
+        let own = task.map_or(Label::Between, |task| Label::Output(task.id));
+        if let Some(handshake) = self.phase.handshake_mut() {
+            handshake.release(&mut self.outlet, own, all);
+        }
+    }
+
+    pub(super) fn release_as_echo(&mut self) {
+        if let Some(handshake) = self.phase.handshake_mut() {
+            handshake.release_as_echo(&mut self.outlet);
+        }
+    }
+
+    #[inline]
+    pub(super) fn answer_queries(&mut self, bytes: &[u8], is_shown: bool) {
+        let is_commands = |task: &Task| task.started().is_some() && !task.may_have_lost_its_end();
+        match (self.asks(), &self.phase) {
+            (Asks::Never, _) => return self.queries.pass_over(),
+            (Asks::AtItsPrompt, Phase::Running(task)) if is_commands(task) => {
+                return self.queries.pass_over();
+            }
+            _ => {}
+        }
+        let rival = match (self.link.answers_queries, is_shown && self.options.watched) {
+            (true, _) => Rival::Link,
+            (false, true) => Rival::Watcher,
+            (false, false) => Rival::Nobody,
+        };
+        self.queries
+            .on_output(self.now, bytes, rival, &mut self.keyboard);
+    }
+
+    pub(super) fn await_marked_prompt(&mut self) {
+        self.turn.on_prompt_marker(self.now);
+        self.watch.look_at_once(self.now);
+        self.outlet.forget_tail();
+        self.forget_brief_secrets();
+    }
+
+    fn on_prompt_text(&mut self, bytes: &[u8]) {
+        self.turn.on_prompt_text(self.now, self.outlet.tail());
+        let announces = self.dialect().is_some_and(|it| it.habits().announces_lines);
+        if matches!(self.phase, Phase::Idle) && self.turn.may_have_line() && announces {
+            let accepts = |text: &[u8]| memchr::memmem::find(text, PASTE_MODE_OFF).is_some();
+            if accepts(bytes) || accepts(self.outlet.tail().bytes()) {
+                self.give_way("the line editor has accepted a line");
+            }
+        }
+    }
+
+    /// Whether a line that a person entered has put a question to them.
+    pub(super) fn asks_a_person(&self) -> bool {
+        self.options.watched && guess::shape(self.outlet.tail().bytes()) == Shape::Question
+    }
+
+    /// Passes on what a shell says about the commands that a person types, but not about ours.
+    fn on_integration(&mut self, report: Integration) {
+        let is_free = matches!(self.phase, Phase::Idle | Phase::Busy(_));
+        let report = match report {
+            Integration::CommandStart => {
+                self.is_line_a_persons = is_free;
+                is_free.then_some(report)
+            }
+            Integration::CommandEnd(_) => {
+                std::mem::take(&mut self.is_line_a_persons).then_some(report)
+            }
+            Integration::Folder(folder) => Some(Integration::Folder(self.outlet.folder(folder))),
+            _ => Some(report),
+        };
+        report
+            .into_iter()
+            .for_each(|report| self.outlet.push(Event::Integration(report)));
+    }
+
+    /// Tells that the running command waits for input, once.
+    pub(super) fn report_question(&mut self, is_certain: bool) {
+        if self.watch.is_reported() {
+            return;
+        }
+        let seen = self.watch.seen().cloned().unwrap_or_default();
+        let mut prompt = guess::question(self.outlet.tail().bytes(), &seen);
+        if is_certain {
+            (prompt.certain, prompt.secret) = (true, seen.secret);
+        }
+        self.watch.on_report();
+        self.ask(prompt);
+    }
+
+    pub(super) fn ask(&mut self, mut prompt: Prompt) {
+        self.release_held(true);
+        prompt.text = self.quote(prompt.text.as_bytes());
+        let id = self.phase.task().map(|task| task.id);
+        self.outlet.push(Event::AwaitingInput { id, prompt });
+    }
+
+    pub(super) fn report_ready(&mut self, cwd: Option<PathBuf>) {
+        let Some(shell) = self.levels.innermost() else {
+            return;
+        };
+        let (dialect, inside) = (shell.wrapper.dialect(), self.levels.inside());
+        if self.link.process.is_some() {
+            self.actions.push_back(Action::Inspect { shell: shell.pid });
+        }
+        self.turn = Turn::default();
+        self.turn.await_prompt(self.now);
+        // A secret for the login must not reach the shell.
+        self.keyboard
+            .forget(|held| held.is_secret && held.target == inside);
+        let cwd = self.note_folder(cwd);
+        self.outlet.push(Event::Ready {
+            dialect,
+            inside,
+            cwd,
+        });
+    }
+
+    pub(super) fn report_start(&mut self, task: &Task, shown: &[u8]) {
+        log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
+        self.outlet.forget_tail();
+        self.outlet.show(shown);
+        self.outlet.push(Event::Started { id: task.id });
+        self.watch.restart(self.now);
+    }
+
+    pub(super) fn report_end(&mut self, task: &Task, ending: Result<End, Failure>) {
+        let id = task.id;
+        self.outlet.flush(Some(id));
+        self.turn.await_prompt(self.now);
+        self.watch.look_at_once(self.now);
+        let (status, cwd) = match ending {
+            Ok(end) => end,
+            Err(failure) => return self.fail(id, failure),
+        };
+        self.turn.on_status(status);
+        // A person's keys are theirs to the end; a program's answers were for this command.
+        let is_watched = self.options.watched;
+        self.keyboard
+            .forget(|held| held.target == Some(id) && (held.is_secret || !is_watched));
+        let (duration, interruption) = (task.duration(self.now), task.interruption(status));
+        log!(debug, id = id.0, %status, ?duration, "command finished");
+        let cwd = self.note_folder(cwd);
+        self.outlet.push(Event::Finished {
+            id,
+            status,
+            duration,
+            cwd,
+            interruption,
+        });
+    }
+
+    /// Keeps the true folder, and gives it as an event may name it.
+    fn note_folder(&mut self, cwd: Option<PathBuf>) -> Option<PathBuf> {
+        self.forget_brief_secrets();
+        if self.levels.len() == 1 && cwd.is_some() && cwd != self.cwd {
+            self.cwd.clone_from(&cwd);
+        }
+        let shown = self.outlet.folder(cwd.clone()?);
+        self.hidden_cwd = cwd.filter(|cwd| *cwd != shown);
+        Some(shown)
+    }
+
+    fn forget_brief_secrets(&mut self) {
+        if !self.keyboard.holds_secret() {
+            self.outlet.forget_brief_secrets();
+        }
+    }
+
+    pub(super) fn fail(&mut self, id: CommandId, failure: Failure) {
+        log!(warn, id = id.0, %failure, "command has no status");
+        self.keyboard.forget(|held| held.target == Some(id));
+        self.outlet.push(Event::Failed { id, failure });
+    }
+
+    /// Fails the commands that wait for the innermost shell.
+    pub(super) fn fail_queued(&mut self) {
+        while let Some(entry) = self.next_command().and_then(|id| self.queue.remove(id)) {
+            self.fail(entry.id, Failure::ShellExited);
+        }
+    }
+
+    pub(super) fn report_expiry(&mut self, entry: &Queued) {
+        let outer = self
+            .levels
+            .outer()
+            .filter(|outer| entry.command.inside != Some(outer.id));
+        let task = outer.or(self.phase.task());
+        let holder = match task {
+            Some(task) => {
+                let text: String = self.quote(&task.text).chars().take(QUOTED).collect();
+                format!("command {} ({text:?})", task.id)
+            }
+            None if self.phase.handshake().is_some() => "a program that has not answered".into(),
+            None => "a line that was typed by hand".into(),
+        };
+        let failure = Failure::QueueTimedOut {
+            waited: self.now - entry.since,
+            behind: task.map(|task| task.id),
+            holder,
+        };
+        self.fail(entry.id, failure);
+    }
+
+    pub(super) fn report_exit(&mut self, status: Status) {
+        self.fail_queued();
+        self.outlet.flush(None);
+        (self.keyboard, self.queries) = Default::default();
+        self.actions.clear();
+        self.outlet.push(Event::Exited { status });
+    }
+
+    pub(super) fn report_restart(&mut self, link: Link) {
+        self.labellings.push(Labelling::Reset);
+        self.link = link;
+        self.outlet.forget_tail();
+        let cwd = self.cwd.clone().map(|cwd| self.outlet.folder(cwd));
+        self.outlet.push(Event::Restarted { cwd });
+    }
+
+    /// Some text as an event or a log may hold it.
+    fn quote(&self, text: &[u8]) -> String {
+        readable(&self.outlet.without_secrets(text))
+    }
+}

@@ -1,0 +1,199 @@
+//! Every timer: when it is due, which follows from the state, and what it does.
+
+use std::time::{Duration, Instant};
+
+use super::{Machine, Phase};
+use crate::session::handshake::Handshake;
+use crate::session::stopping::Stopping;
+use crate::session::task::Task;
+use crate::session::{Action, CommandId, Event, log};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Timer {
+    /// A command has waited in the queue for as long as it may.
+    Expiry,
+    /// The time-out of the phase's command.
+    Timeout,
+    /// The time-out of a command that waits with no other time-out ahead of it.
+    QueuedTimeout,
+    /// The next means of an interrupt.
+    Stopping,
+    Handshake,
+    /// A barrier is taken to be lost.
+    Barrier,
+    /// A prompt is taken to be on the screen.
+    Drawn,
+    /// The kernel is asked who has the terminal.
+    Look,
+    /// A command may be waiting for input.
+    Silence,
+    /// Held keys may go out.
+    Keys,
+    /// A query to the terminal is answered, or no longer awaited.
+    Query,
+}
+
+/// In the order in which they fire.
+const TIMERS: [Timer; 11] = [
+    Timer::Expiry,
+    Timer::Timeout,
+    Timer::QueuedTimeout,
+    Timer::Stopping,
+    Timer::Handshake,
+    Timer::Barrier,
+    Timer::Drawn,
+    Timer::Look,
+    Timer::Silence,
+    Timer::Keys,
+    Timer::Query,
+];
+
+impl Machine {
+    #[inline(always)]
+    fn deadline(&self, timer: Timer) -> Option<Instant> {
+        match timer {
+            Timer::Expiry => self.expiry().map(|(at, _)| at),
+            Timer::Timeout => self.phase.task()?.deadline(),
+            Timer::QueuedTimeout => self.queue.deadline(),
+            Timer::Handshake => self.phase.handshake().map(Handshake::deadline),
+            Timer::Drawn => self.turn.drawn_at().filter(|_| self.awaits_prompt()),
+            Timer::Keys => self.keys_due(),
+            Timer::Query => self.queries.deadline(),
+            // With output unread, the command may have ended long ago.
+            Timer::Stopping => {
+                let is_paused = |it: &Stopping| self.backlog_since.is_some() && it.has_used_any();
+                self.phase
+                    .stopping()
+                    .filter(|it| !is_paused(it))?
+                    .deadline()
+            }
+            _ if self.backlog_since.is_some() => None,
+            Timer::Barrier => match &self.phase {
+                Phase::Syncing(barrier) | Phase::Sending(_, barrier, _) => Some(barrier.deadline()),
+                _ => None,
+            },
+            Timer::Look => self
+                .watch
+                .look_at()
+                .filter(|_| self.can_look() && self.wants_looks()),
+            Timer::Silence => self
+                .watch
+                .quiet_at(self.options.silence)
+                .filter(|_| self.heeds_silence()),
+        }
+    }
+
+    fn fire(&mut self, timer: Timer) {
+        match timer {
+            Timer::Expiry => self.expire(),
+            Timer::Timeout => {
+                let task = self.phase.task_mut().map(|task| task.time_out(self.now));
+                task.into_iter().for_each(|timed| self.on_timeout(timed));
+            }
+            Timer::QueuedTimeout => self
+                .queue
+                .time_out()
+                .into_iter()
+                .for_each(|timed| self.on_timeout(timed)),
+            Timer::Stopping => self.escalate(),
+            Timer::Handshake => {
+                let step = self.phase.handshake_mut().map(|it| it.on_timer(self.now));
+                self.take_step(step);
+            }
+            Timer::Barrier => self.on_barrier_timer(),
+            Timer::Drawn => {
+                if self.turn.on_drawn(self.outlet.tail()) {
+                    self.give_way("another line was waiting");
+                }
+            }
+            Timer::Look => self.look(),
+            Timer::Silence => self.report_question(false),
+            Timer::Keys => self.release_keys(),
+            Timer::Query => self.queries.on_timer(self.now, &mut self.keyboard),
+        }
+    }
+
+    /// A timer that has only now come to matter may have been set long ago. It is due at once.
+    pub(in crate::session) fn next_deadline(&self) -> Option<Instant> {
+        let deadlines = TIMERS.iter().filter_map(|&timer| self.deadline(timer));
+        deadlines.min().map(|at| at.max(self.now))
+    }
+
+    pub(in crate::session) fn fire_due(&mut self) {
+        TIMERS.into_iter().for_each(|timer| self.fire_if_due(timer));
+    }
+
+    pub(super) fn fire_if_due(&mut self, timer: Timer) {
+        if self.deadline(timer).is_some_and(|at| at <= self.now) {
+            self.fire(timer);
+        }
+    }
+
+    pub(in crate::session) fn on_backlog(&mut self, is_backlogged: bool) {
+        let since = std::mem::replace(&mut self.backlog_since, is_backlogged.then_some(self.now));
+        let pause = since.map_or(Duration::ZERO, |since| self.now - since);
+        if let Some(stopping) = self.phase.stopping_mut() {
+            stopping.postpone(pause);
+        }
+        self.watch.restart(self.now);
+    }
+
+    fn expiry(&self) -> Option<(Instant, CommandId)> {
+        let overdue = self.phase.task().and_then(Task::timed_out_at);
+        self.queue.expiry(overdue, &self.options)
+    }
+
+    fn expire(&mut self) {
+        while let Some((_, id)) = self.expiry().filter(|(at, _)| *at <= self.now)
+            && let Some(entry) = self.queue.remove(id)
+        {
+            self.report_expiry(&entry);
+        }
+    }
+
+    fn on_timeout(&mut self, (id, interrupts): (CommandId, bool)) {
+        log!(warn, id = id.0, "command timed out");
+        self.outlet.push(Event::TimedOut { id });
+        if interrupts {
+            self.interrupt(id);
+        }
+    }
+
+    /// Whether a command waits for an idle shell.
+    fn awaits_prompt(&self) -> bool {
+        matches!(self.phase, Phase::Idle) && self.next_command().is_some()
+    }
+
+    fn wants_looks(&self) -> bool {
+        match &self.phase {
+            Phase::Typed(_) | Phase::Running(_) => true,
+            Phase::Idle => self.turn.may_have_line() && self.awaits_prompt(),
+            Phase::Busy(_) => self.next_command().is_some() || self.keyboard.holds_secret(),
+            phase => phase.is_held_up(),
+        }
+    }
+
+    fn look(&mut self) {
+        self.watch
+            .on_look(self.now, matches!(self.phase, Phase::Idle));
+        if matches!(self.phase, Phase::Idle) && self.watch.has_looked_in_vain() {
+            self.give_way("the shell itself is at work");
+        }
+        let look = self
+            .shell()
+            .map(|shell| Action::Inspect { shell: shell.pid });
+        self.actions
+            .extend(look.filter(|look| !self.actions.contains(look)));
+    }
+
+    /// Whether silence is all there is to tell that the running command waits for input.
+    fn heeds_silence(&self) -> bool {
+        let is_unknown = match self.watch.seen() {
+            Some(seen) => seen.reading.is_none(),
+            None => !self.shows_readers(),
+        };
+        let is_running =
+            matches!(self.phase, Phase::Running(_)) && self.on_terminal() == Some(true);
+        is_running && is_unknown && !self.watch.is_reported()
+    }
+}

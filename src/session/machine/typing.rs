@@ -1,0 +1,279 @@
+//! What goes to the shell: the caller's keys, the session's own lines, and the means of an interrupt.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::{Machine, Phase};
+use crate::Signal;
+use crate::session::barrier::Barrier;
+use crate::session::guess::{self, Shape};
+use crate::session::handshake::Handshake;
+use crate::session::keyboard::{CTRL_C, Held};
+use crate::session::queries::is_terminal_reply;
+use crate::session::stopping::{CANCEL, Means};
+use crate::session::{Action, Foreground, Refusal, Secret, millis};
+use crate::wrap::habits::Asks;
+use crate::wrap::{Aftermath, probe};
+
+/// How long keys wait for a sign that their reader is there, where there may be none.
+const HOLD: Duration = millis(2000);
+
+impl Machine {
+    pub(in crate::session) fn send(&mut self, keys: &[u8]) -> Result<(), Refusal> {
+        let is_unstarted = self
+            .phase
+            .task()
+            .is_some_and(|task| task.started().is_none());
+        if keys == [CTRL_C] && (is_unstarted || self.on_terminal() == Some(false)) {
+            self.interrupt_foreground();
+            return Ok(());
+        }
+        self.check_input(keys.len())?;
+        if keys.contains(&CTRL_C) {
+            self.keyboard.forget(|held| held.is_secret);
+        }
+        if is_terminal_reply(keys) {
+            self.pass_reply(keys);
+        } else if !keys.is_empty() {
+            self.hold(Bytes::copy_from_slice(keys), false);
+        }
+        Ok(())
+    }
+
+    pub(in crate::session) fn send_secret(&mut self, secret: Secret) -> Result<(), Refusal> {
+        self.check_input(secret.text.len() + 1)?;
+        let may_be_asked = self.phase.handshake().is_some() || matches!(self.phase, Phase::Busy(_));
+        if !may_be_asked && self.input_target().is_none() {
+            return Err(Refusal::NothingAsks);
+        }
+        self.outlet.hide(&secret)?;
+        let mut line = secret.text;
+        while line.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
+        line.push(b'\r');
+        self.hold(line.into(), true);
+        // What the kernel saw earlier may no longer hold.
+        self.watch.look_at_once(self.now);
+        Ok(())
+    }
+
+    fn check_input(&self, length: usize) -> Result<(), Refusal> {
+        match (self.phase.is_closed(), self.on_terminal()) {
+            (true, _) => Err(Refusal::Closed),
+            (_, Some(false)) => Err(Refusal::NoTerminal),
+            _ => self.keyboard.check_room(length),
+        }
+    }
+
+    fn pass_reply(&mut self, reply: &[u8]) {
+        self.queries.on_real_reply();
+        self.keyboard.press(Bytes::copy_from_slice(reply));
+        // An answer that neither the shell nor a command reads is left on the next line.
+        match (self.asks(), &self.phase) {
+            (Asks::Never, _) | (Asks::AtItsPrompt, Phase::Running(_)) => self.turn.disturb(),
+            _ => {}
+        }
+    }
+
+    fn hold(&mut self, keys: Bytes, is_secret: bool) {
+        let target = self.input_target();
+        self.keyboard.hold(Held {
+            keys,
+            target,
+            is_secret,
+        });
+    }
+
+    /// From when the first held keys may be dealt with, if that is only a matter of time.
+    #[inline]
+    pub(super) fn keys_due(&self) -> Option<Instant> {
+        let held = self.keyboard.first_held()?;
+        let (now, is_watched) = (Some(self.now), self.options.watched);
+        match (&self.phase, self.phase.handshake()) {
+            (_, Some(handshake)) if handshake.is_asked() => now,
+            (_, Some(_)) if held.is_secret => None,
+            (Phase::Greeting(_), _) if held.target.is_some() && !is_watched => None,
+            (_, Some(handshake)) => handshake.takes_keys_at(),
+            _ if self.is_stale(held) => now,
+            (Phase::Running(_) | Phase::Busy(_), _) if held.is_secret => self.secret_due(),
+            (Phase::Running(_) | Phase::Busy(_), _) => now,
+            // A person may have to sort out why the shell does not take our line.
+            (Phase::Typed(_), _) if is_watched && !held.is_secret && !self.keyboard.is_typing() => {
+                self.watch.quiet_at(HOLD)
+            }
+            (Phase::Idle, _) if held.target.is_none() || held.target != self.next_command() => now,
+            _ => None,
+        }
+    }
+
+    /// Whether the shell would run these keys as a command, though they were not meant for that.
+    fn is_stale(&self, held: &Held) -> bool {
+        let has_no_reader = held.target.is_none() && !matches!(self.phase, Phase::Busy(_));
+        let is_orphan = held.is_secret && (has_no_reader || held.target != self.input_target());
+        self.on_terminal() == Some(false) || is_orphan && self.phase.handshake().is_none()
+    }
+
+    /// A secret waits for the kernel to see a reader, or else for a question or a pause.
+    fn secret_due(&self) -> Option<Instant> {
+        let (printed, has_command) = (self.outlet.tail().bytes(), self.phase.task().is_some());
+        if self.shows_readers() {
+            return guess::takes_secret(printed, self.watch.seen()?, has_command)
+                .then_some(self.now);
+        }
+        match guess::shape(printed) {
+            Shape::ShellPrompt => None,
+            Shape::Blank => self.watch.quiet_at(HOLD),
+            _ => Some(self.now),
+        }
+    }
+
+    #[inline]
+    pub(super) fn release_keys(&mut self) {
+        while self.keys_due().is_some_and(|due| due <= self.now) {
+            if let Some(held) = self
+                .keyboard
+                .take_held()
+                .filter(|held| !self.is_stale(held))
+            {
+                self.pass_keys(held.keys);
+            }
+        }
+    }
+
+    fn pass_keys(&mut self, keys: Bytes) {
+        self.on_keys(&keys);
+        if keys.first() == Some(&CTRL_C) {
+            self.discard_unread(false);
+        }
+        if keys.contains(&CTRL_C) {
+            self.note(CANCEL);
+        }
+        if let Some(task) = self.phase.task_mut().filter(|_| keys[..] != [CTRL_C]) {
+            task.on_keys(keys.ends_with(&[CTRL_C]));
+            // The question has been answered.
+            if keys.ends_with(b"\r") {
+                self.outlet.forget_tail();
+            }
+        }
+        self.turn.disturb();
+        self.watch.restart(self.now);
+        self.keyboard.press(keys);
+    }
+
+    /// Uses one means of interrupting.
+    pub(super) fn apply(&mut self, means: Means) {
+        let Some(shell) = self.shell().map(|shell| shell.pid) else {
+            return;
+        };
+        let target = self.phase.task().map(|task| task.id);
+        self.keyboard
+            .forget(|held| target.is_some() && held.target == target);
+        self.keyboard.discard_keys();
+        self.discard_unread(true);
+        self.note(means);
+        self.turn.disturb();
+        if let Means::Shell | Means::ShellAndJob(_) = means {
+            self.actions.push_back(Action::InterruptShell { shell });
+        }
+        match means {
+            Means::Cancel(keys) => self.keyboard.press(keys),
+            Means::Quit => self.keyboard.press(&b"\x1c"[..]),
+            Means::Suspend => {
+                self.keyboard.press(&b"\x1a"[..]);
+                self.turn.leave_behind(Aftermath::Stopped);
+            }
+            Means::Job(signal) | Means::ShellAndJob(signal) => self.signal_job(signal),
+            Means::Shell => {}
+        }
+    }
+
+    pub(super) fn signal_job(&mut self, signal: Signal) {
+        let Some(shell) = self.levels.innermost() else {
+            return;
+        };
+        let has_command = self.phase.task().is_some();
+        self.actions.push_back(Action::SignalJob {
+            shell: shell.pid,
+            signal,
+            has_command,
+        });
+        if shell.wrapper.on_terminal() {
+            self.turn.leave_behind(Aftermath::Killed);
+        }
+    }
+
+    /// Has a shell at its prompt run the prompt hook again.
+    pub(super) fn nudge(&mut self) {
+        let is_prompt = guess::shape(self.outlet.tail().bytes()) == Shape::ShellPrompt;
+        if let (Some(dialect), Some(task)) = (self.dialect(), self.phase.task_mut()) {
+            let keys = dialect.nudge(is_prompt || task.ctrl_cs().has_prompted);
+            task.forget_ctrl_cs();
+            self.apply(Means::Cancel(keys));
+            self.watch.restart(self.now);
+        }
+    }
+
+    /// A terminal that keeps its output at Ctrl-C keeps its input too, and the shell would run that.
+    fn discard_unread(&mut self, always: bool) {
+        let has_keys = self.phase.task().is_some_and(|task| task.has_keys());
+        let shell = self.shell().filter(|shell| has_keys && shell.is_in_sight());
+        if let Some(shell) = shell.map(|shell| shell.pid) {
+            self.keyboard.discard_keys();
+            self.actions
+                .push_back(Action::DiscardInput { shell, always });
+        }
+    }
+
+    fn note(&mut self, means: Means) {
+        self.queries.on_ctrl_c(self.now);
+        let discards = self
+            .shell()
+            .is_some_and(|shell| shell.discards_output(&self.link));
+        if let Some(task) = self.phase.task_mut() {
+            let ctrl_cs = task
+                .ctrl_cs()
+                .and_one(self.outlet.tail().bytes(), self.watch.seen());
+            task.on_means(means, ctrl_cs, discards);
+            // A shell that ignores the other keys is still known by the prompt that it showed last.
+            if !matches!(means, Means::Quit | Means::Suspend) {
+                self.outlet.forget_tail();
+            }
+        }
+    }
+
+    pub(super) fn type_barrier(&mut self, wait: Duration) -> Barrier {
+        let number = self.next_number();
+        if let Some(shell) = self.levels.innermost() {
+            self.keyboard
+                .type_line(shell.wrapper.sync(number, self.turn.take_aftermath()));
+        }
+        Barrier::new(self.now, number, wait)
+    }
+
+    pub(super) fn type_probe(&mut self, number: u64) {
+        self.release_held(false);
+        // Some line editors take only CR for Enter, and a pipe takes only LF.
+        let (erase, enter) = match self.on_terminal().or(self.link.terminal.then_some(true)) {
+            Some(true) => ("\x15", "\r"),
+            Some(false) => ("", "\n"),
+            None => ("", "\r\n"),
+        };
+        if !self.keyboard.is_typing() {
+            let line = probe::line(&self.format, number);
+            self.keyboard.type_line(format!("{erase}{line}{enter}"));
+        }
+    }
+
+    /// Asks the kernel about the program that may become a shell, if it is on a local terminal.
+    pub(super) fn look_for_handshake(&mut self) {
+        self.release_held(false);
+        let process = match self.shell() {
+            Some(shell) => shell.is_in_sight().then_some(shell.pid),
+            None => self.link.process.filter(|_| self.link.terminal),
+        };
+        match process.filter(|_| self.phase.handshake_mut().is_some_and(Handshake::may_look)) {
+            Some(shell) => self.actions.push_back(Action::Inspect { shell }),
+            None => self.on_foreground(Foreground::default()),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A command from when it is typed until it ends.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+
+use super::guess::CtrlCs;
+use super::queue::Queued;
+use super::stopping::{Means, Stopping};
+use super::{CommandId, Failure, Interruption, Stream, after};
+use crate::marker::{Kind, Marker};
+use crate::wrap::probe::Hello;
+use crate::{Signal, Status};
+
+/// A command's status, and the shell's folder after it.
+pub(super) type End = (Status, Option<PathBuf>);
+
+#[derive(Clone, Copy)]
+enum Clock {
+    Until(Instant),
+    UpSince(Instant),
+}
+
+pub(super) struct Task {
+    pub(super) id: CommandId,
+    pub(super) text: Bytes,
+    /// It is to be entered once it starts.
+    pub(super) enters: bool,
+    pub(super) stopping: Option<Stopping>,
+    clock: Clock,
+    interrupts_on_timeout: bool,
+    /// It cannot have begun before this. Its begin marker may be read much later than it began.
+    typed_at: Instant,
+    started: Option<Instant>,
+    has_keys: bool,
+    was_signalled: bool,
+    ctrl_cs: CtrlCs,
+    interruption: Option<Interruption>,
+    /// What stdout's end marker said, while stderr's may still be on its way.
+    end: Option<End>,
+    has_stderr_ended: bool,
+}
+
+impl Task {
+    pub(super) fn new(now: Instant, entry: Queued, timeout: Duration) -> Self {
+        Self {
+            id: entry.id,
+            interrupts_on_timeout: entry.command.interrupt_on_timeout,
+            enters: entry.enters,
+            stopping: None,
+            clock: match entry.is_timed_out {
+                true => Clock::UpSince(now),
+                false => Clock::Until(after(now, entry.command.timeout.unwrap_or(timeout))),
+            },
+            text: entry.command.text.into(),
+            typed_at: now,
+            started: None,
+            has_keys: false,
+            was_signalled: false,
+            ctrl_cs: CtrlCs::default(),
+            interruption: None,
+            end: None,
+            has_stderr_ended: false,
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        match self.clock {
+            Clock::Until(at) => Some(at),
+            Clock::UpSince(_) => None,
+        }
+    }
+
+    pub(super) fn timed_out_at(&self) -> Option<Instant> {
+        match self.clock {
+            Clock::Until(_) => None,
+            Clock::UpSince(at) => Some(at),
+        }
+    }
+
+    /// Gives its id, and whether it is to be interrupted.
+    pub(super) fn time_out(&mut self, now: Instant) -> (CommandId, bool) {
+        self.clock = Clock::UpSince(now);
+        (self.id, self.interrupts_on_timeout)
+    }
+
+    pub(super) fn is_unstoppable(&self) -> bool {
+        self.stopping
+            .as_ref()
+            .is_some_and(|it| it.deadline().is_none())
+    }
+
+    /// Whether its caller has stopped expecting it to end by itself.
+    pub(super) fn is_given_up(&self) -> bool {
+        self.deadline().is_none() || self.stopping.is_some()
+    }
+
+    pub(super) fn started(&self) -> Option<Instant> {
+        self.started
+    }
+
+    pub(super) fn on_last_line(&mut self, now: Instant) {
+        self.typed_at = now;
+    }
+
+    pub(super) fn on_start(&mut self, now: Instant) {
+        self.started = Some(now);
+        // By a timer, since its end may be in the same chunk.
+        self.stopping = self.stopping.take().map(|_| Stopping::new(now));
+    }
+
+    /// Begins to stop it, unless that is under way.
+    pub(super) fn stop(&mut self, at: Instant) {
+        self.enters = false;
+        if self.stopping.is_none() || self.is_unstoppable() {
+            self.stopping = Some(Stopping::new(at));
+        }
+    }
+
+    pub(super) fn was_signalled(&self) -> bool {
+        self.was_signalled
+    }
+
+    pub(super) fn has_keys(&self) -> bool {
+        self.has_keys
+    }
+
+    pub(super) fn ctrl_cs(&self) -> CtrlCs {
+        self.ctrl_cs
+    }
+
+    /// One Ctrl-C sends a shell to the prompt hook, and the next can cut that short.
+    pub(super) fn may_have_lost_its_end(&self) -> bool {
+        self.started.is_some() && self.ctrl_cs.count > 1
+    }
+
+    pub(super) fn may_have_lost_output(&self) -> bool {
+        self.interruption
+            .is_some_and(|interruption| interruption.output_may_be_missing)
+    }
+
+    pub(super) fn on_keys(&mut self, ends_with_ctrl_c: bool) {
+        self.has_keys = true;
+        if !ends_with_ctrl_c {
+            self.forget_ctrl_cs();
+        }
+    }
+
+    pub(super) fn forget_ctrl_cs(&mut self) {
+        self.ctrl_cs = CtrlCs::default();
+    }
+
+    /// Notes a means, and whether a key `discards` pending output.
+    pub(super) fn on_means(&mut self, means: Means, ctrl_cs: CtrlCs, discards: bool) {
+        self.ctrl_cs = ctrl_cs;
+        self.was_signalled |= matches!(means, Means::ShellAndJob(_));
+        let interruption = self.interruption.get_or_insert_default();
+        let is_key = !matches!(means, Means::Shell | Means::ShellAndJob(_));
+        interruption.output_may_be_missing |= is_key && discards;
+        interruption.is_cut_short |= !matches!(means, Means::Cancel(_) | Means::Shell);
+        // These reach the program alone, and its shell carries on.
+        interruption.rest_may_have_run |= matches!(means, Means::Quit | Means::Suspend);
+    }
+
+    /// Takes an end marker, and gives the status and folder once the command has ended on every stream.
+    pub(super) fn on_end(
+        &mut self,
+        stream: Stream,
+        marker: &Marker<'_>,
+        marks_stderr: bool,
+    ) -> Option<End> {
+        match stream {
+            Stream::Stdout => self.end = Some((marker.status(), marker.cwd())),
+            Stream::Stderr => self.has_stderr_ended = true,
+        }
+        // It is told at the prompt: the end marker went, and whatever was just before it.
+        if let (Kind::Prompt, Some(interruption)) = (marker.kind(), &mut self.interruption) {
+            interruption.is_cut_short |= interruption.output_may_be_missing;
+        }
+        self.end.take_if(|_| self.has_stderr_ended || !marks_stderr)
+    }
+
+    pub(super) fn take_end(&mut self) -> Option<End> {
+        self.end.take()
+    }
+
+    /// How it ended without a marker, given the answer to a later probe and the `$?` in that.
+    pub(super) fn unmarked_end(&self, hello: Hello, status: Status) -> Result<Status, Failure> {
+        match (hello.last_command == self.id.0, self.started) {
+            // A shell that dropped the command's line may have kept an older success in `$?`.
+            (true, _) if !status.success() => Ok(status),
+            (true, _) | (false, Some(_)) => Ok(Status::Unknown),
+            // It may have replaced the shell, and Ctrl-C may have taken its begin marker.
+            (false, None) if hello.last_command == 0 && self.may_have_lost_output() => {
+                Err(Failure::Lost)
+            }
+            (false, None) => Err(Failure::NotDelivered),
+        }
+    }
+
+    pub(super) fn duration(&self, now: Instant) -> Duration {
+        now.saturating_duration_since(self.typed_at)
+    }
+
+    /// What was done to it, given how it ended.
+    pub(super) fn interruption(&self, status: Status) -> Option<Interruption> {
+        let mut interruption = self.interruption?;
+        // A shell that traps SIGINT goes on, and then tells the status of what came after.
+        let deaths = [Signal::INT, Signal::TERM, Signal::KILL].map(Status::Signal);
+        let has_died = deaths.iter().any(|death| death.code() == status.code());
+        interruption.rest_may_have_run |= self.was_signalled && !has_died;
+        Some(interruption)
+    }
+}

@@ -1,0 +1,93 @@
+//! Paces the looks at a local terminal, keeps what they found, and times silence.
+
+use std::time::{Duration, Instant};
+
+use super::{Foreground, after, millis};
+
+/// The kernel has no event for a process blocking on a terminal, so it is asked at this pace, and
+/// only while a command runs or waits.
+pub(super) const PACE: Duration = millis(150);
+/// One look proves nothing: input, or an end marker, may be on its way.
+const CONFIRM: Duration = millis(40);
+/// A shell that is neither at its prompt nor behind a program for this many looks is busy itself.
+const LOOKS_FOR_PROMPT: u8 = 25;
+
+#[derive(Default)]
+pub(super) struct Watch {
+    look_at: Option<Instant>,
+    looks: u8,
+    seen: Option<Foreground>,
+    /// How many looks in a row found the terminal being read.
+    times_read: u8,
+    last_activity: Option<Instant>,
+    /// A wait for input has been reported, and goes on.
+    is_reported: bool,
+}
+
+impl Watch {
+    /// A command was typed, started, or was given input.
+    pub(super) fn restart(&mut self, now: Instant) {
+        self.look_at_once(now);
+        self.look_at = Some(now + PACE);
+    }
+
+    pub(super) fn look_at_once(&mut self, now: Instant) {
+        *self = Self {
+            look_at: Some(now),
+            last_activity: Some(now),
+            ..Self::default()
+        };
+    }
+
+    #[inline]
+    pub(super) fn on_output(&mut self, now: Instant) {
+        self.last_activity = Some(now);
+        self.is_reported = false;
+    }
+
+    pub(super) fn look_at(&self) -> Option<Instant> {
+        self.look_at
+    }
+
+    /// A look is being asked for. With `is_urgent`, only that keeps a command from being typed.
+    pub(super) fn on_look(&mut self, now: Instant, is_urgent: bool) {
+        self.look_at = Some(now + if is_urgent { CONFIRM } else { PACE });
+        self.looks = self.looks.saturating_add(u8::from(is_urgent));
+    }
+
+    pub(super) fn has_looked_in_vain(&self) -> bool {
+        self.looks >= LOOKS_FOR_PROMPT
+    }
+
+    /// Takes what a look found, and says whether the terminal is surely being read.
+    pub(super) fn on_seen(&mut self, now: Instant, seen: &Foreground, has_command: bool) -> bool {
+        // Where the kernel cannot tell, an idle shell in front of its terminal is taken to read it.
+        self.times_read = match seen.reading.unwrap_or(seen.is_shell && !has_command) {
+            true => self.times_read.saturating_add(1),
+            false => 0,
+        };
+        if self.times_read == 1 {
+            self.look_at = Some(now + CONFIRM);
+        }
+        self.is_reported &= seen.reading != Some(false);
+        self.seen = Some(seen.clone());
+        self.times_read > 1
+    }
+
+    pub(super) fn seen(&self) -> Option<&Foreground> {
+        self.seen.as_ref()
+    }
+
+    /// When there will have been no output or input for this long.
+    pub(super) fn quiet_at(&self, silence: Duration) -> Option<Instant> {
+        self.last_activity.map(|since| after(since, silence))
+    }
+
+    pub(super) fn is_reported(&self) -> bool {
+        self.is_reported
+    }
+
+    pub(super) fn on_report(&mut self) {
+        self.is_reported = true;
+    }
+}
