@@ -103,6 +103,8 @@ pub enum Kind {
     Sync,
     /// The shell is exiting.
     Exit,
+    /// The shell is set up in a way that the wrapper cannot work with; see [`Marker::cause`].
+    Unfit,
 }
 
 /// One marker, borrowed from the stream.
@@ -128,6 +130,7 @@ impl<'a> Marker<'a> {
             b"R" => Kind::Ready,
             b"S" => Kind::Sync,
             b"X" => Kind::Exit,
+            b"F" => Kind::Unfit,
             _ => return None,
         };
         let (status, detail) = match kind {
@@ -160,10 +163,16 @@ impl<'a> Marker<'a> {
 
     /// The shell's working folder, where the marker names it.
     pub fn cwd(&self) -> Option<PathBuf> {
-        if matches!(self.kind, Kind::Hello | Kind::Exit) || self.detail.is_empty() {
+        if matches!(self.kind, Kind::Hello | Kind::Exit | Kind::Unfit) || self.detail.is_empty() {
             return None;
         }
         Some(path_from_bytes(percent_decode(self.detail)))
+    }
+
+    /// For a [`Kind::Unfit`], what stands in the way, in words for people.
+    pub fn cause(&self) -> Option<&'a str> {
+        let cause = str::from_utf8(self.detail).ok();
+        cause.filter(|_| self.kind == Kind::Unfit)
     }
 
     /// For a [`Kind::Begin`], how many carriage returns the link puts before each line feed: 1

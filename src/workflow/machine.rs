@@ -209,7 +209,7 @@ impl Machine {
 
     /// A shell has none only once it has ended, and then refuses the command anyway.
     fn dialect(&self) -> Dialect {
-        self.shell.dialect().unwrap_or(Dialect::Posix)
+        self.shell.dialect().unwrap_or(Dialect::ASSUMED)
     }
 
     fn begin(&mut self, task: Task, command: Command) {

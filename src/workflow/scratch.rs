@@ -91,17 +91,10 @@ impl Scratch {
     }
 
     fn then_go(&self, task: &str, to: &Path, dialect: Dialect) -> Command {
-        let (cd, spare_errexit) = match dialect {
-            Dialect::Bash | Dialect::Zsh => (r"; \builtin cd ", r" || \:"),
-            Dialect::Posix => (r"; \command cd ", r" || \:"),
-            Dialect::Fish => ("; builtin cd ", ""),
-            Dialect::PowerShell => ("; Set-Location -LiteralPath ", ""),
-        };
         let mut text = self.call(task).into_bytes();
-        text.extend(quote(&self.folder, dialect));
-        text.extend(cd.bytes());
-        text.extend(quote(to, dialect));
-        text.extend(spare_errexit.bytes());
+        text.extend(dialect.quote(self.folder.as_os_str().as_encoded_bytes()));
+        text.extend(b"; ");
+        text.extend(dialect.change_folder(to.as_os_str().as_encoded_bytes()));
         command(text)
     }
 
@@ -198,25 +191,6 @@ impl Drop for Scratch {
 
 fn command(text: Vec<u8>) -> Command {
     Command::new(text).timeout(TIMEOUT)
-}
-
-fn quote(path: &Path, dialect: Dialect) -> Vec<u8> {
-    let mut quoted = vec![b'\''];
-    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
-        for c in chunk.valid().chars() {
-            let escaped = match (dialect, c) {
-                (Dialect::Fish, '\'' | '\\') => format!(r"\{c}"),
-                // PowerShell takes typographic quotes for plain ones.
-                (Dialect::PowerShell, '\'' | '\u{2018}'..='\u{201b}') => format!("{c}{c}"),
-                (_, '\'') => r"'\''".to_owned(),
-                _ => c.to_string(),
-            };
-            quoted.extend(escaped.bytes());
-        }
-        quoted.extend(chunk.invalid());
-    }
-    quoted.push(b'\'');
-    quoted
 }
 
 /// Reads what `od` prints.

@@ -1,11 +1,48 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059
-# Every function leaves $? as it found it. `\builtin` gets past aliases and functions.
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059,SC2128,SC2179
+# For bash 3.2 and later. docs/dialects.md gives the contract, and the variables that all dialects
+# share. `\builtin` gets past aliases and functions, and a local FUNCNEST past the user's limit.
+#
+# Its own variables, each after __exitmark_:
+#   version      major * 100 + minor
+#   hook         the text that PROMPT_COMMAND runs
+#   lean         set while `go` and `keep` may take their short ways
+#   plain quiet  what those two compare the shell's state with; empty, they take the long way
+#   begin        the printf format of a begin marker
+#   success      that of an end marker with status 0
+#   note         the line that follows a command's own, to call `keep`
+#   statuses     the last command's PIPESTATUS
+#   stdin        on pipes, what descriptor 76 copies: 0, or - for nothing
+#   exits        `only` if the command is a bare `exit`, `names` if it holds that word
+#   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
-# say FIELDS [AFTER]: prints one marker, in one write.
+# write DESCRIPTOR FIELDS AFTER
+__exitmark_write() {
+    \builtin local tries=0
+    until \builtin printf "$__exitmark_open%s$__exitmark_stop$3" "$2" >&"$1"; do
+        # `exec </dev/tty` leaves descriptor 0 for reading only.
+        [[ $__exitmark_link != terminal ]] || {
+            \builtin printf "$__exitmark_open%s$__exitmark_stop$3" "$2" >/dev/tty
+            \builtin return
+        }
+        # A program may have left a pipe non-blocking, and full.
+        ((++tries < 1200)) && \builtin : >&"$1" && \command -p sleep 0.05 || \builtin return 0
+    done
+}
+
 __exitmark_say() {
-    [[ -z $__exitmark_err ]] ||
-        \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" 1>&"$__exitmark_err"
-    \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" 1>&"$__exitmark_out"
+    \builtin local FUNCNEST=
+    [[ -z $__exitmark_err ]] || __exitmark_write "$__exitmark_err" "$1" "${2-}"
+    __exitmark_write "$__exitmark_out" "$1" "${2-}"
+} 2>&-
+
+# refuses NUMBER: says what keeps this shell from working, if anything does.
+__exitmark_refuses() {
+    if [[ $- == *r* ]]; then
+        \command set -- "$1" 'it is a restricted shell'
+    elif \declare -F builtin >/dev/null; then
+        \command set -- "$1" 'it has a function named builtin'
+    fi
+    [[ -n ${2-} ]] && \command printf "$__exitmark_open%s;F;?;%s$__exitmark_stop" "$1" "$2"
 }
 
 # Escapes the folder's name for a marker.
@@ -27,14 +64,15 @@ __exitmark_hush() {
     \builtin set +xva
 }
 
+# resume STATUS ARGUMENT: the command's first step. Calling it sets $? and $_.
 __exitmark_resume() {
     \builtin local options="$__exitmark_options"
-    __exitmark_options=
+    __exitmark_options=''
+    \builtin unset __exitmark_code __exitmark_text
     [[ -z $options ]] || \builtin set "-$options"
     \builtin return "$1"
 }
 
-# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 __exitmark_add() {
     \builtin set -- "$@" "$?"
     __exitmark_hush
@@ -43,110 +81,205 @@ __exitmark_add() {
     \builtin return "$4"
 }
 
-# go SHELL NUMBER TEXT: `run` for most commands. Every word costs time, and bash copies a function's
-# body on every call, so this and `ok` hold only the common case.
+__exitmark_take() {
+    \builtin local last="$?" FUNCNEST='' failed=0
+    __exitmark_hush
+    # The dot keeps trailing line feeds.
+    __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "$__exitmark_open$1;S;?;$__exitmark_stop" \
+        2>&"$__exitmark_out" && \builtin echo .) || failed=1
+    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
+    ((!failed)) || __exitmark_pieces=
+    __exitmark_say "$2;S;$failed;"
+    \builtin return "$last"
+}
+
+# go SHELL NUMBER TEXT _: `run` for most commands. Every word costs time, and bash copies a function's
+# body on every call, so this and `keep` hold only the common case. The last word keeps TEXT out of $_.
 __exitmark_go() {
     case $?$1$- in
     "$__exitmark_plain")
-        PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$3 __exitmark_number=$2 __exitmark_status=''
-        \builtin printf "$__exitmark_begin" "$2" >&0
+        PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$'\n'$3$__exitmark_note __exitmark_number=$2 __exitmark_status=''
+        \builtin printf "$__exitmark_begin" "$2" >&0 || __exitmark_say "$2;B" "$__exitmark_lf"
         ;;
     *) __exitmark_run "$1" "$2" 0 n "$3" ;;
     esac
 }
 
-# `end`, after a success.
-__exitmark_ok() {
-    case $__exitmark_status$-${PWD-} in
+# keep ARGUMENT: runs within the command's `eval`, whose end would overwrite $_ and PIPESTATUS. After
+# a plain success it is `end` too; otherwise it fails.
+__exitmark_keep() {
+    case $?$-${PIPESTATUS[1]-}${PWD-} in
     "$__exitmark_quiet")
-        \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0
-        __exitmark_status=0 __exitmark_code='' PROMPT_COMMAND[7463]=''
+        \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0 ||
+            __exitmark_say "$__exitmark_number;E;0;$__exitmark_dir"
+        __exitmark_status=0 __exitmark_argument=$1 __exitmark_statuses=0 PROMPT_COMMAND[7463]=''
         ;;
-    *) __exitmark_end ;;
+    *) ! __exitmark_kept=$? __exitmark_statuses=("${PIPESTATUS[@]}") __exitmark_argument=$1 ;;
     esac
 }
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
-# MODE is n, s for a subshell, or o for text that may be open-ended.
 __exitmark_run() {
-    \builtin set -- "$@" "$?"
+    __exitmark_before=$?
+    \builtin local FUNCNEST=
     [[ $- != *[xva]* ]] || __exitmark_hush
-    __exitmark_before=$6 __exitmark_code='' __exitmark_plain=''
-    [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] ||
-        \builtin return "$__exitmark_before"
-    if [[ $4$3$__exitmark_before$__exitmark_options == [no]00 ]]; then
-        __exitmark_code=$5
+    __exitmark_code='' __exitmark_plain='' __exitmark_quiet=''
+    if [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] &&
+        ! __exitmark_refuses "$2"; then
+        [[ $3 != 0 ]] || __exitmark_long=
+        __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces=''
+        __exitmark_compose "$4"
+        __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=()
+        __exitmark_attach
+        __exitmark_say "$2;B" "$__exitmark_lf"
     else
-        __exitmark_compose "$3" "$4" "$5"
+        \builtin return "$__exitmark_before"
     fi
-    # Bash would take a last line that is only continued for the end of its input, and exit.
-    [[ " $__exitmark_code" != *[[:space:]]\\$'\n' ]] || __exitmark_code+=' '
-    __exitmark_number=$2 __exitmark_status='' __exitmark_quiet=''
-    __exitmark_attach
-    __exitmark_say "$2;B" "$__exitmark_lf"
 }
 
+# compose MODE: the code is a line of ours, which counts as line 0, and then the text.
 __exitmark_compose() {
-    [[ $1 != 0 ]] || __exitmark_long=
-    __exitmark_text=$__exitmark_long$3 __exitmark_long='' __exitmark_pieces=''
-    __exitmark_code="{ __exitmark_resume $__exitmark_before && \\:; } 2>/dev/null"$'\n'
-    if [[ $2 == s ]]; then
+    \builtin local first='' code end='{ __exitmark_end && \:; } 2>&-'
+    \builtin local inner='\builtin eval -- "${__exitmark_text:LINENO=0}" && { \:; } 2>&-'
+    case $__exitmark_text in
+    exit | exit\ [0-9]*) __exitmark_exits=only ;;
+    *exit*) __exitmark_exits=names ;;
+    *) __exitmark_exits= ;;
+    esac
+    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_unguarded=1
+    # Within an `eval`, bash 5 crashes on copying a piped script's descriptor 0, unless that is a copy.
+    [[ $__exitmark_stdin == - ]] || first='\exec <&76 76<&-; '
+    \builtin printf -v code '__exitmark_resume %s %q && \\: %q' "$__exitmark_before" "$__exitmark_argument" "$__exitmark_argument"
+    first+=$code
+    if [[ ${#__exitmark_statuses[@]} -gt 1 && $__exitmark_text == *PIPESTATUS* ]]; then
+        # Only a pipeline sets it.
+        \builtin printf -v code '|\\builtin exit %s' "${__exitmark_statuses[@]}"
+        [[ $__exitmark_before == 0 ]] && first+="; ${code#|} || \\:" || first+="; ${code#|} && \\:"
+    fi
+    ((__exitmark_version >= 400 && __exitmark_version != 500)) || __exitmark_allow_for_age "$1"
+    # Bash would take a last line that is only continued for the end of its input, and exit.
+    [[ $1 == n || " $__exitmark_text" != *[[:space:]]\\$'\n' ]] || __exitmark_text+=' '
+    [[ $1 != n || $__exitmark_options == *v* ]] || __exitmark_text+=$__exitmark_note
+    __exitmark_code="{ $first; } 2>/dev/null"$'\n'$__exitmark_text __exitmark_text=''
+    if [[ $1 == s ]]; then
         # A failing subshell must not trip this shell's errexit.
         __exitmark_options+=${-//[^e]/}
         \builtin set +e
-        __exitmark_code="($__exitmark_code"'\builtin eval -- "$__exitmark_text")'
-    else
-        __exitmark_code+=$__exitmark_text
+        __exitmark_text=$__exitmark_code __exitmark_code='(\builtin eval -- "${__exitmark_text:LINENO=0}")'
+    elif ((__exitmark_version < 400)) && [[ $__exitmark_link == terminal ]]; then
+        # Only within a loop does bash 3.2 drop the rest of a line whose program died of SIGINT.
+        __exitmark_text=$__exitmark_code __exitmark_code="for __exitmark_once in 1; do $inner; done; $end"
+    elif [[ $__exitmark_link/$__exitmark_options == terminal/*v* ]]; then
+        # The text has no line of ours after it, and the line that `go` is on relies on one.
+        __exitmark_text=$__exitmark_code __exitmark_code="$inner; $end"
+    fi
+}
+
+# allow_for_age MODE
+__exitmark_allow_for_age() {
+    if ((__exitmark_version == 500)); then
+        # It takes the end of unfinished text for that of its own input, and would exit.
+        [[ -n ${IGNOREEOF+set} ]] || IGNOREEOF=7463
+    elif [[ $1 == n && $__exitmark_options != *v* ]] || ! "$BASH" -O extglob -n <<<"$__exitmark_text" 2>&-; then
+        # Its `eval` gives 0 for a syntax error. Sound text reaches `keep`, where that can follow it.
+        __exitmark_unsure=1
     fi
 }
 
 __exitmark_end() {
     __exitmark_last=$?
-    [[ -z $__exitmark_status ]] || \builtin return "$__exitmark_last"
+    if [[ -n $__exitmark_status ]] || __exitmark_refuses "$__exitmark_number"; then
+        \builtin return "$__exitmark_last"
+    else
+        __exitmark_finish
+    fi
+}
+
+__exitmark_finish() {
+    \builtin local FUNCNEST=
+    __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
+    [[ $__exitmark_unsure/$__exitmark_kept/$__exitmark_last != 1//0 ]] || __exitmark_last=2
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
-    __exitmark_status=$__exitmark_last __exitmark_cut=
-    [[ $__exitmark_link == terminal || ${__exitmark_code-} != *trap\ -\ *INT* ]] || __exitmark_guard
+    [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=()
+    __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
+    __exitmark_code='' __exitmark_text='' __exitmark_exits=''
+    [[ -z $__exitmark_unguarded ]] || __exitmark_guard
+    [[ ${IGNOREEOF-} != 7463 ]] || \builtin unset IGNOREEOF
     # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
     # plain one resets its parser. Through `builtin` it would trip errexit.
-    [[ $__exitmark_last != [12] ]] || \command eval ')' || \:
-    \builtin unset __exitmark_code __exitmark_text
+    [[ $__exitmark_last != [12] || $__exitmark_version -lt 500 ]] || \command eval ')' || \:
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
     [[ -z $__exitmark_announce ]] || __exitmark_attach
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
-    # What `go` and `ok` see in the common case: a success, in the same folder, nothing traced.
-    [[ -z $__exitmark_lean || $- == *[xva]* ]] ||
-        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=$-$__exitmark_pwd
+    # Another line of ours follows there.
+    [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_hush
+    # What `go` and `keep` see in the common case: a success, in the same folder, nothing traced.
+    [[ -z $__exitmark_lean || $- == *[xva]* || ${#__exitmark_statuses[@]} -gt 1 ]] ||
+        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd
     \builtin return "$__exitmark_last"
 }
 
 # Bash drops the rest of the line when a job dies of SIGINT, and comes here.
 __exitmark_prompt() {
-    __exitmark_end && \:
+    __exitmark_last=$?/${PIPESTATUS[*]}
+    \builtin local FUNCNEST=
+    # Bash 3.2 comes with 1.
+    [[ $__exitmark_version/$__exitmark_last != 3??/1/*130* ]] || __exitmark_last=130
+    __exitmark_last=${__exitmark_last%%/*}
+    [[ -n $__exitmark_status ]] || __exitmark_finish || \:
     [[ -z $__exitmark_announce ]] ||
         __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
     \builtin return "$__exitmark_last"
+}
+
+# The hook in an exported PROMPT_COMMAND, which follows the user's part and so has lost $?. PS1 still
+# has it. The session knows this text from posix.sh.
+__exitmark_late_prompt() {
+    \builtin local hook='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'
+    if [[ -n $__exitmark_status ]]; then
+        __exitmark_due=''
+        __exitmark_prompt
+    else
+        __exitmark_due=due
+        [[ ${PS1-} == *"$hook"* ]] || \builtin printf -v PS1 %s "$hook${PS1-}"
+    fi
 }
 
 # Puts the prompt hook and the history filter back, beside the user's own. By `printf -v`, since a
 # plain assignment to a read-only variable would drop the whole line.
 __exitmark_attach() {
     [[ ${HISTIGNORE-} == *__exitmark* ]] ||
-        \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" 2>/dev/null || \:
-    if [[ -n $__exitmark_has_array ]]; then
+        \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" || \:
+    if __exitmark_is_exported; then
+        # An array is never exported. In another bash, the hook does nothing.
+        \builtin local own="${PROMPT_COMMAND-}" late='{ ${__exitmark_shell+__exitmark_late_prompt} && \:; } 2>/dev/null'
+        own=${own#"$__exitmark_hook"$'\n'} __exitmark_lean=''
+        [[ $own == *__exitmark_late_prompt* ]] || own+=$'\n'$late
+        \builtin unset PROMPT_COMMAND && \builtin export PROMPT_COMMAND="$own"
+    elif ((__exitmark_version >= 501)); then
         # An element of its own outlives a plain assignment to the variable.
         \builtin printf -v 'PROMPT_COMMAND[7463]' %s "$__exitmark_hook"
     elif [[ ${PROMPT_COMMAND-} != *__exitmark_prompt* ]]; then
         \builtin printf -v PROMPT_COMMAND '%s\n%s' "$__exitmark_hook" "${PROMPT_COMMAND-}"
-    fi 2>/dev/null || __exitmark_lean=''
+    fi || __exitmark_lean=''
+} 2>&-
+
+# Whether PROMPT_COMMAND is. Before 4.4, asking takes a process, so it is done once.
+__exitmark_is_exported() {
+    if ((__exitmark_version < 404)); then
+        [[ $__exitmark_declared == declare\ -x* ]]
+    else
+        [[ -n ${PROMPT_COMMAND-} && ${PROMPT_COMMAND@a} == *x* ]]
+    fi
 }
 
-# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
-    __exitmark_end && \:
+    __exitmark_last=$?
+    \builtin local FUNCNEST=
+    [[ -n $__exitmark_status ]] || __exitmark_finish || \:
     if [[ $1 == "$__exitmark_shell" ]]; then
         [[ ${3-} != stopped ]] || \builtin kill -KILL %% || \:
         __exitmark_say "$2;S;?;"
@@ -154,19 +287,12 @@ __exitmark_sync_() {
     \builtin return "$__exitmark_last"
 }
 
-# Without a terminal SIGINT would end the shell. Break out of the typed loop instead.
+# Without a terminal SIGINT would end the shell. Too many arguments to a builtin make it drop its line
+# instead, from any depth. That can leave the wrong handler in place, so `end` sets the trap again.
 __exitmark_guard() {
-    \builtin trap '{ [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
-        { __exitmark_cut_short && \builtin break 9999; }; } 2>/dev/null' INT
-}
-
-# `break` does not leave a function. So in one, a DEBUG trap skips every command up to our own.
-__exitmark_cut_short() {
-    __exitmark_cut=cut
-    [[ -n ${FUNCNAME[1]-} ]] || \builtin return 0
-    \builtin trap 'if [[ $BASH_COMMAND == __exitmark_end ]]; then \builtin trap - DEBUG; \builtin shopt -u extdebug
-        else ! \builtin break 9999 2>/dev/null; fi' DEBUG
-    \builtin shopt -s extdebug
+    __exitmark_unguarded=
+    \builtin trap '{ __exitmark_last=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
+        { __exitmark_cut=cut __exitmark_kept=$__exitmark_last __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
 }
 
 # exit STATUS COMMAND. The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the
@@ -174,38 +300,48 @@ __exitmark_cut_short() {
 # is out of the user's command.
 __exitmark_exit() {
     \builtin local sure=
-    \builtin local text="${__exitmark_text:-${__exitmark_code:-$2}}"
-    [[ ${text% [0-9]*} != exit ]] || sure=sure
-    [[ $1 == 0 || $2 != *__exitmark_code* || ($text != *exit* && $- != *e*) ]] || sure=sure
+    [[ $__exitmark_exits != only && (-z $__exitmark_status || ${2% [0-9]*} != exit) ]] || sure=sure
+    [[ $1 == 0 || $2 != *__exitmark_code* || (-z $__exitmark_exits && $- != *e*) ]] || sure=sure
     # The copies of our pipes may still be closed for the command.
     [[ -e /dev/fd/$__exitmark_out || ! (-p /dev/fd/1 || -S /dev/fd/1) ]] || __exitmark_out=1 __exitmark_err=
     __exitmark_say "$__exitmark_number;X;$1;$sure"
 }
 
+# Removes the lines that were typed before the history filter existed.
+__exitmark_forget() {
+    \builtin local entry
+    while entry=$(\builtin history 1) && [[ $entry == *__exitmark* ]]; do
+        entry=${entry#"${entry%%[0-9]*}"}
+        \builtin history -d "${entry%%[!0-9]*}" || \builtin break
+    done
+}
+
 __exitmark_start() {
+    \builtin local FUNCNEST='' receives='?'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_cut='' __exitmark_pieces=''
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
-    __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null' __exitmark_has_array='' __exitmark_lean=''
+    __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=() __exitmark_exits='' __exitmark_long=''
+    __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
+    __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
+    # Each `!` spares errexit or an ERR trap, and the first is an error after unfinished text.
+    __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'
     __exitmark_begin="$__exitmark_open%s;B$__exitmark_stop$__exitmark_lf"
     __exitmark_success="$__exitmark_open%s;E;0;%s$__exitmark_stop"
-    ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)) || __exitmark_has_array=1
-    [[ $__exitmark_has_array/$__exitmark_link/$__exitmark_announce != 1/terminal/ ]] || __exitmark_lean=1
+    __exitmark_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
+    ((__exitmark_version >= 404)) || __exitmark_declared=$(\builtin declare -p PROMPT_COMMAND 2>&-) || \:
+    [[ $__exitmark_version -lt 501 || $__exitmark_link/$__exitmark_announce != terminal/ ]] || __exitmark_lean=1
     if [[ $__exitmark_link != terminal ]]; then
         # Copies that outlive `exec >log`, far above the numbers that scripts pick.
         [[ $__exitmark_link == split ]] || \exec 2>&1
         \exec 77>&1 78>&2
         __exitmark_out=77
         [[ $__exitmark_link != split ]] || __exitmark_err=78
+        ((__exitmark_version < 500)) || __exitmark_stdin=0
         __exitmark_guard
     fi
     [[ -z $__exitmark_relayed || -n $(\builtin trap -p EXIT) ]] ||
         \builtin trap '{ __exitmark_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT
-    while [[ -o history && $(\builtin history 1) == *__exitmark* ]]; do
-        \builtin local entry
-        entry=$(\builtin history 1)
-        entry=${entry#"${entry%%[0-9]*}"}
-        \builtin history -d "${entry%%[!0-9]*}" || \builtin break
-    done
+    [[ ! -o history ]] || __exitmark_forget
     if [[ -n $__exitmark_unwatched ]]; then
         \builtin set +o history +H
         # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
@@ -218,8 +354,9 @@ __exitmark_start() {
     fi 2>/dev/null
     __exitmark_attach
     __exitmark_locate
-    __exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
+    [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0
+    __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }
 
-\builtin unset __exitmark_setup
-__exitmark_start
+\command unset __exitmark_setup
+__exitmark_refuses "$__exitmark_shell" || __exitmark_start

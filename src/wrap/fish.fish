@@ -1,6 +1,10 @@
-# Every function leaves $status as it found it.
+# For fish 3 and 4. docs/dialects.md gives the contract, and the variables that all dialects share.
+#
+# Its own variables, each after __exitmark_:
+#   fish     the path of this fish, for a subshell
+#   dropped  set while a line has ended with 0 short of `end`: by an interrupt, or by `exit 0`
+#   name     a loop's variable
 
-# say FIELDS [AFTER]: prints one marker, in one write, to the terminal.
 function __exitmark_say
     builtin printf "$__exitmark_open%s$__exitmark_stop$argv[2]" $argv[1] >&0
 end
@@ -12,12 +16,17 @@ function __exitmark_report
     __exitmark_say "$__exitmark_number;$argv[1];$argv[2];$dir"
 end
 
-function __exitmark_resume
+# Runs as the last of `eval`'s arguments, so that no variable holds the command while it runs.
+function __exitmark_spent
+    set -l last $status
     set -g __exitmark_code
+    return $last
+end
+
+function __exitmark_resume
     return $argv[1]
 end
 
-# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 function __exitmark_add
     set -l last $status
     if test $argv[2] = 0
@@ -31,7 +40,16 @@ function __exitmark_add
     return $last
 end
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+function __exitmark_take
+    set -l last $status
+    set -g __exitmark_text (/bin/sh -c $__exitmark_receiver sh "$__exitmark_open$argv[1];S;?;$__exitmark_stop" 2>&0 | string collect -N)
+    set -l failed $status
+    set -g __exitmark_pieces $argv[1].taken
+    test $failed = 0; or set -g __exitmark_pieces
+    __exitmark_say "$argv[2];S;$failed;"
+    return $last
+end
+
 function __exitmark_run
     set -l before $status
     set -g __exitmark_code
@@ -47,11 +65,13 @@ function __exitmark_run
         set -g __exitmark_fish (status fish-path)
         set -g __exitmark_code '$__exitmark_fish --no-config -c $__exitmark_text'
     else
-        set -g __exitmark_code "__exitmark_resume $before"\n"$__exitmark_text"
+        set -g __exitmark_code $__exitmark_text
+        set -g __exitmark_text
     end
     set -g __exitmark_number $argv[2]
     set -g __exitmark_status ''
     __exitmark_say "$argv[2];B" "$__exitmark_lf"
+    return $before
 end
 
 function __exitmark_end
@@ -59,6 +79,7 @@ function __exitmark_end
     test -z "$__exitmark_status"; or return $last
     __exitmark_report E $last
     set -g __exitmark_status $last
+    set -g __exitmark_dropped
     set -g __exitmark_code
     set -g __exitmark_text
     return $last
@@ -70,17 +91,23 @@ function __exitmark_cut --on-event fish_postexec
     set -l last $status
     test -z "$__exitmark_status"; or return $last
     # Our line still runs: it has emitted the event itself, or its `read` took the key.
-    test (status current-command) != begin; or return $last
-    # A line that was cut short has not succeeded.
+    string match -qv "*begin'" -- (status current-command); or return $last
+    # A line that was cut short has not succeeded. But after `exit 0`, no prompt follows.
+    if test $last = 0 -a (count $argv) != 0
+        set -g __exitmark_dropped 1
+        return 0
+    end
     test $last != 0; or set last 130
     __exitmark_resume $last
     __exitmark_end
 end
 
-# A line that starts with a space can be recalled until the next. To delete it, fish 3 would rewrite
-# the whole history file.
+function __exitmark_exit --on-event fish_exit
+    test -n "$__exitmark_dropped"; and __exitmark_say "$__exitmark_number;X;0;sure"
+end
+
+# A line that starts with a space can be recalled until the next.
 function __exitmark_unlist --on-event fish_postexec
-    string match -q '3.*' $version; and return 0
     test -z "$__exitmark_unwatched"; and string match -q -- '*__exitmark*' $argv[1]; or return 0
     builtin history delete --exact --case-sensitive -- $argv[1]
 end
@@ -90,7 +117,6 @@ function __exitmark_prompt --on-event fish_prompt
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
 end
 
-# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 function __exitmark_sync_
     set -l last $status
     if test $argv[1] = $__exitmark_shell
@@ -116,4 +142,8 @@ if test -n "$__exitmark_unwatched"
     end
     set -gx AWS_PAGER ''
 end
-__exitmark_report R '?'
+if test -x /bin/sh; and command -q sed
+    __exitmark_report R 0
+else
+    __exitmark_report R '?'
+end

@@ -14,12 +14,22 @@
 //! # Ok::<(), exitmark::wrap::WrapError>(())
 //! ```
 
+#[allow(dead_code, reason = "the session is about to use it")]
+pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
 pub(crate) mod probe;
 mod quote;
+mod table;
+mod text;
+
+use std::fmt::{Display, Write};
 
 pub use self::dialect::Dialect;
+#[cfg(feature = "check")]
+pub(crate) use self::dialect::Language;
+use self::quote::Quoting;
+use self::table::Syntax;
 use crate::marker::Format;
 
 /// How a shell is connected.
@@ -115,16 +125,45 @@ impl Wrapper {
     /// Defines the wrapper's functions. The shell answers with a
     /// [`Ready`](crate::marker::Kind::Ready) marker.
     pub fn setup(&self) -> Vec<u8> {
-        let syntax = self.dialect.syntax();
-        let script = self.script();
-        let [first, next, run] = syntax.load;
-        let mut typed = Vec::new();
-        for (index, word) in syntax.quoting.words(script.as_bytes()).iter().enumerate() {
-            let template = if index == 0 { first } else { next };
-            self.push_line(&mut typed, template, "TEXT", word);
-        }
-        self.push_line(&mut typed, "TEXT", "TEXT", run);
+        let (mut typed, _) = self.setup_lines(self.on_terminal());
+        typed.pop();
+        typed.extend(self.syntax().after_load.bytes());
+        typed.push(self.enter());
         typed
+    }
+
+    /// The set-up as data: a line to type, and what to send once the shell has answered that with a
+    /// [`Sync`](crate::marker::Kind::Sync) marker of its own number.
+    #[allow(dead_code, reason = "the session is about to use it")]
+    pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
+        let syntax = self.syntax();
+        let (data, count) = self.setup_lines(false);
+        // The first byte is always escaped, so that the echo is no marker.
+        let marker = format!("{}{};S;?;", self.format.opening(), self.shell);
+        let spell = |(index, byte): (usize, u8)| match byte {
+            _ if index > 0 && byte != b']' && byte >= b' ' => char::from(byte).to_string(),
+            _ => format!(r"\{byte:03o}"),
+        };
+        let marker = marker.bytes().chain([self.format.stop()]);
+        let loader = (syntax.loader.replace("COUNT", &count.to_string()))
+            .replace("MARKER", &marker.enumerate().map(spell).collect::<String>());
+        let mut line = Vec::new();
+        self.push_line(&mut line, "CALL", "CALL", &(loader + syntax.after_load));
+        (line, data)
+    }
+
+    /// Also says how many lines they are.
+    fn setup_lines(&self, editor: bool) -> (Vec<u8>, usize) {
+        let syntax = self.syntax();
+        let [first, next, run] = syntax.load;
+        let words = syntax.quoting.words(self.script().as_bytes(), editor);
+        let mut lines = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            let template = if index == 0 { first } else { next };
+            self.push_line(&mut lines, template, "TEXT", word);
+        }
+        self.push_line(&mut lines, "TEXT", "TEXT", run);
+        (lines, words.len() + 1)
     }
 
     /// Runs `command` as if it were typed, between a begin and an end marker that carry `number`.
@@ -143,80 +182,110 @@ impl Wrapper {
         command: &[u8],
         subshell: bool,
     ) -> Result<Vec<Vec<u8>>, WrapError> {
-        let syntax = self.dialect.syntax();
-        reject_nul(command)?;
-        if self.dialect == Dialect::PowerShell && str::from_utf8(command).is_err() {
-            return Err(WrapError::NotUtf8);
-        }
-        let run = match self.wiring {
-            Wiring::Terminal => syntax.run,
-            _ => syntax
-                .run_piped
-                .ok_or(WrapError::NeedsTerminal(self.dialect))?,
-        };
+        let syntax = self.syntax();
+        let run = self.run_line(command)?;
         // Otherwise it would report the status of the command before it as its own.
-        let command = if is_blank(command) {
+        let command = if text::is_blank(command) {
             syntax.nothing.as_bytes()
         } else {
             command
         };
-        let words = syntax.quoting.words(command);
-        let mode = if subshell {
-            's'
-        } else if command.iter().any(|byte| matches!(byte, b'\\' | b'<')) {
-            // It may be open-ended: a trailing backslash, or a heredoc that is never closed.
-            'o'
-        } else {
-            'n'
-        };
-        // `eval` would take a leading dash for an option.
-        let is_plain = self.on_terminal() && mode == 'n' && words.len() == 1 && command[0] != b'-';
-        let plain = syntax.run_plain.filter(|_| is_plain);
-        let run = &*syntax.whole.join(plain.unwrap_or(run));
-        let (bare, shell) = (syntax.literal, self.shell);
-        let line = |(index, word): (usize, &String)| {
-            let mut line = Vec::with_capacity(word.len() + 200);
-            if index == 0 && self.erases && self.wiring == Wiring::Terminal {
-                line.extend_from_slice(syntax.erase.as_bytes());
+        let mode = mode(command, subshell);
+        let mut words = syntax.quoting.words(command, self.is_edited());
+        let last = words.pop().unwrap_or_default();
+        let mut lines: Vec<_> = (words.iter().enumerate())
+            .map(|(index, word)| self.call_line(&self.call("add", &[&number, &index], word)))
+            .collect();
+        let plain = syntax.run_plain.filter(|(_, unless)| {
+            let is_lean = self.on_terminal() && !self.announce && mode == 'n' && words.is_empty();
+            is_lean && !unless.iter().any(|word| text::holds(command, word))
+        });
+        lines.push(match plain {
+            Some((run, _)) => self.last_line(run, &self.call("go", &[&self.shell, &number], &last)),
+            None => {
+                let call = self.call("run", &[&self.shell, &number, &words.len(), &mode], &last);
+                self.last_line(run, &call)
             }
-            let (template, call) = if index + 1 < words.len() {
-                (
-                    syntax.call,
-                    format!("__exitmark_add {bare}{number} {bare}{index} {word}"),
-                )
-            } else if plain.is_some() {
-                (run, format!("__exitmark_go {shell} {number} {word}"))
-            } else {
-                (
-                    run,
-                    format!(
-                        "__exitmark_run {bare}{shell} {bare}{number} {bare}{index} {bare}{mode} {word}"
-                    ),
-                )
-            };
-            self.push_line(&mut line, template, "CALL", &call);
-            line
-        };
-        Ok(words.iter().enumerate().map(line).collect())
+        });
+        self.erase_before(&mut lines[0]);
+        Ok(lines)
+    }
+
+    /// The template of the line that runs `command`.
+    fn run_line(&self, command: &[u8]) -> Result<&'static str, WrapError> {
+        let syntax = self.syntax();
+        reject_nul(command)?;
+        if syntax.quoting == Quoting::Percent && str::from_utf8(command).is_err() {
+            return Err(WrapError::NotUtf8);
+        }
+        match self.wiring {
+            Wiring::Terminal => Ok(syntax.run),
+            _ => syntax
+                .run_piped
+                .ok_or(WrapError::NeedsTerminal(self.dialect)),
+        }
     }
 
     /// A line that the shell answers with a [`Sync`](crate::marker::Kind::Sync) marker. No part of
-    /// it opens a quote or names a program, so it does no harm if an interrupt cuts it.
+    /// it opens a bracket or names a program, so it does no harm if an interrupt cuts it.
     pub(crate) fn sync(&self, number: u64, aftermath: Option<Aftermath>) -> Vec<u8> {
-        let syntax = self.dialect.syntax();
-        let mut line = Vec::new();
-        if self.wiring == Wiring::Terminal {
-            line.extend_from_slice(syntax.erase.as_bytes());
-        }
-        let (bare, shell) = (syntax.literal, self.shell);
-        let aftermath = match aftermath {
-            None => "",
-            Some(Aftermath::Killed) => " killed",
-            Some(Aftermath::Stopped) => " stopped",
+        let call = match aftermath {
+            None => self.call("sync_", &[&self.shell, &number], ""),
+            Some(Aftermath::Killed) => self.call("sync_", &[&self.shell, &number, &"killed"], ""),
+            Some(Aftermath::Stopped) => self.call("sync_", &[&self.shell, &number, &"stopped"], ""),
         };
-        let call = format!("__exitmark_sync_ {bare}{shell} {bare}{number}{aftermath}");
-        self.push_line(&mut line, syntax.call, "CALL", &call);
+        let erase = if self.on_terminal() {
+            self.syntax().erase
+        } else {
+            ""
+        };
+        [erase.as_bytes(), &self.call_line(&call)].concat()
+    }
+
+    /// A call of one of the wrapper's functions, whose last argument is the quoted `word`, if any.
+    fn call(&self, function: &str, arguments: &[&dyn Display], word: &str) -> String {
+        let literal = self.syntax().literal;
+        let mut call = String::with_capacity(word.len() + 64);
+        call.extend(["__exitmark_", function]);
+        for argument in arguments {
+            // Writing to a `String` cannot fail.
+            let _ = write!(call, " {literal}{argument}");
+        }
+        if !word.is_empty() {
+            call.extend([" ", word]);
+        }
+        call
+    }
+
+    fn call_line(&self, call: &str) -> Vec<u8> {
+        let mut line = Vec::new();
+        self.push_line(&mut line, self.syntax().call, "CALL", call);
         line
+    }
+
+    fn last_line(&self, template: &str, call: &str) -> Vec<u8> {
+        let syntax = self.syntax();
+        let mut line = Vec::with_capacity(call.len() + 200);
+        self.push_line(&mut line, &syntax.whole.join(template), "CALL", call);
+        if let Some(end) = syntax.end_piped.filter(|_| !self.on_terminal()) {
+            self.push_line(&mut line, "CALL", "CALL", end);
+        }
+        line
+    }
+
+    fn erase_before(&self, line: &mut Vec<u8>) {
+        if self.on_terminal() && self.erases {
+            line.splice(..0, self.syntax().erase.bytes());
+        }
+    }
+
+    /// Whether what is typed passes through a line editor.
+    fn is_edited(&self) -> bool {
+        self.on_terminal() && (self.watched || self.syntax().always_edits)
+    }
+
+    fn syntax(&self) -> &'static Syntax {
+        self.dialect.syntax()
     }
 
     /// Commands that end the shell, to try in turn.
@@ -254,10 +323,7 @@ impl Wrapper {
     fn script(&self) -> String {
         let syntax = self.dialect.syntax();
         let flag = |on: bool| String::from(if on { "1" } else { "" });
-        let escape = |byte: u8| match self.dialect {
-            Dialect::Posix => format!(r"\0{byte:03o}"),
-            _ => format!(r"\{byte:03o}"),
-        };
+        let escape = |byte: u8| syntax.quoting.marker_byte(byte);
         // Stored with its first byte escaped, so that `set` prints no marker.
         let opening = self.format.opening();
         let stop = self.format.stop();
@@ -282,17 +348,14 @@ impl Wrapper {
             ("unwatched", flag(!self.watched)),
             ("announce", flag(self.announce)),
             ("relayed", flag(self.relayed)),
+            ("receiver", code(include_str!("receive.sh"))),
         ];
         let mut script = String::new();
         for (name, value) in settings {
             let line = syntax.assign.replace("NAME", &format!("__exitmark_{name}"));
             script += &line.replace("TEXT", &format!("'{value}'\n"));
         }
-        let code = syntax.script.lines().map(str::trim_start);
-        for line in code.filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            script.extend([line, "\n"]);
-        }
-        script
+        script + &code(syntax.script)
     }
 }
 
@@ -300,10 +363,18 @@ pub(crate) fn reject_nul(command: &[u8]) -> Result<(), WrapError> {
     memchr::memchr(0, command).map_or(Ok(()), |at| Err(WrapError::Nul(at)))
 }
 
-/// Whether `command` is only blanks and comments.
-fn is_blank(command: &[u8]) -> bool {
-    command.split(|&byte| byte == b'\n').all(|line| {
-        let first = line.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-        matches!(first, None | Some(b'#'))
-    })
+/// How `run` is to treat a command: in a subshell, as text that may be open-ended, or normally.
+fn mode(command: &[u8], subshell: bool) -> char {
+    match subshell {
+        true => 's',
+        false if text::takes_another_line(command) => 'n',
+        false => 'o',
+    }
+}
+
+/// Shell code without its comments and indentation.
+fn code(file: &str) -> String {
+    let lines = file.lines().map(str::trim_start);
+    let code = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    code.flat_map(|line| [line, "\n"]).collect()
 }

@@ -1,19 +1,51 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2154,SC3040,SC3041
-# For dash, busybox ash, ksh93 and mksh. Every function leaves $? as it found it.
-# mksh restores xtrace when a function returns, so the typed line and the evaluated code switch it.
+# For dash, busybox ash, ksh93 and mksh. docs/dialects.md gives the contract, and the variables that all
+# dialects share. mksh restores xtrace when a function returns, so the typed line and the evaluated
+# code switch it.
+#
+# Its own variables, each after __exitmark_:
+#   kind    ksh, mksh, or nothing for the others
+#   nl      a line feed
+#   inner   the command's code, where `code` is a frame around it
+#   armed   on pipes: set while an error would end only that frame
+#   guard   on pipes: the INT trap
+#   leave   the part of it that raises that error
+#   dot     mksh on pipes: runs `inner` as a sourced file, which is what an error ends there
+#   mend    ksh: code that must run at top level before the next command
+#   flags   mksh: $- as the command left it
+#   stale   a status that, seen at the prompt, cannot be the dropped line's own
+#   tries   how often a marker could not be written
+#   name    for passing use
+
+case ${KSH_VERSION-} in
+'') __exitmark_kind='' ;;
+Version*) __exitmark_kind=ksh ;;
+*) __exitmark_kind=mksh ;;
+esac
 
 # mksh has no printf built in, and PATH may be empty.
-case ${KSH_VERSION-} in
-*MIRBSD* | *LEGACY* | *PD\ KSH*) __exitmark_print() { \command print -n -- "$1"; } ;;
+case $__exitmark_kind in
+mksh) __exitmark_print() { \command print -n -- "$1"; } ;;
 *) __exitmark_print() { \command printf %b "$1"; } ;;
 esac
 
-# say FIELDS [AFTER]: prints one marker, in one write.
+# write DESCRIPTOR MARKER
+__exitmark_write() {
+    __exitmark_tries=0
+    until __exitmark_print "$2" 1>&"$1"; do
+        # `exec </dev/tty` leaves descriptor 0 for reading only.
+        case $__exitmark_link in terminal) __exitmark_print "$2" >/dev/tty || \:; \return 0 ;; esac
+        # A program may have left a pipe non-blocking, and full.
+        case $((__exitmark_tries += 1)) in 1200) \return 0 ;; esac
+        \command : 1>&"$1" && \command -p sleep 0.05 || \return 0
+    done
+}
+
 __exitmark_say() {
     case $__exitmark_err in
-    ?*) __exitmark_print "$__exitmark_open$1$__exitmark_stop${2-}" 1>&"$__exitmark_err" ;;
+    ?*) __exitmark_write "$__exitmark_err" "$__exitmark_open$1$__exitmark_stop${2-}" ;;
     esac
-    __exitmark_print "$__exitmark_open$1$__exitmark_stop${2-}" 1>&"$__exitmark_out"
+    __exitmark_write "$__exitmark_out" "$__exitmark_open$1$__exitmark_stop${2-}"
 }
 
 # report KIND STATUS: prints a marker with a status and the folder.
@@ -40,7 +72,7 @@ __exitmark_hush() {
 }
 
 __exitmark_resume() {
-    \unset __exitmark_code
+    \unset __exitmark_code __exitmark_text __exitmark_inner
     __exitmark_options=
     \return "$1"
 }
@@ -54,7 +86,6 @@ __exitmark_disarm() {
     __exitmark_kept=${__exitmark_kept:-$?} __exitmark_armed='' __exitmark_inner=''
 }
 
-# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 __exitmark_add() {
     __exitmark_last=$?
     case $- in *a*) __exitmark_hush ;; esac
@@ -65,7 +96,21 @@ __exitmark_add() {
     \return "$__exitmark_last"
 }
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+__exitmark_take() {
+    __exitmark_last=$?
+    case $- in *a*) __exitmark_hush ;; esac
+    # The dot keeps trailing line feeds. A format's escapes lack the 0 of `%b`'s.
+    if __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "\\${__exitmark_open#\\0}$1;S;?;\\${__exitmark_stop#\\0}" \
+        2>&"$__exitmark_out" && __exitmark_print .); then
+        __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
+        __exitmark_say "$2;S;0;"
+    else
+        __exitmark_pieces=
+        __exitmark_say "$2;S;1;"
+    fi
+    \return "$__exitmark_last"
+}
+
 __exitmark_run() {
     __exitmark_last=$?
     __exitmark_hush
@@ -75,29 +120,57 @@ __exitmark_run() {
     "$__exitmark_shell/$__exitmark_pieces") __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces='' ;;
     *) \return "$__exitmark_last" ;;
     esac
-    case $__exitmark_text in
-    *\\*)
-        # The dot keeps trailing line feeds.
-        __exitmark_text=$(__exitmark_print "$__exitmark_text.")
-        __exitmark_text=${__exitmark_text%.}
-        ;;
+    case $3 in taken) ;; *) __exitmark_decode ;; esac
+    case $__exitmark_link in terminal) ;; *) case $__exitmark_text in *trap\ -\ *INT*) __exitmark_unguarded=1 ;; esac ;; esac
+    case $__exitmark_kind/$__exitmark_link in
+    # It takes a job's name from the newest line of its history.
+    ksh/terminal) \eval '\command read -rs __exitmark_name <<<"${__exitmark_text:0:200}"; __exitmark_name=' || \: ;;
     esac
-    case $__exitmark_link/${KSH_VERSION-} in
-    terminal/*) __exitmark_compose "$4" ;;
-    # Without a terminal, a syntax error would end mksh.
-    *MIRBSD*) if __exitmark_is_complete; then __exitmark_compose "$4"; else __exitmark_compose s; fi ;;
-    # The error that stops ksh93 would end it too, if raised outside `command eval`.
-    */Version*)
-        __exitmark_compose "$4"
-        __exitmark_inner=$__exitmark_code __exitmark_armed=''
-        __exitmark_code='__exitmark_armed=1; \command eval "$__exitmark_inner"; { __exitmark_disarm; } 2>/dev/null'
-        ;;
-    *) __exitmark_compose "$4" ;;
-    esac
+    __exitmark_frame "$4"
     # 1 and 2 may also be from an error, for which some shells drop the line too.
     case $__exitmark_last in [12]) __exitmark_stale=0 ;; *) __exitmark_stale=$__exitmark_last ;; esac
     __exitmark_before=$__exitmark_last __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
     __exitmark_say "$2;B" "$__exitmark_lf"
+}
+
+# Undoes the escapes of typed text. The dot keeps trailing line feeds.
+__exitmark_decode() {
+    case $__exitmark_text in
+    *\\*)
+        __exitmark_text=$(__exitmark_print "$__exitmark_text.")
+        __exitmark_text=${__exitmark_text%.}
+        ;;
+    esac
+}
+
+# frame MODE: makes the code, within whatever this shell needs around it.
+__exitmark_frame() {
+    case $__exitmark_kind/$__exitmark_link/${__exitmark_guard:+guarded} in
+    mksh/*)
+        # The last word keeps the text out of $_.
+        \set -- "$1" '\command eval "$__exitmark_inner$__exitmark_nl" ""'
+        case $__exitmark_link in
+        terminal) ;;
+        # That takes a temporary file. Without it, a syntax error would end the shell.
+        *) if __exitmark_inner='' && (\eval "$__exitmark_dot"); then
+            \set -- "$1" '\command eval "$__exitmark_dot"'
+        elif ! __exitmark_is_complete; then
+            \set -- s "$2"
+        fi ;;
+        esac
+        __exitmark_compose "$1"
+        # No redirection hides its trace, but a `case` has none.
+        __exitmark_inner=$__exitmark_code __exitmark_flags=''
+        __exitmark_code=$2'; case ${__exitmark_kept:=$?}${__exitmark_flags:=$-} in *x*) \set +x ;; esac'
+        ;;
+    # The error that stops the command would end the shell too, if raised outside `command eval`.
+    */guarded)
+        __exitmark_compose "$1"
+        __exitmark_inner=$__exitmark_code __exitmark_armed=''
+        __exitmark_code='__exitmark_armed=1; \command eval "$__exitmark_inner"; { __exitmark_disarm; } 2>/dev/null'
+        ;;
+    *) __exitmark_compose "$1" ;;
+    esac
 }
 
 # Parses the text, and runs none of it.
@@ -105,15 +178,25 @@ __exitmark_is_complete() {
     (\eval "\\exit 0; { \\:$__exitmark_nl$__exitmark_text$__exitmark_nl}")
 }
 
+# compose MODE: our first step shares the text's first line, so that its lines keep their numbers.
 __exitmark_compose() {
     case $1$- in s*e*) __exitmark_options=e$__exitmark_options ;; esac
     \set -- "$1" "${__exitmark_options:+\\set -$__exitmark_options; }__exitmark_resume"
-    __exitmark_code="{ ${__exitmark_mend-}$2 $__exitmark_last && \\:; } 2>/dev/null$__exitmark_nl" __exitmark_mend=''
+    case $__exitmark_kind/$__exitmark_options in
+    # Its trace goes wherever stderr did at `set -x`.
+    mksh/*x*) __exitmark_code="__exitmark_resume 0; \\set -$__exitmark_options; "
+        case $__exitmark_last in 0) ;; *) __exitmark_code="$__exitmark_code(\\exit $__exitmark_last) && \\:; " ;; esac
+        ;;
+    *) __exitmark_code="{ ${__exitmark_mend-}$2 $__exitmark_last && \\:; } 2>/dev/null; " __exitmark_mend='' ;;
+    esac
     case $1 in
     s)
         # A failing subshell must not trip this shell's errexit.
-        __exitmark_code="\\unset __exitmark_code; \\set +e; ($__exitmark_code"'\eval " $__exitmark_text")'
-        __exitmark_code="$__exitmark_code; { __exitmark_keep; $2 0; } 2>/dev/null"
+        __exitmark_text=$__exitmark_code$__exitmark_text
+        __exitmark_code='\set +e; (\eval "$__exitmark_text")'"; { __exitmark_keep; $2 0; } 2>/dev/null"
+        case $__exitmark_kind/$__exitmark_options in
+        mksh/*x*) __exitmark_code="${__exitmark_code%%; \{*}; __exitmark_keep; \\set -$__exitmark_options" ;;
+        esac
         \return 0
         ;;
     esac
@@ -124,7 +207,10 @@ __exitmark_compose() {
     esac
     # Only complete text takes another line: `a |` or an open heredoc would swallow it.
     if __exitmark_is_complete; then
-        __exitmark_code="$__exitmark_code$__exitmark_nl{ __exitmark_keep; } 2>/dev/null"
+        case $__exitmark_kind in
+        mksh) __exitmark_code=$__exitmark_code$__exitmark_nl'case ${__exitmark_kept:=$?} in *) ;; esac' ;;
+        *) __exitmark_code="$__exitmark_code$__exitmark_nl{ __exitmark_keep; } 2>/dev/null" ;;
+        esac
     fi
 }
 
@@ -133,12 +219,14 @@ __exitmark_end() {
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
-    case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
+    case $__exitmark_cut$__exitmark_last in cut0 | cut256 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
-    case ${__exitmark_guard-}/${__exitmark_text-} in case*trap\ -\ *INT*) \trap "$__exitmark_guard" INT ;; esac
-    \unset __exitmark_code __exitmark_text
+    case $__exitmark_unguarded$__exitmark_guard in 1?*) \trap "$__exitmark_guard" INT ;; esac
+    case $__exitmark_flags in *x*) __exitmark_options=x$__exitmark_options ;; esac
+    \unset __exitmark_code __exitmark_text __exitmark_inner
+    __exitmark_unguarded='' __exitmark_flags=''
     __exitmark_hook
     \return "$__exitmark_last"
 }
@@ -169,7 +257,6 @@ __exitmark_hook() {
     esac
 }
 
-# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
     case $1 in
@@ -191,8 +278,8 @@ __exitmark_exit() {
         __exitmark_out=1 __exitmark_err=
     fi
     # ksh93 also comes here on a fatal signal, with a $? that means nothing.
-    case ${KSH_VERSION-} in
-    Version*) __exitmark_say "$__exitmark_number;X;$1;" ;;
+    case $__exitmark_kind in
+    ksh) __exitmark_say "$__exitmark_number;X;$1;" ;;
     # Once it has had a SIGINT, mksh would end with this trap's own status.
     *) __exitmark_say "$__exitmark_number;X;$1;sure"; \exit "$1" ;;
     esac
@@ -200,15 +287,17 @@ __exitmark_exit() {
 
 # At top level, because traps set in a function may end with it.
 \unset __exitmark_setup
+# The error that follows ends the set-up.
+case $- in *r*) __exitmark_print "$__exitmark_open$__exitmark_shell;F;?;it is a restricted shell$__exitmark_stop"; \eval ')' ;; esac
 __exitmark_nl='
 '
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_due=$__exitmark_announce
 __exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut=''
-__exitmark_out=0 __exitmark_err=''
+__exitmark_out=0 __exitmark_err='' __exitmark_guard='' __exitmark_unguarded='' __exitmark_flags=''
 case $__exitmark_link in
 terminal)
     # ksh93 will not write to descriptor 0, but can keep a copy of its own above 9.
-    case ${KSH_VERSION-} in Version*) \eval '\command exec {__exitmark_out}>&1' ;; esac
+    case $__exitmark_kind in ksh) \eval '\command exec {__exitmark_out}>&1' ;; esac
     ;;
 *)
     # Copies that outlive `exec >log`. These shells can only name 0 to 9, so the typed line closes
@@ -217,17 +306,18 @@ terminal)
     \exec 7>&1 8>&2
     __exitmark_out=7
     # Without a terminal SIGINT would end the shell. dash can turn interactive, and then drops the
-    # line as on a terminal. The others break out of the typed loop, which mksh does not allow.
-    case ${KSH_VERSION-} in
-    '') __exitmark_leave='\break 9999' ;;
-    # Only an error leaves a function as well.
-    Version*) __exitmark_leave='case ${__exitmark_armed-} in 1) \eval ")" 2>/dev/null ;; esac' ;;
-    *) __exitmark_leave='' ;;
+    # line as on a terminal. The others raise an error.
+    case $__exitmark_kind in
+    # A function takes the error for its own, so the signal is sent again until all are left.
+    mksh) __exitmark_leave='{ \: "$(\kill -INT $$)" $((1 / 0)); } 2>/dev/null' ;;
+    *) __exitmark_leave='\eval ")" 2>/dev/null' ;;
     esac
-    if \command test -z "${KSH_VERSION-}" && (\set -i) 2>/dev/null; then
+    __exitmark_dot='__exitmark_armed=1 \command . /dev/fd/7 7<<\END'$__exitmark_nl'\eval "$__exitmark_inner" 7<&-'${__exitmark_nl}END
+    if \command test -z "$__exitmark_kind" && (\set -i) 2>/dev/null; then
         __exitmark_assign PS1 '' && __exitmark_assign PS2 '' && \set -i
     else
-        __exitmark_guard='case $__exitmark_status in "") __exitmark_cut=cut; '"$__exitmark_leave ;; esac"
+        __exitmark_guard='case $__exitmark_status in "") __exitmark_cut=cut __exitmark_name=$?
+            case ${__exitmark_armed-} in 1) __exitmark_kept=${__exitmark_kept:-$__exitmark_name}; '"$__exitmark_leave ;; esac ;; esac"
         # shellcheck disable=SC2064
         \trap "$__exitmark_guard" INT
     fi
@@ -236,7 +326,7 @@ esac
 case $__exitmark_relayed in ?*) \trap '{ \set +x -- "$?"; __exitmark_exit "$1"; } 2>/dev/null' EXIT ;; esac
 case $__exitmark_unwatched in
 ?*)
-    case ${KSH_VERSION-} in ?*) \set +o emacs +o gmacs +o vi ;; esac
+    case $__exitmark_kind in ?*) \set +o emacs +o gmacs +o vi ;; esac
     # One by one and through `command`, so that a read-only variable costs only itself.
     for __exitmark_name in PS1 TMOUT HISTFILE; do
         \command unset "$__exitmark_name" || \:
@@ -247,4 +337,4 @@ case $__exitmark_unwatched in
     ;;
 esac
 __exitmark_hook
-__exitmark_report R '?'
+if \command test -x /bin/sh && \command -v sed >/dev/null; then __exitmark_report R 0; else __exitmark_report R '?'; fi

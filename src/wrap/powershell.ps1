@@ -1,4 +1,14 @@
-# PowerShell 7. Text arrives percent-encoded.
+# For PowerShell 7. docs/dialects.md gives the contract, and the variables that all dialects share. Text
+# arrives percent-encoded, and always typed.
+#
+# Its own variables, each after __exitmark_:
+#   body guarded   the command as a script block, and the block that runs it
+#   ok             its last $?, if it got that far
+#   last           the text of its last statement
+#   native error   $LASTEXITCODE and the newest error before it
+#   reported       its end marker has been printed
+#   users_prompt   the prompt function that ours replaced
+#   prompting      set while ours runs
 
 function global:__exitmark_say($fields, $after = '') {
     [Console]::Out.Write([regex]::Unescape("$__exitmark_open") + $fields + [regex]::Unescape("$__exitmark_stop$after"))
@@ -10,7 +20,6 @@ function global:__exitmark_report($kind, $status) {
     __exitmark_say "$__exitmark_number;$kind;$status;$dir"
 }
 
-# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
 function global:__exitmark_add($number, $index, $text) {
     if ($index -eq 0) { $global:__exitmark_text = ''; $global:__exitmark_pieces = "$number.0" }
     if ($__exitmark_pieces -ne "$number.$index") { return }
@@ -24,7 +33,6 @@ function global:__exitmark_fail {
     $PSCmdlet.WriteError([Management.Automation.ErrorRecord]::new([Exception]::new(), '', 0, $null))
 }
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then runs.
 function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     $global:__exitmark_code = {}
     if ($shell -ne $__exitmark_shell) { return }
@@ -103,7 +111,6 @@ function global:__exitmark_hook {
     }
 }
 
-# sync SHELL NUMBER: answers, to show that everything typed before has been read.
 function global:__exitmark_sync_($shell, $number) {
     if ($shell -eq $__exitmark_shell) { __exitmark_say "$number;S;?;" }
 }

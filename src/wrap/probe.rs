@@ -19,6 +19,7 @@ pub(crate) fn line(format: &Format, number: u64) -> String {
         // The first byte is always escaped, so that the echo is no marker.
         let spell = |(index, byte): (usize, u8)| match byte {
             _ if index > 0 && byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+            b';' if name != "URI_" => r"\;".to_owned(),
             _ => escape(byte),
         };
         let head: String = head.bytes().enumerate().map(spell).collect();
@@ -59,13 +60,7 @@ impl Hello {
 
 /// Whether a line of output comes from typing a probe: its echo, or a complaint about it.
 pub(crate) fn is_echo(line: &[u8]) -> bool {
-    let traces = [
-        "__exitmark",
-        r"\\0",
-        "e''val",
-        "Unescape",
-        "Invoke-Expression",
-    ];
+    let traces = ["__exitmark", r"\\0", "e''val", "Unescape", "trap{continue}"];
     traces
         .iter()
         .any(|trace| memchr::memmem::find(line, trace.as_bytes()).is_some())

@@ -18,8 +18,9 @@ pub(super) enum Quoting {
 }
 
 impl Quoting {
-    /// One or more quoted words that spell `text` when joined.
-    pub(super) fn words(self, text: &[u8]) -> Vec<String> {
+    /// One or more quoted words that spell `text` when joined. For a line `editor`, whose widgets
+    /// act on blanks, brackets, quotes and dots, they spell those in numbers too.
+    pub(super) fn words(self, text: &[u8], editor: bool) -> Vec<String> {
         let (open, close) = match self {
             Self::AnsiC => ("$'", "'"),
             Self::Printf | Self::Percent => ("'", "'"),
@@ -31,7 +32,7 @@ impl Quoting {
             if word.len() >= MAX_WORD {
                 words.push(std::mem::replace(&mut word, open.into()) + close);
             }
-            self.escape(unit, &mut word);
+            self.escape(unit, editor, &mut word);
         };
         for chunk in text.utf8_chunks() {
             chunk.valid().chars().map(Ok).for_each(&mut push);
@@ -41,16 +42,43 @@ impl Quoting {
         words
     }
 
+    /// `text` in single quotes, for use within a command, where any byte may stand.
+    #[cfg(feature = "blocking")]
+    pub(super) fn literal(self, text: &[u8]) -> Vec<u8> {
+        let mut quoted = vec![b'\''];
+        for chunk in text.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                let escaped = match (self, c) {
+                    (Self::Fish, '\'' | '\\') => format!(r"\{c}"),
+                    // PowerShell takes typographic quotes for plain ones.
+                    (Self::Percent, '\'' | '\u{2018}'..='\u{201b}') => format!("{c}{c}"),
+                    (_, '\'') => r"'\''".to_owned(),
+                    _ => c.to_string(),
+                };
+                quoted.extend(escaped.bytes());
+            }
+            quoted.extend(chunk.invalid());
+        }
+        quoted.push(b'\'');
+        quoted
+    }
+
+    /// One byte, as the dialect's file prints it in a marker.
+    pub(super) fn marker_byte(self, byte: u8) -> String {
+        match self {
+            Self::Printf => format!(r"\0{byte:03o}"),
+            _ => format!(r"\{byte:03o}"),
+        }
+    }
+
     /// Appends a character, or a byte that is not part of one.
-    fn escape(self, unit: Result<char, u8>, word: &mut String) {
+    fn escape(self, unit: Result<char, u8>, editor: bool, word: &mut String) {
         let mut buffer = [0; 4];
         let bytes: &[u8] = match unit {
-            Ok(c) if self.is_plain(c) => return word.push(c),
+            Ok(c) if self.is_plain(c, editor) => return word.push(c),
             Ok('\n') if self != Self::Percent => return word.push_str(r"\n"),
             Ok('\'') if self == Self::Printf => return word.push_str(r"'\''"),
-            Ok(c @ (' ' | '$' | '\'' | '"' | ';' | '|' | '(' | ')')) if self == Self::Fish => {
-                return word.extend(['\\', c]);
-            }
+            Ok(c @ (' ' | '$' | ';' | '|')) if self == Self::Fish => return word.extend(['\\', c]),
             // As bytes, fish would not count it as one character.
             Ok(c) if self == Self::Fish && !c.is_ascii() && !is_private_to_fish(c) => {
                 let _ = write!(word, r"\U{:08x}", u32::from(c));
@@ -71,8 +99,10 @@ impl Quoting {
         }
     }
 
-    fn is_plain(self, c: char) -> bool {
+    fn is_plain(self, c: char, editor: bool) -> bool {
         let special = match self {
+            // The shells that take the other quotings have no widgets, or none that touch a string.
+            Self::AnsiC if editor => return c.is_ascii_alphanumeric() || "_-/=,:+@".contains(c),
             // `!` could start a history expansion.
             Self::AnsiC | Self::Printf => r"\'!",
             Self::Percent => "'%",

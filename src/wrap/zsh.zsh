@@ -1,12 +1,28 @@
-# Every function leaves $? as it found it. `\builtin` gets past aliases and functions.
-# zsh restores xtrace when a function returns, so the typed line and the evaluated code switch it.
+# docs/dialects.md gives the contract, and the variables that all dialects share. `\builtin` gets past
+# aliases and functions, and a local FUNCNEST past the user's limit. In code that is parsed later, every
+# word is quoted against global aliases. zsh restores xtrace when a function returns, so the typed
+# line and the evaluated code switch it.
+#
+# Its own variables, each after __exitmark_:
+#   next      the number of the command that is about to begin
+#   once      on pipes: set within the typed line's `try` block
+#   statuses  the last command's pipestatus
+#   note      the line that follows a command's own, to call `keep`
 
-# say FIELDS [AFTER]: prints one marker, in one write.
 __exitmark_say() {
     \builtin emulate -L zsh
-    [[ -z $__exitmark_err ]] ||
-        \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" >&$__exitmark_err
-    \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" >&$__exitmark_out
+    \builtin local descriptor tries=0
+    for descriptor in $__exitmark_err $__exitmark_out; do
+        until \builtin print -u $descriptor -f "$__exitmark_open%s$__exitmark_stop${2-}" -- "$1"; do
+            # `exec </dev/tty` leaves descriptor 0 for reading only.
+            [[ $__exitmark_link != terminal ]] || {
+                \builtin printf "$__exitmark_open%s$__exitmark_stop${2-}" "$1" >/dev/tty || \:
+                \builtin break
+            }
+            # A program may have left a pipe non-blocking, and full.
+            (( ++tries < 1200 )) && \builtin true >&$descriptor && \command -p sleep 0.05 || \builtin break
+        done
+    done 2>/dev/null
 }
 
 # Escapes the folder's name for a marker.
@@ -17,17 +33,24 @@ __exitmark_locate() {
     (( ${#PWD} <= 4096 )) || __exitmark_dir=
 }
 
+# resume STATUS ARGUMENT: the command's first step. Calling it sets $? and $_.
 __exitmark_resume() {
-    __exitmark_options=
+    __exitmark_options= __exitmark_argument= __exitmark_statuses=
+    \builtin unset __exitmark_code __exitmark_text
     \builtin return "$1"
 }
 
-# Takes a status that would otherwise make `eval` itself trip errexit.
+# keep ARGUMENT STATUS PIPESTATUS: runs within the command's `eval`, whose end would overwrite these.
+# It holds back the status, on which `eval` itself would trip errexit and the ERR trap.
 __exitmark_keep() {
-    __exitmark_kept=$?
+    __exitmark_argument=$1 __exitmark_kept=$2 __exitmark_statuses=$3
 }
 
-# add NUMBER INDEX TEXT: one piece of a long command. A missing piece spoils the count.
+# Gives that status to the prompt, and to whatever a person types next.
+__exitmark_tell() {
+    \builtin return "${__exitmark_status:-0}"
+}
+
 __exitmark_add() {
     \builtin local last="$?"
     \builtin emulate -L zsh
@@ -36,47 +59,69 @@ __exitmark_add() {
     \builtin return $last
 }
 
-# run SHELL NUMBER PIECES MODE TEXT: prepares the code that the typed line then evaluates.
+__exitmark_take() {
+    \builtin local last="$?" FUNCNEST=500 failed=0
+    \builtin emulate -L zsh +o all_export
+    # The dot keeps trailing line feeds.
+    __exitmark_long=$(/bin/sh '-c' "$__exitmark_receiver" 'sh' "$__exitmark_open$1;S;?;$__exitmark_stop" \
+        2>&$__exitmark_out && \builtin 'echo' '.') || failed=1
+    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
+    (( ! failed )) || __exitmark_pieces=
+    __exitmark_say "$2;S;$failed;"
+    \builtin return $last
+}
+
 # A SIGINT that meets zsh as it parses can cut the text short, and make it read the rest from the
 # terminal. Interrupts wait for the begin marker, so the code prints that itself, once it is parsed.
 __exitmark_run() {
-    __exitmark_compose "$@" || \builtin return "$?"
-    [[ -z $__exitmark_code ]] || __exitmark_parses || __exitmark_begin
+    \builtin local before="${__exitmark_kept:-$?}" FUNCNEST=500
+    __exitmark_compose "$@"
+    [[ -n $__exitmark_code ]] || \builtin return "$before"
+    # A syntax error is to be reported in the text alone.
+    __exitmark_parses || { __exitmark_code=${__exitmark_code%"$__exitmark_note"}; __exitmark_parses; } || __exitmark_begin
 }
 
 # Parses the code under the user's own options, and runs none of it.
 __exitmark_parses() {
-    \builtin eval "\\builtin return \\0; $__exitmark_code"
+    \builtin eval "\\builtin 'return' '0'; $__exitmark_code"
 }
 
 __exitmark_begin() {
     \builtin emulate -L zsh
+    \builtin local FUNCNEST=500
     __exitmark_number=$__exitmark_next __exitmark_status=''
     [[ -z $__exitmark_unwatched ]] || psvar[9]=1
     __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
 }
 
+# Our first step shares the text's first line, so that its lines keep their numbers.
 __exitmark_compose() {
-    \builtin local before="${__exitmark_kept:-$?}" flags="$-" lf=$'\n' restore
+    \builtin local flags="$-" lf=$'\n' restore first
     \builtin emulate -L zsh
     __exitmark_code=
     __exitmark_options+=${flags//[^xv]/}
-    [[ $1 == $__exitmark_shell && ($3 == 0 || $__exitmark_pieces == $2.$3) ]] || \builtin return $before
+    [[ $1 == $__exitmark_shell && ($3 == 0 || $__exitmark_pieces == $2.$3) ]] || \builtin return 0
     [[ $3 != 0 ]] || __exitmark_long=
     __exitmark_text=$__exitmark_long$5 __exitmark_long= __exitmark_pieces=
+    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_unguarded=1
     [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
-    restore="${__exitmark_options:+\\builtin set -$__exitmark_options; }__exitmark_resume"
-    __exitmark_code="{ $restore \\$before; } 2>/dev/null${${before:#0}:+ && \\:}$lf"
+    restore="${__exitmark_options:+\\builtin 'set' '-$__exitmark_options'; }__exitmark_resume"
+    first="$restore '$before' ${(qq)__exitmark_argument}"
+    if [[ $__exitmark_statuses == *\ * && $__exitmark_text == *pipestatus* ]]; then
+        # Only a pipeline sets it.
+        first="{ $first || \\:; (\\builtin 'exit' '${__exitmark_statuses// /')|(\\builtin 'exit' '}'); }"
+    fi
+    first="{ $first; } 2>/dev/null${${before:#0}:+ && \\:}; "
     if [[ $4 == s ]]; then
         # A failing subshell must not trip this shell's errexit.
-        __exitmark_code="\\builtin set +e; ($__exitmark_code"'\builtin eval -- "$__exitmark_text")'
-        __exitmark_code+="; { __exitmark_keep; $restore \\0; } 2>/dev/null"
+        __exitmark_text=$first$__exitmark_text
+        __exitmark_code="\\builtin 'set' '+e'; (\\builtin 'eval' \"\$__exitmark_text\"); { __exitmark_kept=\$?; $restore '0'; } 2>/dev/null"
     else
-        __exitmark_code+=$__exitmark_text
+        __exitmark_code=$first$__exitmark_text
         # Only complete text takes another line: `a |` or an open heredoc would swallow it.
-        if [[ $flags == *e* || $__exitmark_text == *(set\ -*e|err(_|)exit|ERR_EXIT)* ]] &&
-            ( \builtin eval "\\builtin return 0; { \\:$lf$__exitmark_text$lf}" ); then
-            __exitmark_code+="$lf{ __exitmark_keep; } 2>/dev/null"
+        if [[ $4 == n ]] || { [[ $flags == *e* || $__exitmark_text == *(set\ -*e|err(_|)exit|ERR_EXIT)* ]] &&
+            ( \builtin eval "\\builtin 'return' '0'; { \\:$lf$__exitmark_text$lf}" ); }; then
+            __exitmark_code+=$__exitmark_note
         fi
     fi
     __exitmark_code="{ __exitmark_begin; } 2>/dev/null; $__exitmark_code"
@@ -88,6 +133,7 @@ __exitmark_compose() {
 # to break out of above zero, and zsh then skips every later command.
 __exitmark_guard() {
     \builtin unsetopt local_traps
+    __exitmark_unguarded=
     \builtin trap '{ [[ -z $__exitmark_once ]] || { __exitmark_cut=1; \: $((1/0)); }; } 2>/dev/null' INT
 }
 
@@ -97,8 +143,8 @@ __exitmark_leave() {
 }
 
 __exitmark_end() {
-    \builtin local last="$?"
-    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_guard
+    \builtin local last="$?" FUNCNEST=500
+    [[ -z $__exitmark_unguarded ]] || __exitmark_guard
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
@@ -112,7 +158,7 @@ __exitmark_end() {
     __exitmark_status=$last __exitmark_code= __exitmark_text=
     [[ -z $__exitmark_unwatched ]] || psvar[9]=
     [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
-    if [[ $__exitmark_link == terminal ]]; then \builtin return $last; else __exitmark_kept=$last; fi
+    if [[ $__exitmark_link == terminal ]]; then __exitmark_kept=; \builtin return $last; else __exitmark_kept=$last; fi
 }
 
 __exitmark_prompt() {
@@ -132,13 +178,24 @@ __exitmark_unlisted() {
     \builtin return 1
 } 2>/dev/null
 
+# zsh cannot delete a line from its history, so this reads a copy that HISTORY_IGNORE has sifted.
+__exitmark_forget() {
+    \builtin emulate -L zsh -o extended_history +o append_history +o inc_append_history +o share_history
+    [[ -z $HISTFILE ]] || (( ! SAVEHIST )) || \builtin fc -AI
+    () {
+        \builtin local size=$HISTSIZE
+        () { \builtin local SAVEHIST=$size; \builtin fc -W $1; } $1
+        HISTSIZE=1 HISTSIZE=$size
+        \builtin fc -R $1
+    } =(\:)
+}
+
 __exitmark_hook() {
     \builtin emulate -L zsh
     precmd_functions=(${precmd_functions:#__exitmark_prompt} __exitmark_prompt)
     zshaddhistory_functions=(${zshaddhistory_functions:#__exitmark_unlisted} __exitmark_unlisted)
 }
 
-# sync SHELL NUMBER [AFTERMATH]: answers, to show that everything typed before has been read.
 __exitmark_sync_() {
     __exitmark_end && \:
     \builtin local last="$?"
@@ -165,7 +222,9 @@ __exitmark_try() {
 __exitmark_prepare() {
     \builtin emulate -L zsh +o aliases
     \builtin unset __exitmark_setup
-    \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err}=
+    \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err,argument,statuses,unguarded}=
+    # Only an anonymous function is both untraced and called with $_ intact.
+    __exitmark_note=$'\n''() { __exitmark_keep "$@"; } "$_" "$?" "${(j: :)pipestatus[@]}" 2>/dev/null'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
     if [[ $__exitmark_link != terminal ]]; then
         # Copies that outlive `exec >log`, above the numbers that scripts pick.
@@ -177,6 +236,7 @@ __exitmark_prepare() {
     [[ -z $__exitmark_relayed ]] || zshexit_functions+=(__exitmark_exit)
     # Keeps the lines typed before the history hook existed out of the history file.
     __exitmark_try 'HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"'
+    [[ -n $__exitmark_unwatched || ! -o interactive ]] || __exitmark_try __exitmark_forget
     # PS1 is not empty: start-up files take an empty one for a shell that is not interactive.
     # It shows only while a command's end is unreported, to tell a prompt from a `read`.
     [[ -z $__exitmark_unwatched ]] ||
@@ -187,9 +247,16 @@ __exitmark_prepare() {
 
 # The options and the trap that it sets must outlast it.
 __exitmark_start() {
+    \builtin local FUNCNEST=500 receives='?'
+    if [[ -o restricted ]] || (( ${+functions[builtin]} )); then
+        [[ -o restricted ]] && receives='it is a restricted shell' || receives='it has a function named builtin'
+        \printf "$__exitmark_open%s;F;?;%s$__exitmark_stop" "$__exitmark_shell" "$receives"
+        \return
+    fi
     \builtin unsetopt local_options
     __exitmark_prepare
     [[ $__exitmark_link == terminal ]] || __exitmark_guard
     [[ -z $__exitmark_unwatched ]] || \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
-    __exitmark_say "$__exitmark_shell;R;?;$__exitmark_dir"
+    [[ -x /bin/sh ]] && \builtin whence -p sed >/dev/null && receives=0
+    __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }

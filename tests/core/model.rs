@@ -228,7 +228,7 @@ impl Model {
 
     /// What the shell does with a line at its prompt.
     fn run(&mut self, line: String) {
-        static PROBE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"073(\d+)\\+073H").unwrap());
+        static PROBE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\;(\d+)\\;H").unwrap());
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"__exitmark_(go|run|sync_) (\d+) (\d+)").unwrap());
         let shell = self.shells.last_mut().unwrap();

@@ -64,7 +64,7 @@ impl Style {
     }
 
     fn regex(self) -> &'static Regex {
-        const BODY: &str = r"(?<n>\d+);(?:B|[EPHRSX];(?<s>\?|s?-?\d+);[^;\x00-\x1f]*)";
+        const BODY: &str = r"(?<n>\d+);(?:B|[EPHRSXF];(?<s>\?|s?-?\d+);[^;\x00-\x1f]*)";
         static REGEXES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
             [
                 format!(r"\x1b\]7463;0000000000000abc;{BODY}\x07(?<line>\r{{0,4}}\n)?"),

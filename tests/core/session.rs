@@ -605,7 +605,7 @@ fn after_ctrl_c_fish_gets_its_answer_before_the_next_command() {
         shell.session.send(shell.now, b"\x03").unwrap();
         shell.mark("2;E;130;/");
         shell.submit("next");
-        assert!(shell.typed().contains("__exitmark_sync_ 1 4"));
+        assert!(shell.typed().contains("__exitmark_sync_ ''1 ''4"));
         shell.mark("4;S;?;");
         assert_eq!(shell.typed(), "");
         shell.print(prompt);

@@ -1,13 +1,13 @@
-//! Plays `cases.toml`, whose head explains its fields.
+//! Plays `cases.toml`, whose head explains its fields. `EXITMARK_CASE` picks cases by their names.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use exitmark::{Command, Event, Found, Program, Regex, Shell, Transport, Update};
+use exitmark::{Command, Event, Found, Regex, Shell, Transport, Update};
 use serde::Deserialize;
 use toml::Value;
 
-use crate::shells::{PATIENCE, options, program};
+use crate::shells::{PATIENCE, as_set_up, options, program};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -123,7 +123,7 @@ fn judge(case: &Case, name: &str, mode: Mode) {
     let mut program = program(name);
     if let Some(rc) = &case.rc {
         std::fs::write(home.path().join(format!(".{name}rc")), rc).unwrap();
-        program = Program::new(name).env("TERM", "xterm");
+        program = as_set_up(name);
     }
     program = program.cwd(home.path()).env("HOME", home.path());
     program = case
@@ -185,8 +185,10 @@ fn play_all(shell: &str, mode: Mode) {
     };
     let cases: Vec<_> = cases.iter().filter(|(_, case)| applies(case)).collect();
     assert!(cases.len() > 20);
+    let only = std::env::var("EXITMARK_CASE").unwrap_or_default();
     let failures: Vec<_> = cases
         .iter()
+        .filter(|(name, _)| name.contains(&only))
         .filter_map(|(name, case)| {
             let panic = std::panic::catch_unwind(|| judge(case, shell, mode)).err()?;
             let message = panic.downcast_ref::<String>().map_or("", String::as_str);

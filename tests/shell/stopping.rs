@@ -31,7 +31,6 @@ fn the_rest_of_a_stopped_command_does_not_run(name: &str) {
     let repeat = match name {
         "fish" | "fish4" => "while true; STUBBORN; touch after; end",
         "pwsh" => "while ($true) { STUBBORN; touch after }",
-        "mksh" => "while :; do STUBBORN; touch after; done",
         _ => {
             shells.push(open(Transport::pipes(start()), hasty()));
             "while :; do STUBBORN; touch after; done"

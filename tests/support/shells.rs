@@ -21,19 +21,24 @@ pub(crate) use waiting::{eventually, is_running};
 /// Long enough for a loaded machine. No test waits this long unless it fails.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
+/// A shell that reads its start-up files. `EXITMARK_BASH` names another bash, and so on.
+pub(crate) fn as_set_up(shell: &str) -> Program {
+    let chosen = std::env::var_os(format!("EXITMARK_{}", shell.to_uppercase()));
+    let usual = || Program::from(if shell == "ash" { "busybox ash" } else { shell });
+    (chosen.map_or_else(usual, Program::new))
+        .env("LANG", "C.UTF-8")
+        .env("TERM", "xterm")
+}
+
 pub(crate) fn program(shell: &str) -> Program {
-    Program::from(match shell {
-        "bash" => "bash --norc --noprofile",
-        "zsh" => "zsh -f",
-        "ash" => "busybox ash",
-        "fish" => "fish --no-config",
-        "fish4" => "fish4 --no-config",
-        "pwsh" => "pwsh -NoProfile -NoLogo",
-        other => other,
-    })
-    .env("LANG", "C.UTF-8")
-    .env("TERM", "xterm")
-    .env("HISTFILE", "/dev/null")
+    let bare: &[&str] = match shell {
+        "bash" => &["--norc", "--noprofile"],
+        "zsh" => &["-f"],
+        "fish" | "fish4" => &["--no-config"],
+        "pwsh" => &["-NoProfile", "-NoLogo"],
+        _ => &[],
+    };
+    as_set_up(shell).args(bare).env("HISTFILE", "/dev/null")
 }
 
 pub(crate) fn options() -> Options {

@@ -6,7 +6,7 @@ use super::AllowList;
 use super::runs::{has_option, not_literal};
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{HOLE, Word, is_name_char};
-use crate::wrap::Dialect;
+use crate::wrap::Language;
 
 #[rustfmt::skip]
 const PROTECTED: &[&str] = &[
@@ -15,19 +15,12 @@ const PROTECTED: &[&str] = &[
     "SHELLOPTS", "SUDO_ASKPASS", "ZDOTDIR",
 ];
 
-/// zsh's own, some of which are tied to those above.
-#[rustfmt::skip]
-const PROTECTED_IN_ZSH: &[&str] = &[
-    "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath", "functions",
-    "galiases", "module_path", "path", "precmd_functions", "preexec_functions", "zshexit_functions",
-];
-
 const PROTECTED_PREFIXES: &[&str] = &["BASH_FUNC_", "DYLD_", "__exitmark"];
 
 pub(super) fn may_set(list: &AllowList, name: &str, span: &Range<usize>) -> Result<(), Fault> {
     let protected = PROTECTED.contains(&name)
         || (PROTECTED_PREFIXES.iter()).any(|prefix| name.starts_with(prefix))
-        || (list.dialect == Dialect::Zsh && PROTECTED_IN_ZSH.contains(&name))
+        || matches!(list.dialect.language(), Language::Bash(own) if own.contains(&name))
         || (name == "CDPATH" && list.folder.is_some());
     if protected && !list.variables.contains(name) {
         return Err(Fault::new(span, Reason::ProtectedVariable(name.to_owned())));

@@ -10,7 +10,7 @@ use super::variables;
 use crate::check::MAX_DEPTH;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{self, Kind, Redirect, Script, Simple, Target, Token, Word};
-use crate::wrap::Dialect;
+use crate::wrap::Language;
 
 /// Builtins after which the shell may be in another folder.
 const MOVES: &[&str] = &[
@@ -27,7 +27,7 @@ pub(super) fn check(list: &AllowList, script: &Script) -> Result<(), Fault> {
         defining: Vec::new(),
     };
     let start = Place {
-        in_sh: !matches!(list.dialect, Dialect::Bash | Dialect::Zsh),
+        in_sh: !matches!(list.dialect.language(), Language::Bash(_)),
         ..Place::default()
     };
     walk.script(script, start)?;

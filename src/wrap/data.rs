@@ -1,0 +1,162 @@
+//! The data channel: any bytes, as lines that a program reads and no line editor sees.
+//!
+//! ```text
+//! #echo~\0042a\0042\n#
+//! #\c__________________42#
+//!                            an empty line
+//! ```
+//!
+//! Between the two `#` stand escapes for `printf %b`, and `~` for a space. The line with `\c` gives
+//! the length of all that `receive.sh` keeps, and the first line without a `#` ends its reading.
+//!
+//! Should the reader die, the shell's prompt gets the rest. A line is then a comment, and any tail
+//! of one is a single word that ends in `#`, which names no program. Lines are short and printable,
+//! and none starts with ssh's escape character.
+
+use bytes::Bytes;
+
+/// With its last escape and its frame, a line stays under the 1,024 bytes that a macOS terminal takes.
+const LINE: usize = 960;
+/// How much is encoded at once.
+const CHUNK: usize = 16 * 1024;
+/// Enough for any length, after at least one `_`.
+const LENGTH_WIDTH: usize = 21;
+
+/// Ends the reading, whether or not all has come. At a prompt it does nothing.
+pub(crate) const END: &[u8] = b"\n";
+
+/// Encodes as it goes, and yields whole lines, so that it can be dropped at any point.
+pub(crate) struct Data {
+    rest: Bytes,
+    /// What the reader has kept so far: each line but its first `#`.
+    kept: usize,
+    is_done: bool,
+}
+
+impl Data {
+    pub(crate) fn new(bytes: Bytes) -> Self {
+        Self {
+            rest: bytes,
+            kept: 0,
+            is_done: false,
+        }
+    }
+
+    fn push_line(&mut self, out: &mut Vec<u8>) {
+        out.push(b'#');
+        let start = out.len();
+        let mut taken = 0;
+        while taken < self.rest.len() && out.len() - start < LINE {
+            escape(self.rest[taken], out);
+            taken += 1;
+        }
+        out.extend_from_slice(b"#\n");
+        self.kept += out.len() - start;
+        self.rest = self.rest.slice(taken..);
+    }
+}
+
+impl Iterator for Data {
+    type Item = Bytes;
+
+    fn next(&mut self) -> Option<Bytes> {
+        if self.is_done {
+            return None;
+        }
+        let mut out = Vec::with_capacity(CHUNK + 2 * LINE);
+        while !self.rest.is_empty() && out.len() < CHUNK {
+            self.push_line(&mut out);
+        }
+        if self.rest.is_empty() {
+            self.is_done = true;
+            let length = self.kept + r"\c#".len() + LENGTH_WIDTH;
+            out.extend_from_slice(format!("#\\c{length:_>LENGTH_WIDTH$}#\n").as_bytes());
+            // Twice, since busybox's and BSD's sed read one line ahead.
+            out.extend_from_slice(&END.repeat(2));
+        }
+        Some(out.into())
+    }
+}
+
+#[inline]
+fn escape(byte: u8, out: &mut Vec<u8>) {
+    match byte {
+        b'+'..=b':' | b'@'..=b'Z' | b'_' | b'a'..=b'z' => out.push(byte),
+        b' ' => out.push(b'~'),
+        b'\n' => out.extend_from_slice(br"\n"),
+        _ => {
+            let digit = |shift: u8| b'0' + (byte >> shift & 7);
+            out.extend_from_slice(&[b'\\', b'0', digit(6), digit(3), digit(0)]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    use super::Data;
+
+    fn encoded(bytes: &[u8]) -> Vec<u8> {
+        Data::new(bytes.to_vec().into()).flatten().collect()
+    }
+
+    fn received(wire: Vec<u8>) -> Option<Vec<u8>> {
+        let mut reader = Command::new("/bin/sh")
+            .args(["-c", include_str!("receive.sh"), "sh", "go"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        reader.stdin.take().unwrap().write_all(&wire).unwrap();
+        let output = reader.wait_with_output().unwrap();
+        assert_eq!(output.stderr, b"go");
+        assert!(output.status.success() || output.stdout.is_empty());
+        output.status.success().then_some(output.stdout)
+    }
+
+    fn random(length: usize) -> Vec<u8> {
+        let mut random = fastrand::Rng::with_seed(11);
+        (0..length).map(|_| random.u8(..)).collect()
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn any_bytes_arrive() {
+        for bytes in [
+            vec![],
+            b"\\c ~#\n\n".into(),
+            vec![b' '; 1920],
+            random(99_999),
+        ] {
+            assert_eq!(received(encoded(&bytes)), Some(bytes));
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn nothing_arrives_if_anything_is_lost_or_added() {
+        let wire = encoded(&random(1000));
+        let second = wire.iter().position(|&byte| byte == b'\n').unwrap() + 1;
+        let damaged = |at: usize, lost: usize, added: &[u8]| {
+            received([&wire[..at], added, &wire[at + lost..]].concat())
+        };
+        assert_eq!(damaged(0, second, b""), None);
+        assert_eq!(damaged(9, 1, b""), None);
+        assert_eq!(damaged(9, 0, b"key"), None);
+        assert_eq!(damaged(second, wire.len() - second, b"\n\n"), None);
+        assert_eq!(damaged(second, 0, b"\x1b[?1;2c"), Some(random(1000)));
+    }
+
+    #[test]
+    fn no_piece_of_a_line_is_a_command() {
+        let wire = String::from_utf8(encoded(&random(99_999))).unwrap();
+        for line in wire.trim_end().lines() {
+            let word = line.strip_prefix('#').unwrap().strip_suffix('#').unwrap();
+            let is_inert = |c: char| c.is_ascii_alphanumeric() || r"+,-./:@_~\".contains(c);
+            assert!(line.len() < 1000 && word.chars().all(is_inert), "{line}");
+        }
+    }
+}

@@ -1,0 +1,24 @@
+# shellcheck shell=sh disable=SC2059,SC2086
+# The shell's end of the data channel, whose format data.rs gives. Every dialect runs it by
+# `/bin/sh -c`, out of reach of the user's functions and options, with a marker's printf format as $1
+# and the markers' descriptor as stderr. It prints the data, or nothing if any is missing. It has
+# no single quote or backslash, so that every dialect quotes it alike.
+
+exec 3>&2 2>/dev/null
+PATH=$PATH:/usr/bin:/bin
+export LC_ALL=C
+# Once it has asked for the data it must take them all, or the prompt would.
+trap "" INT QUIT
+
+# Echo is slower than all the rest. It stays on where there is no stty, and on pipes there is none.
+modes=$(stty -g) && stty -echo -isig
+printf "$1" >&3 || printf "$1" >/dev/tty
+# A terminal's reply to a query can arrive between two lines.
+lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)
+[ -z "$modes" ] || stty "$modes"
+
+case $lines in *"_${#lines}#") ;; *) exit 1 ;; esac
+set -f
+IFS="#
+"
+printf %b $lines

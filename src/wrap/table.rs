@@ -1,0 +1,225 @@
+//! All that differs between dialects, as data. Their shell code is in the files beside this one, and
+//! `docs/dialects.md` says what the two must provide.
+//!
+//! The typed lines are short of blanks on purpose. A line editor with plug-ins takes up to a
+//! millisecond for each byte, expands the word before a blank, and doubles a blank after a bracket.
+
+use super::dialect::Language;
+use super::quote::Quoting;
+
+/// In the typed lines, `NAME`, `TEXT`, `CALL`, `MARKER` and `COUNT` stand for what is filled in.
+#[cfg_attr(not(all(feature = "blocking", feature = "check")), expect(dead_code))]
+pub(super) struct Syntax {
+    /// As the probe's answer gives it.
+    pub(super) name: &'static str,
+    pub(super) programs: &'static [&'static str],
+    pub(super) script: &'static str,
+    pub(super) language: Language,
+    pub(super) quoting: Quoting,
+    /// Sets a global variable, within the script.
+    pub(super) assign: &'static str,
+    /// Takes the first piece of the script, takes a later piece, and runs the whole.
+    pub(super) load: [&'static str; 3],
+    /// Prints a marker, then reads those lines and runs them. Without `head` they reach the prompt,
+    /// and work there too.
+    pub(super) loader: &'static str,
+    /// What must follow the script outside any `eval`.
+    pub(super) after_load: &'static str,
+    /// Goes before each bare argument of a call, against global aliases and abbreviations.
+    pub(super) literal: &'static str,
+    /// Calls a function without tripping errexit, and with no bracket for an interrupt to cut.
+    pub(super) call: &'static str,
+    /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
+    pub(super) run: &'static str,
+    /// A quicker `run`, for a command of one piece that holds none of these words.
+    pub(super) run_plain: Option<(&'static str, &'static [&'static str])>,
+    /// Runs a command on pipes, with no input.
+    pub(super) run_piped: Option<&'static str>,
+    /// A line to follow that one, where SIGINT or an error drops the rest of it and no hook runs.
+    pub(super) end_piped: Option<&'static str>,
+    /// Goes around the line that runs a command, so that none of it runs if a link cuts it short.
+    pub(super) whole: [&'static str; 2],
+    /// A command that does nothing and succeeds.
+    pub(super) nothing: &'static str,
+    /// Goes around a folder, to go there without tripping errexit.
+    pub(super) change_folder: [&'static str; 2],
+    /// Commands that end the shell, each firmer than the last.
+    pub(super) leave: &'static [&'static str],
+    /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
+    pub(super) erase: &'static str,
+    /// Its line editor stays on when nobody watches.
+    pub(super) always_edits: bool,
+    pub(super) enter: u8,
+    /// Keys that make a shell at its prompt run the prompt hook again.
+    pub(super) nudge: &'static [u8],
+    /// Better keys for that, once the shell has shown its prompt. A `read` would take them for its answer.
+    pub(super) nudge_after_prompt: Option<&'static [u8]>,
+}
+
+pub(super) const POSIX: Syntax = Syntax {
+    name: "sh",
+    programs: &["sh", "dash", "ash", "busybox", "ksh", "ksh93", "mksh"],
+    script: include_str!("posix.sh"),
+    language: Language::Posix,
+    quoting: Quoting::Printf,
+    assign: "NAME=TEXT",
+    load: [
+        "__exitmark_setup=TEXT",
+        "__exitmark_setup=$__exitmark_setup''TEXT",
+        r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
+    ],
+    loader: r#"\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    after_load: "",
+    literal: "",
+    call: r"CALL 2>/dev/null && \:",
+    run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
+    run_plain: None,
+    run_piped: Some(
+        r#"{ CALL && \:; \set +xv; } 2>/dev/null; { \command eval "${__exitmark_code-}"; } </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
+    ),
+    end_piped: None,
+    whole: ["{ ", ";}"],
+    nothing: ":",
+    change_folder: [r"\command cd ", r" || \:"],
+    // A shell with jobs refuses `exit`, unless that was its last command too.
+    leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
+    erase: "__exitmark=\x15",
+    always_edits: false,
+    enter: b'\n',
+    nudge: b"\x03",
+    nudge_after_prompt: None,
+};
+
+// After `builtin eval`, unlike `eval`, `&&` and `||` spare eval's own status but leave errexit on
+// inside. A substring's offset is arithmetic, so it can restart the line numbers and clear the variable.
+pub(super) const BASH: Syntax = Syntax {
+    name: "bash",
+    programs: &["bash"],
+    script: include_str!("bash.sh"),
+    language: Language::Bash(&[]),
+    quoting: Quoting::AnsiC,
+    load: [
+        "__exitmark_setup=TEXT",
+        "__exitmark_setup+=TEXT",
+        r#"\command eval "$__exitmark_setup""#,
+    ],
+    loader: r#"\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    // Within `eval`, switching the line editor makes bash read on from the terminal in there.
+    after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
+    run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
+    run_plain: Some((
+        r#"CALL _;\builtin eval "${__exitmark_code:__exitmark_code=0}"||{ __exitmark_end&&\:;} 2>&-"#,
+        &[
+            "$_",
+            "${_",
+            "PIPESTATUS",
+            "LINENO",
+            "PROMPT_COMMAND",
+            "builtin",
+        ],
+    )),
+    run_piped: Some(
+        r#"CALL&&\:;{ \builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;} </dev/null 76<&"${__exitmark_stdin:--}" 77>&- 78>&-;{ __exitmark_end&&\:;} 2>&-"#,
+    ),
+    end_piped: Some(r"{ __exitmark_end&&\:;} 2>&-"),
+    change_folder: [r"\builtin cd ", r" || \:"],
+    ..POSIX
+};
+
+// `always` also runs after an interrupt or an error, and before the prompt's own output.
+pub(super) const ZSH: Syntax = Syntax {
+    name: "zsh",
+    programs: &["zsh"],
+    script: include_str!("zsh.zsh"),
+    #[rustfmt::skip]
+    language: Language::Bash(&[
+        "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath",
+        "functions", "galiases", "module_path", "path", "precmd_functions", "preexec_functions",
+        "zshexit_functions",
+    ]),
+    load: [
+        BASH.load[0],
+        BASH.load[1],
+        // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
+        r#"(){;\emulate '-L' 'zsh' '+o' 'aliases';\eval "$__exitmark_setup";};((!${#__exitmark_relayed}))||\builtin 'trap' '{;\builtin "set" "+x" "--" $?;__exitmark_exit $1;} 2>/dev/null' 'EXIT';__exitmark_start"#,
+    ],
+    loader: r#"\command \printf 'MARKER';\eval "$(\command \head '-nCOUNT')""#,
+    after_load: "",
+    literal: "\\",
+    call: r"nocorrect CALL 2>/dev/null&&\:",
+    run: r#"{;nocorrect CALL&&\:;\builtin 'set' '+xv';} 2>/dev/null;{;\builtin 'eval' "${__exitmark_code-}";} always {;{;__exitmark_end||\:;} 2>/dev/null;};{;__exitmark_tell&&\:;} 2>&-"#,
+    run_plain: None,
+    run_piped: Some(
+        r#"{ CALL && \:; \builtin 'set' '+xv'; } 2>/dev/null; { __exitmark_once=1; \builtin 'eval' "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
+    ),
+    end_piped: None,
+    whole: ["{;", ";}"],
+    // Without its line editor, zsh notices Ctrl-C only at the end of the line.
+    nudge_after_prompt: Some(b"\x03\n"),
+    ..BASH
+};
+
+// An abbreviation never stands for a quoted word, and a quoted keyword still is one.
+pub(super) const FISH: Syntax = Syntax {
+    name: "fish",
+    programs: &["fish"],
+    script: include_str!("fish.fish"),
+    language: Language::Other,
+    quoting: Quoting::Fish,
+    assign: "set -g NAME TEXT",
+    load: [
+        "'set' '-g' __exitmark_setup TEXT",
+        r#"'set' '-g' __exitmark_setup "$__exitmark_setup"TEXT"#,
+        "'eval' $__exitmark_setup",
+    ],
+    loader: r"'builtin' 'printf' 'MARKER';'eval' ('command' 'head' '-nCOUNT')';'",
+    after_load: "",
+    literal: "''",
+    call: "CALL",
+    run: "CALL;'eval' $__exitmark_code (__exitmark_spent);__exitmark_end",
+    run_plain: None,
+    run_piped: None,
+    end_piped: None,
+    whole: ["'begin';", ";'end'"],
+    nothing: "true",
+    change_folder: ["builtin cd ", ""],
+    leave: &["exit", "exit", "command kill -KILL $fish_pid"],
+    erase: "\x15",
+    always_edits: true,
+    enter: b'\n',
+    nudge: b"\x1e",
+    nudge_after_prompt: None,
+};
+
+// Without `Out-Default`, a table would be printed after the end marker. The loop takes a stray
+// `break`, which would drop the line as Ctrl-C does.
+pub(super) const POWERSHELL: Syntax = Syntax {
+    name: "pwsh",
+    programs: &["pwsh"],
+    script: include_str!("powershell.ps1"),
+    language: Language::Other,
+    quoting: Quoting::Percent,
+    assign: "$global:NAME = TEXT",
+    load: [
+        "$global:__exitmark_setup = TEXT",
+        "$global:__exitmark_setup += TEXT",
+        "Invoke-Expression ([uri]::UnescapeDataString($__exitmark_setup))",
+    ],
+    loader: "[Console]::Write([regex]::Unescape('MARKER'));(1..COUNT|%{[Console]::ReadLine()})|Invoke-Expression",
+    after_load: "",
+    literal: "",
+    call: "CALL",
+    run: "CALL; do { . $__exitmark_code | Out-Default } until (1); __exitmark_end",
+    run_plain: None,
+    run_piped: None,
+    end_piped: None,
+    whole: [". { ", " }"],
+    nothing: "$null = 0",
+    change_folder: ["Set-Location -LiteralPath ", ""],
+    leave: &["exit", "[Environment]::Exit(1)"],
+    erase: "\x15",
+    always_edits: false,
+    enter: b'\r',
+    nudge: b"\x03",
+    nudge_after_prompt: None,
+};

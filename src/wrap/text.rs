@@ -1,0 +1,89 @@
+//! What the wrapper must know of a command's text.
+
+use memchr::memmem;
+
+/// Whether `text` is only blanks and comments.
+pub(super) fn is_blank(text: &[u8]) -> bool {
+    let mut rest = text;
+    while let Some(at) = rest.iter().position(|byte| !b" \t\n".contains(byte)) {
+        if rest[at] != b'#' {
+            return false;
+        }
+        rest = memchr::memchr(b'\n', &rest[at..]).map_or(&[], |end| &rest[at + end..]);
+    }
+    true
+}
+
+/// Whether a line of ours can follow `text`, and be neither part of it nor shown. It errs towards
+/// no, which costs only what that line would carry over to the next command.
+pub(super) fn takes_another_line(text: &[u8]) -> bool {
+    let may_swallow = holds(text, "<<");
+    let may_show = holds(text, "verbose")
+        || memmem::find_iter(text, "set -").any(|at| {
+            let mut flags = text[at..]
+                .iter()
+                .take(64)
+                .take_while(|byte| !b";\n".contains(byte));
+            flags.any(|&flag| flag == b'v')
+        });
+    !may_swallow && !may_show && !is_unfinished(text)
+}
+
+pub(super) fn holds(text: &[u8], word: &str) -> bool {
+    memmem::find(text, word.as_bytes()).is_some()
+}
+
+/// Any `#` may start a comment, and a line that looks like one may end a quotation.
+fn is_unfinished(mut text: &[u8]) -> bool {
+    let dangles = |code: &[u8]| {
+        let ends: [&[u8]; 6] = [b"|", b"&&", b"|&", b"\\", b"()", b"( )"];
+        ends.iter().any(|end| code.trim_ascii_end().ends_with(end))
+    };
+    loop {
+        let start = memchr::memrchr(b'\n', text).map_or(0, |at| at + 1);
+        let line = &text[start..];
+        if dangles(line) || memchr::memchr_iter(b'#', line).any(|at| dangles(&line[..at])) {
+            return true;
+        }
+        if start == 0 || !is_blank(line) {
+            return false;
+        }
+        text = &text[..start - 1];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{is_blank, takes_another_line};
+
+    #[test]
+    fn only_finished_text_takes_another_line() {
+        for text in [
+            "a",
+            "a | b # c",
+            "a &",
+            "a;\n\n# b",
+            "(a)",
+            "set -e; mv a b",
+        ] {
+            assert!(takes_another_line(text.as_bytes()), "{text}");
+        }
+        for text in [
+            "a |",
+            "a || # b",
+            "a &&\n\n # b\n",
+            "a \\\n",
+            "f()",
+            "cat <<Z",
+            "echo 'a\n# b' |",
+            "set -e -v",
+        ] {
+            assert!(!takes_another_line(text.as_bytes()), "{text}");
+        }
+    }
+
+    #[test]
+    fn comments_are_blank() {
+        assert!(is_blank(b" \n\t# a\n#") && !is_blank(b"# a\n b"));
+    }
+}
