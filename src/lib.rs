@@ -24,6 +24,7 @@
 //! | do so over your own reader and writer, ssh library or serial line | `Connection`, `Shell::over` | `blocking` |
 //! | stream output, answer a prompt, wait for a line, interrupt | `Shell::start`, `Running` | as above |
 //! | do any of that async | `tokio::Shell` | `tokio`, or `async` for your own streams alone |
+//! | read a command's screen, press keys by name | `screen` | `screen` |
 //! | run named steps in order | `workflow` | `blocking` |
 //! | serve a web terminal | `protocol` | `protocol` |
 //! | work in a tmux pane, or watch a pane's process | `tmux` | `tmux` |
@@ -51,6 +52,8 @@ pub mod parser;
 mod ports;
 #[cfg(feature = "protocol")]
 pub mod protocol;
+#[cfg(feature = "screen")]
+pub mod screen;
 pub mod session;
 mod status;
 #[cfg(feature = "blocking")]
@@ -84,3 +87,7 @@ pub use crate::transport::Transport;
 #[cfg(all(doctest, unix, feature = "pty"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "pty", feature = "screen"))]
+#[doc = include_str!("../docs/screens.md")]
+struct Screens;

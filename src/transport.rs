@@ -79,8 +79,11 @@ impl Transport {
             _ => options,
         };
         let port = self.open(options.watched)?;
+        let size = self.size;
         let reopen = options.restart.then(|| self.reopener(options.watched));
-        Ok(Driver::new(port, reopen.flatten(), options))
+        let mut driver = Driver::new(port, reopen.flatten(), options);
+        driver.wire.size = Some(size);
+        Ok(driver)
     }
 
     #[cfg_attr(not(feature = "pty"), expect(unused_variables))]

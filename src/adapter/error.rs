@@ -45,6 +45,9 @@ pub enum Error {
     /// From [`Outcome::check`]: the command did not succeed.
     #[error("{}", .0.complaint())]
     Unsuccessful(Box<Outcome>),
+    /// No key has this name.
+    #[error("no key is named {0:?}")]
+    UnknownKey(String),
     /// Writing a command's output to the caller's writer failed, or another call to the system did.
     #[error(transparent)]
     Io(#[from] io::Error),

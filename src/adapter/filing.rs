@@ -13,7 +13,7 @@ impl Driver {
     pub(super) fn submit(
         &mut self,
         now: Instant,
-        command: Command,
+        mut command: Command,
         is_live: bool,
     ) -> Result<CommandId> {
         if let Some(Err(error)) = &self.startup {
@@ -28,6 +28,7 @@ impl Driver {
             .options
             .timeout
             .max(command.timeout.unwrap_or_default());
+        command.is_drawn = is_live && cfg!(feature = "screen");
         let id = self.session.submit(now, command)?;
         self.subscribers.forget_history();
         self.records.insert(id, record);
@@ -44,7 +45,9 @@ impl Driver {
 
     pub(super) fn file_events(&mut self, now: Instant) {
         while let Some(event) = self.session.poll_event() {
-            self.has_news |= self.subscribers.publish(&event);
+            if self.options.watched || !matches!(event, Event::Screen { .. }) {
+                self.has_news |= self.subscribers.publish(&event);
+            }
             self.file(now, event);
         }
         if !self.session.is_awaiting_input() {
@@ -64,6 +67,17 @@ impl Driver {
                     self.has_news |= record.live.is_some();
                 }
             }
+            #[cfg(feature = "screen")]
+            Event::Screen {
+                id: Some(id),
+                bytes,
+                ..
+            } => {
+                if let Some(live) = self.records.get_mut(&id).and_then(|it| it.live.as_mut()) {
+                    live.display.push(bytes);
+                    self.has_news = true;
+                }
+            }
             Event::Echo { .. }
             | Event::Between { .. }
             | Event::Screen { .. }
@@ -72,6 +86,8 @@ impl Driver {
                 self.current = Some(id);
                 if let Some(record) = self.records.get_mut(&id) {
                     record.started = Some(now);
+                    // A wait for a still screen counts from here.
+                    self.has_news |= record.live.is_some();
                 }
             }
             event => {

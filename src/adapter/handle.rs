@@ -150,7 +150,12 @@ impl Driver {
 
 impl Hub {
     pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        Ok(self.with(|driver, _| driver.wire.resize(cols, rows))?)
+        self.with(|driver, _| {
+            driver.wire.resize(cols, rows)?;
+            #[cfg(feature = "screen")]
+            driver.resize_screen();
+            Ok(())
+        })
     }
 }
 
@@ -305,6 +310,9 @@ macro_rules! running_methods {
         pub fn take_output(&mut self) -> $crate::output::Output {
             self.ticket.take_output()
         }
+
+        #[cfg(feature = "screen")]
+        $crate::adapter::screens::screen_methods!();
     };
 }
 

@@ -14,6 +14,8 @@ pub(crate) mod hub;
 mod outcome;
 pub(crate) mod port;
 mod record;
+#[cfg(feature = "screen")]
+pub(crate) mod screens;
 mod subscribers;
 pub(crate) mod waiters;
 pub(crate) mod waits;

@@ -171,7 +171,7 @@ pub enum State {
     Running,
 }
 
-/// How the wait for a pattern ended.
+/// How the wait for a pattern, or for a still screen, ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Found {
@@ -181,16 +181,28 @@ pub enum Found {
     Finished(Outcome),
     /// The time is over, and the command goes on.
     TimedOut,
+    /// The screen has stopped changing, and the command goes on.
+    Still,
 }
 
 /// The text that a pattern matched, with its capture groups.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Match {
     /// Each group's name and text.
-    pub(super) groups: Vec<(Option<String>, Option<String>)>,
+    groups: Vec<(Option<String>, Option<String>)>,
 }
 
 impl Match {
+    pub(crate) fn new(pattern: &regex::Regex, found: &regex::Captures<'_>) -> Self {
+        let names = pattern.capture_names().map(|name| name.map(str::to_owned));
+        let texts = found
+            .iter()
+            .map(|group| group.map(|group| group.as_str().to_owned()));
+        Self {
+            groups: names.zip(texts).collect(),
+        }
+    }
+
     /// The whole match.
     pub fn text(&self) -> &str {
         self.get(0).unwrap_or_default()

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::outcome::Hidden;
 use super::{BACKLOG, ITEM_COST, Match, Outcome, Update};
-use crate::output::{Capture, Output, PlainText};
+use crate::output::{Capture, Frames, Output};
 use crate::session::{Failure, HandshakeError, Interruption};
 use crate::{Prompt, Status, Stream};
 
@@ -68,6 +68,8 @@ impl Record {
             .as_ref()
             .map_or_else(|| self.partial(now), |(ended, _)| ended.clone());
         let live = self.live.insert(Box::new(Live::new(limit)));
+        #[cfg(feature = "screen")]
+        live.display.push(Bytes::copy_from_slice(so_far.bytes()));
         for (output, stream) in so_far.outputs.iter().zip([Stream::Stdout, Stream::Stderr]) {
             if !output.head().is_empty() {
                 live.on_output(now, stream, Bytes::copy_from_slice(output.head()));
@@ -86,6 +88,13 @@ impl Record {
             live.fresh.push(&output.split_off_unfinished());
         }
         Some(output)
+    }
+
+    /// The caller waits for something other than updates.
+    pub(super) fn stop_streaming(&mut self) {
+        if let Some(live) = &mut self.live {
+            live.is_streaming = false;
+        }
     }
 
     pub(super) fn tell(&mut self, update: Update) {
@@ -158,8 +167,10 @@ pub(super) struct Live {
     fresh: Capture,
     limit: usize,
     unsearched: Capture,
-    text: PlainText,
+    text: Frames,
     pub(super) last_output: Option<Instant>,
+    #[cfg(feature = "screen")]
+    pub(super) display: crate::screen::Display,
 }
 
 fn cost(update: &Update) -> usize {
@@ -179,17 +190,15 @@ impl Live {
             fresh: Capture::new(limit),
             limit,
             unsearched: Capture::new(2 * BACKLOG),
-            text: PlainText::new(),
+            text: Frames::default(),
             last_output: None,
+            #[cfg(feature = "screen")]
+            display: Default::default(),
         }
     }
 
     pub(super) fn is_full(&self) -> bool {
         self.is_streaming && self.backlog >= BACKLOG
-    }
-
-    pub(super) fn stop_streaming(&mut self) {
-        self.is_streaming = false;
     }
 
     fn on_output(&mut self, now: Instant, stream: Stream, bytes: Bytes) {
@@ -245,16 +254,11 @@ impl Live {
             self.text.discard(text.len().saturating_sub(WINDOW));
             return None;
         };
-        let names = pattern.capture_names().map(|name| name.map(str::to_owned));
-        let texts = found
-            .iter()
-            .map(|group| group.map(|group| group.as_str().to_owned()));
         let end = found
             .get(0)
             .map(|whole| whole.end())
             .filter(|&end| end < text.len());
-        let groups = names.zip(texts).collect();
-        Some((Match { groups }, end))
+        Some((Match::new(pattern, &found), end))
     }
 
     /// Moves the search past a match.

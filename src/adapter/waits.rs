@@ -33,7 +33,7 @@ pub(crate) trait Condition<T>: FnMut(&mut Driver, Instant) -> Wait<T> + Send {}
 impl<T, F: FnMut(&mut Driver, Instant) -> Wait<T> + Send> Condition<T> for F {}
 
 impl<T> Wait<T> {
-    fn map<U>(self, change: impl FnOnce(T) -> U) -> Wait<U> {
+    pub(super) fn map<U>(self, change: impl FnOnce(T) -> U) -> Wait<U> {
         match self {
             Self::Done(result) => Wait::Done(change(result)),
             Self::Pending(until) => Wait::Pending(until),
@@ -58,12 +58,6 @@ fn on_record<T>(
             Some(record) => check(record, ending, now),
             None => Wait::Done(Err(Refusal::NotRunning(id).into())),
         }
-    }
-}
-
-fn stop_streaming(record: &mut Record) {
-    if let Some(live) = &mut record.live {
-        live.stop_streaming();
     }
 }
 
@@ -107,7 +101,7 @@ impl Patience {
 pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
     let mut patience = Patience::default();
     on_record(id, move |record, ending, now| {
-        stop_streaming(record);
+        record.stop_streaming();
         ending.map_or_else(|| patience.check(record, now).map(Ok), Wait::Done)
     })
 }
@@ -160,7 +154,7 @@ pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
 pub(crate) fn state(id: CommandId, limit: Duration) -> impl Condition<Result<State>> {
     let deadline = after(Instant::now(), limit);
     on_record(id, move |record, ending, now| {
-        stop_streaming(record);
+        record.stop_streaming();
         match (ending, record.prompt.take()) {
             (Some(ending), _) => Wait::Done(ending.map(State::Finished)),
             (None, Some(prompt)) if prompt.is_certain() => {
@@ -183,7 +177,7 @@ pub(crate) fn pattern(
     let deadline = after(Instant::now(), limit);
     let (mut grown_by, mut search_at) = (None, Instant::now());
     on_record(id, move |record, ending, now| {
-        stop_streaming(record);
+        record.stop_streaming();
         if ending.is_none() && now < search_at.min(deadline) {
             return Wait::Pending(Some(search_at.min(deadline)));
         }
@@ -213,7 +207,7 @@ pub(crate) fn pattern(
 pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
     let mut is_asked = false;
     let mut answer = on_record(id, |record, ending, now| {
-        stop_streaming(record);
+        record.stop_streaming();
         let prompt = record.prompt.clone().filter(|prompt| !prompt.is_certain());
         Wait::Done(match (record.entered.clone(), ending, prompt) {
             (Some(Err(error)), ..) => {

@@ -31,8 +31,8 @@ pub(crate) struct Wire {
     port: Option<Box<dyn Port>>,
     generation: u64,
     reopen: Option<Reopen>,
-    /// The size that was last asked for, for a restart.
-    size: Option<Size>,
+    /// The size that was last asked for.
+    pub(crate) size: Option<Size>,
     unwritten: Bytes,
     is_write_blocked: bool,
     /// Writing has paused after a burst, though the port may take more.
@@ -151,6 +151,12 @@ impl Wire {
             }
             Some(Err(_)) | None => session.handle_eof(now),
         }
+    }
+
+    /// Where the terminal's size is not ours to set, the usual one.
+    #[cfg(feature = "screen")]
+    pub(crate) fn size(&self) -> Size {
+        self.size.unwrap_or(Size::new(80, 24))
     }
 
     pub(super) fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {

@@ -11,6 +11,8 @@ use super::pump::Pump;
 use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
 use crate::{Found, Outcome, Result, State, Update};
+#[cfg(feature = "screen")]
+use crate::{adapter::screens, screen::Awaited};
 
 /// A command that is queued or running. Dropping the handle lets the command go on.
 ///
@@ -69,6 +71,33 @@ impl Running {
     /// If it will never have a status.
     pub fn wait_for(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
         self.pump.wait(waits::pattern(self.id(), pattern, limit))
+    }
+
+    /// Waits until the [screen](Self::screen)'s text matches `pattern` or the command ends, but no
+    /// longer than `limit`.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    #[cfg(feature = "screen")]
+    pub fn wait_for_screen(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
+        self.pump.wait(screens::screen(
+            self.id(),
+            Awaited::Pattern(pattern.clone()),
+            limit,
+        ))
+    }
+
+    /// Waits until the [screen](Self::screen) has not changed for `quiet` or the command ends, but
+    /// no longer than `limit`. A still screen does not mean that the command is done.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    #[cfg(feature = "screen")]
+    pub fn wait_for_still_screen(&mut self, quiet: Duration, limit: Duration) -> Result<Found> {
+        self.pump
+            .wait(screens::screen(self.id(), Awaited::Still(quiet), limit))
     }
 
     /// Waits for the next thing that the command does.

@@ -8,5 +8,7 @@ mod text;
 pub(crate) mod utf8;
 
 pub use self::capture::{Capture, Output};
+#[cfg(feature = "blocking")]
+pub(crate) use self::text::Frames;
 #[cfg(feature = "text")]
 pub use self::text::PlainText;

@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use futures_core::Stream as _;
 
+use super::view::View;
 use super::{ErrorCode, Reply, Request};
 use crate::adapter::driver::Driver;
 use crate::adapter::handle::Input;
+use crate::adapter::port::Size;
 use crate::output::utf8::Decoder;
+use crate::screen::Display;
 use crate::session::{Failure, Refusal};
 use crate::tokio::{Events, Shell};
 use crate::{Command, CommandId, Error, Event, Secret, Status, Stream};
@@ -30,6 +33,9 @@ pub(super) struct Channel {
     decoders: [(Decoder, Option<CommandId>); 2],
     replies: VecDeque<Reply>,
     cwd: String,
+    view: View,
+    size: Size,
+    running: Option<CommandId>,
     /// How many commands have not ended, named or not.
     unfinished: usize,
     closes_when_idle: bool,
@@ -43,7 +49,10 @@ impl Channel {
             name: name.to_owned(),
             elders: 0,
             events: shell.events(),
+            size: shell.handle().hub.with(|driver, _| driver.wire.size()),
             shell,
+            view: View::default(),
+            running: None,
             names: HashMap::new(),
             decoders: Default::default(),
             replies: VecDeque::new(),
@@ -111,8 +120,14 @@ impl Channel {
                 data,
                 secret,
                 brief,
+                paste,
                 command_id,
             } => {
+                let data = if paste && !secret {
+                    self.with_display(|display, size| display.paste(size, &data))
+                } else {
+                    data
+                };
                 let input = match (secret, brief) {
                     (false, _) => Input::Keys(data.as_bytes()),
                     (true, false) => Input::Secret(Secret::from(&data)),
@@ -120,7 +135,25 @@ impl Channel {
                 };
                 return self.send(command_id, input);
             }
-            Request::Resize { cols, rows } => self.shell.resize(cols, rows),
+            Request::Keys { keys, command_id } => {
+                let keys = self
+                    .with_display(|display, size| display.keys(size, keys))
+                    .map_err(refusal)?;
+                let send =
+                    |key: &String| self.send(command_id.clone(), Input::Keys(key.as_bytes()));
+                return keys.iter().try_for_each(send);
+            }
+            Request::Screen {
+                pattern,
+                still_ms,
+                timeout_ms,
+            } => return self.view.ask(pattern, still_ms, timeout_ms),
+            Request::Resize { cols, rows } => {
+                let result = self.shell.resize(cols, rows);
+                self.size = Size::new(cols, rows);
+                self.view.display.resize(self.size);
+                result
+            }
             Request::Interrupt { command_id: None } => {
                 self.shell.interrupt();
                 Ok(())
@@ -142,6 +175,18 @@ impl Channel {
             Request::Ping => Ok(()),
         };
         result.map_err(refusal)
+    }
+
+    /// Whether a command is about to start, so that the screen and its modes are not its own yet.
+    fn is_view_stale(&self) -> bool {
+        self.unfinished > 0 && self.running.is_none()
+    }
+
+    fn with_display<T>(&mut self, ask: impl FnOnce(&mut Display, Size) -> T) -> T {
+        match self.is_view_stale() {
+            true => ask(&mut Display::default(), self.size),
+            false => ask(&mut self.view.display, self.size),
+        }
     }
 
     fn send(&self, name: Option<String>, input: Input<'_>) -> Result<(), (ErrorCode, String)> {
@@ -169,6 +214,8 @@ impl Channel {
                 Poll::Pending => break,
             }
         }
+        let screens = self.view.poll(self.size, self.is_view_stale(), cx);
+        self.replies.extend(screens);
         self.replies.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 
@@ -189,6 +236,10 @@ impl Channel {
                 *owner = id;
                 let text = decoder.decode(&bytes);
                 self.output(id, stream, text);
+                self.view.display.push(bytes);
+            }
+            Event::Started { id } => {
+                (self.running, self.view.display) = (Some(id), Display::default())
             }
             Event::Ready { cwd, .. } => self.moved_to(cwd),
             Event::Finished {
@@ -269,6 +320,7 @@ impl Channel {
 
     fn on_exit(&mut self, status: Status) {
         self.flush_all();
+        self.replies.extend(self.view.finish(self.size));
         self.has_ended = true;
         match status.code() {
             Some(exit_code) => self.replies.push_back(Reply::Exit {
@@ -334,6 +386,9 @@ impl Channel {
                 self.flush(stream);
             }
         }
+        if self.running.take_if(|running| *running == id).is_some() {
+            self.replies.extend(self.view.finish(self.size));
+        }
         self.unfinished = self.unfinished.saturating_sub(1);
         if self.closes_when_idle {
             self.close_when_idle();
@@ -371,6 +426,7 @@ fn refusal(error: Error) -> (ErrorCode, String) {
         Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
         Error::Refused(Refusal::Unsendable(_)) => ErrorCode::BadMessage,
         Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
+        Error::UnknownKey(_) => ErrorCode::BadMessage,
         Error::Handshake(_) => ErrorCode::StartFailed,
         _ => ErrorCode::Other,
     };

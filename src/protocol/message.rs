@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Stream;
+use crate::screen::Screen;
 
 /// The most bytes that one client message may have, without its line ending.
 pub const MAX_MESSAGE: usize = 16 << 20;
@@ -71,6 +72,13 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         brief: bool,
+        /// Send the text as a [paste](crate::Running::paste).
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        paste: bool,
         /// Only this command may get the keys. Without one, they go to whatever holds the shell.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         command_id: Option<String>,
@@ -94,6 +102,36 @@ pub enum Request {
     },
     /// End the shell.
     Close,
+    /// Press keys by name. [`Request::keys`] makes one.
+    #[non_exhaustive]
+    Keys {
+        /// Their names, as for [`Running::press`](crate::Running::press).
+        keys: Vec<String>,
+        /// Only this command may get them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+    },
+    /// Ask for the screen: at once, or after a wait. [`Request::screen`] makes one.
+    #[non_exhaustive]
+    Screen {
+        /// Wait until its text matches this regular expression.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pattern: Option<String>,
+        /// Or wait until it has not changed for this long.
+        #[serde(
+            default,
+            skip_serializing_if = "Option::is_none",
+            deserialize_with = "milliseconds"
+        )]
+        still_ms: Option<u64>,
+        /// The longest wait. Default: 30 seconds.
+        #[serde(
+            default,
+            skip_serializing_if = "Option::is_none",
+            deserialize_with = "milliseconds"
+        )]
+        timeout_ms: Option<u64>,
+    },
 }
 
 impl Request {
@@ -122,6 +160,7 @@ impl Request {
             data: data.into(),
             secret,
             brief: false,
+            paste: false,
             command_id: None,
         }
     }
@@ -132,7 +171,22 @@ impl Request {
             data: data.into(),
             secret,
             brief: false,
+            paste: false,
             command_id: Some(command_id.into()),
+        }
+    }
+
+    /// A [`Request::Keys`].
+    pub fn keys(keys: Vec<String>, command_id: Option<String>) -> Self {
+        Self::Keys { keys, command_id }
+    }
+
+    /// A [`Request::Screen`].
+    pub fn screen(pattern: Option<String>, still_ms: Option<u64>, timeout_ms: Option<u64>) -> Self {
+        Self::Screen {
+            pattern,
+            still_ms,
+            timeout_ms,
         }
     }
 
@@ -147,6 +201,7 @@ impl std::fmt::Debug for Request {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Input { .. } => f.debug_struct("Input").finish_non_exhaustive(),
+            Self::Keys { .. } => f.debug_struct("Keys").finish_non_exhaustive(),
             other => f.write_str(&serde_json::to_string(other).map_err(|_| std::fmt::Error)?),
         }
     }
@@ -209,7 +264,7 @@ impl ClientMessage {
             // On any other message, the id would seem to report the end of a running command.
             let is_other = matches!(
                 value["type"].as_str(),
-                Some("input" | "resize" | "ping" | "interrupt" | "close")
+                Some("input" | "resize" | "ping" | "interrupt" | "close" | "keys" | "screen")
             );
             let command_id = value["commandId"].as_str().filter(|_| !is_other);
             let command_id = command_id.map(str::to_owned);
@@ -251,7 +306,9 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
     };
     let own: &[&str] = match message["type"].as_str() {
         Some("command") => &["command", "commandId", "timeoutMs", "queueTimeoutMs"],
-        Some("input") => &["data", "secret", "brief", "commandId"],
+        Some("input") => &["data", "secret", "brief", "paste", "commandId"],
+        Some("keys") => &["keys", "commandId"],
+        Some("screen") => &["pattern", "stillMs", "timeoutMs"],
         Some("interrupt") => &["commandId"],
         Some("resize") => &["cols", "rows"],
         _ => &[],
@@ -260,12 +317,20 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
         let value = message.get(field)?;
         let (fits, shape) = match field {
             "cols" | "rows" => (is_size(value), "a whole number from 1 to 65535"),
-            "timeoutMs" | "queueTimeoutMs" => (
+            "timeoutMs" | "queueTimeoutMs" | "stillMs" => (
                 value.as_f64().map_or(value.is_null(), |ms| ms >= 0.0),
                 "a number, and not negative",
             ),
-            "commandId" => (value.is_string() || value.is_null(), "a string"),
-            "secret" | "brief" => (value.is_boolean() || value.is_null(), "true or false"),
+            "keys" => (
+                value
+                    .as_array()
+                    .is_some_and(|keys| keys.iter().all(Value::is_string)),
+                "a list of strings",
+            ),
+            "commandId" | "pattern" => (value.is_string() || value.is_null(), "a string"),
+            "secret" | "brief" | "paste" => {
+                (value.is_boolean() || value.is_null(), "true or false")
+            }
             _ => (value.is_string(), "a string"),
         };
         (!fits).then(|| format!("`{field}` must be {shape}"))
@@ -373,6 +438,31 @@ pub enum Reply {
     },
     /// The answer to `ping`.
     Pong,
+    /// The answer to `screen`.
+    #[non_exhaustive]
+    Screen {
+        /// What is shown.
+        #[serde(flatten)]
+        screen: Screen,
+        /// Why the wait ended, if there was one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<ScreenReason>,
+    },
+}
+
+/// Why the wait for a screen ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ScreenReason {
+    /// The pattern matched.
+    Matched,
+    /// The screen has stopped changing.
+    Still,
+    /// A command, or the shell, has ended.
+    Finished,
+    /// The time is over.
+    TimedOut,
 }
 
 /// The `code` of an `error` message.

@@ -21,13 +21,16 @@
 
 mod channel;
 mod message;
+mod view;
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
 use self::channel::Channel;
-pub use self::message::{ClientMessage, ErrorCode, MAX_MESSAGE, Reply, Request, ServerMessage};
+pub use self::message::{
+    ClientMessage, ErrorCode, MAX_MESSAGE, Reply, Request, ScreenReason, ServerMessage,
+};
 use crate::tokio::Shell;
 use crate::{Options, Result};
 

@@ -71,7 +71,8 @@ impl Options {
     }
 
     /// Where the kernel cannot say whether a command waits for input, how long it must be silent
-    /// for that to be reported as a hint. Default: 10 seconds.
+    /// for that to be reported as a hint. Default: 10 seconds. After what looks like a question, 0.7
+    /// seconds are enough.
     pub fn silence(mut self, silence: Duration) -> Self {
         self.silence = silence;
         self
@@ -216,6 +217,8 @@ pub struct Command {
     pub(crate) subshell: bool,
     pub(crate) interrupt_on_timeout: bool,
     pub(crate) inside: Option<CommandId>,
+    /// Its output comes as `Event::Screen` too, even if nobody watches.
+    pub(crate) is_drawn: bool,
 }
 
 impl Command {
@@ -228,6 +231,7 @@ impl Command {
             subshell: false,
             interrupt_on_timeout: false,
             inside: None,
+            is_drawn: false,
         }
     }
 

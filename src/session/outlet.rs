@@ -30,6 +30,8 @@ struct Lane {
 #[derive(Default)]
 pub(super) struct Outlet {
     watched: bool,
+    /// The command whose output is drawn on a screen, though nobody watches.
+    pub(super) drawn: Option<CommandId>,
     /// How this session's markers start.
     opening: Bytes,
     events: VecDeque<Event>,
@@ -166,7 +168,7 @@ impl Outlet {
             Label::Between => None,
         };
         self.tail.push(&bytes);
-        if self.watched {
+        if self.watched || id.is_some() && id == self.drawn {
             let bytes = bytes.clone();
             self.push(Event::Screen { id, stream, bytes });
         }

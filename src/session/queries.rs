@@ -12,11 +12,19 @@ const LOST_ANSWER: Duration = millis(500);
 /// The longest wait for queries that a prompt is expected to make.
 const EXPECTED: Duration = millis(300);
 const MAX_OWED: usize = 16;
-const ANSWERS: [(&[u8], &[u8]); 3] = [
+/// Each query with its answer: the cursor is at the top left, and text is white on black.
+const ANSWERS: [(&[u8], &[u8]); 8] = [
     (b"\x1b[c", b"\x1b[?1;2c"),
     (b"\x1b[0c", b"\x1b[?1;2c"),
     (b"\x1b[6n", b"\x1b[1;1R"),
+    (b"\x1b[5n", b"\x1b[0n"),
+    (b"\x1b[>c", b"\x1b[>0;0;0c"),
+    (b"\x1b[>0c", b"\x1b[>0;0;0c"),
+    (b"\x1b]10;?", b"\x1b]10;rgb:ffff/ffff/ffff\x1b\\"),
+    (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\"),
 ];
+/// Those that a shell itself waits for.
+const SHELLS_OWN: usize = 3;
 
 /// Who else may answer a query.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +41,8 @@ pub(super) struct Queries {
     window: [u8; 4],
     owed: Vec<&'static [u8]>,
     due: Option<Instant>,
+    /// The answers for a command, once that reads.
+    offered: Vec<&'static [u8]>,
     /// The watcher let the last query go unanswered, so there is no use in waiting.
     is_watcher_mute: bool,
     /// The answer to a query that nothing was printed after.
@@ -88,7 +98,7 @@ impl Queries {
         for &byte in bytes {
             self.window.rotate_left(1);
             self.window[3] = byte;
-            let mut known = ANSWERS.iter();
+            let mut known = ANSWERS[..SHELLS_OWN].iter();
             let found = known.find(|(query, _)| self.window.ends_with(query));
             self.last = found.map(|&(_, answer)| answer);
             if rival != Rival::Link && self.owed.len() < MAX_OWED {
@@ -103,6 +113,23 @@ impl Queries {
         } else {
             self.pay(to);
         }
+    }
+
+    /// Takes the output at which a command has paused, of which the last bytes are `new`. Says
+    /// whether there is something to answer.
+    pub(super) fn on_pause(&mut self, printed: &[u8], new: usize) -> bool {
+        let ends = printed.len().saturating_sub(new) + 1..=printed.len();
+        let answer = |end: usize| {
+            ANSWERS
+                .iter()
+                .find(|(query, _)| printed[..end].ends_with(query))
+        };
+        self.offered = ends.filter_map(answer).map(|&(_, answer)| answer).collect();
+        !self.offered.is_empty()
+    }
+
+    pub(super) fn take_offered(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.offered).concat()
     }
 
     pub(super) fn on_timer(&mut self, now: Instant, to: &mut Keyboard) {

@@ -27,6 +27,7 @@ pub(super) struct Task {
     pub(super) text: Bytes,
     /// It is to be entered once it starts.
     pub(super) enters: bool,
+    pub(super) is_drawn: bool,
     pub(super) stopping: Option<Stopping>,
     clock: Clock,
     interrupts_on_timeout: bool,
@@ -48,6 +49,7 @@ impl Task {
             id: entry.id,
             interrupts_on_timeout: entry.command.interrupt_on_timeout,
             enters: entry.enters,
+            is_drawn: entry.command.is_drawn,
             stopping: None,
             clock: match entry.is_timed_out {
                 true => Clock::UpSince(now),

@@ -9,6 +9,9 @@ use super::{Foreground, after, millis};
 pub(super) const PACE: Duration = millis(150);
 /// One look proves nothing: input, or an end marker, may be on its way.
 const CONFIRM: Duration = millis(40);
+/// Output is judged only once it pauses, so that a flood pays nothing for that.
+const PAUSE: Duration = millis(10);
+const AFTER_QUESTION: Duration = millis(700);
 /// A shell that is neither at its prompt nor behind a program for this many looks is busy itself.
 const LOOKS_FOR_PROMPT: u8 = 25;
 
@@ -20,6 +23,10 @@ pub(super) struct Watch {
     /// How many looks in a row found the terminal being read.
     times_read: u8,
     last_activity: Option<Instant>,
+    /// How much has been printed since the last pause.
+    unjudged: usize,
+    /// The output paused at what looks like a question.
+    seems_to_ask: bool,
     /// A wait for input has been reported, and goes on.
     is_reported: bool,
 }
@@ -40,9 +47,33 @@ impl Watch {
     }
 
     #[inline]
-    pub(super) fn on_output(&mut self, now: Instant) {
+    pub(super) fn on_output(&mut self, now: Instant, length: usize) {
         self.last_activity = Some(now);
-        self.is_reported = false;
+        self.unjudged = self.unjudged.saturating_add(length);
+        (self.is_reported, self.seems_to_ask) = (false, false);
+    }
+
+    pub(super) fn pause_at(&self) -> Option<Instant> {
+        self.quiet_at(PAUSE).filter(|_| self.unjudged > 0)
+    }
+
+    /// The output has paused. Gives how much of it is new.
+    pub(super) fn on_pause(&mut self, seems_to_ask: bool) -> usize {
+        self.seems_to_ask = seems_to_ask;
+        std::mem::take(&mut self.unjudged)
+    }
+
+    /// When silence is taken for a wait for input.
+    pub(super) fn hint_at(&self, silence: Duration) -> Option<Instant> {
+        self.quiet_at(if self.seems_to_ask {
+            silence.min(AFTER_QUESTION)
+        } else {
+            silence
+        })
+    }
+
+    pub(super) fn look_now(&mut self, now: Instant) {
+        self.look_at = Some(now);
     }
 
     pub(super) fn look_at(&self) -> Option<Instant> {

@@ -12,6 +12,8 @@ use super::pump::wait;
 use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
 use crate::{Found, Outcome, Result, State, Stream, Update};
+#[cfg(feature = "screen")]
+use crate::{adapter::screens, screen::Awaited};
 
 /// A command that is queued or running. See the [blocking one](crate::Running) for more on each
 /// method. Any of its futures can be dropped and asked for again, and nothing is lost.
@@ -55,6 +57,40 @@ impl Running {
     /// If it will never have a status.
     pub async fn wait_for(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
         wait(&self.ticket.hub, waits::pattern(self.id(), pattern, limit)).await
+    }
+
+    /// Waits until the [screen](Self::screen)'s text matches `pattern` or the command ends, but no
+    /// longer than `limit`.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    #[cfg(feature = "screen")]
+    pub async fn wait_for_screen(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
+        wait(
+            &self.ticket.hub,
+            screens::screen(self.id(), Awaited::Pattern(pattern.clone()), limit),
+        )
+        .await
+    }
+
+    /// Waits until the [screen](Self::screen) has not changed for `quiet` or the command ends, but
+    /// no longer than `limit`. A still screen does not mean that the command is done.
+    ///
+    /// # Errors
+    ///
+    /// If it will never have a status.
+    #[cfg(feature = "screen")]
+    pub async fn wait_for_still_screen(
+        &mut self,
+        quiet: Duration,
+        limit: Duration,
+    ) -> Result<Found> {
+        wait(
+            &self.ticket.hub,
+            screens::screen(self.id(), Awaited::Still(quiet), limit),
+        )
+        .await
     }
 
     /// Waits for the next thing that the command does.

@@ -9,6 +9,8 @@ mod properties;
 mod reference;
 mod session;
 mod simulation;
+#[cfg(feature = "text")]
+mod text;
 mod wrap;
 
 /// The same cases on every run.

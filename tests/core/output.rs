@@ -19,34 +19,6 @@ proptest! {
 
 #[cfg(feature = "text")]
 #[test]
-fn plain_text_at_every_chunk_size() {
-    let cases: [(&[u8], &str); 11] = [
-        ("ñ日本🎉\tx\r\n".as_bytes(), "ñ日本🎉\tx\n"),
-        (b"downloading 10%\rdone\r\nnext\r", "done\nnext"),
-        (b"wait\r\x1b[K", ""),
-        (b"wait\x1b[2K\x1b[1Gok", "ok"),
-        (
-            b"\x1b]8;;http://a\x1b\\link\x1b]8;;\x07\x1b[1;31m!\x1b(B",
-            "link!",
-        ),
-        (b"ab\x08 \x08c\n\x08d", "ac\nd"),
-        (b"\x07\x00a\x7f", "a"),
-        (b"\xff\xc3", "\u{fffd}\u{fffd}"),
-        (b"a\r\r\nb", "a\nb"),
-        (b"a\x1b]0;never closed\nb\x1bPq\nc", "a\nb\nc"),
-        (b"\x1b[1ma\r\n\x1b_\r\n\nb", "a\n\n\nb"),
-    ];
-    for (bytes, expected) in cases {
-        for size in 1..=bytes.len() {
-            let mut text = exitmark::output::PlainText::new();
-            bytes.chunks(size).for_each(|chunk| text.push(chunk));
-            assert_eq!(text.finish(), expected);
-        }
-    }
-}
-
-#[cfg(feature = "text")]
-#[test]
 fn a_cut_splits_no_character() {
     let mut capture = Capture::new(8);
     capture.push("日本語です".as_bytes());

@@ -233,11 +233,21 @@ fn input_waits_for_its_command_and_is_bounded() {
 fn silence_is_a_hint_and_the_kernel_is_believed() {
     let mut remote = Simulation::remote();
     remote.start("ask");
-    remote.print("Name: ");
-    remote.pass(9999);
-    assert_eq!(remote.events(), ["2: Name: "]);
-    remote.pass(60_000);
-    assert_eq!(remote.events(), ["asks \"Name: \" false"]);
+    for (line, wait) in [
+        ("Working...", 10_000),
+        ("", 10_000),
+        ("[sudo] password for alice: ", 700),
+        ("Continue? [y/N] ", 700),
+        (">>> ", 700),
+    ] {
+        remote.print(&format!("\n{line}"));
+        remote.pass(wait - 1);
+        assert_eq!(remote.events(), [format!("2: \\n{line}")]);
+        remote.pass(1);
+        assert_eq!(remote.events(), [format!("asks {line:?} false")]);
+        remote.pass(20_000);
+        assert_eq!(remote.events(), NOTHING);
+    }
 
     let mut local = Simulation::local();
     local.start("ask");

@@ -10,6 +10,7 @@ mod ending;
 mod input;
 mod refusals;
 mod router;
+mod screens;
 mod shells;
 mod view;
 mod wire;

@@ -21,6 +21,8 @@ mod outcomes;
 mod powershell;
 mod questions;
 mod remote;
+#[cfg(feature = "screen")]
+mod screens;
 mod startup;
 mod stopping;
 mod watched;

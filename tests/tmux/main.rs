@@ -11,3 +11,4 @@ mod jobs;
 mod refusals;
 mod shell;
 mod support;
+mod text;

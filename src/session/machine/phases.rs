@@ -426,6 +426,9 @@ impl Machine {
             return shell.on_first_sight(seen);
         };
         let (is_shell, is_replaced) = (guess::is_shell(first, &seen), seen.image != first.image);
+        if seen.reading != Some(false) {
+            self.answer_command();
+        }
         let is_read = self
             .watch
             .on_seen(self.now, &seen, self.phase.task().is_some());

@@ -44,7 +44,7 @@ impl Machine {
         self.answer_queries(bytes, label != Label::Echo);
         self.outlet.text(label, stream, share(chunk, bytes));
         match label {
-            Label::Output(_) => self.watch.on_output(self.now),
+            Label::Output(_) => self.watch.on_output(self.now, bytes.len()),
             Label::Between if self.options.watched => self.on_prompt_text(bytes),
             Label::Between | Label::Echo => {}
         }
@@ -203,6 +203,7 @@ impl Machine {
         log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
         self.outlet.forget_tail();
         self.outlet.show(shown);
+        self.outlet.drawn = task.is_drawn.then_some(task.id);
         self.outlet.push(Event::Started { id: task.id });
         self.watch.restart(self.now);
     }
@@ -210,6 +211,7 @@ impl Machine {
     pub(super) fn report_end(&mut self, task: &Task, ending: Result<End, Failure>) {
         let id = task.id;
         self.outlet.flush(Some(id));
+        self.queries.take_offered();
         self.turn.await_prompt(self.now);
         self.watch.look_at_once(self.now);
         let (status, cwd) = match ending {

@@ -3,10 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::{Machine, Phase};
+use crate::session::guess::{self, Shape};
 use crate::session::handshake::Handshake;
 use crate::session::stopping::Stopping;
 use crate::session::task::Task;
 use crate::session::{Action, CommandId, Event, log};
+use crate::wrap::habits::Asks;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Timer {
@@ -23,6 +25,8 @@ pub(super) enum Timer {
     Barrier,
     /// A prompt is taken to be on the screen.
     Drawn,
+    /// The running command's output has paused.
+    Pause,
     /// The kernel is asked who has the terminal.
     Look,
     /// A command may be waiting for input.
@@ -34,7 +38,7 @@ pub(super) enum Timer {
 }
 
 /// In the order in which they fire.
-const TIMERS: [Timer; 11] = [
+const TIMERS: [Timer; 12] = [
     Timer::Expiry,
     Timer::Timeout,
     Timer::QueuedTimeout,
@@ -42,6 +46,7 @@ const TIMERS: [Timer; 11] = [
     Timer::Handshake,
     Timer::Barrier,
     Timer::Drawn,
+    Timer::Pause,
     Timer::Look,
     Timer::Silence,
     Timer::Keys,
@@ -72,13 +77,14 @@ impl Machine {
                 Phase::Syncing(barrier) | Phase::Sending(_, barrier, _) => Some(barrier.deadline()),
                 _ => None,
             },
+            Timer::Pause => self.watch.pause_at().filter(|_| self.runs_on_terminal()),
             Timer::Look => self
                 .watch
                 .look_at()
                 .filter(|_| self.can_look() && self.wants_looks()),
             Timer::Silence => self
                 .watch
-                .quiet_at(self.options.silence)
+                .hint_at(self.options.silence)
                 .filter(|_| self.heeds_silence()),
         }
     }
@@ -106,6 +112,7 @@ impl Machine {
                     self.give_way("another line was waiting");
                 }
             }
+            Timer::Pause => self.on_pause(),
             Timer::Look => self.look(),
             Timer::Silence => self.report_question(false),
             Timer::Keys => self.release_keys(),
@@ -192,8 +199,26 @@ impl Machine {
             Some(seen) => seen.reading.is_none(),
             None => !self.shows_readers(),
         };
-        let is_running =
-            matches!(self.phase, Phase::Running(_)) && self.on_terminal() == Some(true);
-        is_running && is_unknown && !self.watch.is_reported()
+        self.runs_on_terminal() && is_unknown && !self.watch.is_reported()
+    }
+
+    fn runs_on_terminal(&self) -> bool {
+        matches!(self.phase, Phase::Running(_)) && self.on_terminal() == Some(true)
+    }
+
+    fn on_pause(&mut self) {
+        let printed = self.outlet.tail().bytes();
+        let seems_to_ask = !matches!(guess::shape(printed), Shape::Blank | Shape::Unclear);
+        let new = self.watch.on_pause(seems_to_ask);
+        let is_answered =
+            self.options.watched || self.link.answers_queries || self.asks() == Asks::Always;
+        if is_answered || !self.queries.on_pause(printed, new) {
+            return;
+        }
+        // The answer to a query that was only printed, as by `cat`, would be echoed into the output.
+        match self.shows_readers() {
+            true => self.watch.look_now(self.now),
+            false => self.answer_command(),
+        }
     }
 }

@@ -75,6 +75,16 @@ impl Machine {
         }
     }
 
+    /// Answers the queries at which the running command has paused.
+    pub(super) fn answer_command(&mut self) {
+        let answers = self.queries.take_offered();
+        if !answers.is_empty() {
+            self.keyboard.press(answers);
+            self.watch.restart(self.now);
+            self.turn.disturb();
+        }
+    }
+
     fn hold(&mut self, keys: Bytes, is_secret: bool) {
         let target = self.input_target();
         self.keyboard.hold(Held {

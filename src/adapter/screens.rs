@@ -1,0 +1,120 @@
+//! A started command's screen and named keys, for the blocking and the async handle alike.
+
+use std::time::{Duration, Instant};
+
+use super::driver::Driver;
+use super::handle::{Input, Ticket};
+use super::port::Size;
+use super::waits::{Condition, Wait};
+use super::{Found, Result};
+use crate::CommandId;
+use crate::screen::{Awaited, Display, Screen, ScreenWait};
+use crate::session::Refusal;
+
+impl Driver {
+    fn display(&mut self, id: CommandId) -> Result<(&mut Display, Size)> {
+        let live = self
+            .records
+            .get_mut(&id)
+            .and_then(|record| record.live.as_mut());
+        Ok((
+            &mut live.ok_or(Refusal::NotRunning(id))?.display,
+            self.wire.size(),
+        ))
+    }
+
+    fn screen(&mut self, id: CommandId) -> Screen {
+        let screen = self.display(id).map(|(display, size)| display.screen(size));
+        screen.unwrap_or_default()
+    }
+
+    pub(super) fn resize_screen(&mut self) {
+        if let Some(Ok((display, size))) = self.current.map(|id| self.display(id)) {
+            display.resize(size);
+        }
+    }
+}
+
+impl Ticket {
+    pub(crate) fn screen(&self) -> Screen {
+        self.hub.with(|driver, _| driver.screen(self.id))
+    }
+
+    pub(crate) fn press(&self, names: &[String]) -> Result<()> {
+        self.hub.with(|driver, now| {
+            let (display, size) = driver.display(self.id)?;
+            let keys = display.keys(size, names)?;
+            // One by one, so that a Ctrl-C among them is known for what it is.
+            keys.iter()
+                .try_for_each(|key| driver.send_to(now, self.id, Input::Keys(key.as_bytes())))
+        })
+    }
+
+    pub(crate) fn paste(&self, text: &str) -> Result<()> {
+        self.hub.with(|driver, now| {
+            let (display, size) = driver.display(self.id)?;
+            let keys = display.paste(size, text);
+            driver.send_to(now, self.id, Input::Keys(keys.as_bytes()))
+        })
+    }
+}
+
+/// A match on the last screen counts before the command's end, and that before all else.
+pub(crate) fn screen(
+    id: CommandId,
+    awaited: Awaited,
+    limit: Duration,
+) -> impl Condition<Result<Found>> {
+    let mut wait = ScreenWait::new(awaited, limit);
+    move |driver: &mut Driver, now: Instant| {
+        let has_started = driver.records.get_mut(&id).is_some_and(|record| {
+            record.stop_streaming();
+            record.started.is_some()
+        });
+        let screen = has_started.then(|| driver.screen(id));
+        match (wait.check(now, screen.as_ref()), driver.ending(id)) {
+            (Wait::Done(found @ Found::Match(_)), _) => Wait::Done(Ok(found)),
+            (_, Some(ending)) => Wait::Done(ending.map(Found::Finished)),
+            (wait, None) => wait.map(Ok),
+        }
+    }
+}
+
+/// The methods of a `Running` with a field `ticket`.
+macro_rules! screen_methods {
+    () => {
+        /// What the command shows now, or showed last. Until a screen is first asked for, its last
+        /// 256 KiB of output are only kept, and no emulator runs.
+        pub fn screen(&self) -> $crate::screen::Screen {
+            self.ticket.screen()
+        }
+
+        /// Presses keys, as the command has asked them to be sent. Each is one character, or one of
+        /// `Enter`, `Tab`, `Space`, `Backspace`, `Escape`, `Up`, `Down`, `Left`, `Right`, `Home`,
+        /// `End`, `Insert`, `Delete`, `PageUp`, `PageDown` and `F1` to `F12`, in any case and after
+        /// any of `Ctrl-`, `Alt-` and `Shift-`.
+        ///
+        /// # Errors
+        ///
+        /// As [`send`](Self::send), or if a name is unknown. None of the keys is then pressed.
+        pub fn press(&self, keys: impl IntoIterator<Item = impl AsRef<str>>) -> $crate::Result<()> {
+            let names: Vec<String> = keys
+                .into_iter()
+                .map(|key| key.as_ref().to_owned())
+                .collect();
+            self.ticket.press(&names)
+        }
+
+        /// Pastes text, in brackets if the command has asked for them. Control characters other
+        /// than tabs and line ends are left out.
+        ///
+        /// # Errors
+        ///
+        /// As [`send`](Self::send).
+        pub fn paste(&self, text: &str) -> $crate::Result<()> {
+            self.ticket.paste(text)
+        }
+    };
+}
+
+pub(crate) use screen_methods;

@@ -1,0 +1,81 @@
+//! A text in which nothing is overwritten, so that a search sees each frame of a redrawn line.
+
+use super::grid::MOST_COLUMNS;
+use super::{Canvas, Reader, numbers};
+
+/// Where the cursor leaves its line or goes back in it, the text starts a new line.
+#[derive(Default)]
+pub(crate) struct Frames(Reader<Log>);
+
+#[derive(Default)]
+struct Log {
+    text: String,
+    /// The line has text, though that may have been discarded.
+    has_text: bool,
+    has_left_line: bool,
+}
+
+impl Frames {
+    pub(crate) fn push(&mut self, chunk: &[u8]) {
+        self.0.push(chunk);
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0.canvas().text
+    }
+
+    /// Forgets the first `length` bytes of the text, or up to three more to end on a character.
+    pub(crate) fn discard(&mut self, length: usize) {
+        let text = &mut self.0.canvas_mut().text;
+        let end = (length..text.len()).find(|&at| text.is_char_boundary(at));
+        text.drain(..end.unwrap_or(text.len()));
+    }
+}
+
+impl Canvas for Log {
+    fn print(&mut self, c: char) {
+        if self.has_left_line && self.has_text {
+            self.text.push('\n');
+        }
+        (self.has_text, self.has_left_line) = (true, false);
+        self.text.push(c);
+    }
+
+    fn control(&mut self, byte: u8) {
+        match byte {
+            b'\r' => self.has_left_line = true,
+            b'\n' => {
+                self.text.push('\n');
+                self.has_text = false;
+            }
+            0x08 if self.has_text && !self.has_left_line && !self.text.ends_with('\n') => {
+                self.text.pop();
+            }
+            _ => {}
+        }
+    }
+
+    fn escape(&mut self, byte: u8) {
+        self.has_left_line |= matches!(byte, b'8' | b'M' | b'c');
+    }
+
+    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char) {
+        let [first, _] = numbers(params);
+        let count = first.clamp(1, MOST_COLUMNS);
+        match (action, first) {
+            _ if is_private => {}
+            ('C', _) => (0..count).for_each(|_| self.print(' ')),
+            // How far that is depends on the columns, which are not kept.
+            ('G', 2..) => self.print(' '),
+            ('b', _) => {
+                let last = self.text.chars().next_back().filter(|&c| c >= ' ');
+                last.into_iter()
+                    .cycle()
+                    .take(count)
+                    .for_each(|c| self.print(c));
+            }
+            ('A'..='H' | 'd' | 'f' | 'u', _) | ('J' | 'K', 1 | 2) => self.has_left_line = true,
+            _ => {}
+        }
+    }
+}

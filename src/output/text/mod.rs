@@ -1,0 +1,179 @@
+//! The plain-text view of terminal output.
+
+#[cfg(feature = "blocking")]
+mod frames;
+mod grid;
+mod page;
+mod row;
+
+#[cfg(feature = "blocking")]
+pub(crate) use self::frames::Frames;
+use self::page::Page;
+use super::utf8::Decoder;
+
+const ESC: u8 = 0x1b;
+/// Ends any sequence.
+const CANCEL: u8 = 0x18;
+
+/// Turns terminal output into plain text, however it is cut into chunks.
+///
+/// The text follows the cursor, so redrawn progress bars leave their last frame. Text after a
+/// carriage return replaces its line. No line is wrapped, and a cleared screen keeps what was on it.
+/// Titles go, and so does what a full-screen program drew, once it has left. Of the control
+/// characters, tabs and line feeds stay. Invalid UTF-8 becomes U+FFFD. A sequence that is never
+/// closed ends with its line.
+///
+/// ```
+/// use exitmark::output::PlainText;
+///
+/// assert_eq!(PlainText::convert(b"10%\r\x1b[32m100%\x1b[0m\r\ndone"), "100%\ndone");
+/// assert_eq!(PlainText::convert(b"a 1%\nb 1%\n\x1b[2Aa 99%\nb 99%\n"), "a 99%\nb 99%\n");
+/// ```
+#[derive(Default)]
+pub struct PlainText(Reader<Page>);
+
+impl PlainText {
+    /// An empty text.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The plain text of a whole stream.
+    pub fn convert(bytes: &[u8]) -> String {
+        let mut text = Self::new();
+        text.push(bytes);
+        text.finish()
+    }
+
+    /// Adds the stream's next bytes.
+    pub fn push(&mut self, chunk: &[u8]) {
+        // In pieces, so that the decoder's copy and the grid stay small.
+        for piece in chunk.chunks(64 * 1024) {
+            self.0.push(piece);
+            self.0.canvas_mut().settle();
+        }
+    }
+
+    /// The text so far. Its last 200 lines may still change.
+    pub fn as_str(&self) -> &str {
+        &self.0.canvas().text
+    }
+
+    /// Ends the stream.
+    pub fn finish(mut self) -> String {
+        let rest = self.0.decoder.finish();
+        self.push(rest.as_bytes());
+        self.0.painter.canvas.text
+    }
+}
+
+impl std::fmt::Debug for PlainText {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("PlainText").field(&self.as_str()).finish()
+    }
+}
+
+/// How many bytes at the end are the start of a character or of a short escape sequence.
+#[cfg(feature = "blocking")]
+pub(super) fn unfinished(bytes: &[u8]) -> usize {
+    use regex::bytes::Regex;
+    use std::sync::LazyLock;
+
+    static OPEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\x1b(\[[0-?]*[ -/]*|[\]P][^\x07\x1b\n]*\x1b?|[ -/]*)$")
+            .expect("a valid regex")
+    });
+    let last = &bytes[bytes.len().saturating_sub(4096)..];
+    OPEN.find(last)
+        .map_or_else(|| super::utf8::unfinished(last), |open| open.len())
+}
+
+/// What characters and sequences are applied to.
+trait Canvas {
+    fn print(&mut self, c: char);
+    fn control(&mut self, byte: u8);
+    fn escape(&mut self, byte: u8);
+    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char);
+}
+
+/// A sequence's first two numbers; 0 where one is missing.
+fn numbers(params: &vte::Params) -> [usize; 2] {
+    let mut numbers = params
+        .iter()
+        .map(|param| param.first().copied().unwrap_or(0));
+    [(); 2].map(|()| numbers.next().unwrap_or(0).into())
+}
+
+/// Parses a stream for a canvas.
+#[derive(Default)]
+struct Reader<C> {
+    decoder: Decoder,
+    parser: vte::Parser,
+    /// This line has had an ESC.
+    may_be_open: bool,
+    painter: Painter<C>,
+}
+
+#[derive(Default)]
+struct Painter<C> {
+    canvas: C,
+    /// Within a title of the kind that screen and tmux take, which vte does not know.
+    is_title: bool,
+}
+
+impl<C: Canvas> Reader<C> {
+    fn push(&mut self, chunk: &[u8]) {
+        // vte loses a character that a chunk splits.
+        let whole = self.decoder.decode(chunk);
+        let mut rest = whole.as_bytes();
+        while let Some(at) = memchr::memchr(if self.may_be_open { b'\n' } else { ESC }, rest) {
+            self.parser.advance(&mut self.painter, &rest[..at]);
+            if self.may_be_open {
+                self.parser.advance(&mut self.painter, &[CANCEL]);
+            }
+            self.may_be_open = !self.may_be_open;
+            rest = &rest[at..];
+        }
+        self.parser.advance(&mut self.painter, rest);
+    }
+
+    fn canvas(&self) -> &C {
+        &self.painter.canvas
+    }
+
+    fn canvas_mut(&mut self) -> &mut C {
+        &mut self.painter.canvas
+    }
+}
+
+impl<C: Canvas> vte::Perform for Painter<C> {
+    #[inline]
+    fn print(&mut self, c: char) {
+        if c != '\x7f' && !self.is_title {
+            self.canvas.print(c);
+        }
+    }
+
+    fn execute(&mut self, byte: u8) {
+        self.is_title = false;
+        match byte {
+            b'\t' => self.canvas.print('\t'),
+            _ => self.canvas.control(byte),
+        }
+    }
+
+    fn esc_dispatch(&mut self, intermediates: &[u8], _: bool, byte: u8) {
+        if intermediates.is_empty() {
+            self.is_title = byte == b'k';
+            self.canvas.escape(byte);
+        }
+    }
+
+    #[inline]
+    fn csi_dispatch(&mut self, params: &vte::Params, intermediates: &[u8], _: bool, action: char) {
+        if action != 'm' {
+            self.canvas
+                .sequence(params, !intermediates.is_empty(), action);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What each character and sequence does to a text that follows the cursor.
+
+use super::grid::{Grid, MOST_COLUMNS};
+use super::{Canvas, numbers};
+
+/// Text is only appended to until a cursor moves within it. Most output never does that.
+#[derive(Default)]
+pub(super) struct Page {
+    pub(super) text: String,
+    line_start: usize,
+    grid: Option<Grid>,
+    /// The cursor has just gone back to the start of its line, so new text replaces the line.
+    is_returned: bool,
+    /// The cursor has just been put at the top left, so to erase what is below is to clear.
+    is_home: bool,
+    last: char,
+    /// The grid that a full-screen program has set aside, and the length of the text then.
+    main: Option<(Grid, usize)>,
+}
+
+impl Page {
+    pub(super) fn settle(&mut self) {
+        if let Some(grid) = &mut self.grid {
+            grid.write_to(&mut self.text);
+        }
+    }
+
+    fn grid(&mut self) -> &mut Grid {
+        let grid = self.grid.get_or_insert_with(|| Grid::over(&self.text));
+        if std::mem::take(&mut self.is_returned) {
+            grid.go_to_col(0);
+        }
+        self.is_home = false;
+        grid
+    }
+
+    fn erase_line(&mut self) {
+        match &mut self.grid {
+            Some(grid) => grid.erase(0, usize::MAX),
+            None => self.text.truncate(self.line_start),
+        }
+    }
+
+    /// Earlier output stays, but for a full-screen program's own.
+    fn clear(&mut self) {
+        self.settle();
+        if let Some((_, length)) = self.main {
+            self.text.truncate(length);
+        }
+        (self.grid, self.is_returned) = (Some(Grid::after(&self.text)), false);
+    }
+
+    fn set_full_screen(&mut self, is_on: bool) {
+        if is_on && self.main.is_none() {
+            self.grid();
+            self.settle();
+            self.main = self.grid.take().map(|grid| (grid, self.text.len()));
+            self.clear();
+        } else if let Some((grid, length)) = self.main.take_if(|_| !is_on) {
+            self.text.truncate(length);
+            (self.grid, self.is_returned) = (Some(grid), false);
+        }
+    }
+
+    fn move_by(&mut self, action: char, [first, second]: [usize; 2]) {
+        let (count, grid) = (first.max(1), self.grid());
+        let col = grid.col();
+        match action {
+            'A' | 'F' => grid.up(count),
+            'B' | 'E' | 'e' => grid.down(count),
+            'H' | 'f' | 'd' => grid.go_to_row(count - 1),
+            _ => {}
+        }
+        match action {
+            'C' | 'a' => grid.go_to_col(col + count),
+            'D' => grid.go_to_col(col.saturating_sub(count)),
+            'E' | 'F' => grid.go_to_col(0),
+            'G' | '`' => grid.go_to_col(count - 1),
+            'H' | 'f' => grid.go_to_col(second.max(1) - 1),
+            _ => grid.go_to_col(col),
+        }
+        self.is_home = matches!(action, 'H' | 'f') && first <= 1 && second <= 1;
+    }
+
+    fn edit(&mut self, action: char, first: usize) {
+        let (count, grid) = (first.max(1), self.grid());
+        let col = grid.col();
+        match (action, first) {
+            ('K', 0) => grid.erase(col, usize::MAX),
+            ('K', 1) => grid.erase(0, col + 1),
+            ('J', 0) => grid.erase_below(),
+            ('X', _) => grid.erase(col, col + count),
+            ('P', _) => grid.splice(count, 0),
+            ('@', _) => grid.splice(0, count.min(MOST_COLUMNS)),
+            ('M', _) => grid.splice_lines(count, 0),
+            ('L', _) => grid.splice_lines(0, count),
+            _ => {}
+        }
+    }
+}
+
+impl Canvas for Page {
+    #[inline]
+    fn print(&mut self, c: char) {
+        if self.is_returned {
+            self.erase_line();
+            self.grid.iter_mut().for_each(|grid| grid.go_to_col(0));
+        }
+        (self.last, self.is_returned, self.is_home) = (c, false, false);
+        match &mut self.grid {
+            Some(grid) => grid.print(c),
+            None => self.text.push(c),
+        }
+    }
+
+    fn control(&mut self, byte: u8) {
+        match (byte, &mut self.grid) {
+            (b'\r', _) => self.is_returned = true,
+            (b'\n', None) => {
+                self.text.push('\n');
+                (self.line_start, self.is_returned) = (self.text.len(), false);
+            }
+            (b'\n', _) => self.grid().line_feed(),
+            (0x08, _) if !self.is_returned => self.move_by('D', [1, 0]),
+            _ => {}
+        }
+    }
+
+    fn escape(&mut self, byte: u8) {
+        match byte {
+            b'7' => self.grid().save(),
+            b'8' => self.grid().restore(),
+            b'M' => self.grid().up(1),
+            b'c' => self.clear(),
+            _ => {}
+        }
+    }
+
+    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char) {
+        let [first, second] = numbers(params);
+        match (action, first) {
+            ('h' | 'l', 47 | 1047 | 1049) if is_private => self.set_full_screen(action == 'h'),
+            _ if is_private => {}
+            ('G', 0 | 1) => self.is_returned = true,
+            ('K', 0) if self.is_returned => self.erase_line(),
+            ('K' | 'J', 0) if self.grid.is_none() && !self.is_returned => {}
+            // Programs return before or after this, so it is no reason to indent the next text.
+            ('K', 2) => {
+                self.erase_line();
+                self.is_returned = true;
+            }
+            ('J', 0) if self.is_home => self.clear(),
+            ('J', 2) => self.clear(),
+            ('b', _) if self.last >= ' ' => {
+                (0..first.clamp(1, MOST_COLUMNS)).for_each(|_| self.print(self.last));
+            }
+            ('r', _) => self
+                .grid()
+                .set_status_row(if second == 0 { usize::MAX } else { second }),
+            ('s', 0) => self.grid().save(),
+            ('u', 0) => self.grid().restore(),
+            ('A'..='H' | 'a' | 'd' | 'e' | 'f' | '`', _) => self.move_by(action, [first, second]),
+            ('J'..='M' | 'P' | 'X' | '@', _) => self.edit(action, first),
+            _ => {}
+        }
+    }
+}
