@@ -34,14 +34,13 @@ pub(super) fn shape(printed: &[u8]) -> Shape {
     let is_percentage = word
         .strip_suffix('%')
         .is_some_and(|number| number.parse::<f32>().is_ok());
-    let is_symbol = |c: char| !c.is_alphanumeric() && !".,:!…%)]".contains(c);
     if ["$ ", "# ", "% "].iter().any(|end| line.ends_with(end)) && !is_percentage {
         Shape::ShellPrompt
     } else if is_question(text, word, is_edited) {
         Shape::Question
     } else if is_edited || text.ends_with(is_symbol) && line.ends_with(' ') {
         Shape::AnyPrompt
-    } else if text.ends_with(char::is_alphabetic) && text != word && !names_a_place(text) {
+    } else if text.starts_with(char::is_alphabetic) && text != word && !text.contains(['@', '~']) {
         Shape::Sentence
     } else if text.is_empty() {
         Shape::Blank
@@ -64,7 +63,11 @@ fn is_question(text: &str, last_word: &str, is_edited: bool) -> bool {
     choices.is_some_and(|choices| choices.contains('/') && choices.split('/').all(is_short))
         || text.ends_with(['?', '？', '؟'])
         || text.ends_with([':', '：']) && !is_prompt
-        || text.contains("? ") && !is_edited
+        || text.contains("? ") && !is_edited && !text.ends_with(is_symbol)
+}
+
+fn is_symbol(c: char) -> bool {
+    !c.is_alphanumeric() && !".,:!…%)]".contains(c)
 }
 
 fn names_a_place(text: &str) -> bool {
@@ -81,6 +84,8 @@ pub(super) enum Reader {
     Shell,
     /// A program that has asked something.
     Asker,
+    /// The same, unless the line goes on soon.
+    LikelyAsker,
     Nobody,
     Unknown,
 }
@@ -94,7 +99,7 @@ pub(super) fn reader_of_probe(printed: &[u8], seen: &Foreground, probed: &str) -
         Shape::AnyPrompt => Reader::Shell,
         _ if seen.reading == Some(false) => Reader::Nobody,
         Shape::Question => Reader::Asker,
-        Shape::Sentence if is_read => Reader::Asker,
+        Shape::Sentence if is_read => Reader::LikelyAsker,
         Shape::Sentence | Shape::Unclear if last_line(printed) == probed => Reader::Asker,
         Shape::Blank if is_read && shape(printed.trim_ascii_end()) == Shape::Question => {
             Reader::Asker
@@ -109,8 +114,6 @@ pub(super) struct CtrlCs {
     pub(super) count: u8,
     /// A shell's prompt was printed between two of them.
     pub(super) has_prompted: bool,
-    /// The last met the shell as it read its terminal.
-    met_reader: bool,
 }
 
 impl CtrlCs {
@@ -126,21 +129,19 @@ impl CtrlCs {
             count: earlier.saturating_add(1),
             has_prompted: earlier > 0
                 && (self.has_prompted || shape(printed) == Shape::ShellPrompt),
-            met_reader: seen.is_some_and(|seen| seen.is_shell && seen.reading == Some(true)),
         }
     }
 }
 
 /// Who reads, when the kernel sees the shell's own process do so in mid-command: a shell at its
-/// prompt, or its `read`. A shell that drops its line on Ctrl-C first ends that line, and no `read`
-/// outlives a Ctrl-C in that way. `printed` is what came after the last Ctrl-C.
+/// prompt, or its `read`. A shell that drops its line on Ctrl-C ends that line, and prompts again.
+/// `printed` is what came after the last Ctrl-C.
 pub(super) fn reader_in_command(printed: &[u8], ctrl_cs: CtrlCs) -> Reader {
     let answer = without_echoed_keys(&readable(printed));
     let has_dropped_line = ctrl_cs.count > 0 && answer.trim_start_matches('\r').starts_with('\n');
     match shape(printed) {
         Shape::Question => Reader::Asker,
         Shape::ShellPrompt | Shape::AnyPrompt if has_dropped_line => Reader::Shell,
-        _ if has_dropped_line && ctrl_cs.met_reader => Reader::Shell,
         Shape::ShellPrompt | Shape::Blank => Reader::Unknown,
         _ => Reader::Asker,
     }

@@ -36,6 +36,7 @@ pub(super) struct Handshake {
     stage: Stage,
     timeout: Duration,
     is_watched: bool,
+    prompt: Option<String>,
     /// When it began, or was last given keys.
     since: Instant,
     deadline: Instant,
@@ -88,6 +89,7 @@ impl Handshake {
             stage: listening(now, PATIENCE),
             timeout: options.handshake_timeout,
             is_watched: options.watched,
+            prompt: options.prompt.clone(),
             since: now,
             deadline: after(now, options.handshake_timeout),
             held: Vec::new(),
@@ -178,7 +180,9 @@ impl Handshake {
         self.held.extend_from_slice(bytes);
         self.printed.push(bytes);
         let shape = guess::shape(self.printed.bytes());
-        let is_prompt = matches!(shape, Shape::ShellPrompt | Shape::AnyPrompt);
+        // A line editor announces itself before it prints what it asks.
+        let is_prompt = matches!(shape, Shape::ShellPrompt | Shape::AnyPrompt)
+            && !self.printed.line().is_empty();
         // A question that takes a single key is over without Enter.
         let is_over = shape == Shape::ShellPrompt || bytes.contains(&b'\n');
         if matches!(self.stage, Stage::Asked { is_half_answered } if is_over || !is_half_answered) {
@@ -262,8 +266,16 @@ impl Handshake {
         if probe::is_echo(self.printed.line().as_bytes()) {
             self.printed.clear();
         }
-        match guess::reader_of_probe(self.printed.bytes(), seen, &self.probed.0) {
-            Reader::Asker => {
+        let reader = match &self.prompt {
+            Some(prompt) if self.printed.line().ends_with(prompt) => Reader::Shell,
+            _ => guess::reader_of_probe(self.printed.bytes(), seen, &self.probed.0),
+        };
+        match reader {
+            Reader::Unknown | Reader::LikelyAsker if now < *blind_at => {
+                *judge_at = (*judge_at).min(*blind_at);
+                None
+            }
+            Reader::Asker | Reader::LikelyAsker => {
                 self.stage = Stage::Asked {
                     is_half_answered: false,
                 };
@@ -274,10 +286,6 @@ impl Handshake {
             // The kernel does not see every reader: a program may have passed its terminal on.
             Reader::Nobody if now < after(self.since, self.timeout / 2) => {
                 self.stage = listening(now, PATIENCE);
-                None
-            }
-            Reader::Unknown if now < *blind_at => {
-                *judge_at = (*judge_at).min(*blind_at);
                 None
             }
             _ => Some(self.probe(now)),

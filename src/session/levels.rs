@@ -133,12 +133,21 @@ struct Level {
 pub(super) struct Levels(Vec<Level>);
 
 impl Levels {
-    pub(super) fn push(&mut self, shell: Shell, outer: Option<Task>) {
-        self.0.push(Level {
+    pub(super) fn push(&mut self, shell: Option<Shell>, outer: Option<Task>) {
+        let leaving = None;
+        self.0.extend(shell.map(|shell| Level {
             shell,
             outer,
-            leaving: None,
-        });
+            leaving,
+        }));
+    }
+
+    /// One that was to be left still is, by its new dialect's means.
+    pub(super) fn replace_innermost(&mut self, shell: Option<Shell>) {
+        if let (Some(level), Some(shell)) = (self.0.last_mut(), shell) {
+            level.leaving = level.leaving.map(|_| shell.wrapper.exits());
+            level.shell = shell;
+        }
     }
 
     /// Takes the innermost shell away, and gives the command that it ran within.

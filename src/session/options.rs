@@ -10,6 +10,7 @@ use crate::marker::Format;
 #[must_use]
 pub struct Options {
     pub(crate) format: Option<Format>,
+    pub(crate) prompt: Option<String>,
     pub(crate) timeout: Duration,
     pub(crate) handshake_timeout: Duration,
     pub(crate) interrupt_grace: Duration,
@@ -26,6 +27,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             format: None,
+            prompt: None,
             timeout: Duration::from_secs(300),
             handshake_timeout: Duration::from_secs(30),
             interrupt_grace: Duration::from_secs(2),
@@ -61,6 +63,13 @@ impl Options {
     /// How long a shell may take to start and answer. Default: 30 seconds.
     pub fn handshake_timeout(mut self, timeout: Duration) -> Self {
         self.handshake_timeout = timeout;
+        self
+    }
+
+    /// How the shell's own prompt ends, without colours. Only a prompt that would otherwise be taken
+    /// for a question needs this, such as `"Box: "`.
+    pub fn prompt_ending(mut self, ending: impl Into<String>) -> Self {
+        self.prompt = Some(ending.into());
         self
     }
 

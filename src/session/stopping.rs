@@ -44,7 +44,7 @@ pub(super) const STRAY: Ladder = &[CANCEL, Means::Job(Signal::TERM), Means::Job(
 pub(super) struct Stopping {
     /// How far up the ladder it is.
     tried: usize,
-    has_used_any: bool,
+    used_at: Option<Instant>,
     /// `None` once every means has failed.
     next_at: Option<Instant>,
 }
@@ -53,7 +53,7 @@ impl Stopping {
     pub(super) fn new(first_at: Instant) -> Self {
         Self {
             tried: 0,
-            has_used_any: false,
+            used_at: None,
             next_at: Some(first_at),
         }
     }
@@ -63,7 +63,7 @@ impl Stopping {
     }
 
     pub(super) fn has_used_any(&self) -> bool {
-        self.has_used_any
+        self.used_at.is_some()
     }
 
     /// The means to use now, if any is left.
@@ -81,16 +81,16 @@ impl Stopping {
         } else {
             grace
         };
-        self.has_used_any = true;
+        self.used_at = Some(now);
         self.tried += usize::from(!is_repeated);
         self.next_at = means.map(|_| after(now, wait));
         means
     }
 
-    /// Nothing was read for this long, so a means that has worked could not be seen to.
-    pub(super) fn postpone(&mut self, backlog: Duration) {
-        if let Some(next_at) = self.next_at.as_mut().filter(|_| self.has_used_any) {
-            *next_at += backlog.saturating_sub(BACKLOG_COUNTS);
+    /// Nothing was read from `since` until `now`, so a means that has worked could not be seen to.
+    pub(super) fn postpone(&mut self, since: Instant, now: Instant) {
+        if let (Some(next_at), Some(used_at)) = (&mut self.next_at, self.used_at) {
+            *next_at += (now - since.max(used_at)).saturating_sub(BACKLOG_COUNTS);
         }
     }
 }

@@ -21,6 +21,9 @@ fn reaction(printed: &str, reading: Option<bool>, secret: bool) -> &'static str 
         (true, false, false) => "question",
         (false, true, _) => "prompt",
         (false, false, true) => "late probe",
+        (false, false, false) if shell.events().iter().any(|it| it.starts_with("asks")) => {
+            "late question"
+        }
         (false, false, false) => "nothing",
         _ => "a question, and a probe",
     }
@@ -82,7 +85,11 @@ fn the_kernel_counts_before_the_shape() {
         ("", false, false, "nothing"),
         ("", true, true, "question"),
         ("key> ", true, true, "question"),
-        ("Enter the code ", true, false, "question"),
+        ("Enter the code ", true, false, "late question"),
+        ("Select environment [1-3] ", true, false, "late question"),
+        ("Update [yes/no/always] ", true, false, "late question"),
+        ("Press Enter to continue...", true, false, "late question"),
+        ("~/repo main ? > ", true, false, "prompt"),
         ("Go on?\r\n", true, false, "question"),
         ("$ ", true, true, "prompt"),
     ] {
@@ -92,6 +99,17 @@ fn the_kernel_counts_before_the_shape() {
             "{printed:?}"
         );
     }
+}
+
+#[test]
+fn a_prompt_can_be_named() {
+    let mut shell = Simulation::new(
+        Options::new().prompt_ending("Box: "),
+        Link::new().terminal(true),
+    );
+    shell.print("Box: ");
+    shell.pass(200);
+    assert!(shell.typed().contains("e''val"));
 }
 
 #[test]

@@ -556,6 +556,7 @@ fn an_interrupt_escalates_only_while_output_is_read() {
     let id = shell.start("yes");
     shell.pass(1000);
     shell.session.handle_backlog(shell.now, true);
+    shell.pass(60_000);
     shell.session.interrupt(shell.now, id);
     shell.pass(60_000);
     shell.session.handle_backlog(shell.now, false);
@@ -569,6 +570,19 @@ fn an_interrupt_escalates_only_while_output_is_read() {
         shell.pass(0);
     }
     assert_eq!(shell.signals, ["shell", "SIGTERM"]);
+}
+
+#[test]
+fn a_command_that_has_gone_out_is_never_called_cancelled() {
+    let mut shell =
+        Simulation::new(Options::new(), Link::new().carries_signals(true)).ready("pipe");
+    let id = shell.submit("echo paid >>ledger");
+    shell.typed();
+    for _ in 0..4 {
+        shell.session.interrupt(shell.now, id);
+        shell.pass(2000);
+    }
+    assert_eq!(shell.events(), NOTHING);
 }
 
 #[test]
@@ -590,7 +604,7 @@ fn a_query_that_nobody_answers_makes_no_timer_spin() {
 
 #[test]
 fn a_remote_secret_waits_for_a_question_or_a_pause() {
-    for (printed, typed) in [("Token: ", "hunter2\r"), ("", "")] {
+    for (printed, typed) in [("Token: ", "hunter2\r"), ("", ""), ("working...", "")] {
         let mut shell = Simulation::remote();
         shell.start("ask");
         shell.print(printed);

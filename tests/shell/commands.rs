@@ -113,7 +113,7 @@ fn the_wrapper_leaves_no_trace_or_prompt(name: &str) {
 each_shell!(the_wrapper_leaves_no_trace_or_prompt: bash zsh dash);
 
 fn a_probe_never_answers_a_read_that_a_trap_shields(name: &str) {
-    for trap in ["''", "'echo cleanup'"] {
+    for trap in ["''", "'echo cleanup'", "echo", "'echo; echo not now'"] {
         let shell = open(
             Transport::pty(program(name)),
             options().interrupt_grace(Duration::from_millis(400)),

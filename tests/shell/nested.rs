@@ -145,3 +145,14 @@ fn a_shell_that_will_not_exit_is_killed() {
     say(&inner, "exit() { :; }");
     assert_eq!(inner.leave().unwrap().status().code(), Some(137));
 }
+
+#[test]
+fn a_shell_that_has_replaced_itself_is_still_left() {
+    let outer = pty("bash");
+    let inner = outer.enter("sh").unwrap();
+    let _replaced = inner
+        .start(Command::new("exec bash --norc").timeout(Duration::from_millis(500)))
+        .unwrap();
+    assert_eq!(inner.leave().unwrap().status().code(), Some(0));
+    assert_eq!(say(&outer, "echo out"), "out\n");
+}

@@ -15,7 +15,7 @@ const QUESTIONS: [(&str, &str, bool); 7] = [
     ("請輸入密碼", "-s", true),
     ("Update? [Y/n] ", "", false),
     ("Name: ", "-e", false),
-    ("Press Enter to go on", "", false),
+    ("Press Enter to go on...", "", false),
 ];
 
 /// A script that goes on only if its first line of input is the answer.

@@ -181,7 +181,7 @@ impl Machine {
             return self.on_every_means_failed(ladder);
         };
         self.apply(means);
-        if !is_first && self.on_terminal() == Some(false) {
+        if !is_first && started.is_some() && self.on_terminal() == Some(false) {
             // Commands cannot read it here, and it supplies an end marker that SIGINT cut off.
             self.type_barrier(AFTER_SIGNAL);
         }
@@ -592,14 +592,11 @@ impl Machine {
     }
 
     fn become_ready(&mut self, cwd: Option<PathBuf>) {
-        let (outer, handshake) = match self.take_phase() {
-            Phase::Greeting(handshake) => (None, handshake),
-            Phase::Entering(task, handshake) => (Some(task), handshake),
-            Phase::Recovering(_, handshake) => (self.levels.pop(), handshake),
+        match self.take_phase() {
+            Phase::Greeting(it) => self.levels.push(it.into_shell(), None),
+            Phase::Entering(task, it) => self.levels.push(it.into_shell(), Some(task)),
+            Phase::Recovering(_, it) => self.levels.replace_innermost(it.into_shell()),
             phase => return self.phase = phase,
-        };
-        if let Some(shell) = handshake.into_shell() {
-            self.levels.push(shell, outer);
         }
         self.report_ready(cwd);
         self.go(Phase::Idle, "its ready marker came");

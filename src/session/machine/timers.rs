@@ -1,6 +1,6 @@
 //! Every timer: when it is due, which follows from the state, and what it does.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Machine, Phase};
 use crate::session::guess::{self, Shape};
@@ -138,9 +138,8 @@ impl Machine {
 
     pub(in crate::session) fn on_backlog(&mut self, is_backlogged: bool) {
         let since = std::mem::replace(&mut self.backlog_since, is_backlogged.then_some(self.now));
-        let pause = since.map_or(Duration::ZERO, |since| self.now - since);
-        if let Some(stopping) = self.phase.stopping_mut() {
-            stopping.postpone(pause);
+        if let (Some(stopping), Some(since)) = (self.phase.stopping_mut(), since) {
+            stopping.postpone(since, self.now);
         }
         self.watch.restart(self.now);
     }

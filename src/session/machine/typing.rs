@@ -132,8 +132,8 @@ impl Machine {
         }
         match guess::shape(printed) {
             Shape::ShellPrompt => None,
-            Shape::Blank => self.watch.quiet_at(HOLD),
-            _ => Some(self.now),
+            Shape::Question | Shape::AnyPrompt => Some(self.now),
+            _ => self.watch.quiet_at(HOLD),
         }
     }
 
