@@ -347,7 +347,8 @@ __exitmark_start() {
         # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
         [[ $- != *i* ]] || {
             # It shows only while a command's end is unreported, to tell a prompt from a `read`.
-            \builtin printf -v PS1 %s '${__exitmark_code:+$ }'
+            __exitmark_prompts=('$ ')
+            \builtin printf -v PS1 %s '${__exitmark_prompts[${#__exitmark_status}]-}'
             \builtin export -n PS1 PS0='' PS2=''
         } || \:
         \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER= || \:
