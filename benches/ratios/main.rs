@@ -1,7 +1,8 @@
 //! Prints `NAME RATIO` per line: above 1, exitmark is the faster. The figures behind each ratio go
-//! to stderr. An argument (`parsing`, `roundtrip` or `bulk`) runs one group.
+//! to stderr. An argument (`parsing`, `roundtrip`, `bulk`, `start` or `long`) runs one group.
 
 mod inputs;
+mod loading;
 mod parsing;
 mod shells;
 
@@ -34,10 +35,12 @@ fn report(name: &str, ratio: f64) {
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
-    let groups: [(&str, fn()); 3] = [
+    let groups: [(&str, fn()); 5] = [
         ("parsing", parsing::run),
         ("roundtrip", shells::round_trips),
         ("bulk", shells::bulk),
+        ("start", loading::starts),
+        ("long", loading::long_commands),
     ];
     for (name, run) in groups {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {

@@ -276,7 +276,7 @@ impl Channel {
                 let code = match failure {
                     Failure::Cancelled => ErrorCode::Cancelled,
                     Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
-                    Failure::Lost => ErrorCode::UnknownStatus,
+                    Failure::Lost | Failure::Unfit { .. } => ErrorCode::UnknownStatus,
                     Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => {
                         ErrorCode::NotRun
                     }

@@ -27,6 +27,15 @@ impl Barrier {
         }
     }
 
+    pub(super) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The same barrier, with its time starting now.
+    pub(super) fn restarted(&self, now: Instant) -> Self {
+        Self::new(now, self.number, self.wait)
+    }
+
     pub(super) fn is_answered_by(&self, number: u64) -> bool {
         self.number == number
     }

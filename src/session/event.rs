@@ -222,6 +222,14 @@ pub enum Failure {
     /// The shell's dialect cannot take it.
     #[error(transparent)]
     Unsendable(WrapError),
+    /// The shell has been changed in a way that exitmark cannot work with. A command that had started
+    /// has run; no later one will.
+    #[error("the shell cannot be used: {cause}")]
+    #[non_exhaustive]
+    Unfit {
+        /// What stands in the way, in words for people.
+        cause: String,
+    },
 }
 
 /// Why no shell answered.
@@ -251,6 +259,13 @@ pub enum HandshakeError {
     /// The command to be entered was interrupted.
     #[error("interrupted before a shell answered")]
     Interrupted,
+    /// A shell is there, but set up in a way that exitmark cannot work with.
+    #[error("the shell cannot be used: {cause}")]
+    #[non_exhaustive]
+    Unfit {
+        /// What stands in the way, in words for people.
+        cause: String,
+    },
 }
 
 /// Why a session refuses a request. Nothing has been sent.

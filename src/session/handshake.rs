@@ -9,9 +9,10 @@ use super::guess::{self, Reader, Shape};
 use super::keyboard::CTRL_C;
 use super::levels::Shell;
 use super::outlet::{Label, Outlet};
+use super::unfit;
 use super::{Foreground, Options, Prompt, Stream, after, millis, watch};
 use crate::Status;
-use crate::marker::Marker;
+use crate::marker::{Format, Marker};
 use crate::output::tail::Tail;
 use crate::wrap::Dialect;
 use crate::wrap::probe::{self, Hello};
@@ -48,6 +49,9 @@ pub(super) struct Handshake {
     probed: (String, Duration),
     /// The kernel has been asked, and has not answered.
     is_looking: bool,
+    /// The terminal is on its alternate screen, and whether a probe has been drawn there.
+    is_full_screen: bool,
+    has_echoed: bool,
 }
 
 enum Stage {
@@ -65,6 +69,8 @@ enum Stage {
     Answered(Hello, Status),
     Loading {
         shell: Box<Shell>,
+        /// The set-up, until the shell asks for it.
+        script: Option<Vec<u8>>,
         /// The folder that stdout's ready marker named. Stderr's may be on its way, or stderr may
         /// lead elsewhere.
         half_ready: Option<Option<PathBuf>>,
@@ -78,6 +84,7 @@ pub(super) enum Step {
     Probe(u64),
     Ask(Prompt),
     Ready(Option<PathBuf>),
+    Unfit(&'static str),
     GiveUp,
 }
 
@@ -93,9 +100,11 @@ impl Handshake {
             since: now,
             deadline: after(now, options.handshake_timeout),
             held: Vec::new(),
+            is_full_screen: unfit::is_full_screen(printed.bytes()).unwrap_or(false),
             printed,
             probed: (String::new(), FIRST_RETRY / 2),
             is_looking: false,
+            has_echoed: false,
         }
     }
 
@@ -118,6 +127,10 @@ impl Handshake {
 
     pub(super) fn is_asked(&self) -> bool {
         matches!(self.stage, Stage::Asked { .. })
+    }
+
+    pub(super) fn is_full_screen(&self) -> bool {
+        self.is_full_screen
     }
 
     pub(super) fn is_loading(&self) -> bool {
@@ -179,6 +192,10 @@ impl Handshake {
         }
         self.held.extend_from_slice(bytes);
         self.printed.push(bytes);
+        self.is_full_screen = unfit::is_full_screen(self.printed.bytes())
+            .or(unfit::is_full_screen(bytes))
+            .unwrap_or(self.is_full_screen);
+        self.has_echoed = self.is_full_screen && (self.has_echoed || probe::is_echo(bytes));
         let shape = guess::shape(self.printed.bytes());
         // A line editor announces itself before it prints what it asks.
         let is_prompt = matches!(shape, Shape::ShellPrompt | Shape::AnyPrompt)
@@ -255,7 +272,12 @@ impl Handshake {
     }
 
     /// Decides on what has been printed, now that it has paused.
-    pub(super) fn judge(&mut self, now: Instant, seen: &Foreground) -> Option<Step> {
+    pub(super) fn judge(
+        &mut self,
+        now: Instant,
+        seen: &Foreground,
+        format: &Format,
+    ) -> Option<Step> {
         self.is_looking = false;
         let Stage::Listening {
             judge_at, blind_at, ..
@@ -263,6 +285,13 @@ impl Handshake {
         else {
             return None;
         };
+        if unfit::is_in_capitals(self.printed.bytes(), format) {
+            return Some(Step::Unfit(unfit::CAPITALS));
+        }
+        // What such a program draws is no line, but it has shown the probe and kept the answer.
+        if self.has_echoed {
+            return Some(Step::Unfit(unfit::FULL_SCREEN));
+        }
         if probe::is_echo(self.printed.line().as_bytes()) {
             self.printed.clear();
         }
@@ -320,11 +349,20 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, shell: Shell) {
+    pub(super) fn load(&mut self, shell: Shell, script: Vec<u8>) {
         self.stage = Stage::Loading {
             shell: Box::new(shell),
+            script: Some(script),
             half_ready: None,
         };
+    }
+
+    /// Takes a sync marker, and gives the set-up if the shell asks for that.
+    pub(super) fn on_sync(&mut self, marker: &Marker<'_>) -> Option<Vec<u8>> {
+        match &mut self.stage {
+            Stage::Loading { script, .. } if marker.number() == self.number => script.take(),
+            _ => None,
+        }
     }
 
     pub(super) fn on_ready(
@@ -333,10 +371,14 @@ impl Handshake {
         stream: Stream,
         marker: &Marker<'_>,
     ) -> Option<Step> {
-        let Stage::Loading { shell, half_ready } = &mut self.stage else {
+        let Stage::Loading {
+            shell, half_ready, ..
+        } = &mut self.stage
+        else {
             return None;
         };
-        let awaits_stderr = (marker.number() == self.number).then(|| shell.on_ready(stream))?;
+        let awaits_stderr =
+            (marker.number() == self.number).then(|| shell.on_ready(stream, marker))?;
         match (&half_ready, stream) {
             (None, Stream::Stderr) => None,
             (None, Stream::Stdout) if awaits_stderr => {

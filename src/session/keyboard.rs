@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 
 use super::{CommandId, Refusal};
+use crate::wrap::data::Data;
 
 const MAX_INPUT: usize = 1 << 20;
 pub(super) const CTRL_C: u8 = 0x03;
@@ -14,6 +15,8 @@ pub(super) struct Keyboard {
     /// Keys that go out first.
     keys: VecDeque<Bytes>,
     lines: VecDeque<Bytes>,
+    /// Goes out last, and is encoded only as the link takes it.
+    data: Option<Data>,
     held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
@@ -32,18 +35,24 @@ impl Keyboard {
         let keys = self.keys.pop_front();
         keys.inspect(|keys| self.waiting -= keys.len())
             .or_else(|| self.lines.pop_front())
+            .or_else(|| self.data.as_mut()?.next())
     }
 
     pub(super) fn type_line(&mut self, line: impl Into<Bytes>) {
         self.lines.push_back(line.into());
     }
 
+    pub(super) fn send_data(&mut self, data: Data) {
+        self.data = Some(data);
+    }
+
     pub(super) fn is_typing(&self) -> bool {
-        !self.lines.is_empty()
+        !self.lines.is_empty() || self.data.as_ref().is_some_and(|data| !data.is_done())
     }
 
     pub(super) fn stop_typing(&mut self) {
         self.lines.clear();
+        self.data = None;
     }
 
     pub(super) fn press(&mut self, keys: impl Into<Bytes>) {

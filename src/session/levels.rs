@@ -12,6 +12,8 @@ use crate::wrap::{Wiring, Wrapper};
 pub(super) struct Shell {
     pub(super) wrapper: Wrapper,
     pub(super) pid: u32,
+    /// Why it can run no more commands.
+    pub(super) unfit: Option<String>,
     /// The link's own status and signals are this shell's.
     is_outermost: bool,
     /// What an adapter first saw of it; `None` if it is on another machine.
@@ -40,13 +42,15 @@ impl Shell {
         wrapper.shell = number;
         // Keys that pass through the session are erased by a barrier. Others may be a person's, or
         // the terminal's answer to a query in some command's output.
-        wrapper.erases = link.is_shared || link.answers_queries;
+        wrapper.erases =
+            link.is_shared || link.answers_queries || hello.dialect.habits().always_edits;
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
         wrapper.announce =
             hello.terminal && (options.watched || wrapper.relayed || !link.keeps_output);
         Self {
             wrapper,
             pid: hello.pid,
+            unfit: None,
             is_outermost,
             local: None,
             marks_stderr: false,
@@ -55,7 +59,8 @@ impl Shell {
     }
 
     /// Takes a ready marker, and says whether one is still owed on stderr.
-    pub(super) fn on_ready(&mut self, stream: Stream) -> bool {
+    pub(super) fn on_ready(&mut self, stream: Stream, marker: &Marker<'_>) -> bool {
+        self.wrapper.takes_data = marker.status().success();
         self.marks_stderr |= stream == Stream::Stderr && self.wrapper.marks_stderr();
         self.wrapper.marks_stderr() && !self.marks_stderr
     }

@@ -16,9 +16,11 @@ mod options;
 mod outlet;
 mod queries;
 mod queue;
+mod sending;
 mod stopping;
 mod task;
 mod turn;
+mod unfit;
 mod watch;
 
 use std::time::{Duration, Instant};

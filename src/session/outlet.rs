@@ -12,6 +12,8 @@ use crate::filter::redact::{MAX_SECRETS, Redactor, Secrets};
 use crate::marker::{Format, path_from_bytes};
 use crate::output::tail::Tail;
 
+const MOST_SHOWN: usize = 64 * 1024;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Label {
     Output(CommandId),
@@ -112,6 +114,20 @@ impl Outlet {
             if let (Some(id), false) = (id, returns.is_empty()) {
                 let bytes = returns.into();
                 self.push(Event::Output { id, stream, bytes });
+            }
+        }
+    }
+
+    /// As much of a command's text as a person is to see of it.
+    pub(super) fn abridged(&self, text: &Bytes) -> Bytes {
+        match text.split_at_checked(MOST_SHOWN) {
+            _ if !self.watched => Bytes::new(),
+            None | Some((_, [])) => text.clone(),
+            Some((start, rest)) => {
+                // Not as the last chunk, so that no secret is cut in two.
+                let mut shown = Redactor::default().redact(self.secrets.all(), start, false);
+                shown.extend(format!("[... {} more bytes]", rest.len()).bytes());
+                shown.into()
             }
         }
     }

@@ -4,7 +4,9 @@
 #
 # Its own variables, each after __exitmark_:
 #   version      major * 100 + minor
+#   declared     before 4.4: how PROMPT_COMMAND was declared at the start
 #   hook         the text that PROMPT_COMMAND runs
+#   prompts      unwatched: a prompt that shows only while a command's end is unreported
 #   lean         set while `go` and `keep` may take their short ways
 #   plain quiet  what those two compare the shell's state with; empty, they take the long way
 #   begin        the printf format of a begin marker
@@ -351,9 +353,9 @@ __exitmark_start() {
             \builtin printf -v PS1 %s '${__exitmark_prompts[${#__exitmark_status}]-}'
             \builtin export -n PS1 PS0='' PS2=''
         } || \:
-        \builtin export PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER= || \:
         \builtin unset TMOUT HISTFILE || \:
     fi 2>/dev/null
+    [[ -z $__exitmark_exports ]] || \builtin eval "\\builtin export $__exitmark_exports" 2>/dev/null || \:
     __exitmark_attach
     __exitmark_locate
     [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0

@@ -22,8 +22,9 @@ const CHUNK: usize = 16 * 1024;
 /// Enough for any length, after at least one `_`.
 const LENGTH_WIDTH: usize = 21;
 
-/// Ends the reading, whether or not all has come. At a prompt it does nothing.
-pub(crate) const END: &[u8] = b"\n";
+/// Ends the reading, whether or not all has come. At a prompt it does nothing. It is two lines, since
+/// busybox's and BSD's sed read one ahead.
+pub(crate) const END: &[u8] = b"\n\n";
 
 /// Encodes as it goes, and yields whole lines, so that it can be dropped at any point.
 pub(crate) struct Data {
@@ -40,6 +41,10 @@ impl Data {
             kept: 0,
             is_done: false,
         }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.is_done
     }
 
     fn push_line(&mut self, out: &mut Vec<u8>) {
@@ -68,11 +73,11 @@ impl Iterator for Data {
             self.push_line(&mut out);
         }
         if self.rest.is_empty() {
-            self.is_done = true;
+            // An empty slice would keep the whole text alive.
+            (self.is_done, self.rest) = (true, Bytes::new());
             let length = self.kept + r"\c#".len() + LENGTH_WIDTH;
             out.extend_from_slice(format!("#\\c{length:_>LENGTH_WIDTH$}#\n").as_bytes());
-            // Twice, since busybox's and BSD's sed read one line ahead.
-            out.extend_from_slice(&END.repeat(2));
+            out.extend_from_slice(END);
         }
         Some(out.into())
     }

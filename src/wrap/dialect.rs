@@ -26,14 +26,14 @@ impl fmt::Display for Dialect {
     }
 }
 
-/// How far a dialect's language is one that the allow-list reads.
-#[derive(Clone, Copy, PartialEq)]
+/// How the allow-list reads a dialect.
+#[cfg(feature = "check")]
+#[derive(Clone, Copy)]
 pub(crate) enum Language {
     /// Only what bash and dash read alike.
     Posix,
     /// As bash reads it, but that these variables of its own also make a name run other code.
     Bash(&'static [&'static str]),
-    Other,
 }
 
 impl Dialect {
@@ -82,8 +82,9 @@ impl Dialect {
     }
 
     #[cfg(feature = "check")]
-    pub(crate) fn language(self) -> Language {
-        self.syntax().language
+    pub(crate) fn language(self) -> Option<Language> {
+        let found = table::CHECKED.iter().find(|(dialect, _)| *dialect == self);
+        found.map(|&(_, language)| language)
     }
 
     /// One word that stands for `text`, within a command.

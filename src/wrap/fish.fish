@@ -23,6 +23,12 @@ function __exitmark_spent
     return $last
 end
 
+function __exitmark_keep
+    set -l last $status
+    set -g __exitmark_cut
+    return $last
+end
+
 function __exitmark_resume
     return $argv[1]
 end
@@ -66,6 +72,11 @@ function __exitmark_run
         set -g __exitmark_code '$__exitmark_fish --no-config -c $__exitmark_text'
     else
         set -g __exitmark_code $__exitmark_text
+        # An interrupt can end the `eval` alone, with 0. Only a line after the text tells.
+        if test $argv[4] = n; and not string match -q '*return*' -- $__exitmark_text
+            set -g __exitmark_code $__exitmark_text\n__exitmark_keep
+            set -g __exitmark_cut cut
+        end
         set -g __exitmark_text
     end
     set -g __exitmark_number $argv[2]
@@ -77,9 +88,11 @@ end
 function __exitmark_end
     set -l last $status
     test -z "$__exitmark_status"; or return $last
+    test "$__exitmark_cut$last" != cut0; or set last 130
     __exitmark_report E $last
     set -g __exitmark_status $last
     set -g __exitmark_dropped
+    set -g __exitmark_cut
     set -g __exitmark_code
     set -g __exitmark_text
     return $last
@@ -137,10 +150,9 @@ if test -n "$__exitmark_unwatched"
     function fish_right_prompt; end
     function fish_title; end
     set -g fish_autosuggestion_enabled 0
-    for __exitmark_name in PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER
-        set -gx $__exitmark_name cat
-    end
-    set -gx AWS_PAGER ''
+end
+for __exitmark_name in (string split -n ' ' -- $__exitmark_exports)
+    set -gx (string split -m 1 = -- $__exitmark_name)
 end
 if test -x /bin/sh; and command -q sed
     __exitmark_report R 0

@@ -17,7 +17,9 @@ pub(crate) struct Habits {
     /// Its line editor turns bracketed paste off only as it accepts a line.
     pub(crate) announces_lines: bool,
     /// As in ksh93, a `$?` of 256 plus a signal's number is a death by that signal.
-    tells_signals: bool,
+    pub(super) tells_signals: bool,
+    /// Its line editor stays on when nobody watches, and may hold a terminal's late reply to a query.
+    pub(crate) always_edits: bool,
 }
 
 impl Habits {
@@ -33,17 +35,8 @@ impl Habits {
 }
 
 impl Dialect {
+    #[inline]
     pub(crate) fn habits(self) -> Habits {
-        let (asks, announces_lines) = match self {
-            Self::Bash | Self::Zsh => (Asks::Never, true),
-            Self::Posix => (Asks::Never, false),
-            Self::Fish => (Asks::AtItsPrompt, false),
-            Self::PowerShell => (Asks::Always, false),
-        };
-        Habits {
-            asks,
-            announces_lines,
-            tells_signals: self == Self::Posix,
-        }
+        self.syntax().habits
     }
 }

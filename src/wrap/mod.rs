@@ -14,7 +14,6 @@
 //! # Ok::<(), exitmark::wrap::WrapError>(())
 //! ```
 
-#[allow(dead_code, reason = "the session is about to use it")]
 pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
@@ -31,6 +30,15 @@ pub(crate) use self::dialect::Language;
 use self::quote::Quoting;
 use self::table::Syntax;
 use crate::marker::Format;
+
+/// The longest command that is typed rather than sent as data, which takes a few processes and two
+/// more round trips: through a line editor, and without one.
+const MOST_EDITED: usize = 256;
+const MOST_TYPED: usize = 4096;
+
+/// What a shell that nobody watches exports.
+const UNWATCHED: &str =
+    "PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=";
 
 /// How a shell is connected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +96,8 @@ pub struct Wrapper {
     pub(crate) relayed: bool,
     /// Erase the line before each command, since someone may have typed there unseen.
     pub(crate) erases: bool,
+    /// The shell has said that it can take [`Data`](data::Data).
+    pub(crate) takes_data: bool,
 }
 
 impl Wrapper {
@@ -102,6 +112,7 @@ impl Wrapper {
             announce: true,
             relayed: false,
             erases: false,
+            takes_data: false,
         }
     }
 
@@ -134,7 +145,6 @@ impl Wrapper {
 
     /// The set-up as data: a line to type, and what to send once the shell has answered that with a
     /// [`Sync`](crate::marker::Kind::Sync) marker of its own number.
-    #[allow(dead_code, reason = "the session is about to use it")]
     pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
         let syntax = self.syntax();
         let (data, count) = self.setup_lines(false);
@@ -211,6 +221,36 @@ impl Wrapper {
         Ok(lines)
     }
 
+    pub(crate) fn sends_as_data(&self, command: &[u8]) -> bool {
+        let most = if self.is_edited() {
+            MOST_EDITED
+        } else {
+            MOST_TYPED
+        };
+        self.takes_data && command.len() > most && !text::is_blank(command)
+    }
+
+    /// A line that has the shell read [`Data`](data::Data) for the command of this `number`. It asks
+    /// for them by a [`Sync`](crate::marker::Kind::Sync) marker with that number, and says by one with
+    /// `receipt`, and a status, whether they have all come.
+    pub(crate) fn take(&self, number: u64, receipt: u64) -> Vec<u8> {
+        let mut line = self.call_line(&self.call("take", &[&number, &receipt], ""));
+        self.erase_before(&mut line);
+        line
+    }
+
+    /// The line that runs what the shell has taken, which is `command`.
+    pub(crate) fn run_taken(
+        &self,
+        number: u64,
+        command: &[u8],
+        subshell: bool,
+    ) -> Result<Vec<u8>, WrapError> {
+        let mode = mode(command, subshell);
+        let call = self.call("run", &[&self.shell, &number, &"taken", &mode], "''");
+        Ok(self.last_line(self.run_line(command)?, &call))
+    }
+
     /// The template of the line that runs `command`.
     fn run_line(&self, command: &[u8]) -> Result<&'static str, WrapError> {
         let syntax = self.syntax();
@@ -281,7 +321,7 @@ impl Wrapper {
 
     /// Whether what is typed passes through a line editor.
     fn is_edited(&self) -> bool {
-        self.on_terminal() && (self.watched || self.syntax().always_edits)
+        self.on_terminal() && (self.watched || self.syntax().habits.always_edits)
     }
 
     fn syntax(&self) -> &'static Syntax {
@@ -348,6 +388,10 @@ impl Wrapper {
             ("unwatched", flag(!self.watched)),
             ("announce", flag(self.announce)),
             ("relayed", flag(self.relayed)),
+            (
+                "exports",
+                String::from(if self.watched { "" } else { UNWATCHED }),
+            ),
             ("receiver", code(include_str!("receive.sh"))),
         ];
         let mut script = String::new();

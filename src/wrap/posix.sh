@@ -331,10 +331,11 @@ case $__exitmark_unwatched in
     for __exitmark_name in PS1 TMOUT HISTFILE; do
         \command unset "$__exitmark_name" || \:
     done 2>/dev/null
-    for __exitmark_name in PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=; do
-        \command export "${__exitmark_name?}" || \export "${__exitmark_name%=*}"
-    done 2>/dev/null
     ;;
 esac
+# Through `eval`, so that the user's IFS does not split the list.
+\eval "for __exitmark_name in $__exitmark_exports;"' do
+    \command export "$__exitmark_name" || \export "${__exitmark_name%=*}"
+done 2>/dev/null'
 __exitmark_hook
 if \command test -x /bin/sh && \command -v sed >/dev/null; then __exitmark_report R 0; else __exitmark_report R '?'; fi

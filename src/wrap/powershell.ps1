@@ -128,13 +128,15 @@ if ($__exitmark_unwatched) {
     Remove-Module PSReadLine -ErrorAction Ignore
     $function:global:prompt = { '> ' }
     $global:ProgressPreference = 'SilentlyContinue'
-    $env:PAGER = $env:GIT_PAGER = $env:MANPAGER = $env:SYSTEMD_PAGER = $env:GH_PAGER = 'cat'
 } elseif (Get-Module PSReadLine) {
     Set-PSReadLineOption -AddToHistoryHandler {
         param($line)
         if ($line.Contains('__exitmark')) { return 'SkipAdding' }
         [Microsoft.PowerShell.PSConsoleReadLine]::GetDefaultAddToHistoryOption($line)
     }
+}
+-split $__exitmark_exports | Where-Object Length | ForEach-Object {
+    [Environment]::SetEnvironmentVariable($_.Split('=')[0], $_.Split('=')[1])
 }
 __exitmark_hook
 __exitmark_report R '?'

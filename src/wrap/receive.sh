@@ -11,7 +11,8 @@ export LC_ALL=C
 trap "" INT QUIT
 
 # Echo is slower than all the rest. It stays on where there is no stty, and on pipes there is none.
-modes=$(stty -g) && stty -echo -isig
+# To a terminal that collects lines unechoed, sshd feigns an echo, in packets too large for ssh.
+modes=$(stty -g) && stty -echo -isig -icanon min 1 time 0
 printf "$1" >&3 || printf "$1" >/dev/tty
 # A terminal's reply to a query can arrive between two lines.
 lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)

@@ -4,24 +4,25 @@
 //! The typed lines are short of blanks on purpose. A line editor with plug-ins takes up to a
 //! millisecond for each byte, expands the word before a blank, and doubles a blank after a bracket.
 
-use super::dialect::Language;
+#[cfg(feature = "check")]
+use super::dialect::{Dialect, Language};
+use super::habits::{Asks, Habits};
 use super::quote::Quoting;
 
 /// In the typed lines, `NAME`, `TEXT`, `CALL`, `MARKER` and `COUNT` stand for what is filled in.
-#[cfg_attr(not(all(feature = "blocking", feature = "check")), expect(dead_code))]
+#[cfg_attr(not(feature = "blocking"), expect(dead_code))]
 pub(super) struct Syntax {
     /// As the probe's answer gives it.
     pub(super) name: &'static str,
     pub(super) programs: &'static [&'static str],
     pub(super) script: &'static str,
-    pub(super) language: Language,
     pub(super) quoting: Quoting,
     /// Sets a global variable, within the script.
     pub(super) assign: &'static str,
     /// Takes the first piece of the script, takes a later piece, and runs the whole.
     pub(super) load: [&'static str; 3],
     /// Prints a marker, then reads those lines and runs them. Without `head` they reach the prompt,
-    /// and work there too.
+    /// and work there too. Like every line it holds `__exitmark`, by which histories drop it.
     pub(super) loader: &'static str,
     /// What must follow the script outside any `eval`.
     pub(super) after_load: &'static str,
@@ -47,8 +48,7 @@ pub(super) struct Syntax {
     pub(super) leave: &'static [&'static str],
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
     pub(super) erase: &'static str,
-    /// Its line editor stays on when nobody watches.
-    pub(super) always_edits: bool,
+    pub(super) habits: Habits,
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
     pub(super) nudge: &'static [u8],
@@ -60,7 +60,6 @@ pub(super) const POSIX: Syntax = Syntax {
     name: "sh",
     programs: &["sh", "dash", "ash", "busybox", "ksh", "ksh93", "mksh"],
     script: include_str!("posix.sh"),
-    language: Language::Posix,
     quoting: Quoting::Printf,
     assign: "NAME=TEXT",
     load: [
@@ -68,7 +67,7 @@ pub(super) const POSIX: Syntax = Syntax {
         "__exitmark_setup=$__exitmark_setup''TEXT",
         r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
     ],
-    loader: r#"\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
     after_load: "",
     literal: "",
     call: r"CALL 2>/dev/null && \:",
@@ -84,7 +83,12 @@ pub(super) const POSIX: Syntax = Syntax {
     // A shell with jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
-    always_edits: false,
+    habits: Habits {
+        asks: Asks::Never,
+        announces_lines: false,
+        tells_signals: true,
+        always_edits: false,
+    },
     enter: b'\n',
     nudge: b"\x03",
     nudge_after_prompt: None,
@@ -96,14 +100,13 @@ pub(super) const BASH: Syntax = Syntax {
     name: "bash",
     programs: &["bash"],
     script: include_str!("bash.sh"),
-    language: Language::Bash(&[]),
     quoting: Quoting::AnsiC,
     load: [
         "__exitmark_setup=TEXT",
         "__exitmark_setup+=TEXT",
         r#"\command eval "$__exitmark_setup""#,
     ],
-    loader: r#"\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
     // Within `eval`, switching the line editor makes bash read on from the terminal in there.
     after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
     run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
@@ -123,6 +126,12 @@ pub(super) const BASH: Syntax = Syntax {
     ),
     end_piped: Some(r"{ __exitmark_end&&\:;} 2>&-"),
     change_folder: [r"\builtin cd ", r" || \:"],
+    habits: Habits {
+        asks: Asks::Never,
+        announces_lines: true,
+        tells_signals: false,
+        always_edits: false,
+    },
     ..POSIX
 };
 
@@ -131,19 +140,13 @@ pub(super) const ZSH: Syntax = Syntax {
     name: "zsh",
     programs: &["zsh"],
     script: include_str!("zsh.zsh"),
-    #[rustfmt::skip]
-    language: Language::Bash(&[
-        "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath",
-        "functions", "galiases", "module_path", "path", "precmd_functions", "preexec_functions",
-        "zshexit_functions",
-    ]),
     load: [
         BASH.load[0],
         BASH.load[1],
         // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
         r#"(){;\emulate '-L' 'zsh' '+o' 'aliases';\eval "$__exitmark_setup";};((!${#__exitmark_relayed}))||\builtin 'trap' '{;\builtin "set" "+x" "--" $?;__exitmark_exit $1;} 2>/dev/null' 'EXIT';__exitmark_start"#,
     ],
-    loader: r#"\command \printf 'MARKER';\eval "$(\command \head '-nCOUNT')""#,
+    loader: r#"__exitmark=;\command \printf 'MARKER';\eval "$(\command \head '-nCOUNT')""#,
     after_load: "",
     literal: "\\",
     call: r"nocorrect CALL 2>/dev/null&&\:",
@@ -164,7 +167,6 @@ pub(super) const FISH: Syntax = Syntax {
     name: "fish",
     programs: &["fish"],
     script: include_str!("fish.fish"),
-    language: Language::Other,
     quoting: Quoting::Fish,
     assign: "set -g NAME TEXT",
     load: [
@@ -172,7 +174,7 @@ pub(super) const FISH: Syntax = Syntax {
         r#"'set' '-g' __exitmark_setup "$__exitmark_setup"TEXT"#,
         "'eval' $__exitmark_setup",
     ],
-    loader: r"'builtin' 'printf' 'MARKER';'eval' ('command' 'head' '-nCOUNT')';'",
+    loader: r"'builtin' printf 'MARKER' $__exitmark;'eval' ('command' 'head' '-nCOUNT')';'",
     after_load: "",
     literal: "''",
     call: "CALL",
@@ -185,7 +187,12 @@ pub(super) const FISH: Syntax = Syntax {
     change_folder: ["builtin cd ", ""],
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
-    always_edits: true,
+    habits: Habits {
+        asks: Asks::AtItsPrompt,
+        announces_lines: false,
+        tells_signals: false,
+        always_edits: true,
+    },
     enter: b'\n',
     nudge: b"\x1e",
     nudge_after_prompt: None,
@@ -197,7 +204,6 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     name: "pwsh",
     programs: &["pwsh"],
     script: include_str!("powershell.ps1"),
-    language: Language::Other,
     quoting: Quoting::Percent,
     assign: "$global:NAME = TEXT",
     load: [
@@ -218,8 +224,27 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     change_folder: ["Set-Location -LiteralPath ", ""],
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
-    always_edits: false,
+    habits: Habits {
+        asks: Asks::Always,
+        announces_lines: false,
+        tells_signals: false,
+        always_edits: false,
+    },
     enter: b'\r',
     nudge: b"\x03",
     nudge_after_prompt: None,
 };
+
+/// The dialects whose language the allow-list has been held against. It refuses every other. This is no
+/// field of [`Syntax`], which a new dialect could inherit unread.
+#[cfg(feature = "check")]
+#[rustfmt::skip]
+pub(super) const CHECKED: &[(Dialect, Language)] = &[
+    (Dialect::Posix, Language::Posix),
+    (Dialect::Bash, Language::Bash(&[])),
+    (Dialect::Zsh, Language::Bash(&[
+        "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath",
+        "functions", "galiases", "module_path", "path", "precmd_functions", "preexec_functions",
+        "zshexit_functions",
+    ])),
+];

@@ -17,16 +17,16 @@ pub(super) fn is_blank(text: &[u8]) -> bool {
 /// Whether a line of ours can follow `text`, and be neither part of it nor shown. It errs towards
 /// no, which costs only what that line would carry over to the next command.
 pub(super) fn takes_another_line(text: &[u8]) -> bool {
-    let may_swallow = holds(text, "<<");
-    let may_show = holds(text, "verbose")
-        || memmem::find_iter(text, "set -").any(|at| {
-            let mut flags = text[at..]
-                .iter()
-                .take(64)
-                .take_while(|byte| !b";\n".contains(byte));
-            flags.any(|&flag| flag == b'v')
-        });
-    !may_swallow && !may_show && !is_unfinished(text)
+    !holds(text, "<<") && !may_turn_verbose(text) && !is_unfinished(text)
+}
+
+fn may_turn_verbose(text: &[u8]) -> bool {
+    let sets_v = |at: usize| {
+        let words = text[at..text.len().min(at + 64)].split(|byte| b" ;\n".contains(byte));
+        let mut flags = words.skip(1).take_while(|word| word.starts_with(b"-"));
+        flags.any(|word| word.contains(&b'v'))
+    };
+    holds(text, "o verbose") || memmem::find_iter(text, "set -").any(sets_v)
 }
 
 pub(super) fn holds(text: &[u8], word: &str) -> bool {

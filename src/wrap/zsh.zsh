@@ -178,15 +178,18 @@ __exitmark_unlisted() {
     \builtin return 1
 } 2>/dev/null
 
-# zsh cannot delete a line from its history, so this reads a copy that HISTORY_IGNORE has sifted.
+# zsh cannot delete a line from its history. So this adds a copy that HISTORY_IGNORE has sifted, and
+# lets all before that expire. A line that is read back counts as saved, so the others are saved first.
 __exitmark_forget() {
-    \builtin emulate -L zsh -o extended_history +o append_history +o inc_append_history +o share_history
-    [[ -z $HISTFILE ]] || (( ! SAVEHIST )) || \builtin fc -AI
+    \builtin emulate -L zsh -o extended_history +o hist_expire_dups_first
+    [[ -z $HISTFILE || $SAVEHIST == 0 || -o share_history || -o inc_append_history ]] || \builtin fc -AI
     () {
-        \builtin local size=$HISTSIZE
+        \builtin local size=$HISTSIZE first=$HISTCMD
         () { \builtin local SAVEHIST=$size; \builtin fc -W $1; } $1
-        HISTSIZE=1 HISTSIZE=$size
+        # One line always stays.
+        [[ -s $1 ]] || \builtin print : >|$1
         \builtin fc -R $1
+        HISTSIZE=$(( HISTCMD - first )) HISTSIZE=$size
     } =(\:)
 }
 
@@ -240,7 +243,8 @@ __exitmark_prepare() {
     # PS1 is not empty: start-up files take an empty one for a shell that is not interactive.
     # It shows only while a command's end is unreported, to tell a prompt from a `read`.
     [[ -z $__exitmark_unwatched ]] ||
-        __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'export '{,GIT_,MAN,SYSTEMD_,GH_}PAGER=cat 'export AWS_PAGER=' 'unset '{TMOUT,HISTFILE}
+        __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'unset '{TMOUT,HISTFILE}
+    [[ -z $__exitmark_exports ]] || __exitmark_try 'export '${^=__exitmark_exports}
     __exitmark_hook
     __exitmark_locate
 }

@@ -35,6 +35,10 @@ struct Shell {
     last: (u64, Option<i32>),
     /// What runs, and when it ends by itself. A shell within this one is `LogsIn(false)`.
     job: Option<(Program, Option<Instant>)>,
+    /// While it reads data: the number of the receipt, and whether the last line has come.
+    taking: Option<(u64, bool)>,
+    /// Whether it holds the whole of a command that came as data.
+    has_taken: bool,
 }
 
 #[derive(Default)]
@@ -163,6 +167,10 @@ impl Model {
 
     fn on_key(&mut self, key: u8) {
         match key {
+            // The reader of data has turned these keys off.
+            0x03 | 0x1a | 0x1c if self.shells.last().is_some_and(|it| it.taking.is_some()) => {
+                self.unread.push(key.into());
+            }
             0x03 | 0x1a | 0x1c => {
                 if self.is_watched || !self.is_local {
                     self.unread.clear();
@@ -213,6 +221,7 @@ impl Model {
             }
             let line: String = self.unread.drain(..=end).collect();
             match job {
+                None if shell.taking.is_some() => self.take(&line),
                 None => self.run(line),
                 Some(Program::LogsIn(_)) => {
                     self.answers.push(line);
@@ -226,11 +235,26 @@ impl Model {
         }
     }
 
+    fn take(&mut self, line: &str) {
+        let shell = self.shells.last_mut().unwrap();
+        let (receipt, is_whole) = shell.taking.take().unwrap();
+        if line.contains('#') {
+            shell.taking = Some((receipt, line.starts_with(r"#\c")));
+            return;
+        }
+        shell.has_taken = is_whole;
+        self.print(&marker(&format!("{receipt};S;{};", u8::from(!is_whole))));
+        self.prompt();
+    }
+
     /// What the shell does with a line at its prompt.
     fn run(&mut self, line: String) {
         static PROBE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\;(\d+)\\;H").unwrap());
         static CALL: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"__exitmark_(go|run|sync_) (\d+) (\d+)").unwrap());
+        static TAKE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"__exitmark_take (\d+) (\d+)").unwrap());
+        assert!(!line.starts_with('#'), "data has reached the prompt");
         let shell = self.shells.last_mut().unwrap();
         let call = CALL
             .captures(&line)
@@ -240,13 +264,27 @@ impl Model {
             let (last, code) = (shell.last.0, shell.last.1.unwrap_or(0));
             let hello = format!("{};H;{code};bash,tty,{},{last}", shell.probed, shell.pid);
             self.print(&marker(&hello));
+        } else if line.contains("head -n") {
+            let go = format!("{};S;?;", shell.probed);
+            return self.print(&marker(&go));
+        } else if let Some(take) = TAKE.captures(&line).filter(|_| shell.loaded.is_some()) {
+            shell.taking = Some((take[2].parse().unwrap(), false));
+            return self.print(&marker(&format!("{};S;?;", &take[1])));
         } else if line.contains(r#"eval "$__exitmark_setup""#) {
             (shell.loaded, shell.last) = (Some(shell.probed), (shell.probed, Some(0)));
-            let ready = format!("{};R;?;/", shell.probed);
+            // Every other shell lacks the means to take data.
+            let takes = if shell.pid.is_multiple_of(2) {
+                "0"
+            } else {
+                "?"
+            };
+            let ready = format!("{};R;{takes};/", shell.probed);
             self.print(&marker(&ready));
         } else if let Some(call) = call {
             let number = call[3].parse().unwrap();
             if &call[1] != "sync_" {
+                let is_whole = std::mem::take(&mut shell.has_taken);
+                assert!(is_whole || !line.contains(" taken "), "{number} was cut");
                 shell.last = (number, None);
                 assert_eq!(self.ran.insert(number, None), None, "{number} ran twice");
                 self.print(&(marker(&format!("{number};B")) + "\n"));

@@ -65,7 +65,7 @@ impl Run {
         };
         // Words that once misled the session.
         let text = random.choice(["true", "cargo test read_config", "PS1='> '; exec bash"]);
-        let padding = " ".repeat(random.choice([0, 0, 0, 3000]).unwrap());
+        let padding = " ".repeat(random.choice([0, 0, 0, 0, 3000, 5000]).unwrap());
         let mut command =
             Command::new(text.unwrap().to_owned() + &padding).interrupt_on_timeout(random.bool());
         if random.bool() {

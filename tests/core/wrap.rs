@@ -1,5 +1,6 @@
 use exitmark::marker::Format;
 use exitmark::wrap::{Dialect, Wiring, WrapError, Wrapper};
+use regex::Regex;
 
 #[test]
 fn only_short_printable_lines_are_typed_and_none_holds_a_marker() {
@@ -49,4 +50,40 @@ fn what_cannot_be_sent_is_refused() {
         wrapper(Dialect::PowerShell).command(1, b"\xff"),
         Err(WrapError::NotUtf8)
     );
+}
+
+#[test]
+fn every_dialect_meets_the_written_contract() {
+    let contract = include_str!("../../docs/dialects.md");
+    let definition =
+        Regex::new(r"(?m)^(?:function (?:global:)?)?__exitmark_(\w+)(?:[( ]|$)").unwrap();
+    let variable = Regex::new(r"\$(?:\{|global:)?__exitmark_(\w+)|__exitmark_(\w+)\+?=").unwrap();
+    for file in [
+        include_str!("../../src/wrap/bash.sh"),
+        include_str!("../../src/wrap/zsh.zsh"),
+        include_str!("../../src/wrap/posix.sh"),
+        include_str!("../../src/wrap/fish.fish"),
+        include_str!("../../src/wrap/powershell.ps1"),
+    ] {
+        let (head, code) = file.split_once("\n\n").unwrap();
+        let defined: Vec<_> = definition
+            .captures_iter(code)
+            .map(|it| it[1].to_owned())
+            .collect();
+        for function in ["say", "add", "run", "end", "sync_"] {
+            assert!(
+                defined.iter().any(|name| name == function),
+                "{function}: {head}"
+            );
+        }
+        let own = head
+            .lines()
+            .filter_map(|line| line.strip_prefix("#   ")?.split("  ").next());
+        let own: Vec<_> = own.flat_map(str::split_whitespace).collect();
+        for found in variable.captures_iter(code) {
+            let name = found.get(1).or(found.get(2)).unwrap().as_str();
+            let is_described = own.contains(&name) || contract.contains(&format!("`{name}`"));
+            assert!(is_described, "{name}: {head}");
+        }
+    }
 }

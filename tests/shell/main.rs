@@ -16,6 +16,7 @@ mod examples;
 mod interactive;
 mod interrupts;
 mod lifetime;
+mod long;
 mod nested;
 mod outcomes;
 mod powershell;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use exitmark::{Command, Transport};
 
-use crate::shells::{open, options, program};
+use crate::shells::{as_set_up, open, options, program, say};
 
 fn exercise(watched: bool) {
     let shell = open(Transport::pty(program("pwsh")), options().watched(watched));
@@ -106,5 +106,25 @@ fn a_line_that_stops_while_reporting_keeps_its_status() {
         let outcome = shell.run(format!("{stop_once}; {command}")).unwrap();
         assert_eq!(outcome.status().code(), Some(code), "{outcome:?}");
         assert_eq!(shell.run("'next'").unwrap().text(), "next\n");
+    }
+}
+
+#[test]
+#[ignore = "needs pwsh"]
+fn a_strict_profile_is_no_obstacle() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("powershell");
+    std::fs::create_dir(&folder).unwrap();
+    let profile = "$ErrorActionPreference = 'Stop'; Set-StrictMode -Version Latest";
+    std::fs::write(folder.join("profile.ps1"), profile).unwrap();
+    let program = as_set_up("pwsh").env("XDG_CONFIG_HOME", home.path());
+    let shell = open(Transport::pty(program), options());
+    assert_eq!(say(&shell, "\"$ErrorActionPreference\""), "Stop\n");
+    for (command, code) in [
+        ("Get-Item /nope; 'no'", 1),
+        ("sh -c 'exit 3'", 3),
+        ("'a'", 0),
+    ] {
+        assert_eq!(shell.run(command).unwrap().status().code(), Some(code));
     }
 }

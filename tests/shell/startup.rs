@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use exitmark::{Command, Program, Transport};
+use exitmark::marker::Format;
+use exitmark::session::{Failure, HandshakeError};
+use exitmark::{Command, Error, Options, Shell, Transport};
+use tempfile::TempDir;
 
-use crate::shells::{open, options, say};
+use crate::shells::{as_set_up, eventually, options, program, pty, say};
 
 const EVERY_SHELL: &[&str] = &[
     "alias test='echo ran >>~/log; false'",
@@ -24,14 +27,7 @@ const ZSH: &[&str] = &[
 fn start_up_files_change_nothing(name: &str) {
     let own = if name == "zsh" { ZSH } else { &[] };
     for rc in EVERY_SHELL.iter().chain(own) {
-        let home = tempfile::tempdir().unwrap();
-        for file in [".bashrc", ".zshrc", "env"] {
-            std::fs::write(home.path().join(file), format!("{rc}\n")).unwrap();
-        }
-        let program = Program::from(if name == "ash" { "busybox ash" } else { name })
-            .env("HOME", home.path())
-            .env("ENV", home.path().join("env"));
-        let shell = open(Transport::pty(program), options());
+        let (shell, _home) = with_rc(name, rc, options());
         let code = |command: Command| shell.run(command).unwrap().status().code();
         assert_eq!(code("sh -c 'exit 4'".into()), Some(4), "{rc}");
         assert_eq!(
@@ -46,3 +42,151 @@ fn start_up_files_change_nothing(name: &str) {
     }
 }
 each_shell!(start_up_files_change_nothing: bash zsh dash ash ksh mksh);
+
+/// A shell whose start-up file is `rc`, and its home.
+fn with_rc(name: &str, rc: &str, options: Options) -> (Shell, TempDir) {
+    let home = tempfile::tempdir().unwrap();
+    for file in [".bashrc", ".zshrc", "env"] {
+        std::fs::write(home.path().join(file), format!("{rc}\n")).unwrap();
+    }
+    let program = as_set_up(name)
+        .env("HOME", home.path())
+        .env("ENV", home.path().join("env"))
+        .cwd(home.path());
+    (Shell::open(Transport::pty(program), options).unwrap(), home)
+}
+
+#[track_caller]
+fn assert_refused(error: Error, cause: &str) {
+    let is_unfit = matches!(
+        error,
+        Error::Handshake(HandshakeError::Unfit { .. })
+            | Error::NoStatus {
+                failure: Failure::Unfit { .. },
+                ..
+            }
+    );
+    assert!(is_unfit && error.to_string().contains(cause), "{error:?}");
+}
+
+fn an_unfit_shell_is_refused_with_the_cause(name: &str) {
+    let restricted = Transport::pty(program(name).arg("-r"));
+    let error = Shell::open(restricted, options()).unwrap().run("true");
+    assert_refused(error.unwrap_err(), "restricted");
+    let mut set_ups = vec![("stty opost olcuc", "olcuc")];
+    if matches!(name, "bash" | "zsh") {
+        set_ups.push(("builtin() { :; }", "named builtin"));
+    }
+    for (rc, cause) in set_ups {
+        for watched in [false, true] {
+            let (shell, _home) = with_rc(name, rc, options().watched(watched));
+            assert_refused(shell.run("true").unwrap_err(), cause);
+        }
+    }
+}
+each_shell!(an_unfit_shell_is_refused_with_the_cause: bash zsh ksh mksh);
+
+fn a_shell_that_becomes_unfit_runs_nothing_more(name: &str) {
+    for (change, cause) in [
+        ("stty opost olcuc", "olcuc"),
+        ("builtin() { :; }", "named builtin"),
+        ("set -r", "restricted"),
+    ] {
+        let (shell, home) = with_rc(name, "", options());
+        say(&shell, "true");
+        assert_refused(shell.run(change).unwrap_err(), cause);
+        assert_refused(shell.run("touch ran").unwrap_err(), cause);
+        assert!(!home.path().join("ran").exists());
+    }
+}
+each_shell!(a_shell_that_becomes_unfit_runs_nothing_more: bash);
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_shell_within_tmux_is_refused() {
+    let rc = "exec tmux -f /dev/null -S ~/socket new-session env -u ENV sh \\; set destroy-unattached on";
+    for format in [Format::invisible(), Format::text("MARK").unwrap()] {
+        let (shell, _home) = with_rc("bash", rc, options().format(format));
+        assert_refused(shell.run("seq 200").unwrap_err(), "tmux");
+    }
+}
+
+#[test]
+#[ignore = "needs zsh, zsh-autosuggestions and zsh-syntax-highlighting"]
+fn zsh_works_with_its_common_plug_ins() {
+    let rc = "for it in zsh-autosuggestions zsh-syntax-highlighting; source /usr/share/$it/$it.zsh || exit";
+    for watched in [false, true] {
+        let (shell, _home) = with_rc("zsh", rc, options().watched(watched));
+        assert_eq!(say(&shell, "echo 'a (b'"), "a (b\n");
+        assert_eq!(
+            say(&shell, &format!("echo c #{}", "-".repeat(99_000))),
+            "c\n"
+        );
+    }
+}
+
+fn the_history_holds_only_what_a_person_typed(name: &str) {
+    let options: &[&str] = match name {
+        "zsh" => &[
+            "",
+            "setopt inc_append_history",
+            "setopt share_history",
+            "unset HISTFILE",
+        ],
+        _ => &[""],
+    };
+    for option in options {
+        let rc = format!(
+            "echo 'echo old' >~/history; HISTFILE=~/history HISTSIZE=99 SAVEHIST=99\n{option}"
+        );
+        let (shell, home) = with_rc(name, &rc, crate::shells::options().watched(true));
+        say(&shell, &format!("true #{}", "-".repeat(2000)));
+        let listing = if name.starts_with("fish") {
+            "history"
+        } else {
+            "fc -l 1"
+        };
+        shell
+            .send(format!("echo mine\r{listing} >new; mv new listed\r"))
+            .unwrap();
+        let read = |file: &str| std::fs::read_to_string(home.path().join(file));
+        eventually("the history is listed", || read("listed").is_ok());
+        let listed = read("listed").unwrap();
+        let has_file = !name.starts_with("fish") && *option != "unset HISTFILE";
+        let counts = ["exitmark", "echo mine", "echo old"].map(|text| listed.matches(text).count());
+        assert_eq!(counts, [0, 1, has_file.into()], "{option}: {listed}");
+        shell.run("exit").unwrap();
+        if has_file {
+            let saved = read("history").unwrap();
+            let counts =
+                ["exitmark", "echo mine", "echo old"].map(|text| saved.matches(text).count());
+            assert_eq!(counts, [0, 1, 1], "{option}: {saved}");
+        }
+    }
+}
+each_shell!(the_history_holds_only_what_a_person_typed: bash zsh fish fish4);
+
+/// Ctrl-C may meet fish as it starts the pipeline, or only some of its programs.
+fn an_early_interrupt_is_no_success(name: &str) {
+    let shell = pty(name);
+    for round in 0..60 {
+        say(&shell, "true");
+        let mut running = shell.start("sleep 5 | cat; echo end").unwrap();
+        running
+            .wait_timeout(Duration::from_micros(round * 100))
+            .unwrap();
+        running.interrupt();
+        let outcome = match running.wait() {
+            Err(Error::NoStatus {
+                failure: Failure::Cancelled,
+                ..
+            }) => continue,
+            result => result.unwrap(),
+        };
+        assert!(
+            !outcome.success() && !outcome.text().contains("end"),
+            "{round}: {outcome:?}"
+        );
+    }
+}
+each_shell!(an_early_interrupt_is_no_success: fish fish4);

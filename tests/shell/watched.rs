@@ -163,7 +163,7 @@ fn the_up_arrow_recalls_no_wrapper(name: &str) {
     assert_eq!(log(), "mine\nours\nmine\n");
     assert!(name != "zsh" || say(&shell, "printenv HISTFILE").ends_with("/history\n"));
 }
-each_shell!(the_up_arrow_recalls_no_wrapper: bash zsh fish4);
+each_shell!(the_up_arrow_recalls_no_wrapper: bash zsh fish fish4);
 
 fn a_tiny_terminal_is_survived(name: &str) {
     let tiny = Transport::pty(program(name)).size(0, 0);

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use super::refusal::Fault;
 use super::{Reason, Refusal, syntax};
-use crate::wrap::{Dialect, Language};
+use crate::wrap::Dialect;
 
 /// The programs that a command line may run.
 ///
@@ -132,7 +132,7 @@ impl AllowList {
     /// The first command that is not allowed or cannot be accounted for, with its position and
     /// the [`Reason`].
     pub fn check(&self, text: &str) -> Result<(), Refusal> {
-        if self.dialect.language() == Language::Other {
+        if self.dialect.language().is_none() {
             let reason = Reason::Opaque("this shell has a language of its own");
             return Err(Refusal::new(text, Fault::new(&(0..text.len()), reason)));
         }

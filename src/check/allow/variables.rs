@@ -20,7 +20,7 @@ const PROTECTED_PREFIXES: &[&str] = &["BASH_FUNC_", "DYLD_", "__exitmark"];
 pub(super) fn may_set(list: &AllowList, name: &str, span: &Range<usize>) -> Result<(), Fault> {
     let protected = PROTECTED.contains(&name)
         || (PROTECTED_PREFIXES.iter()).any(|prefix| name.starts_with(prefix))
-        || matches!(list.dialect.language(), Language::Bash(own) if own.contains(&name))
+        || matches!(list.dialect.language(), Some(Language::Bash(own)) if own.contains(&name))
         || (name == "CDPATH" && list.folder.is_some());
     if protected && !list.variables.contains(name) {
         return Err(Fault::new(span, Reason::ProtectedVariable(name.to_owned())));

@@ -27,7 +27,7 @@ pub(super) fn check(list: &AllowList, script: &Script) -> Result<(), Fault> {
         defining: Vec::new(),
     };
     let start = Place {
-        in_sh: !matches!(list.dialect.language(), Language::Bash(_)),
+        in_sh: !matches!(list.dialect.language(), Some(Language::Bash(_))),
         ..Place::default()
     };
     walk.script(script, start)?;

@@ -11,19 +11,19 @@
 
 use std::path::PathBuf;
 
-use bytes::Bytes;
-
 use super::{Labelling, Machine};
 use crate::marker::Marker;
 use crate::output::tail::{Tail, excerpt};
-use crate::session::barrier::{AFTER_LONG_TEXT, AFTER_SIGNAL, Barrier};
+use crate::session::barrier::{AFTER_SIGNAL, Barrier};
 use crate::session::guess::{self, Reader, Shape};
 use crate::session::handshake::{self, Handshake};
 use crate::session::levels::Shell;
 use crate::session::queue::Queued;
+use crate::session::sending::{Delivery, Sending};
 use crate::session::stopping::{self, Means, Stopping};
 use crate::session::task::{End, Task};
 use crate::session::turn::{self, Turn};
+use crate::session::unfit;
 use crate::session::{
     Action, Command, CommandId, Event, Failure, Foreground, HandshakeError, Link, Refusal, Stream,
     after, log,
@@ -41,9 +41,8 @@ pub(in crate::session) enum Phase {
     Busy(Option<Stopping>),
     /// Making sure that the shell has read everything typed so far.
     Syncing(Barrier),
-    /// A long command's last line waits until the shell has read the others. A terminal whose
-    /// reader lags would put their echo off, past the begin marker.
-    Sending(Task, Barrier, Bytes),
+    /// A long command's last line waits until the shell has read the rest.
+    Sending(Task, Box<Sending>),
     /// A command's begin marker is awaited.
     Typed(Task),
     Running(Task),
@@ -96,10 +95,7 @@ impl Machine {
             phase if phase.task().is_none_or(|task| task.id != id) => self.cancel_waiting(id),
             // Nothing runs without the last line.
             Phase::Sending(..) | Phase::Typed(_) if is_unsent => {
-                self.keyboard.stop_typing();
-                self.labellings.push(Labelling::Abandon);
-                self.turn.disturb();
-                self.end_task(Err(Failure::Cancelled), "cancelled");
+                self.give_up_task(Failure::Cancelled)
             }
             // Ctrl-C in the middle of the wrapper would leave no marker at all, so await its start.
             Phase::Typed(task) => task.stop(after(self.now, self.options.interrupt_grace)),
@@ -221,6 +217,11 @@ impl Machine {
         let Some(id) = self.next_command().or_else(|| self.enqueue_exit()) else {
             return false;
         };
+        if let Some(cause) = self.shell().and_then(|shell| shell.unfit.clone()) {
+            self.queue.remove(id);
+            self.fail(id, Failure::Unfit { cause });
+            return true;
+        }
         if matches!(self.phase, Phase::Busy(_)) || self.queries.is_awaited() {
             return false;
         }
@@ -242,52 +243,79 @@ impl Machine {
     }
 
     fn type_command(&mut self, entry: Queued) {
-        let Some(shell) = self.levels.innermost() else {
-            return self.fail(entry.id, Failure::ShellExited);
-        };
-        let Queued { id, command, .. } = &entry;
-        let mut lines = match shell.wrapper.lines(id.0, &command.text, command.subshell) {
-            Ok(lines) => lines,
-            Err(error) => return self.fail(*id, Failure::Unsendable(error)),
-        };
-        // The first command may be typed before an adapter has said whether the shell is local.
-        if self.link.process.is_some() {
-            self.actions
-                .push_back(Action::NoteJobs { shell: shell.pid });
-        }
-        let is_long = lines.len() > 1 && shell.wrapper.on_terminal();
-        let last = lines.pop_if(|_| is_long);
-        for line in lines {
-            self.keyboard.type_line(line);
-        }
+        let subshell = entry.command.subshell;
         let task = Task::new(self.now, entry, self.options.timeout);
-        let shown = self.options.watched.then(|| task.text.clone());
-        self.labellings
-            .push(Labelling::Expect(task.id, shown.unwrap_or_default()));
+        let sending = match self.type_text(&task, subshell) {
+            Ok(sending) => sending,
+            Err(failure) => return self.fail(task.id, failure),
+        };
+        let shown = self.outlet.abridged(&task.text);
+        self.labellings.push(Labelling::Expect(task.id, shown));
         self.watch.restart(self.now);
-        let phase = match last {
-            Some(last) => Phase::Sending(task, self.type_barrier(AFTER_LONG_TEXT), last.into()),
+        let phase = match sending {
+            Some(sending) => Phase::Sending(task, Box::new(sending)),
             None => Phase::Typed(task),
         };
         self.go(phase, "its turn has come");
     }
 
-    pub(super) fn on_barrier(&mut self, number: u64) {
+    pub(super) fn on_sync(&mut self, marker: &Marker<'_>) {
         self.turn.on_barrier();
-        match self.take_phase() {
-            Phase::Syncing(barrier) if barrier.is_answered_by(number) => {
+        match &mut self.phase {
+            Phase::Syncing(barrier) if barrier.is_answered_by(marker.number()) => {
                 if self.asks() == Asks::AtItsPrompt {
                     self.queries.await_next(self.now);
                 }
                 self.go(Phase::Idle, "the barrier was answered");
             }
-            Phase::Sending(mut task, barrier, last) if barrier.is_answered_by(number) => {
-                self.keyboard.type_line(last);
-                self.watch.restart(self.now);
-                task.on_last_line(self.now);
-                self.go(Phase::Typed(task), "the barrier was answered");
+            Phase::Sending(_, sending) => {
+                match sending.on_sync(self.now, marker, &mut self.keyboard) {
+                    Some(Delivery::Done) => self.on_last_line(),
+                    Some(Delivery::Damaged) => self.give_up_task(Failure::NotDelivered),
+                    None => {}
+                }
             }
-            phase => self.phase = phase,
+            phase => {
+                let script = phase.handshake_mut().and_then(|it| it.on_sync(marker));
+                script
+                    .into_iter()
+                    .for_each(|it| self.keyboard.type_line(it));
+            }
+        }
+    }
+
+    fn on_last_line(&mut self) {
+        if let Phase::Sending(mut task, _) = self.take_phase() {
+            self.watch.restart(self.now);
+            task.on_last_line(self.now);
+            self.go(Phase::Typed(task), "the shell has read the rest");
+        }
+    }
+
+    /// Ends a command of which no marker will come.
+    fn give_up_task(&mut self, failure: Failure) {
+        match &self.phase {
+            Phase::Sending(_, sending) => sending.cancel(&mut self.keyboard),
+            _ => self.keyboard.stop_typing(),
+        }
+        self.labellings.push(Labelling::Abandon);
+        self.turn.disturb();
+        self.end_task(Err(failure), "it was given up");
+    }
+
+    /// The shell in front is set up in a way that keeps markers from coming, or from being true.
+    pub(super) fn on_unfit(&mut self, cause: &str) {
+        let is_new = matches!(self.phase, Phase::Greeting(_) | Phase::Entering(..));
+        let (is_starting, cause) = (self.phase.is_starting(), cause.to_owned());
+        self.release_as_echo();
+        self.drop_handshake(|_| HandshakeError::Unfit {
+            cause: cause.clone(),
+        });
+        if is_starting {
+            self.close(Status::Unknown);
+        } else if let Some(shell) = self.levels.innermost_mut().filter(|_| !is_new) {
+            shell.unfit = Some(cause.clone());
+            self.give_up_task(Failure::Unfit { cause });
         }
     }
 
@@ -298,12 +326,14 @@ impl Machine {
                 let again = self.type_barrier(barrier.next_wait());
                 self.go(Phase::Syncing(again), "the barrier went unanswered");
             }
-            Phase::Sending(task, barrier, last) => {
-                let again = self.type_barrier(barrier.next_wait());
-                self.go(
-                    Phase::Sending(task, again, last),
-                    "the barrier went unanswered",
-                );
+            Phase::Sending(task, mut sending) => {
+                if let Some(barrier) = sending.barrier() {
+                    sending.replace_barrier(match self.keyboard.is_typing() {
+                        true => barrier.restarted(self.now),
+                        false => self.type_barrier(barrier.next_wait()),
+                    });
+                }
+                self.go(Phase::Sending(task, sending), "no receipt has come");
             }
             phase => self.phase = phase,
         }
@@ -416,7 +446,7 @@ impl Machine {
     /// Takes what the kernel has seen.
     pub(in crate::session) fn on_foreground(&mut self, seen: Foreground) {
         if let Some(handshake) = self.phase.handshake_mut() {
-            let step = handshake.judge(self.now, &seen);
+            let step = handshake.judge(self.now, &seen, &self.format);
             return self.take_step(step);
         }
         let Some(shell) = self.levels.innermost_mut() else {
@@ -527,6 +557,7 @@ impl Machine {
             Some(handshake::Step::Look) => self.look_for_handshake(),
             Some(handshake::Step::Probe(number)) => self.type_probe(number),
             Some(handshake::Step::Ask(prompt)) => self.ask(prompt),
+            Some(handshake::Step::Unfit(cause)) => self.on_unfit(cause),
             Some(handshake::Step::Ready(cwd)) => self.become_ready(cwd),
             Some(handshake::Step::GiveUp) if self.phase.is_starting() => {
                 self.drop_handshake(timed_out);
@@ -544,6 +575,13 @@ impl Machine {
         else {
             return;
         };
+        if self
+            .phase
+            .handshake()
+            .is_some_and(Handshake::is_full_screen)
+        {
+            return self.on_unfit(unfit::FULL_SCREEN);
+        }
         let is_recovering = matches!(self.phase, Phase::Recovering(..));
         // Typed at a prompt, the probe came back as a line editor drew it, in unknown pieces.
         if self.options.watched && hello.terminal && !is_recovering {
@@ -585,9 +623,10 @@ impl Machine {
             (&self.options, &self.link, &self.format),
         );
         self.keyboard.stop_typing();
-        self.keyboard.type_line(shell.wrapper.setup());
+        let (loader, script) = shell.wrapper.loader();
+        self.keyboard.type_line(loader);
         if let Some(handshake) = self.phase.handshake_mut() {
-            handshake.load(shell);
+            handshake.load(shell, script);
         }
     }
 

@@ -16,6 +16,7 @@ use crate::session::queries::Rival;
 use crate::session::queue::Queued;
 use crate::session::task::{End, Task};
 use crate::session::turn::Turn;
+use crate::session::unfit;
 use crate::session::{Action, CommandId, Event, Failure, Link, Prompt, Stream, log, share};
 use crate::wrap::habits::Asks;
 
@@ -59,7 +60,8 @@ impl Machine {
                 self.take_step(step);
             }
             (Kind::Prompt, Stream::Stdout) => self.on_prompt_marker(),
-            (Kind::Sync, Stream::Stdout) => self.on_barrier(marker.number()),
+            (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
+            (Kind::Unfit, _) => self.on_unfit(marker.cause().unwrap_or_default()),
             (Kind::Exit, Stream::Stdout) => {
                 let shell = self.levels.innermost_mut();
                 shell
@@ -159,6 +161,9 @@ impl Machine {
 
     /// Tells that the running command waits for input, once.
     pub(super) fn report_question(&mut self, is_certain: bool) {
+        if unfit::is_in_capitals(self.outlet.tail().bytes(), &self.format) {
+            return self.on_unfit(unfit::CAPITALS);
+        }
         if self.watch.is_reported() {
             return;
         }

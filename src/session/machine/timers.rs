@@ -74,7 +74,8 @@ impl Machine {
             }
             _ if self.backlog_since.is_some() => None,
             Timer::Barrier => match &self.phase {
-                Phase::Syncing(barrier) | Phase::Sending(_, barrier, _) => Some(barrier.deadline()),
+                Phase::Syncing(barrier) => Some(barrier.deadline()),
+                Phase::Sending(_, sending) => Some(sending.barrier()?.deadline()),
                 _ => None,
             },
             Timer::Pause => self.watch.pause_at().filter(|_| self.runs_on_terminal()),

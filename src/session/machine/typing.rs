@@ -6,13 +6,16 @@ use bytes::Bytes;
 
 use super::{Machine, Phase};
 use crate::Signal;
-use crate::session::barrier::Barrier;
+use crate::session::barrier::{AFTER_LONG_TEXT, Barrier};
 use crate::session::guess::{self, Shape};
 use crate::session::handshake::Handshake;
 use crate::session::keyboard::{CTRL_C, Held};
+use crate::session::levels::Shell;
 use crate::session::queries::is_terminal_reply;
+use crate::session::sending::Sending;
 use crate::session::stopping::{CANCEL, Means};
-use crate::session::{Action, Foreground, Refusal, Secret, millis};
+use crate::session::task::Task;
+use crate::session::{Action, Failure, Foreground, Refusal, Secret, millis};
 use crate::wrap::habits::Asks;
 use crate::wrap::{Aftermath, probe};
 
@@ -249,6 +252,42 @@ impl Machine {
                 self.outlet.forget_tail();
             }
         }
+    }
+
+    /// Types as much of a command as may go out now, and gives what must wait.
+    pub(super) fn type_text(
+        &mut self,
+        task: &Task,
+        subshell: bool,
+    ) -> Result<Option<Sending>, Failure> {
+        let Shell { wrapper, pid, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
+        let (number, text) = (task.id.0, &task.text);
+        // The first command may be typed before an adapter has said whether the shell is local.
+        if self.link.process.is_some() {
+            self.actions.push_back(Action::NoteJobs { shell: *pid });
+        }
+        if wrapper.sends_as_data(text) {
+            let last = wrapper
+                .run_taken(number, text, subshell)
+                .map_err(Failure::Unsendable)?;
+            let (wrapper, receipt) = (wrapper.clone(), self.next_number());
+            self.keyboard.type_line(wrapper.take(number, receipt));
+            return Ok(Some(Sending::offered(
+                task.id,
+                text.clone(),
+                receipt,
+                last.into(),
+            )));
+        }
+        let mut lines = wrapper
+            .lines(number, text, subshell)
+            .map_err(Failure::Unsendable)?;
+        let is_long = lines.len() > 1 && wrapper.on_terminal();
+        let last = lines.pop_if(|_| is_long);
+        lines
+            .into_iter()
+            .for_each(|line| self.keyboard.type_line(line));
+        Ok(last.map(|last| Sending::typed(self.type_barrier(AFTER_LONG_TEXT), last.into())))
     }
 
     pub(super) fn type_barrier(&mut self, wait: Duration) -> Barrier {
