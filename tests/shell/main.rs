@@ -12,6 +12,7 @@ mod sshd;
 mod asynchronous;
 mod commands;
 mod conformance;
+mod connections;
 mod examples;
 mod interactive;
 mod interrupts;

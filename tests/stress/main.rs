@@ -6,6 +6,7 @@
 #[path = "../support/shells.rs"]
 mod shells;
 
+mod hosts;
 mod interrupts;
 mod links;
 mod resources;

@@ -8,20 +8,30 @@ use exitmark::Transport;
 use crate::shells::{options, pipes, program, pty, say};
 use crate::{count, random};
 
-fn alone(test: fn()) {
+pub(crate) fn alone(test: fn()) {
+    alone_under(&["env"], test);
+}
+
+/// The new process is started by these words.
+pub(crate) fn alone_under(words: &[&str], test: fn()) {
     if std::env::var_os("EXITMARK_ALONE").is_some() {
         return test();
     }
-    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut again = std::process::Command::new(words[0]);
+    again
+        .args(&words[1..])
+        .arg(std::env::current_exe().unwrap());
     again.args([
+        "--include-ignored",
         "--exact",
         "--nocapture",
         std::thread::current().name().unwrap(),
     ]);
     let output = again.env("EXITMARK_ALONE", "1").output().unwrap();
-    let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let report =
+        String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
     println!("{report}");
-    assert!(report.contains("1 passed"));
+    assert!(output.status.success() && report.contains("1 passed"));
 }
 
 fn status_of(process: &str, field: &str) -> usize {
