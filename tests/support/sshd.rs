@@ -1,8 +1,9 @@
-//! A real sshd for one test, on loopback.
+//! A real sshd for one test, on loopback. `SSHD` names another than the system's.
 
 use std::fs;
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -49,7 +50,8 @@ impl Sshd {
                 };
                 socket.set_nodelay(true).unwrap();
                 let end = || Stdio::from(OwnedFd::from(socket.try_clone().unwrap()));
-                let mut sshd = Command::new("/usr/sbin/sshd");
+                let mut sshd =
+                    Command::new(std::env::var("SSHD").unwrap_or("/usr/sbin/sshd".into()));
                 sshd.args(["-i", "-f", &format!("{home}/config")])
                     .stdin(end())
                     .stdout(end());
@@ -74,6 +76,16 @@ impl Sshd {
             self.port,
             self.folder.path().display()
         )
+    }
+
+    /// For a library: the port, the private key, and a `known_hosts` file that lists the server.
+    #[allow(dead_code, reason = "only the recipes use it")]
+    pub(crate) fn login(&self) -> (u16, PathBuf, PathBuf) {
+        let [key, host, known] =
+            ["key", "host.pub", "known"].map(|name| self.folder.path().join(name));
+        let host = fs::read_to_string(host).unwrap();
+        fs::write(&known, format!("[127.0.0.1]:{} {host}", self.port)).unwrap();
+        (self.port, key, known)
     }
 
     pub(crate) fn cut_connections(&self) {

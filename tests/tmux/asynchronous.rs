@@ -72,3 +72,24 @@ fn the_end_of_the_runtime_cleans_up() {
     assert!(!own.socket().exists());
     assert_eq!(server.option(), "");
 }
+
+#[tokio::test]
+#[ignore = "needs tmux"]
+async fn a_dropped_wait_leaves_no_waker() {
+    struct Task;
+    impl std::task::Wake for Task {
+        fn wake(self: std::sync::Arc<Self>) {}
+    }
+    let job = Job::start(NewPane::script("exec sleep 600")).await.unwrap();
+    let task = std::sync::Arc::new(Task);
+    let waker = task.clone().into();
+    let mut context = std::task::Context::from_waker(&waker);
+    assert!(
+        Box::pin(job.wait())
+            .as_mut()
+            .poll(&mut context)
+            .is_pending()
+    );
+    drop(waker);
+    assert_eq!(std::sync::Arc::strong_count(&task), 1);
+}

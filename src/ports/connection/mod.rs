@@ -24,6 +24,8 @@ const SILENCE: Duration = Duration::from_secs(2);
 /// And no longer than this, since a background job may print for ever.
 const LAST_OUTPUT: Duration = Duration::from_secs(30);
 
+pub(super) type Kill = Box<dyn FnOnce() + Send>;
+
 struct Bridge {
     mailbox: Mailbox,
     link: Link,
@@ -32,6 +34,8 @@ struct Bridge {
     /// When the end was first seen, and when to wait no longer for the rest.
     ending: Option<(Instant, Instant)>,
     is_cut: bool,
+    /// Ends a local child at once. A carrier would be too late for a host that is about to exit.
+    kill: Option<Kill>,
 }
 
 impl Bridge {
@@ -42,6 +46,7 @@ impl Bridge {
             has_exit: false,
             ending: None,
             is_cut: false,
+            kill: None,
         }
     }
 
@@ -119,5 +124,6 @@ impl Drop for Bridge {
             self.mailbox.order(Order::Signal(Signal::KILL));
         }
         self.mailbox.close();
+        self.kill.take().into_iter().for_each(|kill| kill());
     }
 }

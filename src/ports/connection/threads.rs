@@ -4,8 +4,8 @@ use std::io::{self, Read, Write};
 use std::task::{Context, Poll};
 use std::thread;
 
-use super::Bridge;
 use super::mailbox::{Carrier, Order, Role};
+use super::{Bridge, Kill};
 use crate::adapter::READ_SIZE;
 use crate::adapter::handle::opaque_debug;
 use crate::adapter::port::Port;
@@ -40,6 +40,7 @@ type Reader = Box<dyn Read + Send>;
 #[must_use]
 pub struct Connection {
     pub(in crate::ports) link: Link,
+    pub(in crate::ports) kill: Option<Kill>,
     reader: Reader,
     writer: Box<dyn Write + Send>,
     stderr: Option<Reader>,
@@ -54,6 +55,7 @@ impl Connection {
     pub fn new(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
         Self {
             link: Link::new(),
+            kill: None,
             reader: Box::new(reader),
             writer: Box::new(writer),
             stderr: None,
@@ -106,6 +108,7 @@ impl Connection {
 
     pub(crate) fn open(self) -> io::Result<Box<dyn Port>> {
         let mut bridge = Bridge::new(self.link);
+        bridge.kill = self.kill;
         let mut carry = |role: Role, work: Box<dyn FnOnce(Carrier) + Send>| {
             let carrier = bridge.carrier(role);
             let thread = thread::Builder::new().name("exitmark-link".into());

@@ -11,8 +11,8 @@ use portable_pty::{Child, ChildKiller, MasterPty};
 
 use super::Program;
 use super::connection::threads::Connection;
+use crate::Status;
 use crate::adapter::port::Port;
-use crate::{Signal, Status};
 
 /// A value that several threads use, until one of them takes it.
 struct Shared<T>(Arc<Mutex<Option<T>>>);
@@ -102,11 +102,8 @@ fn adopt(
         Shared::new(Some(child.clone_killer()));
     let (hung_up, stale) = (console.share(), killer.share());
     let mut connection = connection
-        .on_signal(move |signal: Signal| match signal {
-            // Closing a console asks all its programs to end.
-            Signal::HUP => drop(hung_up.with(Option::take)),
-            _ => drop(killer.with(Option::take).map(|mut killer| killer.kill())),
-        })
+        // The first is for a hang-up. Closing a console asks all its programs to end, and may block.
+        .on_signal(move |_| drop(hung_up.with(Option::take)))
         .exit_status(move || {
             let status = child.wait().ok().filter(|status| status.signal().is_none());
             drop(stale.with(Option::take));
@@ -119,5 +116,8 @@ fn adopt(
     // The child may be a relay, which its process id tells. And Windows has no SIGINT to send.
     connection.link = connection.link.tells_status(false).carries_signals(false);
     connection.link.process = process;
+    connection.kill = Some(Box::new(move || {
+        let _ = killer.with(Option::take).map(|mut killer| killer.kill());
+    }));
     connection.open()
 }
