@@ -4,9 +4,9 @@
 
 mod assets;
 mod guard;
+#[path = "../../src/bin/exitmark/shell.rs"]
+mod shell;
 mod socket;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -24,14 +24,14 @@ use tokio::sync::Semaphore;
 #[derive(Parser)]
 struct Args {
     #[command(flatten)]
-    shell: support::ShellArgs,
+    shell: shell::ShellArgs,
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long)]
     port: Option<u16>,
 }
 
 struct App {
-    shell: support::ShellArgs,
+    shell: shell::ShellArgs,
     token: guard::Token,
     /// One permit for each shell that may still be handed out.
     seats: Arc<Semaphore>,

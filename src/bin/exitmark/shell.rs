@@ -1,4 +1,4 @@
-//! The flags with which the examples choose their shell.
+//! The flags with which a subcommand chooses its shell.
 
 use clap::{Args, ValueEnum};
 use exitmark::{Program, Transport};

@@ -5,8 +5,6 @@ mod display;
 mod place;
 mod stop;
 
-use std::error::Error;
-use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -21,18 +19,15 @@ use signal_hook::iterator::Signals;
 use self::display::{Display, one_line};
 use self::place::Place;
 use self::stop::Stop;
+use crate::ending::{Ending, code_of, conclude, seconds};
 
-const TIMED_OUT: u8 = 124;
-/// There is no status to pass on: the shell did not start, or was lost.
-const NO_STATUS: u8 = 125;
 const REFUSED: u8 = 126;
-const BROKEN_PIPE: u8 = 141;
 
 /// Runs COMMAND_LINE in one shell, with a status for each part of `a && b && c`
 ///
 /// Exits with the failing step's code: 124 on time-out, 125 if it has none, 126 when refused.
 #[derive(Parser)]
-struct Args {
+pub(crate) struct Args {
     /// Refuse the line unless all that it would run is listed, builtins such as cd included
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     allow: Option<Vec<String>>,
@@ -47,30 +42,17 @@ struct Args {
     command_line: String,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
-    (text.parse().ok())
-        .and_then(|number| Duration::try_from_secs_f64(number).ok())
-        .filter(|duration| !duration.is_zero())
-        .ok_or("expected a number of seconds above 0".into())
+pub(crate) fn main(args: &Args) -> ExitCode {
+    match chain(args) {
+        Err(refusal) if refusal.is::<exitmark::check::Refusal>() => {
+            eprintln!("chain: {refusal}");
+            REFUSED.into()
+        }
+        ending => conclude("chain", ending),
+    }
 }
 
-fn main() -> ExitCode {
-    let code = chain(&Args::parse()).unwrap_or_else(|error| {
-        if error.downcast_ref::<io::Error>().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
-        {
-            return BROKEN_PIPE;
-        }
-        eprintln!("chain: {error}");
-        if error.is::<exitmark::check::Refusal>() {
-            REFUSED
-        } else {
-            NO_STATUS
-        }
-    });
-    code.into()
-}
-
-fn chain(args: &Args) -> Result<u8, Box<dyn Error>> {
+fn chain(args: &Args) -> Ending {
     // Before anything starts, the shell's name is all there is to go by.
     let steps = checked_steps(args, args.place.likely_dialect())?;
     if args.check {
@@ -106,7 +88,7 @@ fn checked_steps(args: &Args, dialect: Dialect) -> Result<Vec<&str>, exitmark::c
     })
 }
 
-fn run(args: &Args, stop: &Stop) -> Result<u8, Box<dyn Error>> {
+fn run(args: &Args, stop: &Stop) -> Ending {
     let shell = &stop.shell;
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
@@ -142,9 +124,5 @@ fn exit_code(report: &Report) -> u8 {
     let Some(failure) = report.first_failure() else {
         return 0;
     };
-    match failure.status().code() {
-        _ if failure.verdict() == Verdict::TimedOut => TIMED_OUT,
-        Some(code) => u8::try_from(code).unwrap_or(u8::MAX),
-        None => NO_STATUS,
-    }
+    code_of(failure.status(), failure.verdict() == Verdict::TimedOut)
 }

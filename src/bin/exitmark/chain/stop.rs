@@ -8,7 +8,7 @@ use exitmark::Shell;
 use exitmark::workflow::Cancel;
 use signal_hook::iterator::Signals;
 
-use crate::place::Place;
+use super::place::Place;
 
 /// Longer than all means of interrupting a step take together.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -1,0 +1,45 @@
+//! Time limits, and the codes with which a subcommand that runs commands exits.
+
+use std::error::Error;
+use std::io;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use exitmark::Status;
+
+const TIMED_OUT: u8 = 124;
+/// There is no status to pass on: the shell did not start, or was lost.
+pub(crate) const NO_STATUS: u8 = 125;
+const BROKEN_PIPE: u8 = 141;
+
+/// The code to exit with, or why there is none.
+pub(crate) type Ending = Result<u8, Box<dyn Error>>;
+
+pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
+    (text.parse().ok())
+        .and_then(|number| Duration::try_from_secs_f64(number).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a number of seconds above 0".into())
+}
+
+pub(crate) fn code_of(status: Status, timed_out: bool) -> u8 {
+    match status.code() {
+        _ if timed_out => TIMED_OUT,
+        Some(code) => u8::try_from(code).unwrap_or(u8::MAX),
+        None => NO_STATUS,
+    }
+}
+
+/// Prints an error after the subcommand's `name`.
+pub(crate) fn conclude(name: &str, ending: Ending) -> ExitCode {
+    let code = ending.unwrap_or_else(|error| {
+        let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        if kind == Some(io::ErrorKind::BrokenPipe) {
+            // As any filter does when its reader has seen enough.
+            return BROKEN_PIPE;
+        }
+        eprintln!("{name}: {error}");
+        NO_STATUS
+    });
+    code.into()
+}
