@@ -91,3 +91,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "pty", feature = "screen"))]
 #[doc = include_str!("../docs/screens.md")]
 struct Screens;
+
+#[cfg(all(doctest, feature = "check"))]
+#[doc = include_str!("../docs/checking.md")]
+struct Checking;

@@ -31,6 +31,7 @@ fuzz_target!(|text: &str| {
         assert!(text.get(refusal.span()).is_some());
         assert!(text.contains(refusal.command()));
         assert!(!refusal.to_string().contains(char::is_control));
+        assert!(!refusal.hint().is_empty() && !refusal.hint().contains(char::is_control));
     }
 
     if verdict.is_ok() {

@@ -22,6 +22,8 @@
 mod allow;
 mod chain;
 mod direct;
+mod options;
+mod program;
 mod quote;
 mod refusal;
 mod syntax;

@@ -64,10 +64,16 @@ pub struct Refusal {
     line: usize,
     column: usize,
     reason: Reason,
+    hint: Box<str>,
 }
 
 impl Refusal {
-    pub(super) fn new(text: &str, fault: Fault) -> Self {
+    /// `hint` is for a fault that has none of its own. It gets the text at fault.
+    pub(super) fn new(
+        text: &str,
+        fault: Fault,
+        hint: impl FnOnce(&Reason, &str) -> String,
+    ) -> Self {
         let boundary = |at: usize| {
             (0..=at.min(text.len()))
                 .rfind(|&at| text.is_char_boundary(at))
@@ -77,9 +83,13 @@ impl Refusal {
         let line_end = text[start..].find('\n').map_or(text.len(), |n| start + n);
         let command = fault.command.unwrap_or(start..line_end);
         let line_start = text[..start].rfind('\n').map_or(0, |n| n + 1);
+        let span = start..boundary(fault.span.end).max(start);
+        let hint =
+            (fault.hint).map_or_else(|| hint(&fault.reason, &text[span.clone()]), str::to_owned);
         Self {
             command: text[boundary(command.start)..boundary(command.end.max(command.start))].into(),
-            span: start..boundary(fault.span.end).max(start),
+            span,
+            hint: hint.into(),
             line: text[..start].matches('\n').count() + 1,
             column: text[line_start..start].chars().count() + 1,
             reason: fault.reason,
@@ -112,6 +122,18 @@ impl Refusal {
     pub fn reason(&self) -> &Reason {
         &self.reason
     }
+
+    /// How to repair the command, in a sentence or two for the model or person who wrote it.
+    ///
+    /// ```
+    /// use exitmark::check::AllowList;
+    ///
+    /// let refusal = AllowList::new(["make"]).check("make &>log").unwrap_err();
+    /// assert_eq!(refusal.hint(), "Write `>file 2>&1` instead of `&>file`.");
+    /// ```
+    pub fn hint(&self) -> &str {
+        &self.hint
+    }
 }
 
 /// A refusal on its way out, not yet tied to the text.
@@ -120,6 +142,7 @@ pub(super) struct Fault {
     span: Range<usize>,
     command: Option<Range<usize>>,
     reason: Reason,
+    hint: Option<&'static str>,
 }
 
 impl Fault {
@@ -128,7 +151,21 @@ impl Fault {
             span: span.clone(),
             command: None,
             reason,
+            hint: None,
         }
+    }
+
+    pub(super) fn syntax(span: &Range<usize>, what: &'static str, hint: &'static str) -> Self {
+        Self::new(span, Reason::Syntax(what)).hint(hint)
+    }
+
+    pub(super) fn opaque(span: &Range<usize>, what: &'static str, hint: &'static str) -> Self {
+        Self::new(span, Reason::Opaque(what)).hint(hint)
+    }
+
+    pub(super) fn hint(mut self, hint: &'static str) -> Self {
+        self.hint = Some(hint);
+        self
     }
 
     /// Names the command at fault, unless one further in has been named.
@@ -139,7 +176,7 @@ impl Fault {
 }
 
 /// Checked text as a message shows it: short, on one line, and unable to drive a terminal.
-struct Excerpt<'a>(&'a str);
+pub(super) struct Excerpt<'a>(pub(super) &'a str);
 
 impl fmt::Display for Excerpt<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -6,7 +6,8 @@ use exitmark::wrap::Dialect;
 const PROGRAMS: &str = ". : alias bash builtin busybox cat cd chrt command convert declare doas echo \
     enable env eval exec export fc ffmpeg find fish flock getopts grep hash ionice let local ls \
     mapfile mogrify nice nohup pdftocairo printf read set setsid sh shopt source stdbuf sudo taskset test \
-    time timeout trap unset watch xargs ./ok.sh /usr/bin/env";
+    time timeout trap unset watch xargs ./ok.sh /usr/bin/env gtimeout gxargs genv gnice gfind \
+    gnutime toybox bash-5.2 yash sudo-rs busybox.static";
 
 fn list() -> AllowList {
     AllowList::new(PROGRAMS.split_whitespace()).dialect(Dialect::Bash)
@@ -56,7 +57,24 @@ const PLACES: &[&str] = &[
     "bash -lc 'ls; CMD'", "bash -euo pipefail -c CMD", "sh -c -e -- CMD", "sh <<E\nCMD\nE",
     "sudo bash -s a <<'E'\nls $x\nCMD\nE", "bash <<<CMD", "sudo -s <<<CMD",
     "sudo env nice xargs sh -c 'eval \"CMD\"'", "xargs -E {x}>f ls CMD", "{x}>f CMD",
-    "find . -exec sh -c 'CMD \"$1\"' _ {} \\;",
+    "find . -exec sh -c 'CMD \"$1\"' _ {} \\;", "f() while ls; do CMD; done", "f() [[ $(CMD) ]]",
+    // Other names for the same program.
+    "gtimeout 5 CMD x", "gxargs CMD", "genv gnice gnutime CMD", "gfind . -ok CMD \\;", "toybox CMD",
+    "bash-5.2 -c CMD", "yash -c CMD", "sudo-rs CMD", "busybox.static timeout 1 CMD",
+    // Operands that some versions do without, and modes that run a command all the same.
+    "chrt -i CMD ls", "chrt --batch CMD", "chrt -f \"$p\" CMD", "timeout CMD ls", "timeout 1.5m CMD",
+    "timeout inf CMD", "busybox ionice -c3 -p 0 CMD x", "ionice -p 0 -c3 CMD", "ionice -p0 CMD",
+    "taskset -p 1 CMD 0", "chrt -p 1 CMD 0", "sh --version -c CMD", "sh -c --help CMD",
+    // Values that look like something else.
+    "find . -fprintf out -name -exec CMD x \\;", "find . -fprint -name -exec CMD -name \\;",
+    "find . -newermt -path -exec CMD \\;", "find . -user -name -ok CMD \\;",
+    "find . -fprintf -exec ls -exec CMD \\;", "find . -depth -name x -exec CMD \\;",
+    // Options in all their forms.
+    "xargs -P\"$n\" CMD -l", "nice -n\"$n\" CMD x", "timeout -k\"$k\" 5 CMD", "sudo -u\"$u\" CMD",
+    "flock -w\"$t\" f CMD", "watch -q 3 CMD", "watch --equexit=3 -rC CMD", "sudo -N CMD",
+    "sudo A=1 -u root CMD", "sudo -n A=1 -E B=2 -- CMD", "flock --nonblocking f CMD",
+    "flock --nonblock --excl f CMD", "timeout --sig INT --kill 1 5 CMD", "xargs --max-p 2 CMD",
+    "chrt -d -T 1000 -D 2000 0 CMD",
 ];
 
 #[test]
@@ -92,7 +110,8 @@ fn ordinary_commands_pass() {
         "sh ./ok.sh a", "sh <./ok.sh", ". ./ok.sh", "./ok.sh", "f() { ls; }; f; ls $(f); eval f",
         "f() { g; }\ng() { ls; }\ntime f", "f() { ls; } && f", "x=$((y * (2 + 1)))", "((i++))",
         "bash -c '[[ a || b ]]'", "exec {log}>f; ls >&$log", "ls {x} >f", "set -eu -- -k",
-        "find . -exec echo 1 + 2 \\;",
+        "find . -exec echo 1 + 2 \\;", "ionice -c3 -p $$", "ionice -p 1 2 $!", "ionice -p \"$p\"",
+        "taskset -p 3 $$", "chrt -p \"$p\"", "find . -type f -name ';'", "watch -v", "flock -h",
     ], |reason| reason.is_none());
 }
 
@@ -101,7 +120,7 @@ fn ordinary_commands_pass() {
 fn names_match_exactly() {
     each(&[
         "/bin/ls", "./ls", "LS", "''", "ls\\\nx", "ls\u{a0}x", "'A'=1 ls", "sh other.sh",
-        "source other.sh", "sh <other.sh", "sh /dev/stdin",
+        "source other.sh", "sh <other.sh", "sh /dev/stdin", "sudo /a=b ls",
     ], |reason| matches!(reason, Some(Reason::NotAllowed(_))));
     assert!(AllowList::new(["ls"]).check("sudo ls").is_err());
 }
@@ -122,13 +141,14 @@ fn a_function_counts_only_where_it_is_sure_to_be_defined() {
 fn what_runs_must_be_literal() {
     each(&[
         "$x", "\"$x\"", "l$x", "$(echo ls)", "l?", "l[s]", "{ls,x}", "~/ls", "$'ls'", "env $x",
-        "env A=$x ls", "env -S \"$x\"", "sudo -u $u ls", "nice -n\"$n\" ls", "timeout $t ls",
+        "env A=$x ls", "env -S \"$x\"", "sudo -u $u ls", "sudo -u\"$u\" ls x", "timeout $t ls",
         "eval \"$x\"", "eval ls *", "sh -c \"ls $x\"", "sh $x", "sh <<E\nls $x\nE",
         "trap \"$x\" EXIT", "source <(ls)", "xargs env", "xargs sh -c", "xargs timeout",
         "xargs -I{} {}", "xargs -Ils ls", "xargs -I{} sh -c 'ls {}'", "xargs find",
         "find . -exec {} \\;", "find . -exec sh -c 'ls {}' \\;", "find . $x",
         "find . \"$x\" rm {} \\;", "find . -exec ls \"$x\" -exec rm {} \\;", "export \"$x\"",
-        "read \"$x\"", "find . -exec ls {} x + -exec rm {} \\;", "sudo -s '$x'",
+        "read \"$x\"", "find . -exec ls {} x + -exec rm {} \\;", "sudo -s '$x'", "chrt -i \"$p\" ls",
+        "ionice -p $p", "ionice -p 0 \"$x\"", "flock -w\"$t\" 5 ls rm", "find \"$x\" -name -exec rm -name \\;",
     ], |reason| reason == Some(&Reason::NotLiteral));
 }
 
@@ -142,7 +162,8 @@ fn what_cannot_be_seen_is_refused() {
         "mapfile -C rm", "declare -n x=PATH", "echo ${x@P}", "x='a[$(rm)]'; echo $((x))",
         "test -v 'a[$(rm)]'", "let 'a[`rm`]'", "declare -a x='($(rm))'",
         "rm() { ls; }; unset -f rm; rm", "ls >&'$(rm)'", "set -ek; ls PATH=.", "set -o keyword",
-        "shopt -so keyword", "bash -o keyword -c ls", "set -H",
+        "shopt -so keyword", "bash -o keyword -c ls", "set -H", "sudo --chr d ls",
+        "find . -frob -name -exec rm -name \\;",
     ], |reason| matches!(reason, Some(Reason::Opaque(_))));
 }
 

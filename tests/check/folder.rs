@@ -3,7 +3,7 @@
 use exitmark::check::{AllowList, Reason};
 
 fn list() -> AllowList {
-    let programs = "awk cat cd cut echo env eval find grep sed sh sudo /bin/cat";
+    let programs = "awk cat cd cut echo env eval find git grep gsed rg sed sh sudo /bin/cat";
     AllowList::new(programs.split(' ')).within("/srv/job/")
 }
 
@@ -19,7 +19,9 @@ fn paths_inside_pass() {
         "cat https://example.invalid/a HEAD~1 '~' a..b", "cat {a,b}/c", "cat <<E\n/etc\nE",
         "awk -v n=1 '/a/' f", "awk -F , '/a/ {print}' f", "awk -F/ 1 f", "sed -ne /a/p f", "IFS=/",
         "grep -A 3 /api/v1 f", "grep --regexp=/a f", "grep -- /a f", "cut -d / f", "cat --separator=/",
-        "grep -E /a f", "sed -Ei /a/d f",
+        "grep -E /a f", "sed -Ei /a/d f", "rg '/api/users' src", "git grep '/api/users'",
+        "rg -t rust -g '/x/*' -e /a -r /b src", "rg -E utf-8 -A3 /a", "git -C a grep -ne /a -- src",
+        "git log -S/api --grep /x", "git commit -am '/api is gone'", "gsed /x/d a",
         "find . -path '/x/*' -exec cat {} +",
     ] {
         assert_eq!(list().check(text), Ok(()), "{text}");
@@ -43,6 +45,9 @@ fn paths_outside_are_refused() {
         "sed s/a/b/ /x", "sed -f /x a", "grep -e a /x", "grep -A 3 a /x", "grep /x -e a", "grep -rf/x",
         "grep --file /x a", "awk -v f=/x 1", "cat --directory=/", "cat -C/", "cat DESTDIR=/",
         "sed -i.original s/a/b/ /x", "grep - /x", "grep --regex=a /x", "sed --expr=p /x", "awk -E /x",
+        "rg a /x", "rg --files /x", "rg -f /x a", "rg --ignore-file /x a", "rg --ignore a /x", "rg -e a /x",
+        "git -C /x grep a", "git grep a /x", "git grep -f /x", "git add /x", "git commit -F /x",
+        "git log --output=/x", "find . -fprintf /x a", "find . -newer /x", "sed -i/x/* s/a/b/ f",
     ] {
         let refusal = list().check(text).expect_err(text);
         assert!(matches!(refusal.reason(), Reason::OutsideFolder(_)), "{text}: {refusal}");

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use exitmark::check::{AllowList, Reason, quote, split_chain};
+use exitmark::check::{AllowList, quote};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -58,35 +58,4 @@ fn what_passes_runs_nothing_else() {
     for shell in SHELLS {
         assert_eq!(run(shell, DRIVER, &["echo $(bad)"]).files.len(), 1);
     }
-}
-
-#[rustfmt::skip]
-const TOKENS: &[&str] = &[
-    "a", "a", "a", "a;", "a;", ";", "\n", "&", "&&", "||", "|", "(", ")", "(a)", "{", "}", "{ a; }",
-    "!", "time", "if a; then", "then", "else", "elif a; then", "fi", "while a; do", "for x", "in",
-    "do", "done", "case a in", "a)", ";;", "esac", "f()", ">f", "2>&1", "x=1", "$(", "`",
-];
-
-/// A chain with a syntax error runs nothing, so it must not be split.
-#[test]
-fn what_is_split_parses_in_every_shell() {
-    let list = AllowList::new(["a", "time"]);
-    let split = Cell::new(0);
-    let tokens = prop::collection::vec(select(TOKENS), 1..7);
-    let result = runner(5000).run(&tokens, |tokens| {
-        let text = format!("a && {}", tokens.join(" "));
-        if split_chain(&text).len() > 1 {
-            split.set(split.get() + 1);
-            let reason = list.check(&text).err().map(|r| r.reason().clone());
-            prop_assert!(!matches!(reason, Some(Reason::Syntax(_))));
-            for shell in SHELLS {
-                let status = run(shell, &format!("set -n\n{text}"), &[]).status;
-                prop_assert_eq!(status, Some(0), "{}: {}", shell, text);
-            }
-        }
-        Ok(())
-    });
-    result.unwrap();
-    println!("split {}", split.get());
-    assert!(split.get() > 100);
 }

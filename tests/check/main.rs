@@ -9,5 +9,7 @@ mod chains;
 mod direct;
 mod folder;
 mod generate;
+mod grammar;
+mod guidance;
 mod limits;
 mod shells;

@@ -1,17 +1,41 @@
 //! The commands in the arguments of `find`.
 
-use super::runs::{Run, not_literal};
+use super::run::Run;
+use crate::check::options;
 use crate::check::refusal::Fault;
 use crate::check::syntax::{HOLE, Word};
 
 const ACTIONS: &[&str] = &["-exec", "-execdir", "-ok", "-okdir"];
 
-/// Tests and actions whose one argument is a pattern or format, and so neither action nor path.
+/// What a word after a test or an action is.
+enum Value {
+    /// A pattern, a format, a name or a number.
+    Text,
+    Path,
+}
+
+/// The values that follow a test, an action or an option of GNU's or BSD's `find`, if it is known.
 #[rustfmt::skip]
-const TAKE_TEXT: &[&str] = &[
-    "-ilname", "-iname", "-ipath", "-iregex", "-iwholename", "-lname", "-name", "-path", "-perm",
-    "-printf", "-regex", "-wholename",
-];
+fn values(primary: &str) -> Option<&'static [Value]> {
+    Some(match primary.strip_prefix('-')? {
+        "fprintf" => &[Value::Path, Value::Text],
+        "anewer" | "Bnewer" | "cnewer" | "f" | "files0-from" | "fls" | "fprint" | "fprint0"
+        | "mnewer" | "newer" | "samefile" => &[Value::Path],
+        "amin" | "atime" | "Bmin" | "Btime" | "cmin" | "context" | "ctime" | "D" | "flags"
+        | "fstype" | "gid" | "group" | "ilname" | "iname" | "inum" | "ipath" | "iregex"
+        | "iwholename" | "links" | "lname" | "maxdepth" | "mindepth" | "mmin" | "mtime" | "name"
+        | "path" | "perm" | "printf" | "regex" | "regextype" | "size" | "type" | "uid" | "used"
+        | "user" | "wholename" | "xtype" => &[Value::Text],
+        // `-newermt DATE`, and `-newerma FILE` with its like.
+        name if name.len() == 7 && name.starts_with("newer") => {
+            if name.ends_with('t') { &[Value::Text] } else { &[Value::Path] }
+        }
+        "a" | "and" | "daystart" | "delete" | "empty" | "executable" | "false" | "follow" | "H"
+        | "L" | "ls" | "mount" | "nogroup" | "noleaf" | "not" | "nouser" | "o" | "or" | "P"
+        | "print" | "print0" | "prune" | "quit" | "readable" | "true" | "writable" | "xdev" => &[],
+        _ => return None,
+    })
+}
 
 pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
     // Either could hold a whole `-exec … ;`.
@@ -19,14 +43,14 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
         word.splits || (word.braces && word.text.contains('-') && word.text.starts_with(['{', '-']))
     };
     if let Some(word) = arguments.iter().find(expands_to_options) {
-        return Err(not_literal(word));
+        return Err(word.not_literal());
     }
     let mut runs = vec![Run::OtherStdin];
+    // A word that may be an action, or take the next as its value, for all that is known.
     let mut unknown = None;
-    while let Some((word, rest)) = arguments.split_first() {
-        arguments = rest;
+    while let Some(word) = arguments.split_off_first() {
         if ACTIONS.contains(&&*word.text) {
-            let (command, rest) = rest.split_at(command_length(rest)?);
+            let (command, rest) = arguments.split_at(command_length(arguments)?);
             if word.text.ends_with("dir") {
                 runs.push(Run::Elsewhere);
             }
@@ -36,17 +60,32 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
             }
             runs.push(Run::Command(words));
             arguments = rest.get(1..).unwrap_or_default();
-        } else if TAKE_TEXT.contains(&&*word.text) {
-            arguments = rest.get(1..).unwrap_or_default();
-        } else if let (Some(unknown), ";" | "+") = (unknown, &*word.text) {
-            // This ends a command, so an earlier word must have been an action.
-            return Err(not_literal(unknown));
+        } else if let Some(values) = values(&word.text) {
+            for value in values {
+                if let Some(word) = arguments.split_off_first() {
+                    is_no_command_part(word, unknown)?;
+                    if let Value::Path = value {
+                        runs.push(Run::Data(vec![word.clone()]));
+                    }
+                }
+            }
         } else {
-            unknown = unknown.or(word.text.contains(HOLE).then_some(word));
+            is_no_command_part(word, unknown)?;
+            let is_unknown = word.text.contains(HOLE) || word.text.starts_with('-');
+            unknown = unknown.or(is_unknown.then_some(word));
             runs.push(Run::Data(vec![word.clone()]));
         }
     }
     Ok(runs)
+}
+
+/// After an `unknown` word, one that starts or ends a command may be doing just that.
+fn is_no_command_part(word: &Word, unknown: Option<&Word>) -> Result<(), Fault> {
+    match unknown.filter(|_| matches!(&*word.text, ";" | "+") || ACTIONS.contains(&&*word.text)) {
+        None => Ok(()),
+        Some(unknown) if unknown.text.contains(HOLE) => Err(unknown.not_literal()),
+        Some(unknown) => Err(options::unknown(unknown)),
+    }
 }
 
 /// How many words come before the `;` or `{} +` that ends a command.
@@ -58,7 +97,7 @@ fn command_length(words: &[Word]) -> Result<usize, Fault> {
         }
         // The unknown word could be the `;` that makes this an action. For busybox, any `+` is.
         if let Some(unknown) = unknown.filter(|_| ACTIONS.contains(&&*word.text)) {
-            return Err(not_literal(unknown));
+            return Err(Word::not_literal(unknown));
         }
         unknown = unknown.or((word.text.contains(HOLE) || word.text == "+").then_some(word));
     }

@@ -46,8 +46,11 @@ impl Folder {
         }
         let texts = if word.braces {
             alternatives(&word.text).ok_or_else(|| {
-                let reason = Reason::Opaque("braces stand for more than 256 paths");
-                Fault::new(&word.span, reason)
+                Fault::opaque(
+                    &word.span,
+                    "braces stand for more than 256 paths",
+                    "Use a wildcard or a loop instead of so many braces.",
+                )
             })?
         } else {
             vec![word.text.clone()]

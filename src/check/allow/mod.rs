@@ -1,10 +1,13 @@
-//! The allow-list: `walk` visits every command, and `runs` finds the commands that those run.
+//! The allow-list: `walk` visits every command, and `commands` finds the commands that those run.
 
+mod commands;
 mod find;
 mod folder;
+mod guidance;
+mod hints;
 mod operands;
-mod options;
-mod runs;
+mod rules;
+mod run;
 mod shells;
 mod variables;
 mod walk;
@@ -13,8 +16,8 @@ mod wrappers;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::refusal::Fault;
-use super::{Reason, Refusal, syntax};
+use self::rules::Rules;
+use super::Refusal;
 use crate::wrap::Dialect;
 
 /// The programs that a command line may run.
@@ -28,7 +31,8 @@ use crate::wrap::Dialect;
 /// heredocs. So is the command behind `builtin`, `busybox`, `chrt`, `command`, `doas`, `env`,
 /// `exec`, `find -exec`, `flock`, `ionice`, `nice`, `nohup`, `setsid`, `stdbuf`, `sudo`,
 /// `taskset`, `time`, `timeout`, `watch` and `xargs`, and the script given to `eval`, `trap`, or
-/// a shell with `-c` or a heredoc. The wrapper must be on the list too.
+/// a shell with `-c` or a heredoc. The wrapper must be on the list too. It is known under its
+/// other names as well, such as `gtimeout`, `toybox` and `bash-5.2`.
 ///
 /// - Names match exactly: `ls` does not allow `/bin/ls` or `./ls`.
 /// - Builtins such as `cd` and `echo` must be listed. `test` allows `[` as well.
@@ -49,21 +53,19 @@ use crate::wrap::Dialect;
 /// ```
 #[derive(Debug, Clone)]
 pub struct AllowList {
-    programs: BTreeSet<String>,
-    variables: BTreeSet<String>,
-    folder: Option<PathBuf>,
-    dialect: Dialect,
+    rules: Rules,
 }
 
 impl AllowList {
     /// Allows these programs, builtins and script files, and no others.
     pub fn new(programs: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
+        let rules = Rules {
             programs: programs.into_iter().map(Into::into).collect(),
             variables: BTreeSet::new(),
             folder: None,
             dialect: Dialect::ASSUMED,
-        }
+        };
+        Self { rules }
     }
 
     /// Says which shell will run the text; a live one tells its own `dialect()`.
@@ -82,7 +84,7 @@ impl AllowList {
     /// ```
     #[must_use]
     pub fn dialect(mut self, dialect: Dialect) -> Self {
-        self.dialect = dialect;
+        self.rules.dialect = dialect;
         self
     }
 
@@ -100,7 +102,7 @@ impl AllowList {
     /// ```
     #[must_use]
     pub fn allow_variable(mut self, name: impl Into<String>) -> Self {
-        self.variables.insert(name.into());
+        self.rules.variables.insert(name.into());
         self
     }
 
@@ -121,7 +123,7 @@ impl AllowList {
     /// ```
     #[must_use]
     pub fn within(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.folder = Some(folder.into());
+        self.rules.folder = Some(folder.into());
         self
     }
 
@@ -130,14 +132,25 @@ impl AllowList {
     /// # Errors
     ///
     /// The first command that is not allowed or cannot be accounted for, with its position and
-    /// the [`Reason`].
+    /// the [`Reason`](super::Reason).
     pub fn check(&self, text: &str) -> Result<(), Refusal> {
-        if self.dialect.language().is_none() {
-            let reason = Reason::Opaque("this shell has a language of its own");
-            return Err(Refusal::new(text, Fault::new(&(0..text.len()), reason)));
-        }
-        syntax::parse(text)
-            .and_then(|script| walk::check(self, &script))
-            .map_err(|fault| Refusal::new(text, fault))
+        let hint = |reason: &_, at_fault: &str| hints::hint(&self.rules, reason, at_fault);
+        walk::check(&self.rules, text).map_err(|fault| Refusal::new(text, fault, hint))
+    }
+
+    /// Instructions for a model that writes commands for this list, in Markdown: the programs, the
+    /// folder, the dialect, and how to write several steps. Put them in its prompt, and send it
+    /// the [`hint`](Refusal::hint) of each refusal.
+    ///
+    /// Each example is in a fenced `sh` block, and passes this list. The wording may change.
+    ///
+    /// ```
+    /// use exitmark::check::AllowList;
+    ///
+    /// let text = AllowList::new(["pdftocairo", "mogrify"]).within("/work").guidance();
+    /// assert!(text.contains("pdftocairo -png doc.pdf page && mogrify -flip page-*.png"));
+    /// ```
+    pub fn guidance(&self) -> String {
+        guidance::write(&self.rules)
     }
 }

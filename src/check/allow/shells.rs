@@ -1,22 +1,41 @@
 //! Where a POSIX-like shell gets its commands: `-c`, a file, or its input.
 
-use super::options::UNKNOWN_OPTION;
-use super::runs::{self, Run};
-use crate::check::refusal::{Fault, Reason};
+use super::run::{self, Run};
+use crate::check::options;
+use crate::check::refusal::Fault;
 use crate::check::syntax::Word;
+
+/// Refuses a bash option under which any argument may be an assignment, or `!!` a command.
+pub(super) fn keeps_reading(option: &Word, blamed: &Word) -> Result<(), Fault> {
+    let text = option.text.as_str();
+    if matches!(text, "histexpand" | "keyword")
+        || (text.starts_with('-') && text.contains(['k', 'H']))
+    {
+        return Err(Fault::opaque(
+            &blamed.span,
+            "this option changes how bash reads commands",
+            "Leave out `-k`, `-H`, `keyword` and `histexpand`.",
+        ));
+    }
+    Ok(())
+}
 
 pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
     let (mut has_script, mut reads_stdin, mut interactive) = (false, false, None);
     while let Some((word, rest)) = arguments.split_first() {
         if !word.text.starts_with(['-', '+']) {
             // With `-s`, a word from a variable could be `-c`.
-            runs::literal(word)?;
+            word.must_be_literal()?;
             break;
         }
         arguments = rest;
-        match runs::literal(word)? {
+        match word.must_be_literal()? {
             "-" | "--" => break,
-            "--help" | "--version" => return Ok(Vec::new()),
+            // busybox passes over these, and runs what follows.
+            "--help" | "--version" if rest.is_empty() && !has_script && !reads_stdin => {
+                return Ok(Vec::new());
+            }
+            "--help" | "--version" => {}
             "--login" | "--noediting" | "--noprofile" | "--norc" | "--posix" | "--verbose" => {}
             letters => {
                 for letter in letters.chars().skip(1) {
@@ -26,23 +45,24 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
                         'i' => interactive = Some(word),
                         'o' | 'O' => {
                             if let Some((name, rest)) = arguments.split_first() {
-                                runs::literal(name)?;
-                                if runs::rereads(name) {
-                                    return Err(Fault::new(&name.span, runs::REREADS));
-                                }
+                                name.must_be_literal()?;
+                                keeps_reading(name, name)?;
                                 arguments = rest;
                             }
                         }
                         _ if "abefhlmnpruvxBCEPT".contains(letter) => {}
-                        _ => return Err(Fault::new(&word.span, UNKNOWN_OPTION)),
+                        _ => return Err(options::unknown(word)),
                     }
                 }
             }
         }
     }
     if let Some(word) = interactive {
-        let reason = Reason::Opaque("an interactive shell expands aliases and history");
-        return Err(Fault::new(&word.span, reason));
+        return Err(Fault::opaque(
+            &word.span,
+            "an interactive shell expands aliases and history",
+            "Start the shell without `-i`.",
+        ));
     }
     let mut runs = match arguments {
         [script, rest @ ..] if has_script => {
@@ -51,7 +71,7 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
         [] if has_script => Vec::new(),
         [] => vec![Run::Stdin],
         _ if reads_stdin => vec![Run::Stdin, Run::Data(arguments.to_vec())],
-        _ => runs::file(arguments),
+        _ => run::file(arguments),
     };
     // Given both, dash runs the script and then its input.
     if has_script && reads_stdin {

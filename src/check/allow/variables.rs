@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::AllowList;
-use super::runs::{has_option, not_literal};
+use super::rules::Rules;
+use super::run::has_option;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{HOLE, Word, is_name_char};
 use crate::wrap::Language;
@@ -17,24 +17,24 @@ const PROTECTED: &[&str] = &[
 
 const PROTECTED_PREFIXES: &[&str] = &["BASH_FUNC_", "DYLD_", "__exitmark"];
 
-pub(super) fn may_set(list: &AllowList, name: &str, span: &Range<usize>) -> Result<(), Fault> {
+pub(super) fn may_set(rules: &Rules, name: &str, span: &Range<usize>) -> Result<(), Fault> {
     let protected = PROTECTED.contains(&name)
         || (PROTECTED_PREFIXES.iter()).any(|prefix| name.starts_with(prefix))
-        || matches!(list.dialect.language(), Some(Language::Bash(own)) if own.contains(&name))
-        || (name == "CDPATH" && list.folder.is_some());
-    if protected && !list.variables.contains(name) {
+        || matches!(rules.dialect.language(), Some(Language::Bash(own)) if own.contains(&name))
+        || (name == "CDPATH" && rules.folder.is_some());
+    if protected && !rules.variables.contains(name) {
         return Err(Fault::new(span, Reason::ProtectedVariable(name.to_owned())));
     }
     Ok(())
 }
 
 /// Checks a word that names a variable: `NAME`, `NAME=value` or `NAME[key]=value`.
-pub(super) fn assignment(list: &AllowList, word: &Word) -> Result<(), Fault> {
+pub(super) fn assignment(rules: &Rules, word: &Word) -> Result<(), Fault> {
     let name = word.text.split(['=', '+', '[']).next().unwrap_or_default();
     if name.contains([HOLE, '{', '*', '?']) {
-        return Err(not_literal(word));
+        return Err(word.not_literal());
     }
-    may_set(list, name, &word.span)?;
+    may_set(rules, name, &word.span)?;
     inert(word)
 }
 
@@ -46,18 +46,24 @@ pub(super) fn inert(word: &Word) -> Result<(), Fault> {
         subscript.is_some_and(|(at, _)| part[at..].contains("$(") || part[at..].contains('`'))
     });
     if runs_command {
-        let reason = Reason::Opaque("bash runs a quoted substitution in an array subscript");
-        return Err(Fault::new(&word.span, reason));
+        return Err(Fault::opaque(
+            &word.span,
+            "bash runs a quoted substitution in an array subscript",
+            "Leave the `$(…)` or backticks out of the square brackets.",
+        ));
     }
     Ok(())
 }
 
 /// Checks the variables that the builtin `program` sets.
-pub(super) fn builtin(list: &AllowList, program: &str, arguments: &[Word]) -> Result<(), Fault> {
+pub(super) fn builtin(rules: &Rules, program: &str, arguments: &[Word]) -> Result<(), Fault> {
     let names: Vec<Word> = match program {
         "declare" | "local" | "typeset" if has_option(arguments, 'n') => {
-            let reason = Reason::Opaque("a name reference can change any variable");
-            return Err(Fault::new(&arguments[0].span, reason));
+            return Err(Fault::opaque(
+                &arguments[0].span,
+                "a name reference can change any variable",
+                "Use the variable by its own name, without `-n`.",
+            ));
         }
         "declare" | "local" | "typeset" | "export" | "readonly" => {
             // With `-a`, bash expands a quoted `name=(…)` a second time.
@@ -66,8 +72,11 @@ pub(super) fn builtin(list: &AllowList, program: &str, arguments: &[Word]) -> Re
                     && (word.text.contains('`') || word.text.matches('(').count() > 1)
             };
             if let Some(word) = arguments.iter().find(array) {
-                let reason = Reason::Opaque("bash runs the substitutions in a quoted array");
-                return Err(Fault::new(&word.span, reason));
+                return Err(Fault::opaque(
+                    &word.span,
+                    "bash runs the substitutions in a quoted array",
+                    "Write the array without quotes around its parentheses.",
+                ));
             }
             // Exporting a variable leaves its value as it is.
             let keeps = |word: &&Word| {
@@ -85,7 +94,7 @@ pub(super) fn builtin(list: &AllowList, program: &str, arguments: &[Word]) -> Re
             for word in arguments {
                 inert(word)?;
                 for name in word.text.split(|c| !is_name_char(c)) {
-                    may_set(list, name, &word.span)?;
+                    may_set(rules, name, &word.span)?;
                 }
             }
             Vec::new()
@@ -93,7 +102,7 @@ pub(super) fn builtin(list: &AllowList, program: &str, arguments: &[Word]) -> Re
         "[" | "test" => return arguments.iter().try_for_each(inert),
         _ => Vec::new(),
     };
-    names.iter().try_for_each(|word| assignment(list, word))
+    names.iter().try_for_each(|word| assignment(rules, word))
 }
 
 /// The variables in a builtin's arguments: the values of the `naming` options, and perhaps the

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::AllowList;
 use super::folder::Folder;
-use super::runs::{self, Run};
-use super::variables;
+use super::rules::Rules;
+use super::run::Run;
+use super::{commands, variables};
 use crate::check::MAX_DEPTH;
+use crate::check::program::usual_name;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{self, Kind, Redirect, Script, Simple, Target, Token, Word};
 use crate::wrap::Language;
@@ -17,33 +18,41 @@ const MOVES: &[&str] = &[
     ".", "builtin", "cd", "chdir", "command", "eval", "popd", "pushd", "source", "time",
 ];
 
-pub(super) fn check(list: &AllowList, script: &Script) -> Result<(), Fault> {
+pub(super) fn check(rules: &Rules, text: &str) -> Result<(), Fault> {
+    let Some(language) = rules.dialect.language() else {
+        return Err(Fault::opaque(
+            &(0..text.len()),
+            "this shell has a language of its own",
+            "No command can be checked for this shell. Ask for one that runs bash or sh.",
+        ));
+    };
     let mut walk = Walk {
-        list,
-        folder: list.folder.as_deref().map(Folder::new),
+        rules,
+        folder: rules.folder.as_deref().map(Folder::new),
         functions: Vec::new(),
         unset: Vec::new(),
         defined: BTreeSet::new(),
         defining: Vec::new(),
     };
     let start = Place {
-        in_sh: !matches!(list.dialect.language(), Some(Language::Bash(_))),
+        in_sh: matches!(language, Language::Posix),
         ..Place::default()
     };
-    walk.script(script, start)?;
+    walk.script(&syntax::parse(text)?, start)?;
     // Loops and traps make the order of `unset` and a call unknowable.
     let is_function = |word: &&Word| walk.defined.contains(&word.text);
     match walk.unset.iter().find(is_function) {
-        Some(word) => Err(Fault::new(
+        Some(word) => Err(Fault::opaque(
             &word.span,
-            Reason::Opaque("once a function is unset, its name runs a program"),
+            "once a function is unset, its name runs a program",
+            "Leave the function defined.",
         )),
         None => Ok(()),
     }
 }
 
 struct Walk<'a> {
-    list: &'a AllowList,
+    rules: &'a Rules,
     folder: Option<Folder>,
     /// The functions that are sure to be defined at this point. An empty name hides those before
     /// it, for a script that runs in a new shell.
@@ -168,7 +177,7 @@ impl Walk<'_> {
                 self.defining.push(name.text.clone());
             }
             Kind::For(Some(variable), words) => {
-                variables::may_set(self.list, &variable.text, &variable.span)?;
+                variables::may_set(self.rules, &variable.text, &variable.span)?;
                 words.iter().try_for_each(variables::inert)?;
                 self.paths(words, place)?;
             }
@@ -177,7 +186,7 @@ impl Walk<'_> {
         }
         for word in script.words(token) {
             for name in &word.sets {
-                variables::may_set(self.list, name, &word.span)?;
+                variables::may_set(self.rules, name, &word.span)?;
             }
             for inner in &word.scripts {
                 self.script(inner, place.deeper(&word.span)?)?;
@@ -188,7 +197,7 @@ impl Walk<'_> {
 
     fn simple(&mut self, script: &Script, simple: &Simple, place: Place) -> Result<usize, Fault> {
         for word in &simple.assignments {
-            variables::assignment(self.list, word)?;
+            variables::assignment(self.rules, word)?;
         }
         self.paths(&simple.assignments, place)?;
         let stdin = simple.redirects.iter().rfind(|redirect| redirect.stdin);
@@ -230,17 +239,17 @@ impl Walk<'_> {
                 return Err(fault);
             }
         }
-        let program = name.text.rsplit('/').next().unwrap_or_default();
-        variables::builtin(self.list, program, arguments)?;
+        let program = usual_name(&name.text);
+        variables::builtin(self.rules, program, arguments)?;
         if program == "unset" {
             self.unset.extend_from_slice(arguments);
         }
 
-        match runs::of(program, name, arguments)? {
+        match commands::runs(program, name, arguments)? {
             Some(runs) => {
                 let in_sh = match program {
-                    "ash" | "dash" | "doas" | "flock" | "sh" | "sudo" | "watch" => true,
-                    "bash" | "ksh" | "ksh93" | "mksh" | "rbash" | "zsh" => false,
+                    "doas" | "flock" | "sh" | "sudo" | "watch" => true,
+                    "bash" => false,
                     _ => place.in_sh,
                 };
                 self.runs(&runs, name, stdin, Place { in_sh, ..place })?;
@@ -270,7 +279,7 @@ impl Walk<'_> {
             match run {
                 Run::Data(words) => self.paths(words, place)?,
                 Run::Assignment(word) => {
-                    variables::assignment(self.list, word)?;
+                    variables::assignment(self.rules, word)?;
                     self.paths(std::slice::from_ref(word), place)?;
                 }
                 Run::Elsewhere => place.below = 0,
@@ -289,8 +298,13 @@ impl Walk<'_> {
                 }
                 Run::File(word) => self.allowed(word)?,
                 Run::Stdin => {
-                    let unseen = Reason::Opaque("a shell reads its commands from its input");
-                    let input = stdin.ok_or_else(|| Fault::new(&name.span, unseen))?;
+                    let input = stdin.ok_or_else(|| {
+                        Fault::opaque(
+                            &name.span,
+                            "a shell reads its commands from its input",
+                            "Write the commands themselves, instead of passing them to a shell.",
+                        )
+                    })?;
                     self.runs(std::slice::from_ref(input), name, None, place)?;
                 }
             }
@@ -300,15 +314,14 @@ impl Walk<'_> {
 
     /// Checks the value of `word` as a script.
     fn text(&mut self, word: &Word, place: Place) -> Result<(), Fault> {
-        runs::literal(word)?;
+        word.must_be_literal()?;
         let place = place.deeper(&word.span)?;
         self.script(&syntax::parse_word(word, place.depth)?, place)
     }
 
     fn allowed(&self, word: &Word) -> Result<(), Fault> {
-        let name = runs::literal(word)?;
-        let programs = &self.list.programs;
-        if programs.contains(name) || (name == "[" && programs.contains("test")) {
+        let name = word.must_be_literal()?;
+        if self.rules.allows(name) {
             return Ok(());
         }
         Err(Fault::new(&word.span, Reason::NotAllowed(name.to_owned())))

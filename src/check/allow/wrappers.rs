@@ -1,52 +1,55 @@
 //! Programs and builtins whose job is to run the command in their arguments.
 
-use super::options::{self, Given};
-use super::runs::{self, Run};
-use crate::check::refusal::{Fault, Reason};
+use super::run::{self, Run};
+use crate::check::options::{self, Given};
+use crate::check::refusal::Fault;
 use crate::check::syntax::{HOLE, Word};
 
-/// A wrapper's options, in the form that [`options::next`] reads. GNU's and BSD's are merged.
+/// A wrapper's options, in the form of [`options`]. GNU's, BSD's and busybox's are merged.
 ///
 /// Left out, and so refused, are those that change what a name means, such as `sudo --chroot` and
-/// `env -P`, or that start an editor.
+/// `env -P`, that set a variable, or that start an editor.
 fn table(program: &str) -> Option<&'static str> {
     Some(match program {
         "builtin" | "nohup" => "",
-        "busybox" => "list",
-        "chrt" => "a|all-tasks b|batch f|fifo i|idle m|max o|other p|pid r|rr R|reset-on-fork v",
+        "busybox" => "list list-full",
+        "chrt" => {
+            "a|all-tasks b|batch d|deadline e|ext f|fifo i|idle m|max o|other p|pid r|rr \
+             R|reset-on-fork v|verbose h V D|sched-deadline# P|sched-period# T|sched-runtime#"
+        }
         "command" => "p v V",
-        "doas" => "n s u=",
+        "doas" => "L n s a= u=",
         "env" => {
             "0|null i|ignore-environment v|debug C|chdir= S|split-string= u|unset= \
-             block-signal? default-signal? ignore-signal?"
+             block-signal? default-signal? ignore-signal? list-signal-handling"
         }
         // `-a` is left out: the name that it gives decides what busybox does.
         "exec" => "c l",
         "flock" => {
-            "e|x|exclusive s|shared u|unlock n|nb|nonblock o|close F|no-fork verbose \
-             w|wait|timeout= E|conflict-exit-code="
+            "e|x|exclusive s|shared u|unlock n|nb|nonblocking o|close F|no-fork fcntl verbose h V \
+             w|wait|timeout# E|conflict-exit-code#"
         }
-        "ionice" => "c|class= n|classdata= p|pid t|ignore",
-        "nice" => "n|adjustment= 0 1 2 3 4 5 6 7 8 9",
-        "setsid" => "c|ctty f|fork w|wait",
-        "stdbuf" => "e|error= i|input= o|output=",
+        "ionice" => "c|class# n|classdata# p|pid? P|pgid? u|uid? t|ignore h V",
+        "nice" => "n|adjustment# 0 1 2 3 4 5 6 7 8 9",
+        "setsid" => "c|ctty f|fork w|wait h V",
+        "stdbuf" => "e|error# i|input# o|output#",
         "sudo" => {
             "A|askpass b|background B|bell E preserve-env? H|set-home i|login k|reset-timestamp \
-             K|remove-timestamp l|list n|non-interactive P|preserve-groups S|stdin s|shell V \
-             v|validate C|close-from= D|chdir= g|group= p|prompt= r|role= t|type= \
-             T|command-timeout= u|user="
+             K|remove-timestamp l|list N|no-update n|non-interactive P|preserve-groups S|stdin \
+             s|shell V v|validate a|auth-type= C|close-from# c|login-class= D|chdir= g|group= \
+             p|prompt= r|role= t|type= T|command-timeout# U|other-user= u|user="
         }
-        "taskset" => "a|all-tasks c|cpu-list p|pid",
-        "time" => "a|append l p|portability q|quiet v|verbose f|format= o|output=",
-        "timeout" => "f|foreground p|preserve-status v|verbose k|kill-after= s|signal=",
+        "taskset" => "a|all-tasks c|cpu-list p|pid h V",
+        "time" => "a|append h l p|portability q|quiet v|verbose V f|format= o|output=",
+        "timeout" => "f|foreground p|preserve-status v|verbose k|kill-after# s|signal#",
         "watch" => {
-            "b|beep c|color e|errexit g|chgexit p|precise t|no-title w|no-wrap x|exec \
-             d|differences? n|interval="
+            "b|beep c|color C|no-color e|errexit f|follow g|chgexit p|precise r|no-rerun \
+             t|no-title w|no-wrap|no-linewrap x|exec h v d|differences? n|interval# q|equexit#"
         }
         "xargs" => {
             "0|null o|open-tty p|interactive r|no-run-if-empty t|verbose x|exit show-limits \
-             a|arg-file= d|delimiter= E= e|eof? I= i|replace? J= L= l|max-lines? n|max-args= \
-             P|max-procs= s|max-chars="
+             a|arg-file= d|delimiter= E= e|eof? I= i|replace? J= L# l|max-lines? n|max-args# \
+             P|max-procs# R# S# s|max-chars#"
         }
         _ => return None,
     })
@@ -56,87 +59,182 @@ fn table(program: &str) -> Option<&'static str> {
 pub(super) fn runs(
     program: &str,
     name: &Word,
-    mut arguments: &[Word],
+    arguments: &[Word],
 ) -> Result<Option<Vec<Run>>, Fault> {
     let Some(table) = table(program) else {
         return Ok(None);
     };
-    let mut runs = Vec::new();
-    let mut given = Vec::new();
-    while let Some(options) = options::next(table, &mut arguments)? {
-        for option in options {
-            match (program, option.name, &option.value) {
-                ("env", "S", Some(value)) => {
-                    let mut words = vec![name.clone()];
-                    words.extend(split_string(value)?);
-                    words.extend_from_slice(arguments);
-                    runs.push(Run::Command(words));
-                    return Ok(Some(runs));
-                }
-                ("env", "C", Some(path)) | ("sudo", "D", Some(path)) => {
-                    runs.extend([Run::Data(vec![path.clone()]), Run::Elsewhere]);
-                }
-                ("time", "o", Some(path)) | ("xargs", "a", Some(path)) => {
-                    runs.push(Run::Data(vec![path.clone()]));
-                }
-                _ => {}
-            }
-            given.push(option);
-        }
-    }
-    let has = |name: &str| given.iter().any(|option| option.name == name);
+    let mut wrapper = Wrapper {
+        program,
+        name,
+        rest: arguments,
+        given: Vec::new(),
+        runs: Vec::new(),
+    };
+    let last = match wrapper.read_options(table)? {
+        Some(again) => Some(again),
+        None => wrapper.read_command()?,
+    };
+    wrapper.runs.extend(last);
+    Ok(Some(wrapper.runs))
+}
 
-    match program {
-        "command" if has("v") || has("V") => return Ok(Some(runs)),
-        "chrt" | "ionice" | "taskset" if has("p") => return Ok(Some(runs)),
-        "chrt" | "taskset" | "timeout" => drop(options::separate(&mut arguments)?),
-        "flock" => {
-            runs.push(Run::Data(Vec::from_iter(options::separate(
-                &mut arguments,
-            )?)));
-            if let [option, script, ..] = arguments
-                && matches!(option.literal(), Some("-c" | "--command"))
-            {
-                runs.push(Run::Script(script.clone()));
-                return Ok(Some(runs));
-            }
-        }
-        "watch" if !has("x") => {
-            runs.push(Run::Script(runs::joined(arguments)?));
-            return Ok(Some(runs));
-        }
-        "xargs" if !(has("help") || has("version")) => {
-            runs.extend([
-                Run::OtherStdin,
-                Run::Command(xargs(name, &given, arguments)?),
-            ]);
-            return Ok(Some(runs));
-        }
-        "env" | "sudo" => {
-            if program == "env" && arguments.first().is_some_and(|word| word.text == "-") {
-                arguments = &arguments[1..];
-            }
-            while arguments
-                .first()
-                .is_some_and(|word| word.text.contains('='))
-            {
-                runs.extend(options::separate(&mut arguments)?.map(Run::Assignment));
-            }
-        }
-        _ => {}
+/// A wrapper's arguments as they are read.
+struct Wrapper<'a> {
+    program: &'a str,
+    name: &'a Word,
+    rest: &'a [Word],
+    given: Vec<Given>,
+    runs: Vec<Run>,
+}
+
+impl Wrapper<'_> {
+    fn has(&self, names: &[&str]) -> bool {
+        self.given.iter().any(|option| names.contains(&option.name))
     }
-    if matches!(program, "sudo" | "doas") && (has("s") || has("i")) {
-        runs.push(Run::Elsewhere);
-        if arguments.is_empty() {
-            runs.push(Run::Stdin);
-        }
-        // sudo escapes everything but `$` for the shell that it starts.
-        if let Some(word) = arguments.iter().find(|word| word.text.contains('$')) {
-            return Err(runs::not_literal(word));
+
+    /// For `env -S`, gives the command as `env` reads it anew.
+    fn read_options(&mut self, table: &'static str) -> Result<Option<Run>, Fault> {
+        loop {
+            self.read_between_options()?;
+            let Some(options) = options::next(table, &mut self.rest)? else {
+                return Ok(None);
+            };
+            for option in options {
+                match (self.program, option.name, &option.value) {
+                    ("env", "S", Some(value)) => {
+                        let mut words = vec![self.name.clone()];
+                        words.extend(split_string(value)?);
+                        words.extend_from_slice(self.rest);
+                        return Ok(Some(Run::Command(words)));
+                    }
+                    ("env", "C", Some(path)) | ("sudo", "D", Some(path)) => {
+                        (self.runs).extend([Run::Data(vec![path.clone()]), Run::Elsewhere]);
+                    }
+                    ("time", "o", Some(path)) | ("xargs", "a", Some(path)) => {
+                        self.runs.push(Run::Data(vec![path.clone()]));
+                    }
+                    _ => {}
+                }
+                self.given.push(option);
+            }
         }
     }
-    runs.push(Run::Command(arguments.to_vec()));
-    Ok(Some(runs))
+
+    /// Takes the words that are no options, and yet do not end them.
+    fn read_between_options(&mut self) -> Result<(), Fault> {
+        let last = self.given.last();
+        let lacks_id = last.is_some_and(|o| matches!(o.name, "p" | "P" | "u") && o.value.is_none());
+        match self.program {
+            "sudo" => self.read_assignments(|text| !text.starts_with(['-', '/']))?,
+            "ionice" if lacks_id => self.skip_id()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_assignments(&mut self, may_be_one: fn(&str) -> bool) -> Result<(), Fault> {
+        while (self.rest.first()).is_some_and(|w| w.text.contains('=') && may_be_one(&w.text)) {
+            let word = options::separate(&mut self.rest)?;
+            self.runs.extend(word.map(Run::Assignment));
+        }
+        Ok(())
+    }
+
+    /// Takes a word that names one process.
+    fn skip_id(&mut self) -> Result<(), Fault> {
+        match self.rest.split_off_first() {
+            Some(word) if !word.is_single() && !word.process_id => Err(word.not_literal()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes a number that some versions do without. Any other literal word is then the command.
+    fn skip_number(&mut self, is_number: fn(&str) -> bool) -> Result<(), Fault> {
+        if (self.rest.first().and_then(Word::literal)).is_none_or(is_number) {
+            options::separate(&mut self.rest)?;
+        }
+        Ok(())
+    }
+
+    /// Reads all that follows the options.
+    fn read_command(&mut self) -> Result<Option<Run>, Fault> {
+        match self.program {
+            "command" if self.has(&["v", "V"]) => return Ok(None),
+            // Given process 0, some versions go on to run a command.
+            "chrt" | "taskset" if self.has(&["p"]) && self.rest.len() <= 2 => {
+                self.skip_id()?;
+                return self.skip_id().map(|()| None);
+            }
+            "ionice" if self.has(&["p", "P", "u"]) => {
+                let is_id = |w: &&Word| w.process_id || w.literal().is_some_and(is_integer);
+                self.rest = &self.rest[self.rest.iter().take_while(is_id).count()..];
+            }
+            "chrt" => {
+                // Only the real-time policies always need a priority.
+                if let Some(word) =
+                    (self.rest.first()).filter(|_| self.has(&["b", "d", "e", "i", "o"]))
+                {
+                    word.must_be_literal()?;
+                }
+                self.skip_number(is_integer)?;
+            }
+            "timeout" => self.skip_number(is_duration)?,
+            "taskset" => drop(options::separate(&mut self.rest)?),
+            "flock" => return self.read_locked().map(Some),
+            "watch" if !self.has(&["x"]) => return Ok(Some(Run::Script(run::joined(self.rest)?))),
+            "xargs" if !self.has(&["help", "version"]) => {
+                self.runs.push(Run::OtherStdin);
+                let words = xargs(self.name, &self.given, self.rest)?;
+                return Ok(Some(Run::Command(words)));
+            }
+            "env" => {
+                if self.rest.first().is_some_and(|word| word.text == "-") {
+                    self.rest = &self.rest[1..];
+                }
+                self.read_assignments(|_| true)?;
+            }
+            "sudo" | "doas" if self.has(&["s", "i"]) => {
+                self.runs.push(Run::Elsewhere);
+                if self.rest.is_empty() {
+                    return Ok(Some(Run::Stdin));
+                }
+                // sudo escapes everything but `$` for the shell that it starts.
+                if let Some(word) = self.rest.iter().find(|word| word.text.contains('$')) {
+                    return Err(word.not_literal());
+                }
+            }
+            _ => {}
+        }
+        Ok(Some(Run::Command(self.rest.to_vec())))
+    }
+
+    /// Reads the file of `flock`, and what it runs.
+    fn read_locked(&mut self) -> Result<Run, Fault> {
+        let file = options::separate(&mut self.rest)?;
+        let may_be_taken = self.given.last().filter(|option| option.may_take_next);
+        if let Some(value) = may_be_taken.and_then(|option| option.value.as_ref())
+            && file.as_ref().is_some_and(|file| is_duration(&file.text))
+        {
+            return Err(value.not_literal());
+        }
+        self.runs.push(Run::Data(Vec::from_iter(file)));
+        Ok(match self.rest {
+            [option, script, ..] if matches!(option.literal(), Some("-c" | "--command")) => {
+                Run::Script(script.clone())
+            }
+            command => Run::Command(command.to_vec()),
+        })
+    }
+}
+
+fn is_integer(text: &str) -> bool {
+    text.parse::<i64>().is_ok()
+}
+
+fn is_duration(text: &str) -> bool {
+    let number = text.strip_suffix(['s', 'm', 'h', 'd']).unwrap_or(text);
+    number.parse::<f64>().is_ok()
 }
 
 /// The command that `xargs` runs, with its input as unknown words.
@@ -151,7 +249,7 @@ fn xargs(name: &Word, given: &[Given], arguments: &[Word]) -> Result<Vec<Word>, 
     for option in given {
         match (option.name, &option.value) {
             ("I" | "i" | "J", value) => {
-                last_placeholder = Some(value.as_ref().map_or(Ok("{}"), runs::literal)?);
+                last_placeholder = Some(value.as_ref().map_or(Ok("{}"), Word::must_be_literal)?);
                 appends = option.name == "J";
             }
             // GNU xargs drops an earlier `-I` for these.
@@ -170,10 +268,13 @@ fn xargs(name: &Word, given: &[Given], arguments: &[Word]) -> Result<Vec<Word>, 
 
 /// The words of `env -S`, which has quotes like a shell's but escapes of its own.
 fn split_string(value: &Word) -> Result<Vec<Word>, Fault> {
-    let text = runs::literal(value)?;
+    let text = value.must_be_literal()?;
     let unknown = || {
-        let reason = Reason::Opaque("`env -S` with an escape, variable, comment or partial quote");
-        Fault::new(&value.span, reason)
+        Fault::opaque(
+            &value.span,
+            "`env -S` with an escape, variable, comment or partial quote",
+            "Give `env` the command as separate words, without `-S`.",
+        )
     };
     if text.contains(['\\', '$', '#', HOLE]) {
         return Err(unknown());

@@ -4,7 +4,7 @@ use super::heredoc::{Heredocs, Opening};
 use super::reader::Reader;
 use super::word::{HOLE, Word};
 use super::{BUILTINS, Kind, Redirect, Simple, Target, is_name};
-use crate::check::refusal::{Fault, Reason};
+use crate::check::refusal::Fault;
 
 /// Longest first, so that none hides another.
 const REDIRECTIONS: &[&str] = &[
@@ -26,9 +26,11 @@ impl Reader<'_> {
             } else if self.sees_word() {
                 let mut word = self.word()?;
                 if ended_in_sh {
-                    return Err(
-                        self.syntax(start, "sh runs the words after `&> file` as a command")
-                    );
+                    return Err(self.syntax(
+                        start,
+                        "sh runs the words after `&> file` as a command",
+                        "Write `>file 2>&1`, at the end of the command.",
+                    ));
                 }
                 if word.is_assignment() && word.text.ends_with('=') && self.eat("(") {
                     self.array(start, &mut word, heredocs)?;
@@ -57,7 +59,11 @@ impl Reader<'_> {
                 Some(name) if alone && simple.words.is_empty() && self.eat(")") => {
                     self.function(name)
                 }
-                _ => Err(self.syntax(start, "an unquoted `(` in a command")),
+                _ => Err(self.syntax(
+                    start,
+                    "an unquoted `(` in a command",
+                    "Quote the parentheses, or put a backslash before each.",
+                )),
             };
         }
         self.at = end;
@@ -78,7 +84,11 @@ impl Reader<'_> {
 
     pub(super) fn function(&mut self, name: Word) -> Result<Kind, Fault> {
         if name.literal().is_none() || name.first_quote.is_some() {
-            return Err(self.syntax(self.at, "a function's name must be a plain word"));
+            return Err(self.syntax(
+                self.at,
+                "a function's name must be a plain word",
+                "Name the function with letters, digits and `_` only.",
+            ));
         }
         // dash rejects an odd name, and that of a special builtin, as it parses.
         self.bash_only |= !is_name(&name.text) || BUILTINS.contains(&&*name.text);
@@ -98,12 +108,16 @@ impl Reader<'_> {
             if self.eat(")") {
                 break;
             }
-            word.absorb(self.expect_word("an array is not closed")?);
+            word.absorb(self.expect_word("an array is not closed", "Close the array with `)`.")?);
         }
         word.push(HOLE, self.origins[start]);
         word.span = self.span(start);
         if self.sees_word() {
-            return Err(self.syntax(start, "text follows an array's `)`"));
+            return Err(self.syntax(
+                start,
+                "text follows an array's `)`",
+                "Put a space or `;` after the `)`.",
+            ));
         }
         Ok(())
     }
@@ -127,17 +141,28 @@ impl Reader<'_> {
         // bash ends the word at the dash of `>&-x`.
         if operator.ends_with('&') && self.eat("-") {
             if self.sees_word() {
-                return Err(self.syntax(start, "text follows the `-` that closes a descriptor"));
+                return Err(self.syntax(
+                    start,
+                    "text follows the `-` that closes a descriptor",
+                    "Put a space after `>&-`.",
+                ));
             }
             self.at = start + self.text[start..self.at].rfind('-').unwrap_or(0);
         }
         if !self.sees_word() {
-            return Err(self.syntax(start, "a redirection has no target"));
+            return Err(self.syntax(
+                start,
+                "a redirection has no target",
+                "Name a file after `<` or `>`, or quote the sign if it is text.",
+            ));
         }
         let word = self.word()?;
         if operator == ">&" && word.text.contains(['$', '`', '(']) {
-            let reason = Reason::Opaque("bash expands the word after `>&` twice");
-            return Err(Fault::new(&word.span, reason));
+            return Err(Fault::opaque(
+                &word.span,
+                "bash expands the word after `>&` twice",
+                "Write `>file 2>&1`, or give a descriptor as a digit.",
+            ));
         }
         // dash rejects `>&file` as it parses.
         let is_descriptor = matches!(word.text.as_bytes(), [b'0'..=b'9' | b'-']);
@@ -145,12 +170,20 @@ impl Reader<'_> {
         // In `> 2>x` the digits belong to the second redirection, which leaves the first no target.
         let digits = word.first_quote.is_none() && word.text.bytes().all(|b| b.is_ascii_digit());
         if digits && (self.sees("<") || self.sees(">")) {
-            return Err(self.syntax(start, "a redirection has no target"));
+            return Err(self.syntax(
+                start,
+                "a redirection has no target",
+                "Name a file after `<` or `>`, or quote the sign if it is text.",
+            ));
         }
         let target = match operator {
             "<<<" => Target::Text(word),
             "<<" | "<<-" if word.text.contains([HOLE, '\n']) => {
-                return Err(self.syntax(start, "a heredoc's delimiter must be plain text"));
+                return Err(self.syntax(
+                    start,
+                    "a heredoc's delimiter must be plain text",
+                    "Use a plain word, as in `<<'EOF'`.",
+                ));
             }
             "<<" | "<<-" => {
                 heredocs.waiting.push(Opening {

@@ -3,7 +3,7 @@
 use super::is_name_char;
 use super::reader::Reader;
 use super::word::{HOLE, Quoting, Word};
-use crate::check::refusal::{Fault, Reason};
+use crate::check::refusal::Fault;
 
 const SPECIAL_PARAMETERS: &str = "@*#?-$!";
 
@@ -27,13 +27,21 @@ impl Reader<'_> {
                 self.at += 1;
                 name = self.nested(|reader| reader.parameter(start, word, quoting))?;
             }
-            Some('[') => return Err(self.syntax(start, "`$[…]` is obsolete; write `$((…))`")),
+            Some('[') => {
+                return Err(self.syntax(
+                    start,
+                    "`$[…]` is obsolete; write `$((…))`",
+                    "Write `$((…))`.",
+                ));
+            }
             Some('\'') if bare => return self.escape_quoted(start, word),
             // bash translates `$"…"` and dash keeps the `$`. The quotes are read next.
             Some('"') if bare => splits = false,
             Some(c) if c.is_ascii_digit() || SPECIAL_PARAMETERS.contains(c) => {
                 self.at += 1;
                 splits |= c == '@';
+                word.process_id =
+                    word.text.is_empty() && matches!(c, '$' | '!') && !self.sees_word();
             }
             Some(c) if is_name_char(c) => name = self.name(),
             _ => {
@@ -69,10 +77,18 @@ impl Reader<'_> {
         let mut inside = Word::default();
         while !self.eat("`") {
             if self.peek().is_none() {
-                return Err(self.syntax(start, "a backtick is not closed"));
+                return Err(self.syntax(
+                    start,
+                    "a backtick is not closed",
+                    "Write `$(…)` for a command, or put a backtick that is text in single quotes.",
+                ));
             }
             if quoting == Quoting::Implied && self.rest().starts_with("\\\"") {
-                return Err(self.syntax(start, "shells differ on `\\\"` in these backticks"));
+                return Err(self.syntax(
+                    start,
+                    "shells differ on `\\\"` in these backticks",
+                    "Write `$(…)` instead of backticks.",
+                ));
             }
             self.take_unescaped(&mut inside, quoting);
         }
@@ -89,7 +105,11 @@ impl Reader<'_> {
         let mut inside = Word::default();
         self.single_quoted(&mut inside)?;
         if ends_in_escape(&inside.text) {
-            return Err(self.syntax(start, "shells differ on where `$'…\\'…'` ends"));
+            return Err(self.syntax(
+                start,
+                "shells differ on where `$'…\\'…'` ends",
+                "Use double quotes for text that holds a `'`.",
+            ));
         }
         word.mark_quoted();
         word.push(HOLE, self.origins[start]);
@@ -106,7 +126,7 @@ impl Reader<'_> {
         // `${ cmd; }` in ksh and bash 5.3, and zsh's `${(e)x}`, run commands.
         let known = |c| is_name_char(c) || SPECIAL_PARAMETERS.contains(c);
         if !self.peek().is_some_and(known) {
-            return Err(self.syntax(start, "`${` is not followed by a parameter"));
+            return Err(self.syntax(start, "`${` is not followed by a parameter", "Write `${name}`, or `$(…)` for a command; put a `$` that is text in single quotes."));
         }
         let name = self.name();
         if self.sees("=") || self.sees(":=") {
@@ -115,10 +135,13 @@ impl Reader<'_> {
         let mut inside = Word::default();
         while !self.eat("}") {
             match self.peek() {
-                None => return Err(self.syntax(start, "`${` is not closed")),
+                None => return Err(self.syntax(start, "`${` is not closed", "Close it with `}`.")),
                 Some('@') if self.eat("@P}") => {
-                    let reason = Reason::Opaque("`@P` runs the commands in a variable");
-                    return Err(Fault::new(&self.span(start), reason));
+                    return Err(Fault::opaque(
+                        &self.span(start),
+                        "`@P` runs the commands in a variable",
+                        "Use the variable without `@P`.",
+                    ));
                 }
                 Some('\'') => {
                     // These quotes do not quote in a subscript, nor always inside double quotes.
@@ -129,7 +152,11 @@ impl Reader<'_> {
                     if ["$(", "${", "$\\", "`"].iter().any(|s| text.contains(s))
                         || (quoting != Quoting::Bare && ends_early)
                     {
-                        return Err(self.syntax(start, "shells differ on these quotes in `${…}`"));
+                        return Err(self.syntax(
+                            start,
+                            "shells differ on these quotes in `${…}`",
+                            "Put the quoted text in a variable first, and use that inside `${…}`.",
+                        ));
                     }
                 }
                 Some('"') => self.double_quoted(&mut inside)?,
@@ -138,7 +165,11 @@ impl Reader<'_> {
                 }
                 Some('<' | '>') if quoting != Quoting::Bare => {
                     if self.sees("<(") || self.sees(">(") {
-                        return Err(self.syntax(start, "shells differ on `<(` in `\"${…}\"`"));
+                        return Err(self.syntax(
+                            start,
+                            "shells differ on `<(` in `\"${…}\"`",
+                            "Put the text in a variable first, and use that inside `${…}`.",
+                        ));
                     }
                     self.take(&mut inside);
                 }
@@ -166,7 +197,9 @@ impl Reader<'_> {
                     }
                     None | Some(')' | '\'' | '\\') => {
                         let what = "this is not arithmetic; for a subshell write `( (`";
-                        return Err(reader.syntax(start, what));
+                        let hint =
+                            "Close arithmetic with `))`, or put a space between the two `(`.";
+                        return Err(reader.syntax(start, what, hint));
                     }
                     Some(_) => {}
                 }

@@ -1,152 +1,199 @@
-//! The structure of a script, from tree-sitter-bash.
+//! Whether tokens form a script, and how they nest.
 //!
-//! The parser gets an outline in which every simple command is `c` and every other word is `w`:
-//! `for w in w ; do c | c ; done && c`.
-
-use std::cell::RefCell;
-
-use tree_sitter::{Node, Parser, Tree};
+//! ```text
+//! list     = { chain (";" | "&") } [ chain ]
+//! chain    = pipeline { ("&&" | "||") pipeline }
+//! pipeline = { "!" | time } command { ("|" | "|&") command }
+//! command  = simple | [ function ] compound { redirect }
+//! ```
 
 use super::{Kind, Token};
 use crate::check::MAX_DEPTH;
 use crate::check::refusal::{Fault, Reason};
 
-const MISPLACED: Reason = Reason::Syntax("something is missing or out of place here");
-
-const COMPOUNDS: &[&str] = &[
-    "case_statement",
-    "compound_statement",
-    "for_statement",
-    "function_definition",
-    "if_statement",
-    "subshell",
-    "while_statement",
-];
-
-thread_local! {
-    // One text can hold thousands of substitutions, each parsed by itself.
-    static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
-}
+const ENDS_ARM: &[&str] = &[";;", ";&", ";;&"];
 
 /// Checks that `tokens` form a script, `depth` levels down, and fills in how they nest.
 pub(super) fn apply(tokens: &mut [Token], depth: usize) -> Result<(), Fault> {
-    let Some(last) = tokens.len().checked_sub(1) else {
-        return Ok(());
+    let mut grammar = Grammar {
+        tokens,
+        at: 0,
+        open: 0,
+        room: MAX_DEPTH.saturating_sub(depth),
     };
-    let (outline, starts) = outline(tokens)?;
-    let token_at = |byte: usize| starts.partition_point(|&start| start <= byte).max(1) - 1;
-    let tree = parse(&outline).ok_or_else(|| {
-        let reason = Reason::Syntax("the shell grammar could not be loaded");
-        Fault::new(&tokens[0].span, reason)
-    })?;
-
-    // A long `&&` list is a tree as deep as the list is long, so no recursion here.
-    let mut cursor = tree.walk();
-    loop {
-        let node = cursor.node();
-        let first = token_at(node.start_byte());
-        if is_misplaced(node, &outline) {
-            return Err(Fault::new(&tokens[first].span, MISPLACED));
-        }
-        if COMPOUNDS.contains(&node.kind()) && !node.has_error() {
-            if depth + tokens[first].depth >= MAX_DEPTH {
-                return Err(Fault::new(&tokens[first].span, Reason::TooDeep));
-            }
-            let end = token_at(node.end_byte() - 1);
-            tokens[first].last = Some(end);
-            tokens[first..=end].iter_mut().for_each(|t| t.depth += 1);
-        }
-        if !cursor.goto_first_child() {
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
-                    // A missing token that the grammar keeps hidden has no node.
-                    if tree.root_node().has_error() {
-                        return Err(Fault::new(&tokens[last].span, MISPLACED));
-                    }
-                    return Ok(());
-                }
-            }
-        }
+    grammar.list()?;
+    match grammar.peek() {
+        None => Ok(()),
+        Some(_) => Err(grammar.misplaced()),
     }
 }
 
-fn parse(outline: &str) -> Option<Tree> {
-    PARSER.with_borrow_mut(|parser| {
-        if parser.language().is_none() {
-            let bash = tree_sitter_bash::LANGUAGE.into();
-            parser.set_language(&bash).ok()?;
-        }
-        parser.parse(outline, None)
-    })
+struct Grammar<'a> {
+    tokens: &'a mut [Token],
+    at: usize,
+    /// How many compound commands are open.
+    open: usize,
+    /// How many may be, which bounds the recursion.
+    room: usize,
 }
 
-fn is_misplaced(node: Node<'_>, outline: &str) -> bool {
-    // The grammar takes a stray `fi` or `done` for a command's name or argument.
-    let stray = node.kind() == "command" && outline.get(node.byte_range()) != Some("c");
-    node.is_error() || node.is_missing() || stray
-}
-
-/// Gives the outline, and where each token starts in it.
-fn outline(tokens: &[Token]) -> Result<(String, Vec<usize>), Fault> {
-    let mut outline = String::new();
-    let mut starts = Vec::with_capacity(tokens.len());
-    let mut previous: Option<&Kind> = None;
-    for (index, token) in tokens.iter().enumerate() {
-        let needs_more = matches!(
-            token.kind,
-            Kind::Symbol("!" | ";;" | ";&" | ";;&") | Kind::Time(_)
-        );
-        if !may_follow(previous, &token.kind) || (needs_more && index + 1 == tokens.len()) {
-            return Err(Fault::new(&token.span, MISPLACED));
+impl Grammar<'_> {
+    /// Reads any number of commands.
+    fn list(&mut self) -> Result<(), Fault> {
+        while self.peek().is_some_and(starts_command) {
+            self.pipeline()?;
+            while self.eat(&["&&", "||"]) {
+                self.pipeline()?;
+            }
+            if !self.eat(&[";", "&"]) {
+                break;
+            }
         }
-        // The shell needs no `;` in `{ (a) }`, but the grammar does.
-        if token.symbol().is_some_and(closes_list) && previous.is_some_and(Kind::ends_command) {
-            outline.push_str("; ");
-        }
-        starts.push(outline.len());
-        outline.push_str(match token.kind {
-            Kind::Simple(_) | Kind::Test(_) | Kind::Arithmetic(_) => "c",
-            Kind::For(..) => "for w in w ;",
-            Kind::Case(_) => "case w in",
-            Kind::Patterns(_) => "w)",
-            Kind::Function(_) => "function w",
-            // These change no structure, and the grammar knows them in too few places.
-            Kind::Redirect(_) | Kind::Time(_) | Kind::Symbol("!") => "",
-            // They join commands just as `&&` does, but the grammar is ambiguous about pipelines,
-            // which makes a long one slow.
-            Kind::Symbol("|" | "|&") => "&&",
-            Kind::Symbol(";&" | ";;&") => ";;",
-            Kind::Symbol(symbol) => symbol,
-        });
-        outline.push(' ');
-        previous = Some(&token.kind);
+        Ok(())
     }
-    Ok((outline, starts))
-}
 
-fn closes_list(symbol: &str) -> bool {
-    matches!(
-        symbol,
-        "then" | "elif" | "else" | "fi" | "do" | "done" | "esac" | "}"
-    )
-}
-
-/// The rules on which the grammar is laxer than the shell: it accepts empty bodies, for one.
-fn may_follow(previous: Option<&Kind>, next: &Kind) -> bool {
-    let after_command = previous.is_some_and(Kind::ends_command);
-    let after_list = after_command || matches!(previous, Some(Kind::Symbol(";" | "&")));
-    match (previous, next) {
-        (Some(Kind::For(..)), next) => matches!(next, Kind::Symbol("do")),
-        (Some(Kind::Function(_)), next) => matches!(next, Kind::Symbol("{" | "(" | "if")),
-        (Some(Kind::Case(_) | Kind::Symbol(";;" | ";&" | ";;&")), _) => true,
-        (Some(Kind::Patterns(_)), Kind::Symbol(";;" | ";&" | ";;&" | "esac")) => true,
-        (Some(Kind::Symbol("|" | "|&" | "!")), Kind::Symbol("!")) => false,
-        (_, Kind::Symbol("in" | "]]")) => false,
-        (_, Kind::Redirect(_) | Kind::Symbol(";" | "&" | "&&" | "||" | "|" | "|&")) => {
-            after_command
+    /// Reads at least one command.
+    fn body(&mut self) -> Result<(), Fault> {
+        if !self.peek().is_some_and(starts_command) {
+            return Err(self.misplaced());
         }
-        (_, Kind::Symbol(";;" | ";&" | ";;&" | ")")) => after_list,
-        (_, Kind::Symbol(symbol)) if closes_list(symbol) => after_list,
-        _ => !after_command,
+        self.list()
+    }
+
+    fn pipeline(&mut self) -> Result<(), Fault> {
+        // dash takes no second `!`.
+        self.eat(&["!"]);
+        while matches!(self.peek(), Some(Kind::Time(_))) {
+            self.advance();
+            self.eat(&["!"]);
+        }
+        self.command()?;
+        while self.eat(&["|", "|&"]) {
+            self.command()?;
+        }
+        Ok(())
+    }
+
+    fn command(&mut self) -> Result<(), Fault> {
+        match self.peek() {
+            Some(Kind::Simple(_)) => self.advance(),
+            Some(Kind::Function(_)) => self.nest(Self::compound)?,
+            _ => self.compound()?,
+        }
+        while matches!(self.peek(), Some(Kind::Redirect(_))) {
+            self.advance();
+        }
+        Ok(())
+    }
+
+    fn compound(&mut self) -> Result<(), Fault> {
+        match self.peek() {
+            Some(Kind::Test(_) | Kind::Arithmetic(_)) => {
+                self.advance();
+                Ok(())
+            }
+            Some(Kind::Symbol("(")) => self.nest(|rest| rest.body_up_to(")")),
+            Some(Kind::Symbol("{")) => self.nest(|rest| rest.body_up_to("}")),
+            Some(Kind::Symbol("if")) => self.nest(Self::branches),
+            Some(Kind::Symbol("while" | "until")) => self.nest(|rest| {
+                rest.body_up_to("do")?;
+                rest.body_up_to("done")
+            }),
+            Some(Kind::For(..)) => self.nest(|rest| {
+                rest.expect("do")?;
+                rest.body_up_to("done")
+            }),
+            Some(Kind::Case(_)) => self.nest(Self::arms),
+            _ => Err(self.misplaced()),
+        }
+    }
+
+    /// Reads from after `if`.
+    fn branches(&mut self) -> Result<(), Fault> {
+        loop {
+            self.body_up_to("then")?;
+            self.body()?;
+            if !self.eat(&["elif"]) {
+                break;
+            }
+        }
+        if self.eat(&["else"]) {
+            self.body()?;
+        }
+        self.expect("fi")
+    }
+
+    /// Reads from after `case WORD in`.
+    fn arms(&mut self) -> Result<(), Fault> {
+        while matches!(self.peek(), Some(Kind::Patterns(_))) {
+            self.advance();
+            self.list()?;
+            if !self.eat(ENDS_ARM) {
+                break;
+            }
+        }
+        self.expect("esac")
+    }
+
+    /// Takes the token that opens a compound command or a function, and has `rest` read the others.
+    fn nest(&mut self, rest: fn(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+        let first = self.at;
+        if self.open == self.room {
+            return Err(Fault::new(&self.tokens[first].span, Reason::TooDeep));
+        }
+        self.open += 1;
+        self.advance();
+        rest(self)?;
+        self.open -= 1;
+        self.tokens[first].last = Some(self.at - 1);
+        Ok(())
+    }
+
+    fn body_up_to(&mut self, closer: &str) -> Result<(), Fault> {
+        self.body()?;
+        self.expect(closer)
+    }
+
+    fn peek(&self) -> Option<&Kind> {
+        self.tokens.get(self.at).map(|token| &token.kind)
+    }
+
+    fn advance(&mut self) {
+        self.tokens[self.at].depth = self.open;
+        self.at += 1;
+    }
+
+    fn eat(&mut self, symbols: &[&str]) -> bool {
+        let found = matches!(self.peek(), Some(Kind::Symbol(next)) if symbols.contains(next));
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    fn expect(&mut self, symbol: &str) -> Result<(), Fault> {
+        if self.eat(&[symbol]) {
+            return Ok(());
+        }
+        Err(self.misplaced())
+    }
+
+    /// Blames the next token, or the last where the text ends too soon.
+    fn misplaced(&self) -> Fault {
+        let token = &self.tokens[self.at.min(self.tokens.len() - 1)];
+        Fault::syntax(
+            &token.span,
+            "something is missing or out of place here",
+            "Put a command on each side of `&&`, `||` and `|`, and close each `if`, loop, `case`, \
+             `(` and `{`, with a `;` before the closing word.",
+        )
+    }
+}
+
+fn starts_command(kind: &Kind) -> bool {
+    match kind {
+        Kind::Symbol(symbol) => matches!(*symbol, "!" | "(" | "{" | "if" | "until" | "while"),
+        Kind::Patterns(_) | Kind::Redirect(_) => false,
+        _ => true,
     }
 }

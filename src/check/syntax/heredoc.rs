@@ -3,7 +3,7 @@
 use super::expansion::ends_in_escape;
 use super::reader::Reader;
 use super::word::{Quoting, Word};
-use crate::check::refusal::{Fault, Reason};
+use crate::check::refusal::Fault;
 
 /// A `<<` whose body is still to come.
 pub(super) struct Opening {
@@ -21,8 +21,11 @@ pub(super) struct Heredocs {
 
 impl Opening {
     pub(super) fn unclosed(&self) -> Fault {
-        let reason = Reason::Syntax("a heredoc is not closed");
-        Fault::new(&self.delimiter.span, reason)
+        Fault::syntax(
+            &self.delimiter.span,
+            "a heredoc is not closed",
+            "End the heredoc with its delimiter alone on a line, not indented.",
+        )
     }
 }
 
@@ -87,7 +90,7 @@ impl Reader<'_> {
                 in_substitution && line.starts_with(delimiter) && line.contains(')')
             };
             if in_doubt {
-                return Err(self.syntax(start, "shells differ on whether this ends the heredoc"));
+                return Err(self.syntax(start, "shells differ on whether this ends the heredoc", "End the heredoc with its delimiter alone on a line, with no backslash before it."));
             }
             body.text.push_str(whole);
             body.origins.extend(&self.origins[start..self.at]);

@@ -1,10 +1,8 @@
 //! Shell text in, tokens with their structure out.
 //!
-//! tree-sitter-bash is written for editors. It misses substitutions in heredocs, in `${x#…}` and
-//! in nested backticks, and reads a name split by backslash-newline as two words. So it is never
-//! shown a word. `word` and `expansion` read those by the shell's quoting rules, `command` and
-//! `tokens` group them, and `grammar` has tree-sitter parse the outline that remains. Every byte
-//! passes through one of them, and what they do not know is an error.
+//! `word` and `expansion` read words by the shell's quoting rules, `command` and `tokens` group
+//! them, and `grammar` finds how the tokens nest. Every byte passes through one of them, and what
+//! they do not know is an error.
 
 mod command;
 mod expansion;
@@ -137,11 +135,14 @@ pub(super) fn parse(text: &str) -> Result<Script, Fault> {
         return Err(Fault::new(&(0..text.len()), Reason::TooLong));
     }
     if let Some(at) = text.find('\0') {
-        return Err(Fault::new(&(at..at + 1), Reason::Syntax("a NUL byte")));
+        return Err(Fault::syntax(&(at..at + 1), "a NUL byte", "Remove it."));
     }
     if text.starts_with('\u{feff}') {
-        let reason = Reason::Syntax("a byte-order mark, which a shell takes as part of a name");
-        return Err(Fault::new(&(0..3), reason));
+        return Err(Fault::syntax(
+            &(0..3),
+            "a byte-order mark, which a shell takes as part of a name",
+            "Remove the byte-order mark at the start.",
+        ));
     }
     let origins: Vec<usize> = (0..text.len()).collect();
     Reader::new(text, &origins, 0).script(false)

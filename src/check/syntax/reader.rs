@@ -108,8 +108,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn syntax(&self, start: usize, what: &'static str) -> Fault {
-        Fault::new(&self.span(start), Reason::Syntax(what))
+    pub(super) fn syntax(&self, start: usize, what: &'static str, hint: &'static str) -> Fault {
+        Fault::syntax(&self.span(start), what, hint)
     }
 
     /// Runs `read` one level down. All recursion goes through here, which bounds the stack.

@@ -12,6 +12,8 @@ pub(in crate::check) const RESERVED: &[&str] = &[
     "function", "if", "in", "select", "then", "time", "until", "while", "{", "}",
 ];
 
+const CASE: &str = "Write `case WORD in PATTERN) COMMAND;; esac`.";
+
 /// Longest first, so that none hides another.
 const OPERATORS: &[&str] = &[";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")"];
 
@@ -50,7 +52,11 @@ impl Reader<'_> {
             let start = self.at;
             if self.peek().is_none() {
                 if in_substitution {
-                    return Err(self.syntax(opening, "a substitution is not closed"));
+                    return Err(self.syntax(
+                        opening,
+                        "a substitution is not closed",
+                        "Close it with `)`.",
+                    ));
                 }
                 break;
             }
@@ -115,7 +121,11 @@ impl Reader<'_> {
         let after_redirect = matches!(previous, Some(Kind::Redirect(_)));
         match keyword.copied() {
             None => self.simple(heredocs),
-            Some(_) if after_redirect => Err(self.syntax(start, "a `;` is missing before this")),
+            Some(_) if after_redirect => Err(self.syntax(
+                start,
+                "a `;` is missing before this",
+                "Put a `;` or a newline after the redirection.",
+            )),
             Some("[[") => self.test(start, heredocs),
             Some("case") => self.case_head(start, heredocs),
             Some("for") => self.loop_head(start, heredocs),
@@ -125,8 +135,16 @@ impl Reader<'_> {
             }
             Some("function") => self.function_head(),
             Some("time") => self.time(start, previous, heredocs),
-            Some("coproc") => Err(self.syntax(start, "`coproc` is not supported")),
-            Some("!") if self.sees("(") => Err(self.syntax(start, "`!(` may be a wildcard")),
+            Some("coproc") => Err(self.syntax(
+                start,
+                "`coproc` is not supported",
+                "Run the command in the foreground, or use a pipe.",
+            )),
+            Some("!") if self.sees("(") => Err(self.syntax(
+                start,
+                "`!(` may be a wildcard",
+                "Write `! (` with a space, or use `find` to leave names out.",
+            )),
             Some(keyword) => Ok(Kind::Symbol(keyword)),
         }
     }
@@ -144,9 +162,16 @@ impl Reader<'_> {
         self.eat_keyword("-p");
         self.skip_blanks();
         let times_command = self.sees("(") || (self.sees_word() && !self.sees("-"));
-        // bash rejects `time && a`.
+        let is_keyword = !matches!(previous, Some(Kind::Symbol("|" | "|&")));
+        if is_keyword && [")", "&", "|", ";;"].iter().any(|next| self.sees(next)) {
+            return Err(self.syntax(
+                start,
+                "`time` has no command",
+                "Put a command after `time`.",
+            ));
+        }
         self.bash_only |= !self.sees_word();
-        if times_command && !matches!(previous, Some(Kind::Symbol("|" | "|&"))) {
+        if times_command && is_keyword {
             return Ok(Kind::Time(word));
         }
         self.at = start;
@@ -155,7 +180,7 @@ impl Reader<'_> {
 
     fn function_head(&mut self) -> Result<Kind, Fault> {
         self.bash_only = true;
-        let name = self.expect_word("a function has no name")?;
+        let name = self.expect_word("a function has no name", "Write `name() { …; }`.")?;
         self.skip_blanks();
         let end = self.at;
         if self.eat("(") {
@@ -177,9 +202,16 @@ impl Reader<'_> {
             words.push(self.arithmetic(start)?);
             self.skip_blanks();
         } else {
-            let name = self.expect_word("a loop has no variable")?;
+            let name = self.expect_word(
+                "a loop has no variable",
+                "Write `for name in …; do …; done`.",
+            )?;
             if !is_name(&name.text) || name.first_quote.is_some() {
-                return Err(self.syntax(start, "a loop's variable must be a plain name"));
+                return Err(self.syntax(
+                    start,
+                    "a loop's variable must be a plain name",
+                    "Write `for name in …; do …; done`, without `$` or quotes on the name.",
+                ));
             }
             variable = Some(name);
             self.skip_blanks();
@@ -200,10 +232,10 @@ impl Reader<'_> {
     }
 
     fn case_head(&mut self, start: usize, heredocs: &mut Heredocs) -> Result<Kind, Fault> {
-        let word = self.expect_word("`case` has no word")?;
+        let word = self.expect_word("`case` has no word", CASE)?;
         self.skip_lines(heredocs)?;
         if !self.eat_keyword("in") {
-            return Err(self.syntax(start, "`case` has no `in`"));
+            return Err(self.syntax(start, "`case` has no `in`", CASE));
         }
         Ok(Kind::Case(word))
     }
@@ -217,13 +249,13 @@ impl Reader<'_> {
         self.eat("(");
         let mut words = Vec::new();
         loop {
-            words.push(self.expect_word("a `case` pattern is missing")?);
+            words.push(self.expect_word("a `case` pattern is missing", CASE)?);
             self.skip_blanks();
             if self.eat(")") {
                 return Ok(Kind::Patterns(words));
             }
             if !self.eat("|") {
-                return Err(self.syntax(start, "a `case` pattern has no `)`"));
+                return Err(self.syntax(start, "a `case` pattern has no `)`", CASE));
             }
         }
     }
@@ -245,7 +277,11 @@ impl Reader<'_> {
                     words.push(self.word()?);
                 }
             } else if self.eat_any(&["&&", "||", ")", "<", ">"]).is_none() {
-                return Err(self.syntax(start, "`[[` is not closed"));
+                return Err(self.syntax(
+                    start,
+                    "`[[` is not closed",
+                    "Close it with a space and `]]`.",
+                ));
             }
         }
     }

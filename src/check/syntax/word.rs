@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::reader::Reader;
 use super::{Script, is_name, is_name_char};
-use crate::check::refusal::Fault;
+use crate::check::refusal::{Fault, Reason};
 
 /// Stands in a word's text for a part that is known only at run time. No shell text holds a NUL.
 pub(in crate::check) const HOLE: char = '\0';
@@ -25,6 +25,8 @@ pub(in crate::check) struct Word {
     pub(in crate::check) braces: bool,
     /// It starts with `~` or `$HOME`, or has one after `=` or `:`.
     pub(in crate::check) home: bool,
+    /// It is `$$` or `$!`.
+    pub(in crate::check) process_id: bool,
     /// The substitutions in it.
     pub(in crate::check) scripts: Vec<Script>,
     /// The variables that expanding it may set.
@@ -55,6 +57,14 @@ impl Word {
     /// The value, if it is the same whenever and wherever the word is expanded.
     pub(in crate::check) fn literal(&self) -> Option<&str> {
         (self.is_single() && !self.home && !self.text.contains(HOLE)).then_some(&self.text)
+    }
+
+    pub(in crate::check) fn must_be_literal(&self) -> Result<&str, Fault> {
+        self.literal().ok_or_else(|| self.not_literal())
+    }
+
+    pub(in crate::check) fn not_literal(&self) -> Fault {
+        Fault::new(&self.span, Reason::NotLiteral)
     }
 
     /// Whether it expands to exactly one word.
@@ -153,13 +163,17 @@ impl Reader<'_> {
     }
 
     /// Reads the word that must come next on this line, or fails with `missing`.
-    pub(super) fn expect_word(&mut self, missing: &'static str) -> Result<Word, Fault> {
+    pub(super) fn expect_word(
+        &mut self,
+        missing: &'static str,
+        hint: &'static str,
+    ) -> Result<Word, Fault> {
         let start = self.at;
         self.skip_blanks();
         if self.sees_word() {
             self.word()
         } else {
-            Err(self.syntax(start, missing))
+            Err(self.syntax(start, missing, hint))
         }
     }
 
@@ -197,7 +211,11 @@ impl Reader<'_> {
                 word.mark_quoted();
                 self.at += 1;
                 if self.rest().is_empty() {
-                    return Err(self.syntax(start, "a backslash at the end of the text"));
+                    return Err(self.syntax(
+                        start,
+                        "a backslash at the end of the text",
+                        "Remove the backslash, or double it if it is text.",
+                    ));
                 }
                 if self.rest().starts_with("\r\n") {
                     return Err(self.carriage_return());
@@ -223,6 +241,7 @@ impl Reader<'_> {
         self.syntax(
             self.at - 1,
             "a carriage return, which a shell takes as part of a word; use LF line endings",
+            "End each line with LF alone.",
         )
     }
 
@@ -232,7 +251,11 @@ impl Reader<'_> {
         self.at += 1;
         while !self.rest().starts_with('\'') {
             if self.rest().is_empty() {
-                return Err(self.syntax(start, "a single quote is not closed"));
+                return Err(self.syntax(
+                    start,
+                    "a single quote is not closed",
+                    "Close the quote. Put text that holds a `'` in double quotes.",
+                ));
             }
             self.take(word);
         }
@@ -246,7 +269,11 @@ impl Reader<'_> {
         self.at += 1;
         while !self.eat("\"") {
             if self.peek().is_none() {
-                return Err(self.syntax(start, "a double quote is not closed"));
+                return Err(self.syntax(
+                    start,
+                    "a double quote is not closed",
+                    "Close the quote. Put a backslash before a `\"` that is text.",
+                ));
             }
             self.quoted_part(word, Quoting::Double)?;
         }
