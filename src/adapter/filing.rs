@@ -131,6 +131,7 @@ impl Driver {
                 record.prompt = Some(prompt.clone());
                 record.tell(Update::AwaitingInput(prompt));
             }
+            Event::Resumed { id } => records.get_mut(&id)?.prompt = None,
             Event::TimedOut { id } => {
                 let record = records.get_mut(&id)?;
                 record.timed_out = true;

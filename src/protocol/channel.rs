@@ -1,6 +1,6 @@
 //! One named shell: requests in, events out as replies.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -29,6 +29,8 @@ pub(super) struct Channel {
     events: Events,
     /// The client's names for the commands that have not ended.
     names: HashMap<CommandId, String>,
+    /// Those of them that have asked for `running`.
+    followed: HashSet<CommandId>,
     /// Per stream: the start of a character, and the command that printed it.
     decoders: [(Decoder, Option<CommandId>); 2],
     replies: VecDeque<Reply>,
@@ -54,6 +56,7 @@ impl Channel {
             view: View::default(),
             running: None,
             names: HashMap::new(),
+            followed: HashSet::new(),
             decoders: Default::default(),
             replies: VecDeque::new(),
             cwd: String::new(),
@@ -97,6 +100,7 @@ impl Channel {
                 command_id,
                 timeout_ms,
                 queue_timeout_ms,
+                report_running,
             } => {
                 if let Some(name) = command_id
                     .as_ref()
@@ -113,6 +117,7 @@ impl Channel {
                 let ticket = self.shell.handle().submit(command, false);
                 ticket.map(|ticket| {
                     self.unfinished += 1;
+                    self.followed.extend(report_running.then_some(ticket.id));
                     self.names.extend(command_id.map(|name| (ticket.id, name)));
                 })
             }
@@ -239,8 +244,10 @@ impl Channel {
                 self.view.display.push(bytes);
             }
             Event::Started { id } => {
-                (self.running, self.view.display) = (Some(id), Display::default())
+                (self.running, self.view.display) = (Some(id), Display::default());
+                self.report_running(id);
             }
+            Event::Resumed { id } => self.report_running(id),
             Event::Ready { cwd, .. } => self.moved_to(cwd),
             Event::Finished {
                 id,
@@ -309,6 +316,12 @@ impl Channel {
             }
             Event::Exited { status } => self.on_exit(status),
             _ => {}
+        }
+    }
+
+    fn report_running(&mut self, id: CommandId) {
+        if let Some(command_id) = self.name_of(self.followed.get(&id).copied()) {
+            self.replies.push_back(Reply::Running { command_id });
         }
     }
 
@@ -393,6 +406,7 @@ impl Channel {
         if self.closes_when_idle {
             self.close_when_idle();
         }
+        self.followed.remove(&id);
         self.names.remove(&id)
     }
 

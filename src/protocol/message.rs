@@ -52,6 +52,13 @@ pub enum Request {
             deserialize_with = "milliseconds"
         )]
         queue_timeout_ms: Option<u64>,
+        /// Ask for [`Reply::Running`].
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        report_running: bool,
     },
     /// Type raw keys. [`Request::input`] makes one.
     #[non_exhaustive]
@@ -146,6 +153,7 @@ impl Request {
             command_id,
             timeout_ms,
             queue_timeout_ms: None,
+            report_running: false,
         }
     }
 
@@ -305,7 +313,13 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
             .is_some_and(|size| (1..=65_535).contains(&size))
     };
     let own: &[&str] = match message["type"].as_str() {
-        Some("command") => &["command", "commandId", "timeoutMs", "queueTimeoutMs"],
+        Some("command") => &[
+            "command",
+            "commandId",
+            "timeoutMs",
+            "queueTimeoutMs",
+            "reportRunning",
+        ],
         Some("input") => &["data", "secret", "brief", "paste", "commandId"],
         Some("keys") => &["keys", "commandId"],
         Some("screen") => &["pattern", "stillMs", "timeoutMs"],
@@ -328,7 +342,7 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
                 "a list of strings",
             ),
             "commandId" | "pattern" => (value.is_string() || value.is_null(), "a string"),
-            "secret" | "brief" | "paste" => {
+            "secret" | "brief" | "paste" | "reportRunning" => {
                 (value.is_boolean() || value.is_null(), "true or false")
             }
             _ => (value.is_string(), "a string"),
@@ -447,6 +461,12 @@ pub enum Reply {
         /// Why the wait ended, if there was one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<ScreenReason>,
+    },
+    /// A command that asked for this has started, or has by itself stopped waiting for input.
+    #[non_exhaustive]
+    Running {
+        /// The command.
+        command_id: String,
     },
 }
 

@@ -148,6 +148,13 @@ pub enum Event {
         /// The old shell's last known folder.
         cwd: Option<PathBuf>,
     },
+    /// A command that was [waiting for input](Self::AwaitingInput) is seen to have stopped waiting,
+    /// though it got no input and printed nothing. Either of those ends a wait without this event.
+    #[non_exhaustive]
+    Resumed {
+        /// The command.
+        id: CommandId,
+    },
 }
 
 /// What an interrupt has done to a command, whose status alone may hide that.

@@ -100,9 +100,14 @@ impl Watch {
         if self.times_read == 1 {
             self.look_at = Some(now + CONFIRM);
         }
-        self.is_reported &= seen.reading != Some(false);
+        self.is_reported &= !self.has_resumed(seen);
         self.seen = Some(seen.clone());
         self.times_read > 1
+    }
+
+    /// Whether a look shows that the wait which was reported is over.
+    pub(super) fn has_resumed(&self, seen: &Foreground) -> bool {
+        self.is_reported && seen.reading == Some(false)
     }
 
     pub(super) fn seen(&self) -> Option<&Foreground> {

@@ -109,3 +109,26 @@ fn a_limited_wait_and_an_interrupt_are_told() {
     );
     assert_eq!(serve.run("ls"), "");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_is_told_to_those_who_ask_at_the_start_and_when_a_wait_ends_by_itself() {
+    let mut serve = Serve::start(BASH);
+    serve.run("true");
+    assert!(serve.seen.iter().all(|it| it["type"] != "running"));
+
+    let command = "sh -c 'echo $$ >pid; read line'; sleep 600";
+    let running = json!({"type": "running", "commandId": "c", "sessionId": "s"});
+    serve.send(
+        json!({"type": "command", "command": command, "commandId": "c", "reportRunning": true}),
+    );
+    assert_eq!(serve.expect("running"), running);
+    serve.expect("awaiting-input");
+    // The one signal whose victim bash does not announce.
+    let kill = format!("kill -PIPE {}", serve.read_file("pid"));
+    let killed = std::process::Command::new("sh")
+        .args(["-c", &kill])
+        .status();
+    assert!(killed.unwrap().success());
+    assert_eq!(serve.expect("running"), running);
+}

@@ -459,6 +459,11 @@ impl Machine {
         if seen.reading != Some(false) {
             self.answer_command();
         }
+        if let Some(task) = self.phase.task()
+            && self.watch.has_resumed(&seen)
+        {
+            self.outlet.push(Event::Resumed { id: task.id });
+        }
         let is_read = self
             .watch
             .on_seen(self.now, &seen, self.phase.task().is_some());
