@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::App;
 use crate::guard::Refusal;
+use crate::shell::Kind;
 
 /// xterm.js writes style sheets of its own.
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; \
@@ -15,7 +16,11 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
 
 pub(crate) async fn page(State(app): State<Arc<App>>, uri: Uri) -> Result<Response, Refusal> {
     app.token.check(&uri)?;
-    Ok(respond("text/html", include_str!("page/index.html")))
+    let mut page = include_str!("page/index.html").to_owned();
+    if matches!(app.shell.transport, Kind::Pipes) {
+        page = page.replace(r#"transport="terminal""#, r#"transport="pipes""#);
+    }
+    Ok(respond("text/html", page))
 }
 
 /// These hold no secret, and need no token.
@@ -23,6 +28,8 @@ pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, Refusal> 
     let (kind, body) = match name.as_str() {
         "app.js" => ("text/javascript", include_str!("page/app.js")),
         "client.js" => ("text/javascript", include_str!("page/client.js")),
+        "memory.js" => ("text/javascript", include_str!("page/memory.js")),
+        "terminal.js" => ("text/javascript", include_str!("page/terminal.js")),
         "steps.js" => ("text/javascript", include_str!("page/steps.js")),
         "workflow.js" => ("text/javascript", include_str!("page/workflow.js")),
         "style.css" => ("text/css", include_str!("page/style.css")),
@@ -34,7 +41,7 @@ pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, Refusal> 
     Ok(respond(kind, body))
 }
 
-fn respond(kind: &str, body: &'static str) -> Response {
+fn respond(kind: &str, body: impl IntoResponse) -> Response {
     let kind = format!("{kind}; charset=utf-8");
     let headers = [
         (header::CONTENT_TYPE, kind.as_str()),

@@ -8,7 +8,7 @@ mod guard;
 mod shell;
 mod socket;
 
-use std::io;
+use std::io::{self, ErrorKind::AddrInUse};
 use std::net::Ipv4Addr;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -20,12 +20,15 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
+/// A browser keeps the steps for each port apart, so a restarted server should get the same one.
+const FIRST_PORT: u16 = 7463;
+
 /// Serves a terminal and workflow steps to a browser on this machine
 #[derive(Parser)]
 struct Args {
     #[command(flatten)]
     shell: shell::ShellArgs,
-    /// The port on 127.0.0.1 [default: any free one]
+    /// The port on 127.0.0.1 [default: the first free one from 7463]
     #[arg(long)]
     port: Option<u16>,
 }
@@ -48,16 +51,30 @@ async fn main() -> ExitCode {
     }
 }
 
+async fn listen(wanted: Option<u16>) -> io::Result<TcpListener> {
+    let mut port = wanted.unwrap_or(FIRST_PORT);
+    loop {
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+            Ok(listener) => return Ok(listener),
+            Err(error) if wanted.is_none() && error.kind() == AddrInUse && port < u16::MAX => {
+                port += 1
+            }
+            Err(error) => {
+                return Err(io::Error::other(format!(
+                    "cannot listen on port {port}: {error}"
+                )));
+            }
+        }
+    }
+}
+
 async fn serve(args: Args) -> io::Result<()> {
     // Returning from `main` ends the shells and their jobs; dying of the signal would not.
     let mut hang_up = signal(SignalKind::hangup())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
 
-    let port = args.port.unwrap_or(0);
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-        .await
-        .map_err(|error| io::Error::other(format!("cannot listen on port {port}: {error}")))?;
+    let listener = listen(args.port).await?;
     let app = App {
         shell: args.shell,
         token: guard::Token::random(),
@@ -69,6 +86,7 @@ async fn serve(args: Args) -> io::Result<()> {
     let routes = axum::Router::new()
         .route("/", get(assets::page))
         .route("/ws", get(socket::connect))
+        .route("/seat", get(socket::seat))
         .route("/{name}", get(assets::file))
         .with_state(Arc::new(app));
     // Nagle's algorithm would delay the echo of each key. A failure costs only that.

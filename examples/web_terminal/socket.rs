@@ -22,6 +22,18 @@ const MAX_MESSAGE: usize = 1 << 20;
 const WINDOW: usize = 8;
 /// How long a client gets to answer the closing frame.
 const LINGER: Duration = Duration::from_secs(10);
+const FULL: Refusal = (
+    StatusCode::SERVICE_UNAVAILABLE,
+    "Too many terminals are open. Close one, and try again.",
+);
+
+/// Whether [`connect`] would refuse, and why. A browser hides that answer from the page.
+pub(crate) async fn seat(State(app): State<Arc<App>>, uri: Uri) -> Result<(), Refusal> {
+    app.token.check(&uri)?;
+    (app.seats.available_permits() > 0)
+        .then_some(())
+        .ok_or(FULL)
+}
 
 pub(crate) async fn connect(
     State(app): State<Arc<App>>,
@@ -31,11 +43,7 @@ pub(crate) async fn connect(
 ) -> Result<Response, Refusal> {
     app.token.check(&uri)?;
     guard::check_origin(&headers)?;
-    let full = (
-        StatusCode::SERVICE_UNAVAILABLE,
-        "Too many terminals are open.",
-    );
-    let seat = Arc::clone(&app.seats).try_acquire_owned().or(Err(full))?;
+    let seat = Arc::clone(&app.seats).try_acquire_owned().or(Err(FULL))?;
     let is_paced = guard::parameter(&uri, "paced") == Some("1");
     let open = move |_: &str, options| Shell::open(app.shell.transport(), options);
     let router = Router::new(Options::new(), open).max_shells(1);

@@ -74,16 +74,59 @@ impl Browser {
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attach = json!({"targetId": target["targetId"], "flatten": true});
         browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
-        let size = json!({"width": 1180, "height": 592, "deviceScaleFactor": 1, "mobile": false});
-        browser.call("Emulation.setDeviceMetricsOverride", size);
+        browser.resize(1180, 592);
         browser.call("Runtime.enable", json!({}));
-        browser.call("Page.navigate", json!({"url": url}));
-        browser.until("typeof executeCommand", json!("function"));
+        browser.visit(url);
         browser
+    }
+
+    pub(crate) fn resize(&mut self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    pub(crate) fn visit(&mut self, url: &str) {
+        self.load("Page.navigate", json!({"url": url}));
+    }
+
+    pub(crate) fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    /// Goes to another page, and presses Back.
+    pub(crate) fn leave_and_return(&mut self, elsewhere: &str) {
+        self.eval("window.isOld = true");
+        let history = self.call("Page.getNavigationHistory", json!({}));
+        let here = &history["entries"][history["currentIndex"].as_u64().unwrap() as usize];
+        self.call("Page.navigate", json!({"url": elsewhere}));
+        self.until("location.href", json!(elsewhere));
+        self.load(
+            "Page.navigateToHistoryEntry",
+            json!({"entryId": here["id"]}),
+        );
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
+        self.eval("window.isOld = true");
+        self.call(method, params);
+        // Asking fails while one page replaces another.
+        let is_new = json!({"expression": "!window.isOld && 'executeCommand' in window"});
+        eventually("the page to load", || {
+            let answer = self.ask("Runtime.evaluate", is_new.clone());
+            (answer["result"]["result"]["value"] == true).then_some(())
+        });
     }
 
     #[track_caller]
     fn call(&mut self, method: &str, params: Value) -> Value {
+        let mut answer = self.ask(method, params);
+        assert!(answer["error"].is_null(), "{method}: {answer}");
+        answer["result"].take()
+    }
+
+    #[track_caller]
+    fn ask(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
         let mut request = json!({"id": self.last_id, "method": method, "params": params});
         if !self.session.is_null() {
@@ -93,11 +136,10 @@ impl Browser {
             .send(Message::text(request.to_string()))
             .unwrap();
         loop {
-            let mut message = read_json(&mut self.socket);
+            let message = read_json(&mut self.socket);
             assert_ne!(message["method"], "Runtime.exceptionThrown", "{message}");
             if message["id"] == self.last_id {
-                assert!(message["error"].is_null(), "{method}: {message}");
-                return message["result"].take();
+                return message;
             }
         }
     }
@@ -132,6 +174,11 @@ impl Browser {
 
     /// Clicks with the mouse, so that a hidden or disabled element does nothing.
     pub(crate) fn click(&mut self, selector: &str) {
+        self.click_as(selector, 1);
+    }
+
+    /// The `count`th click of a double or triple click.
+    pub(crate) fn click_as(&mut self, selector: &str, count: u8) {
         let middle = self.eval(&format!(
             "{{ const element = document.querySelector({});
                 element.scrollIntoView({{block: 'nearest'}});
@@ -141,7 +188,7 @@ impl Browser {
         ));
         for kind in ["mousePressed", "mouseReleased"] {
             let event = json!({
-                "type": kind, "x": middle[0], "y": middle[1], "button": "left", "clickCount": 1,
+                "type": kind, "x": middle[0], "y": middle[1], "button": "left", "clickCount": count,
             });
             self.call("Input.dispatchMouseEvent", event);
         }
@@ -162,9 +209,20 @@ impl Browser {
                 json!({"type": "char", "text": key}),
             );
         }
-        for kind in ["rawKeyDown", "keyUp"] {
-            let enter = json!({"type": kind, "key": "Enter", "windowsVirtualKeyCode": 13});
-            self.call("Input.dispatchKeyEvent", enter);
+        self.press("Enter");
+    }
+
+    pub(crate) fn press(&mut self, key: &str) {
+        let (code, text) = match key {
+            "Enter" => (13, "\r"),
+            "Tab" => (9, ""),
+            "F6" => (117, ""),
+            letter => (letter.to_uppercase().as_bytes()[0], letter),
+        };
+        for kind in ["keyDown", "keyUp"] {
+            let event =
+                json!({"type": kind, "key": key, "text": text, "windowsVirtualKeyCode": code});
+            self.call("Input.dispatchKeyEvent", event);
         }
     }
 

@@ -31,7 +31,7 @@ fn connect_as_page(server: &Server, query: &str) -> Result<Socket, u16> {
     connect(server, query, &server.address, Some(&origin))
 }
 
-fn admitted(server: &Server) -> Result<Socket, u16> {
+pub(crate) fn admitted(server: &Server) -> Result<Socket, u16> {
     connect_as_page(server, &format!("?token={}", server.token))
 }
 
@@ -83,6 +83,7 @@ fn the_page_and_the_socket_need_the_token() {
     ] {
         assert_eq!(connect_as_page(&server, &query).err(), Some(403), "{query}");
         assert!(get(&server, &format!("/{query}")).starts_with("HTTP/1.0 403"));
+        assert!(get(&server, &format!("/seat{query}")).starts_with("HTTP/1.0 403"));
     }
     let page = get(&server, &format!("/?token={token}"));
     assert!(page.starts_with("HTTP/1.0 200") && page.contains("frame-ancestors 'none'"));

@@ -5,7 +5,11 @@ mod browser;
 #[path = "../support/built.rs"]
 mod built;
 mod server;
+mod steps;
 
+mod controls;
+mod endings;
 mod guards;
+mod memory;
 mod page;
 mod script;

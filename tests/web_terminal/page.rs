@@ -5,35 +5,7 @@ use serde_json::json;
 use crate::browser::{Browser, SCREEN};
 use crate::built::{assert_ends, eventually};
 use crate::server::Server;
-
-const STATES: &str =
-    "[...document.querySelectorAll('#steps .state')].map((state) => state.textContent).join(' ')";
-
-fn text_of(selector: &str) -> String {
-    format!("document.querySelector({}).textContent", json!(selector))
-}
-
-fn detail(browser: &mut Browser, step: usize) -> String {
-    let detail = browser.eval(&text_of(&format!("li:nth-child({step}) .detail")));
-    detail.as_str().unwrap().to_owned()
-}
-
-/// Replaces the steps with these commands.
-fn set_steps(browser: &mut Browser, commands: &[&str]) {
-    while browser.eval(STATES) != "" {
-        browser.click(".remove");
-    }
-    for command in commands {
-        browser.click("#add");
-        browser.fill("li:last-child .command", command);
-    }
-}
-
-#[track_caller]
-fn run_until(browser: &mut Browser, states: &str) {
-    browser.click("#run");
-    browser.until(STATES, json!(states));
-}
+use crate::steps::{STATES, detail, run_until, set_steps, text_of};
 
 #[track_caller]
 fn assert_no_marker(browser: &mut Browser) {
@@ -110,12 +82,10 @@ fn stop_ends_a_stubborn_step_a_flood_and_a_typed_command() {
         browser.until_drawn(drawn);
         assert_no_marker(&mut browser);
         browser.click("#stop");
-        browser.until(STATES, json!("failed skipped"));
+        browser.until(STATES, json!("cancelled skipped"));
         let detail = detail(&mut browser, 1);
-        assert!(
-            detail.starts_with(&format!("stopped · {status}")),
-            "{detail}"
-        );
+        assert!(detail.starts_with(status), "{detail}");
+        assert_eq!(browser.eval(&text_of("#summary")), "1 cancelled, 1 skipped");
         assert_ends(&pid);
         assert_no_marker(&mut browser);
     }

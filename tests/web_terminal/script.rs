@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::browser::Browser;
 use crate::server::Server;
+use crate::steps::text_of;
 
 /// The `code` with which a promise rejects.
 fn rejection(browser: &mut Browser, promise: &str) -> Value {
@@ -79,4 +80,5 @@ fn a_shell_that_cannot_start_rejects_and_is_explained() {
         notice.as_str().unwrap().contains("no-such-shell"),
         "{notice}"
     );
+    assert_eq!(browser.eval(&text_of("#link")), "the shell did not start");
 }

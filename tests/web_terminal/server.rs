@@ -23,6 +23,11 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn start(args: &[&str]) -> Self {
+        Self::start_with(&[args, &["--port", "0"]].concat())
+    }
+
+    /// Without `--port`, unless `args` has it.
+    pub(crate) fn start_with(args: &[&str]) -> Self {
         let home = TempDir::new().unwrap();
         let mut command = example("web_terminal", home.path());
         command.args(args).env("TMPDIR", home.path());
@@ -39,6 +44,11 @@ impl Server {
             token,
             home,
         }
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.process.terminate();
+        self.process.wait();
     }
 }
 

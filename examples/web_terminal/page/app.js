@@ -1,10 +1,10 @@
 // Joins the terminal, the steps and the buttons to a shell.
 
-import { FitAddon } from "./addon-fit.mjs";
 import { ShellClient } from "./client.js";
-import { addStep, readSteps, remark, showStep } from "./steps.js";
-import { runWorkflow } from "./workflow.js";
-import { Terminal } from "./xterm.mjs";
+import { loadSteps, noteVisit, onStepsChanged, saveSteps } from "./memory.js";
+import { addStep, readSteps, remark, setSteps, showStep } from "./steps.js";
+import { hasFocus, openTerminal, ruleOff, terminal } from "./terminal.js";
+import { runWorkflow, summarize } from "./workflow.js";
 
 const SAMPLE = [
   ["Make a folder", 'cd "$(mktemp -d)"', 10],
@@ -12,59 +12,93 @@ const SAMPLE = [
   ["Process it", 'for n in 1 2 3; do echo "batch $n"; sleep 1; done', 30],
   ["Check the result", "grep -x 1001 data.txt", 10],
   ["Report", "echo 'All good'", 10],
-];
+].map(([name, command, seconds]) => ({ name, command, seconds }));
+const NEW_SHELL = "This is a new shell, without the last one's folder and variables.";
 
 const $ = (selector) => document.querySelector(selector);
-const terminal = new Terminal({
-  cursorBlink: true,
-  fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
-  fontSize: 14,
-  lineHeight: 1.2,
-  scrollback: 10_000,
-  theme: { background: "#0d1117", foreground: "#dce3ec", cursor: "#6cb6ff" },
-});
-const fit = new FitAddon();
 let client;
-let isLive = false;
+let hasEnded = false;
 // Cancels the workflow; null while none runs.
 let run = null;
 
-function connect() {
+function connect({ isReturn, isAgain }) {
   const url = new URL(`/ws${location.search}`, `ws://${location.host}`);
   client = new ShellClient(url, {
-    onOutput: (text) => new Promise((drawn) => terminal.write(text, drawn)),
+    onOpen() {
+      showLink("live", "live");
+      if (isAgain) ruleOff();
+      tellOfNewShell(isReturn);
+    },
+    onOutput(text) {
+      resume();
+      return new Promise((drawn) => terminal.write(text, drawn));
+    },
     onAwaitingInput({ prompt, certain }) {
+      if (run?.signal.aborted) return;
       remark(`${certain ? "waiting" : "may be waiting"} for input ${prompt}`.trim());
       terminal.focus();
     },
-    onError: (text) => ($("#notice").textContent = text),
-    onEnd: (text) => showLink(false, text),
+    onError: (text) => notify(text),
+    onEnd: showEnd,
   });
   // A shell starts on its first use.
   client.resize(terminal.cols, terminal.rows);
-  $("#notice").textContent = "";
-  showLink(true, "live");
+  showLink("connecting", "connecting");
   terminal.focus();
 }
 
-function showLink(live, text) {
-  isLive = live;
+// Keys and output end a wait for input. If the step waits again, the server says so again.
+function resume() {
+  if (!run?.signal.aborted) remark();
+}
+
+async function showEnd(text, code) {
+  const ended = client;
+  const show = (link, notice) => {
+    showLink("ended", link);
+    notify(notice);
+  };
+  if (code === "start-failed") show("the shell did not start", text);
+  else show(text, "");
+  if (hasFocus()) $("#reconnect").focus();
+  if (code !== "closed") return;
+  const refusal = await askWhy();
+  if (refusal && client === ended) show(...refusal);
+}
+
+// A browser does not tell why a WebSocket failed, so the server is asked by HTTP.
+async function askWhy() {
+  try {
+    const answer = await fetch(`/seat${location.search}`);
+    return answer.ok ? null : ["the server refuses", await answer.text()];
+  } catch {
+    return ["the server has stopped", "Start it again, and open the address that it prints."];
+  }
+}
+
+function notify(text, tone = "fault") {
+  $("#notice").textContent = text;
+  $("#notice").dataset.tone = tone;
+}
+
+function showLink(state, text) {
+  hasEnded = state === "ended";
   $("#link").textContent = text;
-  $("#link").dataset.live = live;
+  $("#link").dataset.state = state;
   showControls();
 }
 
 function showControls() {
   $("#editor").disabled = run !== null;
-  $("#run").disabled = run !== null || !isLive;
-  $("#stop").disabled = !isLive;
-  $("#reconnect").hidden = isLive;
+  $("#run").disabled = run !== null || hasEnded;
+  $("#stop").disabled = hasEnded;
+  $("#reconnect").hidden = !hasEnded;
 }
 
 async function runSteps() {
   const steps = readSteps();
   run = new AbortController();
-  $("#notice").textContent = "";
+  notify("");
   showControls();
   steps.forEach((_, index) => showStep(index, { state: "waiting" }));
   terminal.focus();
@@ -72,23 +106,63 @@ async function runSteps() {
     keepGoing: $("#keep-going").checked,
     signal: run.signal,
     onProgress(index, report) {
+      const { name, command } = steps[index];
       showStep(index, report);
-      $("#summary").textContent = `Step ${index + 1} of ${steps.length}: ${steps[index].name}`;
+      $("#summary").textContent = `Step ${index + 1} of ${steps.length}: ${name}`;
+      // Leaving the page may close the connection first, and so the note must outlast that.
+      if (report.state === "running") noteVisit({ index, name, command });
+      else if (report.state !== "skipped" && report.code !== "closed") noteVisit();
     },
   });
-  const counts = ["done", "failed", "skipped"].flatMap((state) => {
-    const count = reports.filter((report) => report.state === state).length;
-    return count ? [`${count} ${state}`] : [];
-  });
-  $("#summary").textContent = counts.join(", ") || "No steps";
+  $("#summary").textContent = summarize(reports);
   run = null;
   showControls();
 }
 
-$("#workflow").onsubmit = (event) => {
-  event.preventDefault();
-  if (!run) runSteps();
-};
+function restore() {
+  let stored = null;
+  try {
+    stored = loadSteps();
+  } catch ({ message }) {
+    notify(`The stored steps cannot be read: ${message}`);
+  }
+  setSteps(stored?.steps ?? SAMPLE);
+  $("#keep-going").checked = stored?.keepGoing === true;
+  return stored !== null;
+}
+
+function save() {
+  try {
+    saveSteps({ steps: readSteps(), keepGoing: $("#keep-going").checked });
+  } catch ({ message }) {
+    notify(`The steps cannot be stored, and a reload will lose them: ${message}`);
+  }
+}
+
+function tellOfNewShell(isReturn) {
+  const visit = noteVisit();
+  const step = visit?.step;
+  if (step) {
+    notify(`${NEW_SHELL} Step ${step.index + 1}, “${step.name}”, was cut off.`, "note");
+    const isSame = readSteps()[step.index]?.command === step.command;
+    if (isSame && !run) showStep(step.index, { state: "cut off", cause: "its result is unknown" });
+  } else if ((visit || isReturn) && !$("#notice").textContent) {
+    notify(NEW_SHELL, "note");
+  }
+}
+
+// A double click is one click, even if the first has moved another button under the pointer.
+for (const type of ["mousedown", "click"]) {
+  const ignoreRepeat = (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener(type, ignoreRepeat, { capture: true });
+}
+$("#workflow").onsubmit = (event) => event.preventDefault();
+$("#workflow").oninput = save;
+$("#run").onclick = () => $("#workflow").reportValidity() && runSteps();
 $("#stop").onclick = () => {
   remark("stopping");
   if (run) run.abort();
@@ -97,23 +171,27 @@ $("#stop").onclick = () => {
 };
 $("#add").onclick = () => {
   addStep({ name: "New step", command: "", seconds: 60 }).querySelector(".command").focus();
+  save();
 };
 $("#reconnect").onclick = () => {
-  terminal.reset();
-  connect();
+  notify("");
+  connect({ isReturn: true, isAgain: true });
 };
+onStepsChanged(() => run || restore());
+// A page that the browser has kept for Back has lost its connection.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-for (const [name, command, seconds] of SAMPLE) addStep({ name, command, seconds });
-terminal.loadAddon(fit);
-terminal.open($("#terminal"));
-fit.fit();
-connect();
+const wereStepsKept = restore();
+openTerminal({
+  takesKeys: () => !hasEnded,
+  onLeave: () => $("#reconnect:not([hidden]), #run:enabled, #stop:enabled").focus(),
+});
+connect({ isReturn: wereStepsKept });
 terminal.onData((keys) => {
-  if (keys.includes("\r") && !run?.signal.aborted) remark();
+  resume();
   client.input(keys);
 });
 terminal.onResize(({ cols, rows }) => client.resize(cols, rows));
-new ResizeObserver(() => fit.fit()).observe($("#terminal"));
 
 // For the browser's console.
 window.terminal = terminal;

@@ -26,21 +26,27 @@ export class ShellClient {
   #lastId = 0;
   #heartbeat;
   #isPingUnanswered = false;
+  #isOpen = false;
+  // Why nothing more can be sent: `{code, text}`.
   #ending = null;
 
   /**
    * Every handler is optional.
+   * - `onOpen()`: the server has taken what was sent while connecting, and refused none of it.
    * - `onOutput(text)`: text for the terminal. If it returns a promise, the shell waits for it.
    * - `onAwaitingInput({prompt, secret, certain})`: a command waits for keys.
    * - `onError(text)`: something went wrong that concerns no command.
-   * - `onEnd(text)`: the shell or the connection has ended.
+   * - `onEnd(text, code)`: the shell or the connection has ended, or never began.
    */
   constructor(url, handlers = {}) {
     this.#handlers = handlers;
     const paced = new URL(url);
     paced.searchParams.set("paced", "1");
     this.#socket = new WebSocket(paced);
-    this.#socket.onopen = () => this.#unsent.splice(0).forEach((json) => this.#socket.send(json));
+    this.#socket.onopen = () => {
+      this.#unsent.splice(0).forEach((json) => this.#socket.send(json));
+      this.#tell({ type: "ping" });
+    };
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = ({ reason }) => this.#end("closed", reason || "the connection is closed");
     this.#heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS);
@@ -50,20 +56,23 @@ export class ShellClient {
    * Runs a command, and resolves to `{exitCode, durationMs, cwd, output, truncated}` whatever its
    * exit code. At its time-out (default: the server's), or when `signal` aborts, the command is
    * interrupted, and the promise rejects once it has ended. It rejects with a `CommandError`.
+   * `queueTimeoutMs` limits its wait for the shell. `onRunning()` is called when it starts, and
+   * when it stops waiting for input by itself.
    */
-  executeCommand(command, timeoutMs, { signal } = {}) {
+  executeCommand(command, timeoutMs, { signal, queueTimeoutMs, onRunning } = {}) {
     return new Promise((resolve, reject) => {
       if (signal?.aborted) throw new CommandError("cancelled", "stopped");
       // JSON would turn NaN and Infinity into null, which means the default.
-      if (timeoutMs != null && !Number.isFinite(timeoutMs)) {
+      if ([timeoutMs, queueTimeoutMs].some((ms) => ms != null && !Number.isFinite(ms))) {
         throw new CommandError("bad-message", "the time-out must be a finite number");
       }
       const commandId = String(++this.#lastId);
-      this.#send({ type: "command", command, commandId, timeoutMs });
+      const limits = { timeoutMs, queueTimeoutMs };
+      this.#send({ type: "command", command, commandId, ...limits, reportRunning: true });
       const abort = () => this.#stop(commandId, "cancelled", "stopped");
       signal?.addEventListener("abort", abort);
       const forget = () => signal?.removeEventListener("abort", abort);
-      this.#commands.set(commandId, { resolve, reject, forget, output: "", length: 0 });
+      this.#commands.set(commandId, { resolve, reject, forget, onRunning, output: "", length: 0 });
     });
   }
 
@@ -90,7 +99,7 @@ export class ShellClient {
   // The server cannot read the id of a message that is too long or not Unicode, so its refusal
   // would settle no promise. Such messages are refused here.
   #send(message) {
-    if (this.#ending) throw new CommandError("not-run", this.#ending);
+    if (this.#ending) throw new CommandError(this.#ending.code, this.#ending.text);
     const json = JSON.stringify({ ...message, sessionId: "terminal" }, (_, value) => {
       if (typeof value !== "string" || !/\p{Surrogate}/u.test(value)) return value;
       throw new CommandError("bad-message", "the text holds half of a surrogate pair");
@@ -113,8 +122,14 @@ export class ShellClient {
   #receive(message) {
     this.#isPingUnanswered = false;
     const { type, commandId, code } = message;
+    if (code === "start-failed") return this.#end(code, message.error);
+    if (!this.#isOpen) this.#handlers.onOpen?.();
+    this.#isOpen = true;
     if (type === "output") {
       this.#output(message);
+    } else if (type === "running") {
+      const command = this.#commands.get(commandId);
+      if (!command?.stopped) command?.onRunning?.();
     } else if (type === "command-complete") {
       const { exitCode, durationMs, cwd } = message;
       this.#settle(commandId, { status: { exitCode, durationMs, cwd } });
@@ -176,11 +191,11 @@ export class ShellClient {
 
   #end(code, text) {
     if (this.#ending) return;
-    this.#ending = text;
+    this.#ending = { code: code === "closed" ? "not-run" : code, text };
     clearInterval(this.#heartbeat);
     this.#socket.close();
     for (const id of this.#commands.keys()) this.#settle(id, { failure: { code, text } });
-    this.#handlers.onEnd?.(text);
+    this.#handlers.onEnd?.(text, code);
   }
 }
 

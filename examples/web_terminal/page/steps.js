@@ -8,7 +8,12 @@ export function addStep({ name, command, seconds }) {
   item.querySelector(".name").value = name;
   item.querySelector(".command").value = command;
   item.querySelector(".seconds").value = seconds;
-  item.querySelector(".remove").onclick = () => item.remove();
+  item.querySelector(".remove").onclick = () => remove(item);
+  item.querySelector(".row").onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+    event.preventDefault();
+    item.querySelector(".command").focus();
+  };
   // A result belongs to the command that gave it.
   item.querySelector(".command").oninput = () => show(item, { state: "waiting" });
   show(item, { state: "waiting" });
@@ -16,11 +21,23 @@ export function addStep({ name, command, seconds }) {
   return item;
 }
 
+function remove(item) {
+  const neighbour = item.nextElementSibling ?? item.previousElementSibling;
+  (neighbour?.querySelector(".remove") ?? document.querySelector("#add")).focus();
+  item.remove();
+  list.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+export function setSteps(steps) {
+  list.replaceChildren();
+  steps.forEach(addStep);
+}
+
 export function readSteps() {
   return [...list.children].map((item) => ({
     name: item.querySelector(".name").value,
     command: item.querySelector(".command").value,
-    timeoutMs: item.querySelector(".seconds").valueAsNumber * 1000,
+    seconds: item.querySelector(".seconds").valueAsNumber,
   }));
 }
 

@@ -10,11 +10,11 @@ pub(crate) struct ShellArgs {
     shell: Option<String>,
     /// How to connect to it
     #[arg(long, value_enum, default_value_t = Kind::Pty)]
-    transport: Kind,
+    pub(crate) transport: Kind,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Kind {
+pub(crate) enum Kind {
     Pty,
     Pipes,
     #[cfg(feature = "tmux")]
