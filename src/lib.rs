@@ -95,3 +95,7 @@ struct Screens;
 #[cfg(all(doctest, feature = "check"))]
 #[doc = include_str!("../docs/checking.md")]
 struct Checking;
+
+#[cfg(all(doctest, unix, feature = "pty"))]
+#[doc = include_str!("../docs/commands.md")]
+struct Commands;

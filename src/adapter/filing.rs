@@ -29,8 +29,12 @@ impl Driver {
             .timeout
             .max(command.timeout.unwrap_or_default());
         command.is_drawn = is_live && cfg!(feature = "screen");
+        let is_quiet = command.is_quiet;
         let id = self.session.submit(now, command)?;
         self.subscribers.forget_history();
+        if is_quiet {
+            self.subscribers.hide(id);
+        }
         self.records.insert(id, record);
         Ok(id)
     }
@@ -150,11 +154,12 @@ impl Driver {
                 duration,
                 cwd,
                 interruption,
+                ended_shell,
             } => {
                 self.current.take_if(|current| *current == id);
                 let hidden = cwd.as_ref().and(self.session.hidden_cwd());
                 let record = records.get_mut(&id)?;
-                record.interruption = interruption;
+                (record.interruption, record.ended_shell) = (interruption, ended_shell);
                 record.finish(status, duration, [cwd, hidden.map(Path::to_owned)]);
             }
             Event::Failed { id, failure } => {

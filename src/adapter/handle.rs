@@ -82,7 +82,7 @@ impl Handle {
 
     /// Queues a command that gives a shell. Dropping the handle backs out of it, ready or not.
     pub(crate) fn begin_entering(&self, command: Command) -> Result<(Self, CommandId)> {
-        let ticket = Arc::new(self.submit(command, false)?);
+        let ticket = Arc::new(self.submit(command.with_terminal(), false)?);
         let id = ticket.id;
         Ok((Self::within(ticket), id))
     }

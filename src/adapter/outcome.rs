@@ -24,6 +24,7 @@ pub struct Outcome {
     pub(super) timed_out: bool,
     pub(super) still_running: bool,
     pub(super) restarted: bool,
+    pub(super) ended_shell: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -109,6 +110,11 @@ impl Outcome {
     /// Whether the shell had died, and was [restarted](crate::Options::restart) for this command.
     pub fn restarted(&self) -> bool {
         self.restarted
+    }
+
+    /// Whether its shell ended while it ran, as by `exit` or errexit. The status is then the shell's.
+    pub fn ended_shell(&self) -> bool {
+        self.ended_shell
     }
 
     /// Whether it exited with code 0 in time, and no interrupt [cut it short](Interruption::is_cut_short).

@@ -21,6 +21,7 @@ pub(super) struct Record {
     pub(super) started: Option<Instant>,
     pub(super) timed_out: bool,
     pub(super) restarted: bool,
+    pub(super) ended_shell: bool,
     pub(super) interruption: Option<Interruption>,
     /// A time-out or a failed interrupt that the next wait should return for.
     pub(super) is_overdue: bool,
@@ -41,6 +42,7 @@ impl Record {
             started: None,
             timed_out: false,
             restarted: false,
+            ended_shell: false,
             interruption: None,
             is_overdue: false,
             interrupt_on_timeout: false,
@@ -152,6 +154,7 @@ impl Record {
             timed_out: self.timed_out,
             still_running: true,
             restarted: self.restarted,
+            ended_shell: self.ended_shell,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::{BACKLOG, ITEM_COST};
-use crate::Event;
+use crate::{CommandId, Event};
 
 #[derive(Clone, Default)]
 struct Queue {
@@ -16,6 +16,8 @@ pub(super) struct Subscribers {
     last_key: u64,
     /// Everything so far, for whoever subscribes before the first command.
     history: Option<Queue>,
+    /// The quiet commands that have not ended.
+    hidden: Vec<CommandId>,
 }
 
 fn cost(event: &Event) -> usize {
@@ -34,6 +36,7 @@ impl Subscribers {
             queues: Vec::new(),
             last_key: 0,
             history: Some(Queue::default()),
+            hidden: Vec::new(),
         }
     }
 
@@ -52,8 +55,18 @@ impl Subscribers {
         self.history = None;
     }
 
+    pub(super) fn hide(&mut self, id: CommandId) {
+        self.hidden.push(id);
+    }
+
     /// Queues `event` for everyone, and tells whether there is anyone.
     pub(super) fn publish(&mut self, event: &Event) -> bool {
+        if let Some(id) = event.command().filter(|id| self.hidden.contains(id)) {
+            if let Event::Finished { .. } | Event::Failed { .. } = event {
+                self.hidden.retain(|hidden| *hidden != id);
+            }
+            return false;
+        }
         self.history.take_if(|history| history.backlog >= BACKLOG);
         let queues = self.queues.iter_mut().map(|(_, queue)| queue);
         for queue in queues.chain(&mut self.history) {

@@ -101,6 +101,10 @@ impl Channel {
                 timeout_ms,
                 queue_timeout_ms,
                 report_running,
+                cwd,
+                env,
+                stdin,
+                scoped_options,
             } => {
                 if let Some(name) = command_id
                     .as_ref()
@@ -111,7 +115,12 @@ impl Channel {
                         format!("the commandId {name:?} is still in use"),
                     ));
                 }
-                let mut command = Command::new(command);
+                let mut command = Command::new(command).scoped_options(scoped_options);
+                command = cwd.into_iter().fold(command, Command::cwd);
+                command = stdin.into_iter().fold(command, Command::stdin);
+                for (name, value) in env.into_iter().flatten() {
+                    command = command.env(name, value);
+                }
                 command.timeout = timeout_ms.map(Duration::from_millis);
                 command.queue_timeout = queue_timeout_ms.map(Duration::from_millis);
                 let ticket = self.shell.handle().submit(command, false);
@@ -255,6 +264,7 @@ impl Channel {
                 duration,
                 cwd,
                 interruption,
+                ended_shell,
             } => {
                 self.moved_to(cwd);
                 let Some(exit_code) = status.code() else {
@@ -276,6 +286,7 @@ impl Channel {
                     interrupted: interruption.is_some(),
                     rest_may_have_run: interruption.is_some_and(|it| it.rest_may_have_run),
                     output_may_be_missing: interruption.is_some_and(|it| it.output_may_be_missing),
+                    ended_shell,
                 });
                 self.replies.extend(complete);
             }

@@ -1,5 +1,7 @@
 //! The messages, and their JSON.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Stream;
@@ -59,6 +61,22 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         report_running: bool,
+        /// The [folder](crate::Command::cwd) of this command alone.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cwd: Option<String>,
+        /// [Variables](crate::Command::env) for this command alone.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        env: Option<BTreeMap<String, String>>,
+        /// Its [standard input](crate::Command::stdin).
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stdin: Option<String>,
+        /// The shell's [options](crate::Command::scoped_options) are put back when it ends.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        scoped_options: bool,
     },
     /// Type raw keys. [`Request::input`] makes one.
     #[non_exhaustive]
@@ -154,6 +172,10 @@ impl Request {
             timeout_ms,
             queue_timeout_ms: None,
             report_running: false,
+            cwd: None,
+            env: None,
+            stdin: None,
+            scoped_options: false,
         }
     }
 
@@ -204,12 +226,21 @@ impl Request {
     }
 }
 
-// Keys may be a password, flagged or not.
+// Keys, input and variables may hold a password, flagged or not.
 impl std::fmt::Debug for Request {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Input { .. } => f.debug_struct("Input").finish_non_exhaustive(),
             Self::Keys { .. } => f.debug_struct("Keys").finish_non_exhaustive(),
+            Self::Command {
+                command,
+                command_id,
+                ..
+            } => f
+                .debug_struct("Command")
+                .field("command", command)
+                .field("command_id", command_id)
+                .finish_non_exhaustive(),
             other => f.write_str(&serde_json::to_string(other).map_err(|_| std::fmt::Error)?),
         }
     }
@@ -319,6 +350,10 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
             "timeoutMs",
             "queueTimeoutMs",
             "reportRunning",
+            "cwd",
+            "env",
+            "stdin",
+            "scopedOptions",
         ],
         Some("input") => &["data", "secret", "brief", "paste", "commandId"],
         Some("keys") => &["keys", "commandId"],
@@ -341,8 +376,16 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
                     .is_some_and(|keys| keys.iter().all(Value::is_string)),
                 "a list of strings",
             ),
-            "commandId" | "pattern" => (value.is_string() || value.is_null(), "a string"),
-            "secret" | "brief" | "paste" | "reportRunning" => {
+            "env" => (
+                value
+                    .as_object()
+                    .map_or(value.is_null(), |env| env.values().all(Value::is_string)),
+                "an object of strings",
+            ),
+            "commandId" | "pattern" | "cwd" | "stdin" => {
+                (value.is_string() || value.is_null(), "a string")
+            }
+            "secret" | "brief" | "paste" | "reportRunning" | "scopedOptions" => {
                 (value.is_boolean() || value.is_null(), "true or false")
             }
             _ => (value.is_string(), "a string"),
@@ -416,6 +459,13 @@ pub enum Reply {
             deserialize_with = "flag"
         )]
         output_may_be_missing: bool,
+        /// The shell ended while it ran, and `exit` follows.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        ended_shell: bool,
     },
     /// A command waits for input.
     #[non_exhaustive]

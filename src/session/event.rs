@@ -125,6 +125,8 @@ pub enum Event {
         cwd: Option<PathBuf>,
         /// Present if it was sent Ctrl-C or a harder means.
         interruption: Option<Interruption>,
+        /// Its shell ended while it ran, as by `exit` or errexit, and the status is the shell's.
+        ended_shell: bool,
     },
     /// A command will never have a status.
     #[non_exhaustive]
@@ -155,6 +157,24 @@ pub enum Event {
         /// The command.
         id: CommandId,
     },
+}
+
+impl Event {
+    /// The command that it is about.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn command(&self) -> Option<CommandId> {
+        match *self {
+            Self::Started { id }
+            | Self::Output { id, .. }
+            | Self::Resumed { id }
+            | Self::TimedOut { id }
+            | Self::Unstoppable { id }
+            | Self::Finished { id, .. }
+            | Self::Failed { id, .. } => Some(id),
+            Self::Screen { id, .. } | Self::AwaitingInput { id, .. } => id,
+            _ => None,
+        }
+    }
 }
 
 /// What an interrupt has done to a command, whose status alone may hide that.

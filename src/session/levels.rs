@@ -40,6 +40,7 @@ impl Shell {
             .wiring(wiring)
             .watched(options.watched);
         wrapper.shell = number;
+        wrapper.is_non_interactive = options.non_interactive;
         // Keys that pass through the session are erased by a barrier. Others may be a person's, or
         // the terminal's answer to a query in some command's output.
         wrapper.erases =

@@ -1,9 +1,13 @@
 //! Settings for a session, and the commands that it runs.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use crate::marker::Format;
+use crate::wrap::scope::{Input, Scope};
 
 /// Settings for a [`Session`](super::Session), or for a shell built on one.
 #[derive(Clone, Debug)]
@@ -21,6 +25,7 @@ pub struct Options {
     pub(crate) watched: bool,
     pub(crate) shell_integration: bool,
     pub(crate) restart: bool,
+    pub(crate) non_interactive: bool,
 }
 
 impl Default for Options {
@@ -38,6 +43,7 @@ impl Default for Options {
             watched: false,
             shell_integration: false,
             restart: false,
+            non_interactive: false,
         }
     }
 }
@@ -110,6 +116,16 @@ impl Options {
     /// and yields [`Event::Screen`](super::Event::Screen). Default: no, which is several times faster.
     pub fn watched(mut self, watched: bool) -> Self {
         self.watched = watched;
+        self
+    }
+
+    /// Whether to keep programs from asking. Commands then get an empty standard input unless they
+    /// bring their own, no editor opens, and git, apt and pip ask nothing. Default: no.
+    ///
+    /// A shell's `enter` keeps the terminal. With any other way of entering, end the command with
+    /// `</dev/tty`.
+    pub fn non_interactive(mut self, non_interactive: bool) -> Self {
+        self.non_interactive = non_interactive;
         self
     }
 
@@ -223,11 +239,13 @@ pub struct Command {
     pub(crate) text: Vec<u8>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) queue_timeout: Option<Duration>,
-    pub(crate) subshell: bool,
+    pub(crate) scope: Scope,
     pub(crate) interrupt_on_timeout: bool,
     pub(crate) inside: Option<CommandId>,
     /// Its output comes as `Event::Screen` too, even if nobody watches.
     pub(crate) is_drawn: bool,
+    /// It does the crate's own work: nobody sees it or its events, and its output keeps any secrets.
+    pub(crate) is_quiet: bool,
 }
 
 impl Command {
@@ -237,10 +255,11 @@ impl Command {
             text: text.as_ref().to_vec(),
             timeout: None,
             queue_timeout: None,
-            subshell: false,
+            scope: Scope::default(),
             interrupt_on_timeout: false,
             inside: None,
             is_drawn: false,
+            is_quiet: false,
         }
     }
 
@@ -262,8 +281,54 @@ impl Command {
     /// Runs it in a subshell, so that `exit` and `set -e` cannot end the session, and `cd` and
     /// assignments do not last. In fish and PowerShell it is a child, with exported variables only.
     pub fn subshell(mut self, subshell: bool) -> Self {
-        self.subshell = subshell;
+        self.scope.is_subshell = subshell;
         self
+    }
+
+    /// Runs it in this folder, and so in a [subshell](Self::subshell). A relative one counts from the
+    /// shell's folder. If it is missing, nothing runs, and the command fails as `cd` does.
+    pub fn cwd(mut self, folder: impl AsRef<Path>) -> Self {
+        self.scope.cwd = Some(folder.as_ref().as_os_str().as_encoded_bytes().to_vec());
+        self
+    }
+
+    /// Exports a variable to it, and so runs it in a [subshell](Self::subshell). Nothing in the value
+    /// is expanded.
+    pub fn env(mut self, name: impl Into<String>, value: impl AsRef<[u8]>) -> Self {
+        self.scope.env.push((name.into(), value.as_ref().to_vec()));
+        self
+    }
+
+    /// Its standard input: exactly these bytes, at most 64 MiB, and then the end. They are not echoed,
+    /// and what it leaves unread is dropped. Not in PowerShell.
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        let bytes = Bytes::from(bytes.into());
+        self.scope.input = match bytes.is_empty() {
+            true => Input::Empty,
+            false => Input::Unsent(bytes),
+        };
+        self
+    }
+
+    /// Puts `set -e`, `-u`, `-x` and `pipefail` back as they were when it ends. Its variables and
+    /// folder stay. In bash and zsh, errexit then ends the command and not the shell.
+    pub fn scoped_options(mut self, scoped: bool) -> Self {
+        self.scope.has_own_options = scoped;
+        self
+    }
+
+    /// As a command that starts a shell needs it.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn with_terminal(mut self) -> Self {
+        if let Input::Usual = self.scope.input {
+            self.scope.input = Input::Terminal;
+        }
+        self
+    }
+
+    /// How many bytes it holds.
+    pub(crate) fn size(&self) -> usize {
+        self.text.len() + self.scope.size()
     }
 
     /// Interrupts it when it times out. A shell's `run` always does.
@@ -284,7 +349,7 @@ impl fmt::Debug for Command {
         f.debug_struct("Command")
             .field("text", &String::from_utf8_lossy(&self.text))
             .field("timeout", &self.timeout)
-            .field("subshell", &self.subshell)
+            .field("subshell", &self.scope.is_subshell)
             .finish_non_exhaustive()
     }
 }

@@ -34,6 +34,8 @@ pub(super) struct Outlet {
     watched: bool,
     /// The command whose output is drawn on a screen, though nobody watches.
     pub(super) drawn: Option<CommandId>,
+    /// The command whose output is for the crate alone.
+    pub(super) quiet: Option<CommandId>,
     /// How this session's markers start.
     opening: Bytes,
     events: VecDeque<Event>,
@@ -87,7 +89,7 @@ impl Outlet {
 
     #[inline]
     fn redact(&mut self, label: Label, stream: Stream, bytes: Bytes) {
-        if self.secrets.all().is_empty() {
+        if self.secrets.all().is_empty() || self.quiet.map(Label::Output) == Some(label) {
             return self.emit(label, stream, bytes);
         }
         if self.lanes[stream as usize].held != Some(label) {
@@ -184,7 +186,8 @@ impl Outlet {
             Label::Between => None,
         };
         self.tail.push(&bytes);
-        if self.watched || id.is_some() && id == self.drawn {
+        let is_quiet = id.is_some() && id == self.quiet;
+        if self.watched && !is_quiet || id.is_some() && id == self.drawn {
             let bytes = bytes.clone();
             self.push(Event::Screen { id, stream, bytes });
         }

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use super::{Command, CommandId, Options, Refusal, after};
 
 const MAX_QUEUED_BYTES: usize = 256 << 20;
+/// The shell's side holds it in memory, at up to ten times its size.
+const MAX_INPUT: usize = 64 << 20;
 /// The bounds of the default wait behind a command whose time is up.
 const LEAST_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_PATIENCE: Duration = Duration::from_secs(300);
@@ -40,7 +42,13 @@ impl Queue {
         if self.entries.len() >= options.queue_limit.max(1) {
             return Err(Refusal::QueueFull(self.entries.len()));
         }
-        if self.bytes + command.text.len() > MAX_QUEUED_BYTES {
+        if command.scope.input.unsent().len() > MAX_INPUT {
+            return Err(Refusal::TooLarge {
+                what: "the command's input",
+                limit: MAX_INPUT,
+            });
+        }
+        if self.bytes + command.size() > MAX_QUEUED_BYTES {
             return Err(Refusal::TooLarge {
                 what: "the queued commands",
                 limit: MAX_QUEUED_BYTES,
@@ -50,7 +58,7 @@ impl Queue {
     }
 
     pub(super) fn push(&mut self, now: Instant, id: CommandId, command: Command) {
-        self.bytes += command.text.len();
+        self.bytes += command.size();
         let entry = Queued {
             id,
             command,
@@ -75,7 +83,7 @@ impl Queue {
     pub(super) fn remove(&mut self, id: CommandId) -> Option<Queued> {
         let index = self.entries.iter().position(|entry| entry.id == id)?;
         let entry = self.entries.remove(index)?;
-        self.bytes -= entry.command.text.len();
+        self.bytes -= entry.command.size();
         self.clock.take_if(|(timed, _)| *timed == id);
         if self.limit.is_some_and(|(_, limited)| limited == id) {
             self.limit = self.entries.iter().filter_map(Queued::limit).min();

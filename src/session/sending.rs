@@ -1,19 +1,20 @@
-//! A long command on its way, whose last line waits until the shell has read all the rest. A terminal
-//! whose reader lags would put their echo off, past the begin marker.
+//! A command's input or long text on its way. The last line waits until the shell has read all that:
+//! a terminal whose reader lags would put its echo off, past the begin marker.
 
 use std::time::Instant;
 
 use bytes::Bytes;
 
-use super::CommandId;
 use super::barrier::{AFTER_LONG_TEXT, Barrier};
 use super::keyboard::Keyboard;
+use super::{CommandId, Failure};
 use crate::marker::Marker;
+use crate::wrap::WrapError;
 use crate::wrap::data::{Data, END};
 
 pub(super) struct Sending {
-    /// Nothing runs without it.
-    last_line: Bytes,
+    /// Nothing runs without it. There is none yet while the input goes.
+    last_line: Option<Bytes>,
     /// The number of the marker with which the shell says that it has read the rest.
     receipt: u64,
     stage: Stage,
@@ -30,14 +31,16 @@ enum Stage {
 pub(super) enum Delivery {
     /// The last line has been typed.
     Done,
-    Damaged,
+    /// The input has arrived, and the text is next.
+    Stored,
+    Failed(Failure),
 }
 
 impl Sending {
     /// For text that was typed in pieces, and followed by `barrier`.
     pub(super) fn typed(barrier: Barrier, last_line: Bytes) -> Self {
         Self {
-            last_line,
+            last_line: Some(last_line),
             receipt: barrier.number(),
             stage: Stage::Sent {
                 barrier,
@@ -46,8 +49,13 @@ impl Sending {
         }
     }
 
-    /// For text that the shell has been told to take as data.
-    pub(super) fn offered(id: CommandId, text: Bytes, receipt: u64, last_line: Bytes) -> Self {
+    /// For bytes that the shell has been told to take as data.
+    pub(super) fn offered(
+        id: CommandId,
+        text: Bytes,
+        receipt: u64,
+        last_line: Option<Bytes>,
+    ) -> Self {
         Self {
             last_line,
             receipt,
@@ -77,9 +85,14 @@ impl Sending {
         keyboard: &mut Keyboard,
     ) -> Option<Delivery> {
         let number = marker.number();
+        let fault = marker.status().code().filter(|_| number == self.receipt);
         match &mut self.stage {
-            _ if number == self.receipt && marker.status().code().is_some_and(|code| code != 0) => {
-                Some(Delivery::Damaged)
+            _ if fault == Some(2) && self.last_line.is_none() => {
+                let cause = WrapError::NoInput("no temporary file could be written there");
+                Some(Delivery::Failed(Failure::Unsendable(cause)))
+            }
+            _ if fault.is_some_and(|code| code != 0) => {
+                Some(Delivery::Failed(Failure::NotDelivered))
             }
             Stage::Offered(id, text) if number == id.0 => {
                 keyboard.send_data(Data::new(std::mem::take(text)));
@@ -92,7 +105,10 @@ impl Sending {
             Stage::Sent { barrier, .. }
                 if number == self.receipt || barrier.is_answered_by(number) =>
             {
-                keyboard.type_line(std::mem::take(&mut self.last_line));
+                let Some(last_line) = self.last_line.take() else {
+                    return Some(Delivery::Stored);
+                };
+                keyboard.type_line(last_line);
                 Some(Delivery::Done)
             }
             _ => None,

@@ -11,6 +11,7 @@ use super::stopping::{Means, Stopping};
 use super::{CommandId, Failure, Interruption, Stream, after};
 use crate::marker::{Kind, Marker};
 use crate::wrap::probe::Hello;
+use crate::wrap::scope::Scope;
 use crate::{Signal, Status};
 
 /// A command's status, and the shell's folder after it.
@@ -28,6 +29,9 @@ pub(super) struct Task {
     /// It is to be entered once it starts.
     pub(super) enters: bool,
     pub(super) is_drawn: bool,
+    pub(super) is_quiet: bool,
+    pub(super) scope: Box<Scope>,
+    pub(super) has_ended_shell: bool,
     pub(super) stopping: Option<Stopping>,
     clock: Clock,
     interrupts_on_timeout: bool,
@@ -50,6 +54,9 @@ impl Task {
             interrupts_on_timeout: entry.command.interrupt_on_timeout,
             enters: entry.enters,
             is_drawn: entry.command.is_drawn,
+            is_quiet: entry.command.is_quiet,
+            scope: Box::new(entry.command.scope),
+            has_ended_shell: false,
             stopping: None,
             clock: match entry.is_timed_out {
                 true => Clock::UpSince(now),

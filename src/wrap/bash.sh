@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059,SC2128,SC2179
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059,SC2128,SC2179,SC2319
 # For bash 3.2 and later. docs/dialects.md gives the contract, and the variables that all dialects
 # share. `\builtin` gets past aliases and functions, and a local FUNCNEST past the user's limit.
 #
@@ -15,6 +15,8 @@
 #   statuses     the last command's PIPESTATUS
 #   stdin        on pipes, what descriptor 76 copies: 0, or - for nothing
 #   exits        `only` if the command is a bare `exit`, `names` if it holds that word
+#   users_trap   what `trap -p ERR` said before a command whose options end with it
+#   depth        the depth of subshells at which that command runs
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
 # write DESCRIPTOR FIELDS AFTER
@@ -71,6 +73,7 @@ __exitmark_resume() {
     \builtin local options="$__exitmark_options"
     __exitmark_options=''
     \builtin unset __exitmark_code __exitmark_text
+    [[ -z $__exitmark_input ]] || __exitmark_unlink
     [[ -z $options ]] || \builtin set "-$options"
     \builtin return "$1"
 }
@@ -88,11 +91,39 @@ __exitmark_take() {
     __exitmark_hush
     # The dot keeps trailing line feeds.
     __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "$__exitmark_open$1;S;?;$__exitmark_stop" \
-        2>&"$__exitmark_out" && \builtin echo .) || failed=1
-    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
-    ((!failed)) || __exitmark_pieces=
+        "$3" 2>&"$__exitmark_out" && \builtin echo .) || failed=$?
+    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=''
+    [[ $failed/$3 != 0/text ]] || __exitmark_pieces=$1.taken
+    [[ $3 != input ]] || __exitmark_input=$__exitmark_long
     __exitmark_say "$2;S;$failed;"
     \builtin return "$last"
+}
+
+__exitmark_unlink() {
+    \builtin local last="$?"
+    \command -p rm -f -- "$__exitmark_input" || \:
+    __exitmark_input=''
+    \builtin return "$last"
+}
+
+# scope STATUS TRAP ARGUMENT. The ERR trap runs just before errexit would end the shell, and drops the
+# line instead, as `guard` does. Functions inherit it by -E.
+__exitmark_scope() {
+    __exitmark_scoped=:$SHELLOPTS: __exitmark_users_trap=$2 __exitmark_depth=$BASH_SUBSHELL
+    \builtin trap '{ __exitmark_last=$?; [[ $- != *e* || -z $__exitmark_scoped || $BASH_SUBSHELL != "$__exitmark_depth" ]] ||
+        { __exitmark_kept=$__exitmark_last; \builtin set +e; \builtin history 1 2; }; } 2>/dev/null' ERR
+    \builtin set -E
+    \builtin return "$1"
+}
+
+__exitmark_unscope() {
+    \builtin local option
+    \builtin trap - ERR
+    \builtin eval "${__exitmark_users_trap:+\\builtin $__exitmark_users_trap}"
+    for option in errexit errtrace nounset pipefail xtrace; do
+        if [[ $__exitmark_scoped == *:$option:* ]]; then \builtin set -o "$option"; else \builtin set +o "$option"; fi
+    done
+    __exitmark_scoped=''
 }
 
 # go SHELL NUMBER TEXT _: `run` for most commands. Every word costs time, and bash copies a function's
@@ -207,6 +238,8 @@ __exitmark_finish() {
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=()
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
     __exitmark_code='' __exitmark_text='' __exitmark_exits=''
+    [[ -z $__exitmark_scoped ]] || __exitmark_unscope
+    [[ -z $__exitmark_input ]] || __exitmark_unlink
     [[ -z $__exitmark_unguarded ]] || __exitmark_guard
     [[ ${IGNOREEOF-} != 7463 ]] || \builtin unset IGNOREEOF
     # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
@@ -324,6 +357,7 @@ __exitmark_start() {
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=() __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
+    __exitmark_input='' __exitmark_scoped=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
     # Each `!` spares errexit or an ERR trap, and the first is an error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'

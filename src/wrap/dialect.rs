@@ -88,7 +88,6 @@ impl Dialect {
     }
 
     /// One word that stands for `text`, within a command.
-    #[cfg(feature = "blocking")]
     pub(crate) fn quote(self, text: &[u8]) -> Vec<u8> {
         self.syntax().quoting.literal(text)
     }

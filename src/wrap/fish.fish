@@ -2,7 +2,7 @@
 #
 # Its own variables, each after __exitmark_:
 #   fish     the path of this fish, for a subshell
-#   dropped  set while a line has ended with 0 short of `end`: by an interrupt, or by `exit 0`
+#   dropped  the status of a line that has ended short of `end`, perhaps by `exit`
 #   name     a loop's variable
 
 function __exitmark_say
@@ -48,11 +48,19 @@ end
 
 function __exitmark_take
     set -l last $status
-    set -g __exitmark_text (/bin/sh -c $__exitmark_receiver sh "$__exitmark_open$argv[1];S;?;$__exitmark_stop" 2>&0 | string collect -N)
-    set -l failed $status
-    set -g __exitmark_pieces $argv[1].taken
-    test $failed = 0; or set -g __exitmark_pieces
+    set -g __exitmark_text (/bin/sh -c $__exitmark_receiver sh "$__exitmark_open$argv[1];S;?;$__exitmark_stop" $argv[3] 2>&0 | string collect -N)
+    set -l failed $pipestatus[1]
+    set -g __exitmark_pieces
+    test $failed/$argv[3] != 0/text; or set -g __exitmark_pieces $argv[1].taken
+    test $argv[3] != input; or set -g __exitmark_input $__exitmark_text
     __exitmark_say "$argv[2];S;$failed;"
+    return $last
+end
+
+function __exitmark_unlink
+    set -l last $status
+    command rm -f -- $__exitmark_input
+    set -g __exitmark_input
     return $last
 end
 
@@ -79,6 +87,7 @@ function __exitmark_run
         end
         set -g __exitmark_text
     end
+    test -z "$__exitmark_input"; or set -g __exitmark_code "__exitmark_unlink; $__exitmark_code"
     set -g __exitmark_number $argv[2]
     set -g __exitmark_status ''
     __exitmark_say "$argv[2];B" "$__exitmark_lf"
@@ -91,6 +100,7 @@ function __exitmark_end
     test "$__exitmark_cut$last" != cut0; or set last 130
     __exitmark_report E $last
     set -g __exitmark_status $last
+    test -z "$__exitmark_input"; or __exitmark_unlink
     set -g __exitmark_dropped
     set -g __exitmark_cut
     set -g __exitmark_code
@@ -105,10 +115,10 @@ function __exitmark_cut --on-event fish_postexec
     test -z "$__exitmark_status"; or return $last
     # Our line still runs: it has emitted the event itself, or its `read` took the key.
     string match -qv "*begin'" -- (status current-command); or return $last
-    # A line that was cut short has not succeeded. But after `exit 0`, no prompt follows.
-    if test $last = 0 -a (count $argv) != 0
-        set -g __exitmark_dropped 1
-        return 0
+    # A line that was cut short has not succeeded. But after `exit`, no prompt follows.
+    if test $last != 130 -a (count $argv) != 0
+        set -g __exitmark_dropped $last
+        return $last
     end
     test $last != 0; or set last 130
     __exitmark_resume $last
@@ -116,7 +126,7 @@ function __exitmark_cut --on-event fish_postexec
 end
 
 function __exitmark_exit --on-event fish_exit
-    test -n "$__exitmark_dropped"; and __exitmark_say "$__exitmark_number;X;0;sure"
+    test -n "$__exitmark_dropped"; and __exitmark_say "$__exitmark_number;X;$__exitmark_dropped;sure"
 end
 
 # A line that starts with a space can be recalled until the next.

@@ -19,6 +19,7 @@ mod dialect;
 pub(crate) mod habits;
 pub(crate) mod probe;
 mod quote;
+pub(crate) mod scope;
 mod table;
 mod text;
 
@@ -28,6 +29,7 @@ pub use self::dialect::Dialect;
 #[cfg(feature = "check")]
 pub(crate) use self::dialect::Language;
 use self::quote::Quoting;
+use self::scope::{Input, Scope};
 use self::table::Syntax;
 use crate::marker::Format;
 
@@ -39,6 +41,10 @@ const MOST_TYPED: usize = 4096;
 /// What a shell that nobody watches exports.
 const UNWATCHED: &str =
     "PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=";
+/// What a non-interactive one does. git takes an editor that changes nothing for assent.
+const NON_INTERACTIVE: &str = "EDITOR=false VISUAL=false GIT_EDITOR=true GIT_SEQUENCE_EDITOR=true \
+    GIT_TERMINAL_PROMPT=0 GCM_INTERACTIVE=never DEBIAN_FRONTEND=noninteractive \
+    APT_LISTCHANGES_FRONTEND=none PIP_NO_INPUT=1";
 
 /// How a shell is connected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +68,13 @@ pub(crate) enum Aftermath {
     Stopped,
 }
 
+/// What goes as [`Data`](data::Data).
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Parcel {
+    Text,
+    Input,
+}
+
 /// Why a command cannot be sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -75,6 +88,18 @@ pub enum WrapError {
     /// PowerShell's strings cannot hold arbitrary bytes.
     #[error("a PowerShell command must be valid UTF-8")]
     NotUtf8,
+    /// No folder's name holds a NUL.
+    #[error("the command's folder holds a NUL byte")]
+    NulInFolder,
+    /// No shell can export this variable.
+    #[error(
+        "the variable {0:?} cannot be set: a name is ASCII letters, digits and _, with no digit \
+         first, and a value holds no NUL"
+    )]
+    Variable(String),
+    /// The shell cannot give a command input of its own, for this reason.
+    #[error("the command cannot be given its input: {0}")]
+    NoInput(&'static str),
 }
 
 /// Writes what to type into one shell.
@@ -98,6 +123,8 @@ pub struct Wrapper {
     pub(crate) erases: bool,
     /// The shell has said that it can take [`Data`](data::Data).
     pub(crate) takes_data: bool,
+    /// Keep programs from asking.
+    pub(crate) is_non_interactive: bool,
 }
 
 impl Wrapper {
@@ -113,6 +140,7 @@ impl Wrapper {
             relayed: false,
             erases: false,
             takes_data: false,
+            is_non_interactive: false,
         }
     }
 
@@ -182,7 +210,7 @@ impl Wrapper {
     ///
     /// If this shell cannot take the command; see [`WrapError`].
     pub fn command(&self, number: u64, command: &[u8]) -> Result<Vec<u8>, WrapError> {
-        Ok(self.lines(number, command, false)?.concat())
+        Ok(self.lines(number, command, &Scope::default())?.concat())
     }
 
     /// The lines for a command. Nothing runs until the last is typed.
@@ -190,17 +218,17 @@ impl Wrapper {
         &self,
         number: u64,
         command: &[u8],
-        subshell: bool,
+        scope: &Scope,
     ) -> Result<Vec<Vec<u8>>, WrapError> {
         let syntax = self.syntax();
-        let run = self.run_line(command)?;
+        let (run, input) = (self.run_line(command, scope)?, self.redirection(scope));
         // Otherwise it would report the status of the command before it as its own.
         let command = if text::is_blank(command) {
             syntax.nothing.as_bytes()
         } else {
             command
         };
-        let mode = mode(command, subshell);
+        let mode = mode(command, scope);
         let mut words = syntax.quoting.words(command, self.is_edited());
         let last = words.pop().unwrap_or_default();
         let mut lines: Vec<_> = (words.iter().enumerate())
@@ -208,13 +236,14 @@ impl Wrapper {
             .collect();
         let plain = syntax.run_plain.filter(|(_, unless)| {
             let is_lean = self.on_terminal() && !self.announce && mode == 'n' && words.is_empty();
-            is_lean && !unless.iter().any(|word| text::holds(command, word))
+            let is_scoped = scope.has_own_options || !input.is_empty();
+            is_lean && !is_scoped && !unless.iter().any(|word| text::holds(command, word))
         });
         lines.push(match plain {
             Some((run, _)) => self.last_line(run, &self.call("go", &[&self.shell, &number], &last)),
             None => {
                 let call = self.call("run", &[&self.shell, &number, &words.len(), &mode], &last);
-                self.last_line(run, &call)
+                self.last_line(&run.replace("INPUT", input), &call)
             }
         });
         self.erase_before(&mut lines[0]);
@@ -233,10 +262,19 @@ impl Wrapper {
     /// A line that has the shell read [`Data`](data::Data) for the command of this `number`. It asks
     /// for them by a [`Sync`](crate::marker::Kind::Sync) marker with that number, and says by one with
     /// `receipt`, and a status, whether they have all come.
-    pub(crate) fn take(&self, number: u64, receipt: u64) -> Vec<u8> {
-        let mut line = self.call_line(&self.call("take", &[&number, &receipt], ""));
+    pub(crate) fn take(&self, number: u64, receipt: u64, parcel: Parcel) -> Vec<u8> {
+        let parcel = match parcel {
+            Parcel::Text => "text",
+            Parcel::Input => "input",
+        };
+        let mut line = self.call_line(&self.call("take", &[&number, &receipt, &parcel], ""));
         self.erase_before(&mut line);
         line
+    }
+
+    /// A line that removes the input of a command that will not run.
+    pub(crate) fn unlink(&self) -> Vec<u8> {
+        self.call_line(&self.call("unlink", &[], ""))
     }
 
     /// The line that runs what the shell has taken, which is `command`.
@@ -244,16 +282,40 @@ impl Wrapper {
         &self,
         number: u64,
         command: &[u8],
-        subshell: bool,
+        scope: &Scope,
     ) -> Result<Vec<u8>, WrapError> {
-        let mode = mode(command, subshell);
+        let mode = mode(command, scope);
         let call = self.call("run", &[&self.shell, &number, &"taken", &mode], "''");
-        Ok(self.last_line(self.run_line(command)?, &call))
+        let run = self.run_line(command, scope)?;
+        Ok(self.last_line(&run.replace("INPUT", self.redirection(scope)), &call))
+    }
+
+    /// What gives a command its input.
+    fn redirection(&self, scope: &Scope) -> &'static str {
+        match scope.input {
+            Input::Unsent(_) | Input::Stored => r#" <"$__exitmark_input""#,
+            Input::Usual if self.on_terminal() && !self.is_non_interactive => "",
+            Input::Terminal if self.on_terminal() => "",
+            Input::Usual | Input::Terminal | Input::Empty => " </dev/null",
+        }
     }
 
     /// The template of the line that runs `command`.
-    fn run_line(&self, command: &[u8]) -> Result<&'static str, WrapError> {
+    pub(crate) fn run_line(
+        &self,
+        command: &[u8],
+        scope: &Scope,
+    ) -> Result<&'static str, WrapError> {
         let syntax = self.syntax();
+        match scope.input {
+            Input::Empty | Input::Unsent(_) if !syntax.run.contains("INPUT") => {
+                return Err(WrapError::NoInput("this shell has no such redirection"));
+            }
+            Input::Unsent(_) if !self.takes_data => {
+                return Err(WrapError::NoInput("that needs /bin/sh and sed"));
+            }
+            _ => {}
+        }
         reject_nul(command)?;
         if syntax.quoting == Quoting::Percent && str::from_utf8(command).is_err() {
             return Err(WrapError::NotUtf8);
@@ -372,6 +434,14 @@ impl Wrapper {
             Wiring::Split => "split",
             Wiring::Joined => "joined",
         };
+        let exports = [
+            if self.watched { "" } else { UNWATCHED },
+            if self.is_non_interactive {
+                NON_INTERACTIVE
+            } else {
+                ""
+            },
+        ];
         let settings = [
             ("open", escape(opening.as_bytes()[0]) + &opening[1..]),
             ("stop", escape(stop)),
@@ -388,10 +458,7 @@ impl Wrapper {
             ("unwatched", flag(!self.watched)),
             ("announce", flag(self.announce)),
             ("relayed", flag(self.relayed)),
-            (
-                "exports",
-                String::from(if self.watched { "" } else { UNWATCHED }),
-            ),
+            ("exports", exports.join(" ").trim().to_owned()),
             ("receiver", code(include_str!("receive.sh"))),
         ];
         let mut script = String::new();
@@ -408,8 +475,8 @@ pub(crate) fn reject_nul(command: &[u8]) -> Result<(), WrapError> {
 }
 
 /// How `run` is to treat a command: in a subshell, as text that may be open-ended, or normally.
-fn mode(command: &[u8], subshell: bool) -> char {
-    match subshell {
+fn mode(command: &[u8], scope: &Scope) -> char {
+    match scope.runs_in_subshell() {
         true => 's',
         false if text::takes_another_line(command) => 'n',
         false => 'o',

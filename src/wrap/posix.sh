@@ -74,6 +74,28 @@ __exitmark_hush() {
 __exitmark_resume() {
     \unset __exitmark_code __exitmark_text __exitmark_inner
     __exitmark_options=
+    case $__exitmark_input in ?*) __exitmark_unlink ;; esac
+    \return "$1"
+}
+
+__exitmark_unlink() {
+    \set -- "$?"
+    \command -p rm -f -- "$__exitmark_input" || \:
+    __exitmark_input=
+    \return "$1"
+}
+
+__exitmark_scope() {
+    \set -- "$?"
+    __exitmark_scoped='\set +eux'
+    for __exitmark_name in e u x; do
+        case $- in *"$__exitmark_name"*) __exitmark_scoped="$__exitmark_scoped -$__exitmark_name" ;; esac
+    done
+    # An older dash lacks it.
+    case $(\set +o) in
+    *-o\ pipefail* | *--pipefail*) __exitmark_scoped="$__exitmark_scoped -o pipefail" ;;
+    *) (\set +o pipefail) && __exitmark_scoped="$__exitmark_scoped +o pipefail" ;;
+    esac
     \return "$1"
 }
 
@@ -101,12 +123,13 @@ __exitmark_take() {
     case $- in *a*) __exitmark_hush ;; esac
     # The dot keeps trailing line feeds. A format's escapes lack the 0 of `%b`'s.
     if __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "\\${__exitmark_open#\\0}$1;S;?;\\${__exitmark_stop#\\0}" \
-        2>&"$__exitmark_out" && __exitmark_print .); then
+        "$3" 2>&"$__exitmark_out" && __exitmark_print .); then
         __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
+        case $3 in input) __exitmark_input=$__exitmark_long __exitmark_pieces='' ;; esac
         __exitmark_say "$2;S;0;"
     else
+        __exitmark_say "$2;S;$?;"
         __exitmark_pieces=
-        __exitmark_say "$2;S;1;"
     fi
     \return "$__exitmark_last"
 }
@@ -224,7 +247,9 @@ __exitmark_end() {
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
     case $__exitmark_unguarded$__exitmark_guard in 1?*) \trap "$__exitmark_guard" INT ;; esac
+    case $__exitmark_scoped in ?*) \eval "$__exitmark_scoped"; __exitmark_flags=${__exitmark_flags:+$-} __exitmark_scoped='' ;; esac
     case $__exitmark_flags in *x*) __exitmark_options=x$__exitmark_options ;; esac
+    case $__exitmark_input in ?*) __exitmark_unlink ;; esac
     \unset __exitmark_code __exitmark_text __exitmark_inner
     __exitmark_unguarded='' __exitmark_flags=''
     __exitmark_hook
@@ -292,7 +317,7 @@ case $- in *r*) __exitmark_print "$__exitmark_open$__exitmark_shell;F;?;it is a 
 __exitmark_nl='
 '
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_due=$__exitmark_announce
-__exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut=''
+__exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut='' __exitmark_input='' __exitmark_scoped=''
 __exitmark_out=0 __exitmark_err='' __exitmark_guard='' __exitmark_unguarded='' __exitmark_flags=''
 case $__exitmark_link in
 terminal)

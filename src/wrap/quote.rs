@@ -43,7 +43,6 @@ impl Quoting {
     }
 
     /// `text` in single quotes, for use within a command, where any byte may stand.
-    #[cfg(feature = "blocking")]
     pub(super) fn literal(self, text: &[u8]) -> Vec<u8> {
         let mut quoted = vec![b'\''];
         for chunk in text.utf8_chunks() {

@@ -1,8 +1,9 @@
 # shellcheck shell=sh disable=SC2059,SC2086
 # The shell's end of the data channel, whose format data.rs gives. Every dialect runs it by
 # `/bin/sh -c`, out of reach of the user's functions and options, with a marker's printf format as $1
-# and the markers' descriptor as stderr. It prints the data, or nothing if any is missing. It has
-# no single quote or backslash, so that every dialect quotes it alike.
+# and the markers' descriptor as stderr. It prints the data, or nothing if any is missing. If $2 is
+# `input`, it puts them in a private file instead, and prints its name or fails with 2. It has no
+# single quote or backslash, so that every dialect quotes it alike.
 
 exec 3>&2 2>/dev/null
 PATH=$PATH:/usr/bin:/bin
@@ -22,4 +23,7 @@ case $lines in *"_${#lines}#") ;; *) exit 1 ;; esac
 set -f
 IFS="#
 "
-printf %b $lines
+[ "$2" = input ] || { printf %b $lines; exit; }
+file=$(mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") || exit 2
+printf %b $lines >"$file" || { rm -f "$file"; exit 2; }
+printf %s "$file"

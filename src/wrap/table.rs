@@ -8,8 +8,9 @@
 use super::dialect::{Dialect, Language};
 use super::habits::{Asks, Habits};
 use super::quote::Quoting;
+use super::scope::Scoping;
 
-/// In the typed lines, `NAME`, `TEXT`, `CALL`, `MARKER` and `COUNT` stand for what is filled in.
+/// In the typed lines, `NAME`, `TEXT`, `CALL`, `INPUT`, `MARKER` and `COUNT` stand for what is filled in.
 #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
 pub(super) struct Syntax {
     /// As the probe's answer gives it.
@@ -34,7 +35,7 @@ pub(super) struct Syntax {
     pub(super) run: &'static str,
     /// A quicker `run`, for a command of one piece that holds none of these words.
     pub(super) run_plain: Option<(&'static str, &'static [&'static str])>,
-    /// Runs a command on pipes, with no input.
+    /// Runs a command on pipes.
     pub(super) run_piped: Option<&'static str>,
     /// A line to follow that one, where SIGINT or an error drops the rest of it and no hook runs.
     pub(super) end_piped: Option<&'static str>,
@@ -44,6 +45,7 @@ pub(super) struct Syntax {
     pub(super) nothing: &'static str,
     /// Goes around a folder, to go there without tripping errexit.
     pub(super) change_folder: [&'static str; 2],
+    pub(super) scoping: Scoping,
     /// Commands that end the shell, each firmer than the last.
     pub(super) leave: &'static [&'static str],
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
@@ -71,15 +73,29 @@ pub(super) const POSIX: Syntax = Syntax {
     after_load: "",
     literal: "",
     call: r"CALL 2>/dev/null && \:",
-    run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"; { __exitmark_end && \:; } 2>/dev/null"#,
+    run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"INPUT; { __exitmark_end && \:; } 2>/dev/null"#,
     run_plain: None,
     run_piped: Some(
-        r#"{ CALL && \:; \set +xv; } 2>/dev/null; { \command eval "${__exitmark_code-}"; } </dev/null 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
+        r#"{ CALL && \:; \set +xv; } 2>/dev/null; { \command eval "${__exitmark_code-}"; }INPUT 7>&- 8>&-; { __exitmark_end && \:; } 2>/dev/null"#,
     ),
     end_piped: None,
     whole: ["{ ", ";}"],
     nothing: ":",
     change_folder: [r"\command cd ", r" || \:"],
+    scoping: Scoping {
+        around: [
+            "{ __exitmark_last=$?; ",
+            r#"__exitmark_resume "$__exitmark_last" && \:; } 3>&2 2>/dev/null; "#,
+        ],
+        cwd: [r"\command cd ", r" 2>&3 || \exit; "],
+        here: "./",
+        // A variable that was declared a number would evaluate its value.
+        env: [
+            r"\command unset 'NAME' 2>&3 && \export NAME=",
+            r" || \exit; ",
+        ],
+        options: r"{ __exitmark_scope && \:; } 2>/dev/null; ",
+    },
     // A shell with jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
@@ -109,7 +125,7 @@ pub(super) const BASH: Syntax = Syntax {
     loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
     // Within `eval`, switching the line editor makes bash read on from the terminal in there.
     after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
-    run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
+    run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"INPUT&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
     run_plain: Some((
         r#"CALL _;\builtin eval "${__exitmark_code:__exitmark_code=0}"||{ __exitmark_end&&\:;} 2>&-"#,
         &[
@@ -122,10 +138,15 @@ pub(super) const BASH: Syntax = Syntax {
         ],
     )),
     run_piped: Some(
-        r#"CALL&&\:;{ \builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;} </dev/null 76<&"${__exitmark_stdin:--}" 77>&- 78>&-;{ __exitmark_end&&\:;} 2>&-"#,
+        r#"CALL&&\:;{ \builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;}INPUT 76<&"${__exitmark_stdin:--}" 77>&- 78>&-;{ __exitmark_end&&\:;} 2>&-"#,
     ),
     end_piped: Some(r"{ __exitmark_end&&\:;} 2>&-"),
     change_folder: [r"\builtin cd ", r" || \:"],
+    // Within a function, the user's trap would be hidden.
+    scoping: Scoping {
+        options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR)" "$_" && \:; } 2>/dev/null; "#,
+        ..POSIX.scoping
+    },
     habits: Habits {
         asks: Asks::Never,
         announces_lines: true,
@@ -150,13 +171,21 @@ pub(super) const ZSH: Syntax = Syntax {
     after_load: "",
     literal: "\\",
     call: r"nocorrect CALL 2>/dev/null&&\:",
-    run: r#"{;nocorrect CALL&&\:;\builtin 'set' '+xv';} 2>/dev/null;{;\builtin 'eval' "${__exitmark_code-}";} always {;{;__exitmark_end||\:;} 2>/dev/null;};{;__exitmark_tell&&\:;} 2>&-"#,
+    run: r#"{;nocorrect CALL&&\:;\builtin 'set' '+xv';} 2>/dev/null;{;\builtin 'eval' "${__exitmark_code-}"INPUT;} always {;{;__exitmark_end||\:;} 2>/dev/null;};{;__exitmark_tell&&\:;} 2>&-"#,
     run_plain: None,
     run_piped: Some(
-        r#"{ CALL && \:; \builtin 'set' '+xv'; } 2>/dev/null; { __exitmark_once=1; \builtin 'eval' "${__exitmark_code-}" </dev/null; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
+        r#"{ CALL && \:; \builtin 'set' '+xv'; } 2>/dev/null; { __exitmark_once=1; \builtin 'eval' "${__exitmark_code-}"INPUT; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,
     ),
     end_piped: None,
     whole: ["{;", ";}"],
+    scoping: Scoping {
+        cwd: [r"\builtin 'cd' '-q' ", POSIX.scoping.cwd[1]],
+        env: [
+            r"\builtin 'unset' 'NAME' 2>&3 && \export NAME=",
+            POSIX.scoping.env[1],
+        ],
+        ..POSIX.scoping
+    },
     // Without its line editor, zsh notices Ctrl-C only at the end of the line.
     nudge_after_prompt: Some(b"\x03\n"),
     ..BASH
@@ -178,13 +207,20 @@ pub(super) const FISH: Syntax = Syntax {
     after_load: "",
     literal: "''",
     call: "CALL",
-    run: "CALL;'eval' $__exitmark_code (__exitmark_spent);__exitmark_end",
+    run: "CALL;'eval' $__exitmark_code (__exitmark_spent)INPUT;__exitmark_end",
     run_plain: None,
     run_piped: None,
     end_piped: None,
     whole: ["'begin';", ";'end'"],
     nothing: "true",
     change_folder: ["builtin cd ", ""],
+    scoping: Scoping {
+        around: ["", ""],
+        cwd: ["builtin cd ", "; or exit; "],
+        here: "./",
+        env: ["set -gx NAME ", "; or exit; "],
+        options: "",
+    },
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     habits: Habits {
@@ -222,6 +258,13 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     whole: [". { ", " }"],
     nothing: "$null = 0",
     change_folder: ["Set-Location -LiteralPath ", ""],
+    scoping: Scoping {
+        around: ["", ""],
+        cwd: ["Set-Location -ErrorAction Stop -LiteralPath ", "; "],
+        here: "",
+        env: ["$env:NAME = ", "; "],
+        options: "",
+    },
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     habits: Habits {

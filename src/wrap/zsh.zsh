@@ -7,6 +7,7 @@
 #   next      the number of the command that is about to begin
 #   once      on pipes: set within the typed line's `try` block
 #   statuses  the last command's pipestatus
+#   failed    the status at which errexit has ended a command whose options end with it
 #   note      the line that follows a command's own, to call `keep`
 
 __exitmark_say() {
@@ -37,6 +38,7 @@ __exitmark_locate() {
 __exitmark_resume() {
     __exitmark_options= __exitmark_argument= __exitmark_statuses=
     \builtin unset __exitmark_code __exitmark_text
+    [[ -z $__exitmark_input ]] || __exitmark_unlink
     \builtin return "$1"
 }
 
@@ -64,11 +66,44 @@ __exitmark_take() {
     \builtin emulate -L zsh +o all_export
     # The dot keeps trailing line feeds.
     __exitmark_long=$(/bin/sh '-c' "$__exitmark_receiver" 'sh' "$__exitmark_open$1;S;?;$__exitmark_stop" \
-        2>&$__exitmark_out && \builtin 'echo' '.') || failed=1
-    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
-    (( ! failed )) || __exitmark_pieces=
+        "$3" 2>&$__exitmark_out && \builtin 'echo' '.') || failed=$?
+    __exitmark_long=${__exitmark_long%.} __exitmark_pieces=
+    [[ $failed/$3 != 0/text ]] || __exitmark_pieces=$1.taken
+    [[ $3 != input ]] || __exitmark_input=$__exitmark_long
     __exitmark_say "$2;S;$failed;"
     \builtin return $last
+}
+
+__exitmark_unlink() {
+    \builtin local last="$?"
+    \command -p rm -f -- "$__exitmark_input" || \:
+    __exitmark_input=
+    \builtin return "$last"
+}
+
+# The ZERR trap runs just before errexit would end the shell, and feigns an interrupt instead, which
+# no `eval` or sourced file catches.
+__exitmark_scope() {
+    \builtin local last="$?" option
+    __exitmark_scoped="\\builtin 'set'"
+    for option in errexit nounset pipefail xtrace; do
+        if [[ -o $option ]]; then __exitmark_scoped+=" '-o' '$option'"; else __exitmark_scoped+=" '+o' '$option'"; fi
+    done
+    __exitmark_note_trap =(\:)
+    \builtin unsetopt local_traps
+    \builtin trap '{ __exitmark_last=$?; [[ $ZSH_SUBSHELL != 0 || ! -o errexit ]] ||
+        { \builtin "set" "+e"; __exitmark_failed=$__exitmark_last; } always { TRY_BLOCK_INTERRUPT=1; }; } 2>/dev/null' ZERR
+    \builtin return "$last"
+}
+
+# note_trap FILE: adds the user's own ZERR trap to what is put back. No subshell could list it.
+__exitmark_note_trap() {
+    \builtin emulate -L zsh
+    \builtin trap >|$1
+    \builtin local traps
+    traps=("${(@f)$(<$1)}")
+    __exitmark_scoped+="; ${(@M)traps:#trap -- * (Z|)ERR}"
+    (( ! $+functions[TRAPZERR] )) || __exitmark_scoped+="functions[TRAPZERR]=${(qq)functions[TRAPZERR]}"
 }
 
 # A SIGINT that meets zsh as it parses can cut the text short, and make it read the rest from the
@@ -148,14 +183,18 @@ __exitmark_end() {
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
+    # A function's EXIT trap runs in its caller, once the options that it found are back.
+    [[ -z $__exitmark_scoped ]] || \builtin trap "\\builtin 'trap' '-' 'ZERR'; $__exitmark_scoped" EXIT
+    [[ -z $__exitmark_input ]] || __exitmark_unlink
     # An interrupt can leave in $? zsh's own error flag, or the status of the command before. Only an
     # interrupt gets past `always`, to the prompt hook.
     [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
+    [[ -z $__exitmark_failed ]] || last=$__exitmark_failed TRY_BLOCK_INTERRUPT=0 TRY_BLOCK_ERROR=0
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
     # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
-    __exitmark_status=$last __exitmark_code= __exitmark_text=
+    __exitmark_status=$last __exitmark_code= __exitmark_text= __exitmark_scoped= __exitmark_failed=
     [[ -z $__exitmark_unwatched ]] || psvar[9]=
     [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
     if [[ $__exitmark_link == terminal ]]; then __exitmark_kept=; \builtin return $last; else __exitmark_kept=$last; fi
@@ -226,6 +265,7 @@ __exitmark_prepare() {
     \builtin emulate -L zsh +o aliases
     \builtin unset __exitmark_setup
     \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err,argument,statuses,unguarded}=
+    \builtin typeset -g __exitmark_{input,scoped,failed}=
     # Only an anonymous function is both untraced and called with $_ intact.
     __exitmark_note=$'\n''() { __exitmark_keep "$@"; } "$_" "$?" "${(j: :)pipestatus[@]}" 2>/dev/null'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0

@@ -124,3 +124,27 @@ fn an_unknown_status_is_an_error() {
         assert_eq!(serve.run("echo ok"), "ok\n");
     }
 }
+
+#[test]
+fn a_command_has_its_own_folder_variables_input_and_options() {
+    for shell in ALL {
+        let mut serve = Serve::start(shell);
+        serve.send(json!({
+            "type": "command", "commandId": "a", "command": "echo $(wc -c) $PWD $V",
+            "cwd": "/usr", "env": {"V": "$x"}, "stdin": "\u{0}\u{3}é",
+        }));
+        assert_eq!(serve.exit_code("a"), 0);
+        assert_eq!(serve.output("a").trim(), "4 /usr $x");
+        let command = "set -e; v=1";
+        serve.send(json!({"type": "command", "command": command, "scopedOptions": true}));
+        assert_eq!(serve.run("false; echo $v"), "1\n");
+
+        serve.send(json!({"type": "command", "commandId": "b", "command": ":", "env": {"V": 1}}));
+        assert!(serve.expect_error("bad-message", Some("b")).contains("env"));
+        serve.send(json!({"type": "command", "commandId": "c", "command": ":", "env": {"a;": ""}}));
+        assert!(serve.expect_error("bad-message", Some("c")).contains("a;"));
+
+        serve.command("last", "exit 3");
+        assert_eq!(serve.expect("command-complete")["endedShell"], true);
+    }
+}

@@ -23,6 +23,7 @@ mod outcomes;
 mod powershell;
 mod questions;
 mod remote;
+mod scope;
 #[cfg(feature = "screen")]
 mod screens;
 mod startup;

@@ -18,7 +18,6 @@ use crate::session::barrier::{AFTER_SIGNAL, Barrier};
 use crate::session::guess::{self, Reader, Shape};
 use crate::session::handshake::{self, Handshake};
 use crate::session::levels::Shell;
-use crate::session::queue::Queued;
 use crate::session::sending::{Delivery, Sending};
 use crate::session::stopping::{self, Means, Stopping};
 use crate::session::task::{End, Task};
@@ -41,7 +40,7 @@ pub(in crate::session) enum Phase {
     Busy(Option<Stopping>),
     /// Making sure that the shell has read everything typed so far.
     Syncing(Barrier),
-    /// A long command's last line waits until the shell has read the rest.
+    /// A command's last line waits until the shell has read its input, or its long text.
     Sending(Task, Box<Sending>),
     /// A command's begin marker is awaited.
     Typed(Task),
@@ -200,6 +199,7 @@ impl Machine {
         mut command: Command,
     ) -> Result<CommandId, Refusal> {
         reject_nul(&command.text)?;
+        command.scope.check()?;
         self.queue.check_room(&command, &self.options)?;
         self.levels.check(command.inside)?;
         if let Phase::Closed { may_restart } = self.phase {
@@ -235,17 +235,15 @@ impl Machine {
             }
             turn::Step::Type => {
                 if let Some(entry) = self.queue.remove(id) {
-                    self.type_command(entry);
+                    self.type_command(Task::new(self.now, entry, self.options.timeout));
                 }
             }
         }
         true
     }
 
-    fn type_command(&mut self, entry: Queued) {
-        let subshell = entry.command.subshell;
-        let task = Task::new(self.now, entry, self.options.timeout);
-        let sending = match self.type_text(&task, subshell) {
+    fn type_command(&mut self, mut task: Task) {
+        let sending = match self.type_text(&mut task) {
             Ok(sending) => sending,
             Err(failure) => return self.fail(task.id, failure),
         };
@@ -271,7 +269,13 @@ impl Machine {
             Phase::Sending(_, sending) => {
                 match sending.on_sync(self.now, marker, &mut self.keyboard) {
                     Some(Delivery::Done) => self.on_last_line(),
-                    Some(Delivery::Damaged) => self.give_up_task(Failure::NotDelivered),
+                    Some(Delivery::Stored) => {
+                        if let Phase::Sending(mut task, _) = self.take_phase() {
+                            task.on_last_line(self.now);
+                            self.type_command(task);
+                        }
+                    }
+                    Some(Delivery::Failed(failure)) => self.give_up_task(failure),
                     None => {}
                 }
             }
@@ -298,6 +302,7 @@ impl Machine {
             Phase::Sending(_, sending) => sending.cancel(&mut self.keyboard),
             _ => self.keyboard.stop_typing(),
         }
+        self.drop_input();
         self.labellings.push(Labelling::Abandon);
         self.turn.disturb();
         self.end_task(Err(failure), "it was given up");
@@ -698,7 +703,9 @@ impl Machine {
         // A shell may answer a hang-up with 0, which says nothing of what it was running.
         let is_told = status != Status::Unknown && !(self.is_hung_up && status.success());
         if let Some(task) = self.phase.task_mut() {
-            let ending = match (task.take_end(), task.started()) {
+            let end = task.take_end();
+            task.has_ended_shell = end.is_none();
+            let ending = match (end, task.started()) {
                 (Some(end), _) => Ok(end),
                 (None, Some(_)) if is_told => Ok((status, None)),
                 (None, None) if !may_have_run && !task.may_have_lost_output() => {

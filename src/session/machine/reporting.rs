@@ -207,7 +207,10 @@ impl Machine {
     pub(super) fn report_start(&mut self, task: &Task, shown: &[u8]) {
         log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
         self.outlet.forget_tail();
-        self.outlet.show(shown);
+        // The prompt that follows a quiet command takes the place of the last.
+        self.outlet
+            .show(if task.is_quiet { b"\r\x1b[K" } else { shown });
+        self.outlet.quiet = task.is_quiet.then_some(task.id);
         self.outlet.drawn = task.is_drawn.then_some(task.id);
         self.outlet.push(Event::Started { id: task.id });
         self.watch.restart(self.now);
@@ -237,6 +240,7 @@ impl Machine {
             duration,
             cwd,
             interruption,
+            ended_shell: task.has_ended_shell,
         });
     }
 

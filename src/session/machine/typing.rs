@@ -15,9 +15,10 @@ use crate::session::queries::is_terminal_reply;
 use crate::session::sending::Sending;
 use crate::session::stopping::{CANCEL, Means};
 use crate::session::task::Task;
-use crate::session::{Action, Failure, Foreground, Refusal, Secret, millis};
+use crate::session::{Action, CommandId, Failure, Foreground, Refusal, Secret, millis};
 use crate::wrap::habits::Asks;
-use crate::wrap::{Aftermath, probe};
+use crate::wrap::scope::Input;
+use crate::wrap::{Aftermath, Parcel, probe};
 
 /// How long keys wait for a sign that their reader is there, where there may be none.
 const HOLD: Duration = millis(2000);
@@ -255,32 +256,26 @@ impl Machine {
     }
 
     /// Types as much of a command as may go out now, and gives what must wait.
-    pub(super) fn type_text(
-        &mut self,
-        task: &Task,
-        subshell: bool,
-    ) -> Result<Option<Sending>, Failure> {
+    pub(super) fn type_text(&mut self, task: &mut Task) -> Result<Option<Sending>, Failure> {
         let Shell { wrapper, pid, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
-        let (number, text) = (task.id.0, &task.text);
+        let (number, text) = (task.id.0, task.scope.apply(wrapper.dialect(), &task.text));
         // The first command may be typed before an adapter has said whether the shell is local.
         if self.link.process.is_some() {
             self.actions.push_back(Action::NoteJobs { shell: *pid });
         }
-        if wrapper.sends_as_data(text) {
-            let last = wrapper
-                .run_taken(number, text, subshell)
-                .map_err(Failure::Unsendable)?;
-            let (wrapper, receipt) = (wrapper.clone(), self.next_number());
-            self.keyboard.type_line(wrapper.take(number, receipt));
-            return Ok(Some(Sending::offered(
-                task.id,
-                text.clone(),
-                receipt,
-                last.into(),
-            )));
+        if let Input::Unsent(input) = task.scope.input.clone() {
+            let runs = wrapper.run_line(&text, &task.scope);
+            runs.map_err(Failure::Unsendable)?;
+            task.scope.input = Input::Stored;
+            return Ok(self.offer(task.id, Parcel::Input, input, None));
+        }
+        if wrapper.sends_as_data(&text) {
+            let last = wrapper.run_taken(number, &text, &task.scope);
+            let last = last.map_err(Failure::Unsendable)?;
+            return Ok(self.offer(task.id, Parcel::Text, text, Some(last.into())));
         }
         let mut lines = wrapper
-            .lines(number, text, subshell)
+            .lines(number, &text, &task.scope)
             .map_err(Failure::Unsendable)?;
         let is_long = lines.len() > 1 && wrapper.on_terminal();
         let last = lines.pop_if(|_| is_long);
@@ -288,6 +283,27 @@ impl Machine {
             .into_iter()
             .for_each(|line| self.keyboard.type_line(line));
         Ok(last.map(|last| Sending::typed(self.type_barrier(AFTER_LONG_TEXT), last.into())))
+    }
+
+    fn offer(
+        &mut self,
+        id: CommandId,
+        parcel: Parcel,
+        bytes: Bytes,
+        last_line: Option<Bytes>,
+    ) -> Option<Sending> {
+        let receipt = self.next_number();
+        let line = self.shell()?.wrapper.take(id.0, receipt, parcel);
+        self.keyboard.type_line(line);
+        Some(Sending::offered(id, bytes, receipt, last_line))
+    }
+
+    /// Has the shell remove the input of the phase's command, which will not run.
+    pub(super) fn drop_input(&mut self) {
+        let has_input = |task: &&Task| matches!(task.scope.input, Input::Stored);
+        if let (Some(_), Some(shell)) = (self.phase.task().filter(has_input), self.shell()) {
+            self.keyboard.type_line(shell.wrapper.unlink());
+        }
     }
 
     pub(super) fn type_barrier(&mut self, wait: Duration) -> Barrier {
