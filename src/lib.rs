@@ -99,3 +99,7 @@ struct Checking;
 #[cfg(all(doctest, unix, feature = "pty"))]
 #[doc = include_str!("../docs/commands.md")]
 struct Commands;
+
+#[cfg(all(doctest, unix, feature = "pty"))]
+#[doc = include_str!("../docs/serial.md")]
+struct Serial;

@@ -7,7 +7,6 @@ use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
-use exitmark::Options;
 use exitmark::protocol::{Reply, Router};
 use exitmark::tokio::Shell;
 use tokio::time::timeout;
@@ -45,8 +44,9 @@ pub(crate) async fn connect(
     guard::check_origin(&headers)?;
     let seat = Arc::clone(&app.seats).try_acquire_owned().or(Err(FULL))?;
     let is_paced = guard::parameter(&uri, "paced") == Some("1");
+    let options = app.shell.options();
     let open = move |_: &str, options| Shell::open(app.shell.transport(), options);
-    let router = Router::new(Options::new(), open).max_shells(1);
+    let router = Router::new(options, open).max_shells(1);
     let upgrade = upgrade
         .max_message_size(MAX_MESSAGE)
         .max_frame_size(MAX_MESSAGE);

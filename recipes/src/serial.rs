@@ -10,13 +10,15 @@ use serialport::SerialPort;
 const TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Opens the console on `device`, with 8 data bits, no parity, one stop bit and no flow control.
+/// The link is checked, since such a line can lose or change bytes.
 ///
 /// The console outlives the shell that this returns: dropping it does not log out.
 pub fn console(device: &str, baud: u32, options: Options) -> exitmark::Result<Shell> {
     let port = serialport::new(device, baud).timeout(TIMEOUT).open();
     let port = port.map_err(io::Error::from)?;
     let reader = Line(port.try_clone().map_err(io::Error::from)?);
-    Shell::over(Connection::new(reader, Line(port)).terminal(true), options)
+    let connection = Connection::new(reader, Line(port)).terminal(true);
+    Shell::over(connection, options.checked(true))
 }
 
 /// A port whose time-out is no error: a quiet line has not ended.

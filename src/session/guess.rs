@@ -78,6 +78,12 @@ fn without_echoed_keys(text: &str) -> String {
     text.replace("^C", "").replace(r"^\", "").replace("^Z", "")
 }
 
+/// Whether a console asks who is there.
+pub(super) fn is_login(printed: &[u8]) -> bool {
+    let line = last_line(printed).to_lowercase();
+    line.trim_end().ends_with("login:")
+}
+
 /// Who will read the next line.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reader {

@@ -37,6 +37,7 @@ pub(super) struct Handshake {
     stage: Stage,
     timeout: Duration,
     is_watched: bool,
+    is_checked: bool,
     prompt: Option<String>,
     /// When it began, or was last given keys.
     since: Instant,
@@ -52,6 +53,8 @@ pub(super) struct Handshake {
     /// The terminal is on its alternate screen, and whether a probe has been drawn there.
     is_full_screen: bool,
     has_echoed: bool,
+    /// A console may have shown its prompt before we came, and is to be asked with a bare Enter.
+    may_knock: bool,
 }
 
 enum Stage {
@@ -81,6 +84,8 @@ enum Stage {
 pub(super) enum Step {
     /// Tell [`Handshake::judge`] what the kernel sees, or nothing if it cannot.
     Look,
+    /// Type these keys, which bring a prompt.
+    Knock(&'static [u8]),
     Probe(u64),
     Ask(Prompt),
     Ready(Option<PathBuf>),
@@ -96,6 +101,7 @@ impl Handshake {
             stage: listening(now, PATIENCE),
             timeout: options.handshake_timeout,
             is_watched: options.watched,
+            is_checked: options.checked,
             prompt: options.prompt.clone(),
             since: now,
             deadline: after(now, options.handshake_timeout),
@@ -105,12 +111,17 @@ impl Handshake {
             probed: (String::new(), FIRST_RETRY / 2),
             is_looking: false,
             has_echoed: false,
+            may_knock: false,
         }
     }
 
     /// Shortens the first wait for a prompt, where there may well be none.
     pub(super) fn hurry(&mut self, now: Instant) {
         self.stage = listening(now, FIRST_RETRY);
+    }
+
+    pub(super) fn knock_first(&mut self) {
+        self.may_knock = true;
     }
 
     pub(super) fn deadline(&self) -> Instant {
@@ -317,8 +328,17 @@ impl Handshake {
                 self.stage = listening(now, PATIENCE);
                 None
             }
+            Reader::Unknown if self.may_knock => Some(self.knock(now, b"\r")),
+            // A damaged probe has left a quote open.
+            _ if self.is_checked && self.printed.line() == "> " => Some(self.knock(now, &[CTRL_C])),
             _ => Some(self.probe(now)),
         }
+    }
+
+    fn knock(&mut self, now: Instant, keys: &'static [u8]) -> Step {
+        (self.stage, self.may_knock) = (listening(now, PATIENCE), false);
+        self.printed.clear();
+        Step::Knock(keys)
     }
 
     pub(super) fn probe(&mut self, now: Instant) -> Step {
@@ -349,10 +369,10 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, shell: Shell, script: Vec<u8>) {
+    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>) {
         self.stage = Stage::Loading {
             shell: Box::new(shell),
-            script: Some(script),
+            script,
             half_ready: None,
         };
     }

@@ -1,9 +1,11 @@
 //! Everything that goes to the shell: our own lines, and the caller's keys kept out of their way.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use bytes::Bytes;
 
+use super::courier::Courier;
 use super::{CommandId, Refusal};
 use crate::wrap::data::Data;
 
@@ -17,6 +19,8 @@ pub(super) struct Keyboard {
     lines: VecDeque<Bytes>,
     /// Goes out last, and is encoded only as the link takes it.
     data: Option<Data>,
+    /// On a checked link, takes the lines.
+    pub(super) courier: Option<Box<Courier>>,
     held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
@@ -31,34 +35,69 @@ pub(super) struct Held {
 }
 
 impl Keyboard {
-    pub(super) fn next(&mut self) -> Option<Bytes> {
-        let keys = self.keys.pop_front();
-        keys.inspect(|keys| self.waiting -= keys.len())
-            .or_else(|| self.lines.pop_front())
-            .or_else(|| self.data.as_mut()?.next())
+    pub(super) fn new(now: Instant, is_checked: bool) -> Self {
+        Self {
+            courier: is_checked.then(|| Box::new(Courier::new(now))),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn next(&mut self, now: Instant) -> Option<Bytes> {
+        let keys = match (&mut self.courier, self.keys.front_mut()) {
+            (None, None) => return (self.lines.pop_front()).or_else(|| self.data.as_mut()?.next()),
+            (Some(courier), None) => return courier.next(now),
+            (None, Some(keys)) => std::mem::take(keys),
+            (Some(courier), Some(keys)) => courier.pace(now, keys)?,
+        };
+        if self.keys.front().is_some_and(Bytes::is_empty) {
+            self.keys.pop_front();
+        }
+        self.waiting -= keys.len();
+        Some(keys)
     }
 
     pub(super) fn type_line(&mut self, line: impl Into<Bytes>) {
-        self.lines.push_back(line.into());
+        match &mut self.courier {
+            Some(courier) => courier.deliver(&line.into(), false),
+            None => self.lines.push_back(line.into()),
+        }
+    }
+
+    /// Types a line for a reader that is not known to have the wrapper.
+    pub(super) fn type_plain(&mut self, line: impl Into<Bytes>) {
+        match &mut self.courier {
+            Some(courier) => courier.type_plain(line.into()),
+            None => self.lines.push_back(line.into()),
+        }
     }
 
     pub(super) fn send_data(&mut self, data: Data) {
         self.data = Some(data);
     }
 
+    /// Whether the last line has yet to go out.
     pub(super) fn is_typing(&self) -> bool {
-        !self.lines.is_empty() || self.data.as_ref().is_some_and(|data| !data.is_done())
+        let has_data = self.data.as_ref().is_some_and(|data| !data.is_done());
+        !self.lines.is_empty()
+            || has_data
+            || self.courier.as_deref().is_some_and(Courier::is_typing)
+    }
+
+    /// The same, or it may have to go out again.
+    pub(super) fn is_delivering(&self) -> bool {
+        self.is_typing() || self.courier.as_deref().is_some_and(Courier::is_delivering)
     }
 
     pub(super) fn stop_typing(&mut self) {
         self.lines.clear();
         self.data = None;
+        self.courier.iter_mut().for_each(|courier| courier.cancel());
     }
 
     pub(super) fn press(&mut self, keys: impl Into<Bytes>) {
         let keys = keys.into();
         // Only a shell that asks its terminal without ever reading the answers gets this far.
-        if self.waiting <= 2 * MAX_INPUT {
+        if self.waiting <= 2 * MAX_INPUT && !keys.is_empty() {
             self.waiting += keys.len();
             self.keys.push_back(keys);
         }

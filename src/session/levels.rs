@@ -46,8 +46,9 @@ impl Shell {
         wrapper.erases =
             link.is_shared || link.answers_queries || hello.dialect.habits().always_edits;
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
-        wrapper.announce =
-            hello.terminal && (options.watched || wrapper.relayed || !link.keeps_output);
+        wrapper.is_checked = options.checked;
+        let may_lose_end = options.checked || wrapper.relayed || !link.keeps_output;
+        wrapper.announce = hello.terminal && (options.watched || may_lose_end);
         Self {
             wrapper,
             pid: hello.pid,

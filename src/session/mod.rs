@@ -4,6 +4,7 @@
 //! `guess.rs` every guess. Each other file is a part that owns its state.
 
 mod barrier;
+mod courier;
 mod event;
 mod guess;
 mod handshake;
@@ -12,6 +13,7 @@ mod insight;
 mod keyboard;
 mod levels;
 mod machine;
+mod mender;
 mod options;
 mod outlet;
 mod queries;
@@ -31,9 +33,11 @@ pub use self::event::{
     Action, Event, Failure, Foreground, HandshakeError, Interruption, Prompt, Refusal, Stream,
 };
 use self::machine::{Labelling, Machine};
+use self::mender::{Mended, Mender};
 pub use self::options::{Command, CommandId, Link, Options, Secret};
 use crate::Status;
 use crate::filter::Filter;
+use crate::marker::Kind;
 use crate::parser::Parser;
 use crate::wrap::Dialect;
 
@@ -85,6 +89,8 @@ use crate::wrap::Dialect;
 pub struct Session {
     /// One per [`Stream`]. They stand apart from the machine so that a filter can call into it.
     filters: [Filter; 2],
+    /// On a checked link, output passes through this first.
+    mender: Option<Box<Mender>>,
     machine: Machine,
 }
 
@@ -93,7 +99,12 @@ impl Session {
     pub fn new(now: Instant, options: Options, link: Link) -> Self {
         let machine = Machine::new(now, options, link);
         let filters = filters(&machine);
-        Self { filters, machine }
+        let mender = (machine.options.checked).then(|| Box::new(Mender::new(now, &machine.format)));
+        Self {
+            filters,
+            mender,
+            machine,
+        }
     }
 
     /// Queues a command, also before the shell is ready.
@@ -176,6 +187,43 @@ impl Session {
 
     /// Takes bytes that the shell printed. Events share them, without a copy where they can.
     pub fn handle_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
+        match &mut self.mender {
+            Some(mender) if stream == Stream::Stdout => {
+                let mended = mender.feed(now, &chunk);
+                self.take_mended(now, mended);
+            }
+            _ => self.take_output(now, stream, chunk),
+        }
+    }
+
+    fn take_mended(&mut self, now: Instant, mended: Vec<Mended>) {
+        for piece in mended {
+            let (Mended::Text(bytes) | Mended::Marker(_, bytes)) = &piece;
+            match (&mut self.machine.keyboard.courier, &piece) {
+                (Some(courier), Mended::Text(_)) => courier.on_text(now, bytes),
+                (Some(courier), Mended::Marker(kind, _)) => {
+                    courier.on_marker(*kind == Kind::Prompt)
+                }
+                (None, _) => {}
+            }
+            self.take_output(now, Stream::Stdout, bytes.clone());
+        }
+        self.step(now, |_| ());
+    }
+
+    fn finish_mending(&mut self, now: Instant) {
+        if let Some(mended) = self.mender.as_deref_mut().map(Mender::finish) {
+            self.take_mended(now, mended);
+        }
+    }
+
+    fn mender_deadline(&self) -> Option<Instant> {
+        let at = self.mender.as_ref()?.deadline()?.max(self.machine.now);
+        self.machine.backlog_since.is_none().then_some(at)
+    }
+
+    #[inline]
+    fn take_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
         let (filter, machine) = (&mut self.filters[stream as usize], &mut self.machine);
         machine.now = now;
         if !machine.phase().is_closed() {
@@ -204,6 +252,7 @@ impl Session {
 
     /// The link's process has ended. Pass on its last output first.
     pub fn handle_exit(&mut self, now: Instant, status: Status) {
+        self.finish_mending(now);
         let machine = &mut self.machine;
         machine.now = now;
         for (filter, stream) in self
@@ -220,6 +269,9 @@ impl Session {
 
     /// The time that [`poll_timeout`](Self::poll_timeout) named has come.
     pub fn handle_timeout(&mut self, now: Instant) {
+        if self.mender_deadline().is_some_and(|at| at <= now) {
+            self.finish_mending(now);
+        }
         self.step(now, Machine::fire_due);
     }
 
@@ -241,7 +293,7 @@ impl Session {
 
     /// The next bytes to write to the shell. Write them whole before asking again.
     pub fn poll_transmit(&mut self) -> Option<Bytes> {
-        self.machine.keyboard.next()
+        self.machine.keyboard.next(self.machine.now)
     }
 
     /// The next event.
@@ -257,7 +309,8 @@ impl Session {
 
     /// When to call [`handle_timeout`](Self::handle_timeout). An idle session has no timer.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        self.machine.next_deadline()
+        let deadlines = [self.machine.next_deadline(), self.mender_deadline()];
+        deadlines.into_iter().flatten().min()
     }
 
     /// The dialect of the innermost shell, once one has answered.

@@ -26,6 +26,7 @@ pub struct Options {
     pub(crate) shell_integration: bool,
     pub(crate) restart: bool,
     pub(crate) non_interactive: bool,
+    pub(crate) checked: bool,
 }
 
 impl Default for Options {
@@ -44,6 +45,7 @@ impl Default for Options {
             shell_integration: false,
             restart: false,
             non_interactive: false,
+            checked: false,
         }
     }
 }
@@ -126,6 +128,14 @@ impl Options {
     /// `</dev/tty`.
     pub fn non_interactive(mut self, non_interactive: bool) -> Self {
         self.non_interactive = non_interactive;
+        self
+    }
+
+    /// Whether the link may lose or change bytes, as a serial line does. A command then runs whole and
+    /// once or not at all, its status is true or unknown, and typing waits for the far end. It needs
+    /// bash or a POSIX shell on a terminal. Default: no, which assumes that every byte arrives.
+    pub fn checked(mut self, checked: bool) -> Self {
+        self.checked = checked;
         self
     }
 

@@ -14,6 +14,7 @@
 //! # Ok::<(), exitmark::wrap::WrapError>(())
 //! ```
 
+pub(crate) mod checked;
 pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
@@ -125,6 +126,8 @@ pub struct Wrapper {
     pub(crate) takes_data: bool,
     /// Keep programs from asking.
     pub(crate) is_non_interactive: bool,
+    /// Its lines go in [frames](checked), past any line editor.
+    pub(crate) is_checked: bool,
 }
 
 impl Wrapper {
@@ -141,6 +144,7 @@ impl Wrapper {
             erases: false,
             takes_data: false,
             is_non_interactive: false,
+            is_checked: false,
         }
     }
 
@@ -188,6 +192,15 @@ impl Wrapper {
         let mut line = Vec::new();
         self.push_line(&mut line, "CALL", "CALL", &(loader + syntax.after_load));
         (line, data)
+    }
+
+    /// The set-up for a checked link, or why this shell cannot have one.
+    pub(crate) fn checked_setup(&self) -> Result<String, &'static str> {
+        match (self.syntax().checks, self.on_terminal()) {
+            (true, true) => Ok(self.script() + &checked::script(&self.format)),
+            (true, false) => Err("a checked link needs a terminal"),
+            (false, _) => Err("a checked link needs bash or a POSIX shell"),
+        }
     }
 
     /// Also says how many lines they are.
@@ -272,6 +285,12 @@ impl Wrapper {
         line
     }
 
+    /// The lines that give a command its input on a checked link, which carries no data.
+    pub(crate) fn store(&self, input: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+        let words = Quoting::Printf.words(input, false).into_iter().enumerate();
+        words.map(|(index, word)| self.call_line(&self.call("store", &[&index], &word)))
+    }
+
     /// A line that removes the input of a command that will not run.
     pub(crate) fn unlink(&self) -> Vec<u8> {
         self.call_line(&self.call("unlink", &[], ""))
@@ -311,7 +330,10 @@ impl Wrapper {
             Input::Empty | Input::Unsent(_) if !syntax.run.contains("INPUT") => {
                 return Err(WrapError::NoInput("this shell has no such redirection"));
             }
-            Input::Unsent(_) if !self.takes_data => {
+            Input::Unsent(ref input) if self.is_checked && input.len() > 4 << 20 => {
+                return Err(WrapError::NoInput("a checked link takes at most 4 MiB"));
+            }
+            Input::Unsent(_) if !self.takes_data && !self.is_checked => {
                 return Err(WrapError::NoInput("that needs /bin/sh and sed"));
             }
             _ => {}
@@ -336,7 +358,7 @@ impl Wrapper {
             Some(Aftermath::Killed) => self.call("sync_", &[&self.shell, &number, &"killed"], ""),
             Some(Aftermath::Stopped) => self.call("sync_", &[&self.shell, &number, &"stopped"], ""),
         };
-        let erase = if self.on_terminal() {
+        let erase = if self.on_terminal() && !self.is_checked {
             self.syntax().erase
         } else {
             ""
@@ -376,14 +398,16 @@ impl Wrapper {
     }
 
     fn erase_before(&self, line: &mut Vec<u8>) {
-        if self.on_terminal() && self.erases {
+        if self.on_terminal() && self.erases && !self.is_checked {
             line.splice(..0, self.syntax().erase.bytes());
         }
     }
 
     /// Whether what is typed passes through a line editor.
     fn is_edited(&self) -> bool {
-        self.on_terminal() && (self.watched || self.syntax().habits.always_edits)
+        self.on_terminal()
+            && !self.is_checked
+            && (self.watched || self.syntax().habits.always_edits)
     }
 
     fn syntax(&self) -> &'static Syntax {

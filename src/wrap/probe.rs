@@ -51,7 +51,11 @@ impl Hello {
         let named = |dialect: &Dialect| dialect.syntax().name.as_bytes() == name;
         Some(Self {
             dialect: Dialect::ALL.into_iter().find(named)?,
-            terminal: fields.next()? == b"tty",
+            terminal: match fields.next()? {
+                b"tty" => true,
+                b"pipe" => false,
+                _ => return None,
+            },
             pid: u32::try_from(decimal(fields.next()?)?).ok()?,
             last_command: decimal(fields.next()?)?,
         })

@@ -50,6 +50,8 @@ pub(super) struct Syntax {
     pub(super) leave: &'static [&'static str],
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
     pub(super) erase: &'static str,
+    /// `fetch.sh` and `checked.sh` work in it.
+    pub(super) checks: bool,
     pub(super) habits: Habits,
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
@@ -99,6 +101,7 @@ pub(super) const POSIX: Syntax = Syntax {
     // A shell with jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
+    checks: true,
     habits: Habits {
         asks: Asks::Never,
         announces_lines: false,
@@ -186,6 +189,7 @@ pub(super) const ZSH: Syntax = Syntax {
         ],
         ..POSIX.scoping
     },
+    checks: false,
     // Without its line editor, zsh notices Ctrl-C only at the end of the line.
     nudge_after_prompt: Some(b"\x03\n"),
     ..BASH
@@ -223,6 +227,7 @@ pub(super) const FISH: Syntax = Syntax {
     },
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
+    checks: false,
     habits: Habits {
         asks: Asks::AtItsPrompt,
         announces_lines: false,
@@ -267,6 +272,7 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     },
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
+    checks: false,
     habits: Habits {
         asks: Asks::Always,
         announces_lines: false,

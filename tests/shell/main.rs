@@ -10,6 +10,7 @@ mod sshd;
 
 #[cfg(feature = "tokio")]
 mod asynchronous;
+mod checked;
 mod commands;
 mod conformance;
 mod connections;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use clap::Parser;
-use exitmark::{Command, Options, Outcome, Shell, Stream, Update};
+use exitmark::{Command, Outcome, Shell, Stream, Update};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -43,7 +43,10 @@ fn run(args: &Args) -> Ending {
     let limit = if args.json { 1 << 20 } else { 0 };
     let shell = Shell::open(
         args.shell.transport(),
-        Options::new().timeout(args.timeout).capture_limit(limit),
+        args.shell
+            .options()
+            .timeout(args.timeout)
+            .capture_limit(limit),
     )?;
     let signalled = Arc::new(AtomicU8::new(0));
     let (for_signals, flag) = (shell.clone(), Arc::clone(&signalled));

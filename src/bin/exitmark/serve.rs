@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use clap::Parser;
-use exitmark::Options;
 use exitmark::protocol::{MAX_MESSAGE, Router};
 use exitmark::tokio::Shell;
 use tokio::io::AsyncWriteExt;
@@ -73,7 +72,7 @@ enum Phase {
 }
 
 async fn serve(Args { shell, grace }: Args) -> io::Result<()> {
-    let mut router = Router::new(Options::new(), move |_, options| {
+    let mut router = Router::new(shell.options(), move |_, options| {
         Shell::open(shell.transport(), options)
     });
     let (sender, mut lines) = mpsc::channel(1);

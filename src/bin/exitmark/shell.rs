@@ -1,7 +1,7 @@
 //! The flags with which a subcommand chooses its shell.
 
 use clap::{Args, ValueEnum};
-use exitmark::{Program, Transport};
+use exitmark::{Options, Program, Transport};
 
 #[derive(Args, Clone)]
 pub(crate) struct ShellArgs {
@@ -11,6 +11,9 @@ pub(crate) struct ShellArgs {
     /// How to connect to it
     #[arg(long, value_enum, default_value_t = Kind::Pty)]
     pub(crate) transport: Kind,
+    /// Check every command and status, for a link that can damage bytes, such as a serial line
+    #[arg(long)]
+    checked: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -22,6 +25,10 @@ pub(crate) enum Kind {
 }
 
 impl ShellArgs {
+    pub(crate) fn options(&self) -> Options {
+        Options::new().checked(self.checked)
+    }
+
     pub(crate) fn transport(&self) -> Transport {
         let program = self
             .shell

@@ -76,6 +76,7 @@ impl Machine {
         let format = options.format.clone().unwrap_or_default();
         let mut machine = Self {
             outlet: Outlet::new(options.watched, &format),
+            keyboard: Keyboard::new(now, options.checked),
             options,
             link,
             format,
@@ -86,7 +87,6 @@ impl Machine {
             turn: Turn::default(),
             watch: Watch::default(),
             queries: Queries::default(),
-            keyboard: Keyboard::default(),
             actions: VecDeque::new(),
             labellings: Vec::new(),
             last_number: 0,

@@ -326,6 +326,9 @@ impl Machine {
 
     pub(super) fn on_barrier_timer(&mut self) {
         match self.take_phase() {
+            Phase::Syncing(barrier) if self.keyboard.is_delivering() => {
+                self.phase = Phase::Syncing(barrier.restarted(self.now));
+            }
             Phase::Syncing(barrier) if barrier.is_hopeless() => self.recover(),
             Phase::Syncing(barrier) => {
                 let again = self.type_barrier(barrier.next_wait());
@@ -333,7 +336,7 @@ impl Machine {
             }
             Phase::Sending(task, mut sending) => {
                 if let Some(barrier) = sending.barrier() {
-                    sending.replace_barrier(match self.keyboard.is_typing() {
+                    sending.replace_barrier(match self.keyboard.is_delivering() {
                         true => barrier.restarted(self.now),
                         false => self.type_barrier(barrier.next_wait()),
                     });
@@ -510,10 +513,14 @@ impl Machine {
         } = self.link;
         // Without a terminal no prompt comes, and nothing asks. A bare stream may be either.
         let listens = terminal || !separate_stderr && (self.options.watched || is_timed);
-        if !terminal && !self.options.watched {
+        let is_console = self.options.checked && self.link.process.is_none();
+        if is_console || !terminal && !self.options.watched {
             handshake.hurry(self.now);
         }
-        let step = (!listens).then(|| handshake.probe(self.now));
+        if self.options.checked {
+            handshake.knock_first();
+        }
+        let step = (!listens && !self.options.checked).then(|| handshake.probe(self.now));
         self.go(Phase::Greeting(handshake), "the program has started");
         self.take_step(step);
     }
@@ -565,6 +572,7 @@ impl Machine {
         match step {
             None => {}
             Some(handshake::Step::Look) => self.look_for_handshake(),
+            Some(handshake::Step::Knock(keys)) => self.keyboard.press(keys),
             Some(handshake::Step::Probe(number)) => self.type_probe(number),
             Some(handshake::Step::Ask(prompt)) => self.ask(prompt),
             Some(handshake::Step::Unfit(cause)) => self.on_unfit(cause),
@@ -602,6 +610,10 @@ impl Machine {
         // machine, and commands must not run there.
         if is_recovering && self.shell().is_some_and(|own| own.pid != hello.pid) {
             self.drop_handshake(|_| HandshakeError::Interrupted);
+            // On a console that is a reboot.
+            if self.options.checked {
+                self.close(Status::Unknown);
+            }
         }
     }
 
@@ -633,10 +645,12 @@ impl Machine {
             (&self.options, &self.link, &self.format),
         );
         self.keyboard.stop_typing();
-        let (loader, script) = shell.wrapper.loader();
-        self.keyboard.type_line(loader);
+        let script = self.type_setup(&shell);
         if let Some(handshake) = self.phase.handshake_mut() {
-            handshake.load(shell, script);
+            handshake.load(shell, script.clone().unwrap_or_default());
+        }
+        if let Err(cause) = script {
+            self.on_unfit(cause);
         }
     }
 

@@ -11,8 +11,9 @@ use crate::marker::{Kind, Marker};
 use crate::output::tail::readable;
 use crate::parser::Integration;
 use crate::session::guess::{self, Shape};
+use crate::session::keyboard::Keyboard;
 use crate::session::outlet::Label;
-use crate::session::queries::Rival;
+use crate::session::queries::{Queries, Rival};
 use crate::session::queue::Queued;
 use crate::session::task::{End, Task};
 use crate::session::turn::Turn;
@@ -54,6 +55,8 @@ impl Machine {
     fn on_marker(&mut self, stream: Stream, marker: &Marker<'_>) {
         match (marker.kind(), stream) {
             (Kind::Hello, Stream::Stdout) => self.on_hello(marker),
+            // The dialect's own file says it first, and unchecked.
+            (Kind::Ready, _) if self.options.checked && marker.status().code() != Some(1) => {}
             (Kind::Ready, _) => {
                 let handshake = self.phase.handshake_mut();
                 let step = handshake.and_then(|it| it.on_ready(self.now, stream, marker));
@@ -299,7 +302,8 @@ impl Machine {
     pub(super) fn report_exit(&mut self, status: Status) {
         self.fail_queued();
         self.outlet.flush(None);
-        (self.keyboard, self.queries) = Default::default();
+        self.keyboard = Keyboard::new(self.now, self.options.checked);
+        self.queries = Queries::default();
         self.actions.clear();
         self.outlet.push(Event::Exited { status });
     }

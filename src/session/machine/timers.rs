@@ -3,6 +3,8 @@
 use std::time::Instant;
 
 use super::{Machine, Phase};
+use crate::Status;
+use crate::session::courier::Gone;
 use crate::session::guess::{self, Shape};
 use crate::session::handshake::Handshake;
 use crate::session::stopping::Stopping;
@@ -35,10 +37,14 @@ pub(super) enum Timer {
     Keys,
     /// A query to the terminal is answered, or no longer awaited.
     Query,
+    /// On a checked link, an echo or an answer is taken to be lost.
+    Courier,
+    /// A checked console has shown `login:` for so long that its shell is gone.
+    Login,
 }
 
 /// In the order in which they fire.
-const TIMERS: [Timer; 12] = [
+const TIMERS: [Timer; 14] = [
     Timer::Expiry,
     Timer::Timeout,
     Timer::QueuedTimeout,
@@ -51,6 +57,8 @@ const TIMERS: [Timer; 12] = [
     Timer::Silence,
     Timer::Keys,
     Timer::Query,
+    Timer::Courier,
+    Timer::Login,
 ];
 
 impl Machine {
@@ -78,6 +86,15 @@ impl Machine {
                 Phase::Sending(_, sending) => Some(sending.barrier()?.deadline()),
                 _ => None,
             },
+            Timer::Courier => self.keyboard.courier.as_ref()?.deadline(),
+            Timer::Login => {
+                let at = self.keyboard.courier.as_ref()?.logged_out_at();
+                let may_log_in = matches!(
+                    self.phase,
+                    Phase::Busy(_) | Phase::Greeting(_) | Phase::Entering(..)
+                );
+                at.filter(|_| !may_log_in)
+            }
             Timer::Pause => self.watch.pause_at().filter(|_| self.runs_on_terminal()),
             Timer::Look => self
                 .watch
@@ -118,6 +135,13 @@ impl Machine {
             Timer::Silence => self.report_question(false),
             Timer::Keys => self.release_keys(),
             Timer::Query => self.queries.on_timer(self.now, &mut self.keyboard),
+            Timer::Courier => {
+                let courier = self.keyboard.courier.as_mut();
+                if let Some(Err(Gone)) = courier.map(|courier| courier.on_timer(self.now)) {
+                    self.close(Status::Unknown);
+                }
+            }
+            Timer::Login => self.close(Status::Unknown),
         }
     }
 

@@ -267,7 +267,10 @@ impl Machine {
             let runs = wrapper.run_line(&text, &task.scope);
             runs.map_err(Failure::Unsendable)?;
             task.scope.input = Input::Stored;
-            return Ok(self.offer(task.id, Parcel::Input, input, None));
+            if !wrapper.is_checked {
+                return Ok(self.offer(task.id, Parcel::Input, input, None));
+            }
+            (wrapper.store(&input)).for_each(|line| self.keyboard.type_line(line));
         }
         if wrapper.sends_as_data(&text) {
             let last = wrapper.run_taken(number, &text, &task.scope);
@@ -325,8 +328,19 @@ impl Machine {
         };
         if !self.keyboard.is_typing() {
             let line = probe::line(&self.format, number);
-            self.keyboard.type_line(format!("{erase}{line}{enter}"));
+            self.keyboard.type_plain(format!("{erase}{line}{enter}"));
         }
+    }
+
+    /// Begins to load the wrapper, and gives what the shell will ask for, or why it is unfit.
+    pub(super) fn type_setup(&mut self, shell: &Shell) -> Result<Option<Vec<u8>>, &'static str> {
+        if let Some(courier) = &mut self.keyboard.courier {
+            courier.deliver(shell.wrapper.checked_setup()?.as_bytes(), true);
+            return Ok(None);
+        }
+        let (loader, script) = shell.wrapper.loader();
+        self.keyboard.type_line(loader);
+        Ok(Some(script))
     }
 
     /// Asks the kernel about the program that may become a shell, if it is on a local terminal.

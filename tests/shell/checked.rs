@@ -1,0 +1,276 @@
+//! A checked link, over a line that damages bytes as a serial one does.
+
+use std::collections::VecDeque;
+use std::io::{Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use exitmark::session::Failure;
+use exitmark::{Command, Connection, Error, Event, Regex, Shell, Transport};
+use portable_pty::{Child, CommandBuilder};
+use tempfile::TempDir;
+
+use crate::shells::{PATIENCE, eventually, open, options, program, say};
+
+#[derive(Clone, Copy, Default)]
+struct Line {
+    /// One byte in so many is lost, changed, or follows a line of the kernel's, each way.
+    bytes_per_fault: Option<u32>,
+    /// The far end holds 256 bytes, takes them slowly, and drops what does not fit.
+    overflows: bool,
+}
+
+struct Board {
+    child: Box<dyn Child + Send + Sync>,
+    folder: TempDir,
+    is_noisy: Arc<AtomicBool>,
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+    }
+}
+
+fn damage(bytes: &[u8], rate: Option<u32>, random: &mut fastrand::Rng, is_out: bool) -> Vec<u8> {
+    let damaged = bytes
+        .iter()
+        .flat_map(|&byte| match rate.map(|rate| random.u32(..3 * rate)) {
+            Some(0) => vec![],
+            Some(1) => vec![byte ^ 1 << random.u8(..7)],
+            Some(2) if is_out => [b"[ 81.2] usb 1-1: new device\r\n", &[byte][..]].concat(),
+            _ => vec![byte],
+        });
+    damaged.collect()
+}
+
+/// Runs `script` on a console, whose first output nobody sees.
+fn board(script: &str, line: Line) -> (Board, Shell) {
+    let folder = TempDir::new().unwrap();
+    let pair = portable_pty::native_pty_system().openpty(Default::default());
+    let pair = pair.unwrap();
+    let mut command = CommandBuilder::new("sh");
+    command.args(["-c", script]);
+    command.cwd(folder.path());
+    command.env("HISTFILE", "/dev/null");
+    let board = Board {
+        child: pair.slave.spawn_command(command).unwrap(),
+        folder,
+        is_noisy: Arc::default(),
+    };
+    let mut far_reader = pair.master.try_clone_reader().unwrap();
+    let mut far_writer = pair.master.take_writer().unwrap();
+    assert!(far_reader.read(&mut [0; 999]).unwrap() > 0);
+    let ((reader, mut to_reader), (mut from_writer, writer)) =
+        (std::io::pipe().unwrap(), std::io::pipe().unwrap());
+    let is_noisy = Arc::clone(&board.is_noisy);
+    let rate = move || {
+        line.bytes_per_fault
+            .filter(|_| is_noisy.load(Ordering::SeqCst))
+    };
+    let rate_in = rate.clone();
+    std::thread::spawn(move || {
+        let (mut random, mut chunk) = (fastrand::Rng::with_seed(1), [0; 256]);
+        while let Ok(count @ 1..) = far_reader.read(&mut chunk) {
+            let damaged = damage(&chunk[..count], rate(), &mut random, true);
+            if to_reader.write_all(&damaged).is_err() {
+                break;
+            }
+        }
+    });
+    std::thread::spawn(move || {
+        let buffer = Arc::new(Mutex::new(VecDeque::new()));
+        let waiting = Arc::downgrade(&buffer);
+        std::thread::spawn(move || {
+            while let Some(buffer) = waiting.upgrade() {
+                let mut buffer = buffer.lock().unwrap();
+                let most = if line.overflows { 64 } else { usize::MAX };
+                let count = buffer.len().min(most);
+                let bytes: Vec<u8> = buffer.drain(..count).collect();
+                drop(buffer);
+                let _ = far_writer.write_all(&bytes);
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        });
+        let (mut random, mut chunk) = (fastrand::Rng::with_seed(2), [0; 4096]);
+        while let Ok(count @ 1..) = from_writer.read(&mut chunk) {
+            let mut buffer = buffer.lock().unwrap();
+            buffer.extend(damage(&chunk[..count], rate_in(), &mut random, false));
+            if line.overflows {
+                buffer.truncate(256);
+            }
+        }
+    });
+    let connection = Connection::new(reader, writer).terminal(true);
+    let shell = Shell::over(connection, options().checked(true)).unwrap();
+    (board, shell)
+}
+
+fn far_shell(name: &str) -> &str {
+    match name {
+        "bash" => "exec bash --norc",
+        "ash" => "exec busybox ash",
+        _ => "exec dash",
+    }
+}
+
+fn commands_run_whole_and_once_through_noise(name: &str) {
+    let line = Line {
+        bytes_per_fault: Some(1500),
+        overflows: false,
+    };
+    let (board, shell) = board(far_shell(name), line);
+    shell.ready().unwrap();
+    board.is_noisy.store(true, Ordering::SeqCst);
+    let mut meant = String::new();
+    for number in 0..25 {
+        let text = format!("{number}-{}", "build/tmp".repeat(9));
+        let outcome = shell.run(format!("echo {text} >>log; (exit {})", 100 + number));
+        let outcome = outcome.unwrap();
+        assert_eq!(outcome.status().code(), Some(100 + number));
+        assert!(outcome.cwd().is_none_or(|cwd| cwd == board.folder.path()));
+        assert!(!outcome.text().contains(';'), "{outcome:?}");
+        meant += &(text + "\n");
+    }
+    let log = std::fs::read_to_string(board.folder.path().join("log"));
+    assert_eq!(log.unwrap(), meant);
+    assert_eq!(board.folder.path().read_dir().unwrap().count(), 1);
+}
+each_shell!(commands_run_whole_and_once_through_noise: bash dash ash);
+
+fn typing_fits_a_small_buffer(name: &str) {
+    let line = Line {
+        bytes_per_fault: None,
+        overflows: true,
+    };
+    let (_board, shell) = board(far_shell(name), line);
+    let long = format!("printf %s '{}' | wc -c", "é~\n".repeat(500));
+    assert_eq!(say(&shell, &long).trim(), "2000");
+    let mut running = shell.start("head -n 1 | wc -c").unwrap();
+    running.send(format!("{}\r", "k".repeat(900))).unwrap();
+    assert!(running.wait().unwrap().text().ends_with("901\n"));
+}
+each_shell!(typing_fits_a_small_buffer: bash ash);
+
+fn a_checked_shell_is_as_any_other(name: &str) {
+    let up = Regex::new("up\n").unwrap();
+    for watched in [false, true] {
+        let options = options().checked(true).watched(watched);
+        let shell = open(Transport::pty(program(name)), options);
+        let events = shell.events();
+        let bytes = shell.run(r"cd /usr; printf 'a\r\n\001\002\377\037'; (exit 3) # note");
+        let bytes = bytes.unwrap();
+        assert_eq!(bytes.bytes(), b"a\r\n\x01\x02\xff\x1f");
+        assert_eq!(bytes.cwd(), Some("/usr".as_ref()));
+        assert_eq!(say(&shell, "echo $?; unalias -a; set -eu"), "3\n");
+        assert!(!shell.run("false && true").unwrap().success());
+        say(&shell, "set +e -x");
+        assert!(!say(&shell, "echo traced; set +x").contains("exitmark"));
+        let mut running = shell.start("sh -c 'echo up; exec sleep 60'").unwrap();
+        running.wait_for(&up, PATIENCE).unwrap();
+        running.interrupt();
+        assert_eq!(running.wait().unwrap().status().code(), Some(130));
+        let cancelled = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
+        cancelled.interrupt();
+        assert_eq!(say(&shell, "echo ${v-not}"), "not\n");
+        let input: Vec<u8> = (0..=255).collect();
+        let copied = shell.run(Command::new("cat").stdin(input.clone())).unwrap();
+        assert_eq!(copied.bytes(), input);
+        assert!(shell.run("exit 4").unwrap().ended_shell());
+        for event in events {
+            if let Event::Screen { bytes, .. } = event {
+                let shown = String::from_utf8_lossy(&bytes);
+                assert!(
+                    !shown.contains("exitmark") && !shown.contains("=ready="),
+                    "{shown}"
+                );
+            }
+        }
+    }
+}
+each_shell!(a_checked_shell_is_as_any_other: bash dash ash ksh mksh);
+
+#[test]
+#[ignore = "needs zsh"]
+fn any_other_shell_or_link_is_refused() {
+    for (transport, cause) in [
+        (Transport::pty(program("zsh")), "bash or a POSIX shell"),
+        (Transport::pipes(program("sh")), "needs a terminal"),
+    ] {
+        let shell = Shell::open(transport, options().checked(true)).unwrap();
+        let error = shell.ready().unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+/// Logs each name that it is given, and starts a shell for `root`.
+const GETTY: &str = r#"while printf 'board login: '; read -r name; do
+    echo "[$name]" >>names; [ "$name" != root ] || { sh; echo 'Booting...'; }; done"#;
+
+fn logged_in(script: &str) -> (Board, Shell) {
+    let (board, shell) = board(script, Line::default());
+    match shell.ready() {
+        Err(Error::Question(prompt)) => assert_eq!(prompt.text(), "board login: "),
+        other => panic!("{other:?}"),
+    }
+    shell.send("root\r").unwrap();
+    shell.ready().unwrap();
+    (board, shell)
+}
+
+#[test]
+fn a_console_at_its_login_is_asked_with_a_bare_enter_and_a_reboot_is_an_error() {
+    let (board, shell) = logged_in(GETTY);
+    match shell.run("echo down; kill -KILL $$") {
+        Err(Error::NoStatus {
+            failure: Failure::Lost,
+            partial,
+            ..
+        }) => {
+            assert!(partial.text().starts_with("down\n"));
+        }
+        other => panic!("{other:?}"),
+    }
+    let names = std::fs::read_to_string(board.folder.path().join("names"));
+    assert_eq!(names.unwrap(), "[]\n[root]\n");
+}
+
+#[test]
+fn a_reboot_between_commands_is_an_error_and_runs_nothing() {
+    let (at_login, shell) = logged_in(GETTY);
+    say(&shell, "(sleep 0.2; kill -KILL $$) &");
+    eventually("the end", || shell.exit_status().is_some());
+    assert!(shell.run("touch ran").is_err());
+
+    let (at_prompt, shell) = board("sh; touch booted; exec sh", Line::default());
+    say(&shell, "(sleep 0.2; kill -KILL $$) &");
+    eventually("the reboot", || {
+        at_prompt.folder.path().join("booted").exists()
+    });
+    let error = shell.run("touch ran").unwrap_err();
+    assert!(
+        matches!(
+            error,
+            Error::NoStatus {
+                failure: Failure::ShellExited,
+                ..
+            }
+        ),
+        "{error}"
+    );
+    for board in [at_login, at_prompt] {
+        assert!(!board.folder.path().join("ran").exists());
+    }
+}
+
+#[test]
+fn the_handshake_gets_through_noise() {
+    let line = Line {
+        bytes_per_fault: Some(3000),
+        overflows: true,
+    };
+    let (board, shell) = board("exec sh", line);
+    board.is_noisy.store(true, Ordering::SeqCst);
+    assert_eq!(shell.run("(exit 10)").unwrap().status().code(), Some(10));
+}
