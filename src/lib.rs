@@ -23,6 +23,8 @@
 //! | run commands in a local shell, or through `ssh` or `docker exec` | `Shell`, `Transport` | `pty`, or `pipes` alone |
 //! | do so over your own reader and writer, ssh library or serial line | `Connection`, `Shell::over` | `blocking` |
 //! | stream output, answer a prompt, wait for a line, interrupt | `Shell::start`, `Running` | as above |
+//! | run jobs beside the shell, or beyond its life | `Shell::background`, `Shell::detach`, `Job` | as above |
+//! | move files through the shell | `Shell::upload`, `Shell::download` | as above |
 //! | do any of that async | `tokio::Shell` | `tokio`, or `async` for your own streams alone |
 //! | read a command's screen, press keys by name | `screen` | `screen` |
 //! | run named steps in order | `workflow` | `blocking` |
@@ -44,7 +46,11 @@ mod blocking;
 #[cfg(feature = "check")]
 pub mod check;
 pub mod container;
+#[cfg(feature = "blocking")]
+mod files;
 pub mod filter;
+#[cfg(feature = "blocking")]
+mod jobs;
 pub mod marker;
 pub mod output;
 pub mod parser;
@@ -74,12 +80,16 @@ pub use regex::Regex;
 #[cfg(feature = "blocking")]
 pub use crate::adapter::{Error, Found, Match, Outcome, Result, State, Update};
 #[cfg(feature = "blocking")]
-pub use crate::blocking::{Events, Running, Shell};
+pub use crate::blocking::{Events, Job, Running, Shell};
+#[cfg(feature = "blocking")]
+pub use crate::files::Transfer;
+#[cfg(feature = "blocking")]
+pub use crate::jobs::JobToken;
 #[cfg(feature = "pipes")]
 pub use crate::ports::Program;
 #[cfg(feature = "blocking")]
 pub use crate::ports::connection::threads::Connection;
-pub use crate::session::{Command, CommandId, Event, Options, Prompt, Secret, Stream};
+pub use crate::session::{Command, CommandId, Event, JobError, Options, Prompt, Secret, Stream};
 pub use crate::status::{Signal, Status};
 #[cfg(feature = "pipes")]
 pub use crate::transport::Transport;

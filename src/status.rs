@@ -19,6 +19,14 @@ pub enum Status {
 }
 
 impl Status {
+    /// What a POSIX shell's `$?` means. ksh93 gives a death by signal as 256 plus its number.
+    pub(crate) fn of_wait(code: i32) -> Self {
+        match code {
+            257..384 => Self::Signal(Signal(code - 256)),
+            _ => Self::Code(code),
+        }
+    }
+
     /// The exit code as `$?` would give it: 128+*n* for signal *n*, and `None` if unknown.
     pub fn code(self) -> Option<i32> {
         match self {

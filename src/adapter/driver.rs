@@ -9,12 +9,14 @@ use super::record::Record;
 use super::subscribers::Subscribers;
 use super::waiters::Waiters;
 use super::wire::{Plan, Wire};
+use crate::jobs::Jobs;
 use crate::session::{HandshakeError, Session};
 use crate::{CommandId, Options, Prompt, Status};
 
 pub(crate) struct Driver {
     pub(crate) session: Session,
     pub(crate) wire: Wire,
+    pub(super) jobs: Jobs,
     pub(super) options: Options,
     pub(super) records: BTreeMap<CommandId, Record>,
     pub(super) subscribers: Subscribers,
@@ -39,6 +41,7 @@ impl Driver {
         Self {
             session: Session::new(Instant::now(), options.clone(), link),
             wire: Wire::new(port, reopen),
+            jobs: Jobs::default(),
             options,
             records: BTreeMap::new(),
             subscribers: Subscribers::new(),
@@ -79,12 +82,16 @@ impl Driver {
     /// Whether there is room for more output.
     pub(crate) fn wants_output(&self) -> bool {
         let record = self.current.and_then(|id| self.records.get(&id));
-        let live = record.and_then(|record| record.live.as_ref());
-        !self.subscribers.any_full() && !live.is_some_and(|live| live.is_full())
+        !self.subscribers.any_full() && !record.is_some_and(Record::is_full)
     }
 
     fn plan(&self) -> Plan {
-        (self.wire).plan(self.wants_output(), self.session.poll_timeout())
+        let timers = self
+            .session
+            .poll_timeout()
+            .into_iter()
+            .chain(self.jobs_due());
+        self.wire.plan(self.wants_output(), timers.min())
     }
 
     /// The plan for a pump that is about to sleep. `waker` is woken if that changes, or at news.
@@ -124,6 +131,10 @@ impl Driver {
     pub(crate) fn settle(&mut self, now: Instant) {
         self.wire.serve(&mut self.session, now);
         self.file_events(now);
+        if self.advance_jobs(now) {
+            self.wire.serve(&mut self.session, now);
+            self.file_events(now);
+        }
         // A session that gave up on its handshake has ended before its program.
         if self.exit.is_some() {
             self.wire.kill(&mut self.session, now);

@@ -1,10 +1,11 @@
 //! What can go wrong with a shell.
 
 use std::io;
+use std::path::PathBuf;
 
 use super::Outcome;
-use crate::Prompt;
 use crate::session::{Failure, HandshakeError, Refusal};
+use crate::{JobError, Prompt};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,6 +46,18 @@ pub enum Error {
     /// From [`Outcome::check`]: the command did not succeed.
     #[error("{}", .0.complaint())]
     Unsuccessful(Box<Outcome>),
+    /// A detached job cannot be started, found or removed.
+    #[error(transparent)]
+    Job(#[from] JobError),
+    /// An upload or a download has failed on the shell's machine.
+    #[error("cannot transfer {path:?}: {cause}")]
+    #[non_exhaustive]
+    Transfer {
+        /// The file on that machine.
+        path: PathBuf,
+        /// Why, in words for people.
+        cause: String,
+    },
     /// No key has this name.
     #[error("no key is named {0:?}")]
     UnknownKey(String),

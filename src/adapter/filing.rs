@@ -16,27 +16,41 @@ impl Driver {
         mut command: Command,
         is_live: bool,
     ) -> Result<CommandId> {
+        let record = self.new_record(&command, is_live)?;
+        command.is_drawn = is_live && cfg!(feature = "screen");
+        let is_quiet = command.is_quiet;
+        let id = self.session.submit(now, command)?;
+        if is_quiet {
+            self.subscribers.hide(id);
+        }
+        self.add_record(id, record);
+        Ok(id)
+    }
+
+    /// A record for a command or a job, unless the shell takes no more.
+    pub(super) fn new_record(&self, command: &Command, is_live: bool) -> Result<Record> {
         if let Some(Err(error)) = &self.startup {
             return Err(error.clone().into());
         }
         if self.is_closing {
             return Err(crate::session::Refusal::Closed.into());
         }
-        let mut record = Record::new(self.options.capture_limit, is_live);
+        let limit = match command.is_quiet {
+            true => Command::MAX_QUIET_OUTPUT,
+            false => self.options.capture_limit,
+        };
+        let mut record = Record::new(limit, is_live);
         record.interrupt_on_timeout = command.interrupt_on_timeout;
         record.patience = self
             .options
             .timeout
             .max(command.timeout.unwrap_or_default());
-        command.is_drawn = is_live && cfg!(feature = "screen");
-        let is_quiet = command.is_quiet;
-        let id = self.session.submit(now, command)?;
+        Ok(record)
+    }
+
+    pub(super) fn add_record(&mut self, id: CommandId, record: Record) {
         self.subscribers.forget_history();
-        if is_quiet {
-            self.subscribers.hide(id);
-        }
         self.records.insert(id, record);
-        Ok(id)
     }
 
     /// Input has been sent, so nothing is known to be waiting for it any more.
@@ -48,7 +62,7 @@ impl Driver {
     }
 
     pub(super) fn file_events(&mut self, now: Instant) {
-        while let Some(event) = self.session.poll_event() {
+        while let Some(event) = self.jobs.next_event(&mut self.session, now) {
             if self.options.watched || !matches!(event, Event::Screen { .. }) {
                 self.has_news |= self.subscribers.publish(&event);
             }
@@ -87,11 +101,13 @@ impl Driver {
             | Event::Screen { .. }
             | Event::Integration(_) => {}
             Event::Started { id } => {
-                self.current = Some(id);
+                if !self.jobs.has(id) {
+                    self.current = Some(id);
+                }
                 if let Some(record) = self.records.get_mut(&id) {
                     record.started = Some(now);
                     // A wait for a still screen counts from here.
-                    self.has_news |= record.live.is_some();
+                    self.has_news |= record.live.is_some() || record.is_job;
                 }
             }
             event => {
@@ -136,6 +152,7 @@ impl Driver {
                 record.tell(Update::AwaitingInput(prompt));
             }
             Event::Resumed { id } => records.get_mut(&id)?.prompt = None,
+            Event::Skipped { id, stream, count } => records.get_mut(&id)?.on_skip(stream, count),
             Event::TimedOut { id } => {
                 let record = records.get_mut(&id)?;
                 record.timed_out = true;

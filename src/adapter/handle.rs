@@ -59,12 +59,15 @@ impl Handle {
         let id = self
             .hub
             .with(|driver, now| driver.submit(now, command, is_live))?;
-        let hub = Arc::clone(&self.hub);
-        Ok(Ticket {
-            hub,
+        Ok(self.ticket(id))
+    }
+
+    pub(super) fn ticket(&self, id: CommandId) -> Ticket {
+        Ticket {
+            hub: Arc::clone(&self.hub),
             id,
             nest: Mutex::default(),
-        })
+        }
     }
 
     /// The command that this shell runs within, if it is nested.
@@ -172,7 +175,7 @@ impl Ticket {
                 record.is_overdue = false;
                 record.prompt = None;
             }
-            driver.session.interrupt(now, self.id);
+            driver.interrupt(now, self.id);
         });
     }
 
@@ -196,7 +199,10 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.hub.with(|driver, _| driver.records.remove(&self.id));
+        self.hub.with(|driver, _| {
+            driver.jobs.release(self.id);
+            driver.records.remove(&self.id)
+        });
     }
 }
 

@@ -11,6 +11,7 @@ mod error;
 mod filing;
 pub(crate) mod handle;
 pub(crate) mod hub;
+pub(crate) mod jobs;
 mod outcome;
 pub(crate) mod port;
 mod record;

@@ -153,7 +153,8 @@ impl Outcome {
 pub enum Update {
     /// It printed these exact bytes.
     Output(Stream, Bytes),
-    /// This many bytes went by while the handle was waited on and not read.
+    /// This many bytes went by while the handle was waited on and not read, or a detached job's
+    /// store had no room for them.
     Skipped(u64),
     /// It waits for input.
     AwaitingInput(Prompt),

@@ -19,6 +19,7 @@ const WINDOW: usize = 64 * 1024;
 pub(super) struct Record {
     captures: [Capture; 2],
     pub(super) started: Option<Instant>,
+    pub(super) is_job: bool,
     pub(super) timed_out: bool,
     pub(super) restarted: bool,
     pub(super) ended_shell: bool,
@@ -40,6 +41,7 @@ impl Record {
         Self {
             captures: [Capture::new(limit), Capture::new(limit)],
             started: None,
+            is_job: false,
             timed_out: false,
             restarted: false,
             ended_shell: false,
@@ -60,6 +62,20 @@ impl Record {
         if let Some(live) = &mut self.live {
             live.on_output(now, stream, bytes.clone());
         }
+    }
+
+    pub(super) fn on_skip(&mut self, stream: Stream, count: u64) {
+        self.captures[stream as usize].skip(count);
+        if let Some(live) = &mut self.live {
+            live.fresh.skip(count);
+            live.unsearched.skip(count);
+            live.push(Update::Skipped(count));
+        }
+    }
+
+    /// Whether its output must wait for its reader.
+    pub(super) fn is_full(&self) -> bool {
+        (self.live.as_ref()).is_some_and(|live| live.is_streaming && live.backlog >= BACKLOG)
     }
 
     /// Starts the live readings with what has been captured.
@@ -128,7 +144,7 @@ impl Record {
         // A command whose time ran out in the queue has timed out, and that is all.
         let is_error = !(self.timed_out && failure == Failure::Cancelled);
         if let Some((outcome, slot)) = &mut self.ending {
-            outcome.started = failure == Failure::Lost;
+            outcome.started = failure == Failure::Lost || self.is_job && self.started.is_some();
             *slot = is_error.then_some(failure);
         }
     }
@@ -200,10 +216,6 @@ impl Live {
         }
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        self.is_streaming && self.backlog >= BACKLOG
-    }
-
     fn on_output(&mut self, now: Instant, stream: Stream, bytes: Bytes) {
         self.fresh.push(&bytes);
         self.unsearched.push(&bytes);
@@ -215,9 +227,11 @@ impl Live {
         self.backlog += cost(&update);
         self.updates.push_back(update);
         while !self.is_streaming && self.backlog > BACKLOG {
-            if let Some(Update::Output(_, bytes)) = self.pop() {
-                self.skipped += bytes.len() as u64;
-            }
+            self.skipped += match self.pop() {
+                Some(Update::Output(_, bytes)) => bytes.len() as u64,
+                Some(Update::Skipped(count)) => count,
+                _ => 0,
+            };
         }
     }
 

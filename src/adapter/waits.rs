@@ -86,8 +86,9 @@ struct Patience(Option<Instant>);
 
 impl Patience {
     fn check(&mut self, record: &mut Record, now: Instant) -> Wait<Outcome> {
-        // Neither a command that has timed out nor one that was entered has a clock of its own.
-        if record.timed_out || record.entered.is_some() {
+        // Neither a command that has timed out nor one that was entered has a clock of its own, and
+        // a job's may be out of sight.
+        if record.timed_out || record.entered.is_some() || record.is_job {
             self.0
                 .get_or_insert(after(now, record.patience.max(LEAST_PATIENCE)));
         }
@@ -118,10 +119,7 @@ pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
 
 /// What copying a command's output does next.
 pub(crate) enum Copy {
-    Write(
-        #[cfg_attr(not(feature = "async"), expect(dead_code))] Stream,
-        bytes::Bytes,
-    ),
+    Write(Stream, bytes::Bytes),
     Stop(Outcome),
 }
 
@@ -137,7 +135,8 @@ pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
             match update {
                 Update::Output(stream, bytes) => return Wait::Done(Ok(Copy::Write(stream, bytes))),
                 Update::Skipped(count) => {
-                    let cause = format!("{count} bytes of output went by before the copy began");
+                    let cause =
+                        format!("{count} bytes of output went by before they could be copied");
                     return Wait::Done(Err(std::io::Error::other(cause).into()));
                 }
                 Update::TimedOut | Update::Unstoppable if record.is_overdue && ending.is_none() => {

@@ -1,5 +1,7 @@
 //! The blocking shell.
 
+mod files;
+mod job;
 mod pump;
 mod running;
 mod sleeper;
@@ -8,6 +10,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+pub use self::job::Job;
 use self::pump::Pump;
 pub use self::running::Running;
 use crate::adapter::driver::Driver;

@@ -1,6 +1,6 @@
 //! The handle of a command that was started.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use super::Shell;
 use super::pump::Pump;
 use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
-use crate::{Found, Outcome, Result, State, Update};
+use crate::{Found, Outcome, Result, State, Stream, Update};
 #[cfg(feature = "screen")]
 use crate::{adapter::screens, screen::Awaited};
 
@@ -116,11 +116,34 @@ impl Running {
     ///
     /// Also if writing fails, or output was skipped before this call. The command goes on.
     pub fn copy_to(&mut self, mut writer: impl Write) -> Result<Outcome> {
+        let outcome = self.copy(|_, bytes| writer.write_all(bytes))?;
+        Ok(writer.flush().map(|()| outcome)?)
+    }
+
+    /// As [`copy_to`](Self::copy_to), with each stream to its own writer. On a terminal all output is
+    /// stdout.
+    ///
+    /// # Errors
+    ///
+    /// As `copy_to`.
+    pub fn copy_apart(
+        &mut self,
+        mut stdout: impl Write,
+        mut stderr: impl Write,
+    ) -> Result<Outcome> {
+        let outcome = self.copy(|stream, bytes| match stream {
+            Stream::Stdout => stdout.write_all(bytes),
+            Stream::Stderr => stderr.write_all(bytes),
+        })?;
+        Ok(stdout.flush().and(stderr.flush()).map(|()| outcome)?)
+    }
+
+    fn copy(&mut self, mut write: impl FnMut(Stream, &[u8]) -> io::Result<()>) -> Result<Outcome> {
         let mut next = waits::copy(self.id());
         loop {
             match self.pump.wait(&mut next)? {
-                Copy::Write(_, bytes) => writer.write_all(&bytes)?,
-                Copy::Stop(outcome) => return Ok(writer.flush().map(|()| outcome)?),
+                Copy::Write(stream, bytes) => write(stream, &bytes)?,
+                Copy::Stop(outcome) => return Ok(outcome),
             }
         }
     }

@@ -13,8 +13,9 @@ use bytes::Bytes;
 #[derive(Clone, Debug)]
 pub struct Capture {
     limit: usize,
-    /// Once it is full, its second half is a ring.
+    /// Once it is full, all after its head is a ring.
     bytes: Vec<u8>,
+    head: usize,
     /// Where the ring's oldest byte is.
     oldest: usize,
     dropped: u64,
@@ -26,6 +27,7 @@ impl Capture {
         Self {
             limit,
             bytes: Vec::new(),
+            head: limit / 2,
             oldest: 0,
             dropped: 0,
         }
@@ -46,7 +48,7 @@ impl Capture {
             return;
         }
         self.dropped += over.len() as u64;
-        let ring = &mut self.bytes[self.limit / 2..];
+        let ring = &mut self.bytes[self.head..];
         let mut rest = &over[over.len().saturating_sub(ring.len())..];
         while !rest.is_empty() {
             let length = rest.len().min(ring.len() - self.oldest);
@@ -56,12 +58,21 @@ impl Capture {
         }
     }
 
+    /// Counts bytes that never came. There is only one gap, so the tail so far goes too.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn skip(&mut self, count: u64) {
+        self.head = self.head.min(self.bytes.len());
+        self.dropped += count + (self.bytes.len() - self.head) as u64;
+        self.bytes.truncate(self.head);
+        self.oldest = 0;
+    }
+
     /// What was kept.
     pub fn finish(mut self) -> Output {
         let cut = if self.dropped == 0 {
             self.bytes.len()
         } else {
-            self.limit / 2
+            self.head
         };
         self.bytes[cut..].rotate_left(self.oldest);
         self.bytes.shrink_to_fit();

@@ -294,7 +294,9 @@ impl Channel {
                 let code = match failure {
                     Failure::Cancelled => ErrorCode::Cancelled,
                     Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
-                    Failure::Lost | Failure::Unfit { .. } => ErrorCode::UnknownStatus,
+                    Failure::Lost | Failure::Unfit { .. } | Failure::Job(_) => {
+                        ErrorCode::UnknownStatus
+                    }
                     Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => {
                         ErrorCode::NotRun
                     }

@@ -65,6 +65,16 @@ pub enum Event {
         /// The bytes.
         bytes: Bytes,
     },
+    /// Some of a detached job's output is no longer stored.
+    #[non_exhaustive]
+    Skipped {
+        /// The job.
+        id: CommandId,
+        /// Where the bytes would have come from.
+        stream: Stream,
+        /// How many are missing at this place.
+        count: u64,
+    },
     /// The echo of a wrapper that the session typed.
     #[non_exhaustive]
     Echo {
@@ -167,6 +177,7 @@ impl Event {
             Self::Started { id }
             | Self::Output { id, .. }
             | Self::Resumed { id }
+            | Self::Skipped { id, .. }
             | Self::TimedOut { id }
             | Self::Unstoppable { id }
             | Self::Finished { id, .. }
@@ -257,6 +268,33 @@ pub enum Failure {
         /// What stands in the way, in words for people.
         cause: String,
     },
+    /// It is a job that could not be started or followed.
+    #[error(transparent)]
+    Job(JobError),
+}
+
+/// What can go wrong with a job.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum JobError {
+    /// This text is no token.
+    #[error("{0:?} is not a job's token")]
+    NotAToken(String),
+    /// The token is of this later format.
+    #[error("the job's token has version {0}, which needs a newer exitmark")]
+    Newer(u32),
+    /// This user has no such job on this machine.
+    #[error("no job has this token: it was removed, or is another user's or on another machine")]
+    Unknown,
+    /// Only a job that has ended can be removed.
+    #[error("the job is still running")]
+    Running,
+    /// It went without leaving its status and all its output.
+    #[error("the job was lost, as by a reboot or a full disk; its status is unknown")]
+    Lost,
+    /// The shell's machine cannot do it, for this reason.
+    #[error("the shell cannot keep the job: {0}")]
+    Unavailable(String),
 }
 
 /// Why no shell answered.
@@ -305,6 +343,9 @@ pub enum Refusal {
     /// The queue holds [as many commands](super::Options::queue_limit) as it may.
     #[error("the queue is full: {0} commands are waiting")]
     QueueFull(usize),
+    /// The shell follows as many jobs as it may.
+    #[error("the shell has {0} jobs, which is the limit")]
+    TooManyJobs(usize),
     /// A limit on size would be passed.
     #[error("{what} would pass the limit of {limit} bytes")]
     #[non_exhaustive]

@@ -14,6 +14,31 @@ impl Session {
         }
     }
 
+    /// An id that no command will have.
+    pub(crate) fn reserve_id(&mut self) -> CommandId {
+        CommandId(self.machine.next_number())
+    }
+
+    /// Whether this command has left the queue, and has not ended.
+    pub(crate) fn is_typed(&self, id: CommandId) -> bool {
+        (self.machine.phase().task()).is_some_and(|task| task.id == id)
+    }
+
+    /// The innermost shell, by the command that it runs within, if a line would be in nobody's way.
+    pub(crate) fn free_shell(&self) -> Option<Option<CommandId>> {
+        self.machine.free_shell()
+    }
+
+    /// Whether the innermost shell is on this machine.
+    pub(crate) fn is_local(&self) -> bool {
+        self.machine.is_local()
+    }
+
+    /// What must appear in no output, longest first.
+    pub(crate) fn secrets(&self) -> &[Vec<u8>] {
+        self.machine.outlet.secrets()
+    }
+
     /// Whether input would go to this command.
     pub(crate) fn has_turn(&self, id: CommandId) -> bool {
         self.machine.input_target() == Some(id)

@@ -18,6 +18,7 @@ mod options;
 mod outlet;
 mod queries;
 mod queue;
+mod quiet;
 mod sending;
 mod stopping;
 mod task;
@@ -30,7 +31,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 pub use self::event::{
-    Action, Event, Failure, Foreground, HandshakeError, Interruption, Prompt, Refusal, Stream,
+    Action, Event, Failure, Foreground, HandshakeError, Interruption, JobError, Prompt, Refusal,
+    Stream,
 };
 use self::machine::{Labelling, Machine};
 use self::mender::{Mended, Mender};

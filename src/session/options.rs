@@ -256,6 +256,7 @@ pub struct Command {
     pub(crate) is_drawn: bool,
     /// It does the crate's own work: nobody sees it or its events, and its output keeps any secrets.
     pub(crate) is_quiet: bool,
+    pub(super) writer: Option<super::quiet::Writer>,
 }
 
 impl Command {
@@ -270,6 +271,7 @@ impl Command {
             inside: None,
             is_drawn: false,
             is_quiet: false,
+            writer: None,
         }
     }
 

@@ -70,6 +70,11 @@ impl Outlet {
         })
     }
 
+    #[cfg(feature = "blocking")]
+    pub(super) fn secrets(&self) -> &[Vec<u8>] {
+        self.secrets.all()
+    }
+
     pub(super) fn forget_brief_secrets(&mut self) {
         self.flush_redactor(Stream::Stdout);
         self.flush_redactor(Stream::Stderr);

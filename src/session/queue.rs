@@ -76,6 +76,12 @@ impl Queue {
         Some(entries.find(|entry| entry.command.inside == inside)?.id)
     }
 
+    /// The next such command that is not quiet.
+    pub(super) fn next_of_callers(&self, inside: Option<CommandId>) -> Option<CommandId> {
+        let mut entries = self.entries.iter().filter(|entry| !entry.command.is_quiet);
+        Some(entries.find(|entry| entry.command.inside == inside)?.id)
+    }
+
     pub(super) fn get_mut(&mut self, id: CommandId) -> Option<&mut Queued> {
         self.entries.iter_mut().find(|entry| entry.id == id)
     }

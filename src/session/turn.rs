@@ -19,6 +19,8 @@ pub(super) struct Turn {
     is_disturbed: bool,
     /// Keys were typed since the last Enter.
     is_half_typed: bool,
+    /// The last of them were typed at the prompt.
+    is_at_prompt: bool,
     /// Lines entered at the prompt that no new prompt has answered.
     lines_owed: u32,
     /// Enter was pressed, perhaps ahead of the prompt, and the shell has not been seen idle since.
@@ -66,6 +68,12 @@ impl Turn {
         self.is_disturbed = true;
     }
 
+    /// Whether somebody has begun a line at the prompt.
+    #[cfg(feature = "blocking")]
+    pub(super) fn is_being_typed(&self) -> bool {
+        self.is_half_typed && self.is_at_prompt
+    }
+
     pub(super) fn may_have_line(&self) -> bool {
         self.may_have_line
     }
@@ -78,6 +86,7 @@ impl Turn {
     /// Follows what is typed, and says whether the shell has been given a line to run. Keys for a
     /// command reach the prompt too, if it does not read them.
     pub(super) fn on_keys(&mut self, keys: &[u8], is_at_prompt: bool) -> bool {
+        self.is_at_prompt = is_at_prompt;
         let mut previous = 0;
         for &key in keys {
             let is_enter = matches!(key, b'\r' | b'\n');

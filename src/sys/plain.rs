@@ -54,3 +54,11 @@ impl Registered {
 pub(crate) fn current_user() -> Option<(u32, u32)> {
     None
 }
+
+// Without local shells, no job is on this machine.
+
+pub(crate) fn has_reader(_: &std::path::Path) -> io::Result<bool> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn spare(_: u32) {}

@@ -20,6 +20,8 @@
 //! ```
 
 mod codec;
+mod files;
+mod job;
 mod pump;
 mod running;
 
@@ -31,6 +33,7 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::codec::{Decoder, Frame, Strip};
+pub use self::job::Job;
 use self::pump::wait;
 pub use self::running::Running;
 use crate::adapter::driver::Driver;

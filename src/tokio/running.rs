@@ -18,7 +18,7 @@ use crate::{adapter::screens, screen::Awaited};
 /// A command that is queued or running. See the [blocking one](crate::Running) for more on each
 /// method. Any of its futures can be dropped and asked for again, and nothing is lost.
 pub struct Running {
-    ticket: Arc<Ticket>,
+    pub(super) ticket: Arc<Ticket>,
     /// What a dropped `copy_to` had taken and not yet written.
     unwritten: (Stream, Bytes),
 }
@@ -120,6 +120,32 @@ impl Running {
             match wait(&self.ticket.hub, &mut next).await? {
                 Copy::Write(stream, bytes) => self.unwritten = (stream, bytes),
                 Copy::Stop(outcome) => return Ok(writer.flush().await.map(|()| outcome)?),
+            }
+        }
+    }
+
+    /// As [`copy_to`](Self::copy_to), with each stream to its own writer.
+    ///
+    /// # Errors
+    ///
+    /// As `copy_to`.
+    pub async fn copy_apart(
+        &mut self,
+        mut stdout: impl AsyncWrite + Unpin,
+        mut stderr: impl AsyncWrite + Unpin,
+    ) -> Result<Outcome> {
+        let mut next = waits::copy(self.id());
+        loop {
+            match &mut self.unwritten {
+                (Stream::Stdout, bytes) => stdout.write_all_buf(bytes).await?,
+                (Stream::Stderr, bytes) => stderr.write_all_buf(bytes).await?,
+            }
+            match wait(&self.ticket.hub, &mut next).await? {
+                Copy::Write(stream, bytes) => self.unwritten = (stream, bytes),
+                Copy::Stop(outcome) => {
+                    stdout.flush().await?;
+                    return Ok(stderr.flush().await.map(|()| outcome)?);
+                }
             }
         }
     }

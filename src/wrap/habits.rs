@@ -1,7 +1,7 @@
 //! How each dialect's shells behave on a terminal, as far as a session must know.
 
 use super::Dialect;
-use crate::{Signal, Status};
+use crate::Status;
 
 /// When a shell puts queries to its terminal, and stalls until they are answered.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,9 +26,7 @@ impl Habits {
     /// What a bare `$?` means.
     pub(crate) fn status(self, told: Status) -> Status {
         match told {
-            Status::Code(code @ 257..384) if self.tells_signals => {
-                Status::Signal(Signal::from_number(code - 256))
-            }
+            Status::Code(code) if self.tells_signals => Status::of_wait(code),
             _ => told,
         }
     }

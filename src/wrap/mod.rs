@@ -15,9 +15,13 @@
 //! ```
 
 pub(crate) mod checked;
+#[cfg(feature = "blocking")]
+pub(crate) mod aside;
 pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
+#[cfg(feature = "blocking")]
+pub(crate) mod job;
 pub(crate) mod probe;
 mod quote;
 pub(crate) mod scope;

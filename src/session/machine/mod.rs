@@ -124,14 +124,29 @@ impl Machine {
             .map_or(self.watch.is_reported(), Handshake::is_asked)
     }
 
+    /// The innermost shell, by the command that it runs within, if a line would be in nobody's way.
+    #[cfg(feature = "blocking")]
+    pub(super) fn free_shell(&self) -> Option<Option<CommandId>> {
+        let (inside, is_idle) = (self.levels.inside(), matches!(self.phase, Phase::Idle));
+        let is_wanted = self.next_command().is_some() || self.turn.is_being_typed();
+        let is_ending = self.is_hung_up || self.levels.check(inside).is_err();
+        (is_idle && !is_wanted && !is_ending).then_some(inside)
+    }
+
+    #[cfg(feature = "blocking")]
+    pub(super) fn is_local(&self) -> bool {
+        self.shell().is_some_and(|it| it.first_seen().is_some())
+    }
+
     /// The command that keys typed now are meant for.
     pub(super) fn input_target(&self) -> Option<CommandId> {
         match &self.phase {
             Phase::Busy(_) => None,
             phase => phase
                 .task()
+                .filter(|task| !task.is_quiet)
                 .map(|task| task.id)
-                .or_else(|| self.next_command()),
+                .or_else(|| self.next_of_callers()),
         }
     }
 
@@ -153,7 +168,7 @@ impl Machine {
         self.newest_shell().map(|shell| shell.wrapper.dialect())
     }
 
-    fn next_number(&mut self) -> u64 {
+    pub(super) fn next_number(&mut self) -> u64 {
         self.last_number += 1;
         self.last_number
     }
@@ -182,6 +197,11 @@ impl Machine {
 
     fn next_command(&self) -> Option<CommandId> {
         self.queue.next_for(self.levels.inside())
+    }
+
+    /// The next command that is not quiet. Keys and interrupts are for that one.
+    fn next_of_callers(&self) -> Option<CommandId> {
+        self.queue.next_of_callers(self.levels.inside())
     }
 
     /// Whether the last line of the phase's command is known not to have gone out.

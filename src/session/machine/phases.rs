@@ -111,10 +111,10 @@ impl Machine {
     }
 
     pub(in crate::session) fn interrupt_foreground(&mut self) {
-        if let Some(task) = self.phase.task() {
+        if let Some(task) = self.phase.task().filter(|task| !task.is_quiet) {
             return self.interrupt(task.id);
         }
-        let next = self.next_command().and_then(|id| self.queue.remove(id));
+        let next = self.next_of_callers().and_then(|id| self.queue.remove(id));
         if let Some(entry) = &next {
             self.fail(entry.id, Failure::Cancelled);
         }
@@ -209,6 +209,7 @@ impl Machine {
             self.actions.push_back(Action::Restart { cwd });
         }
         command.queue_timeout = command.queue_timeout.or(self.options.queue_timeout);
+        command.allow_time(&self.options);
         Ok(self.enqueue(command))
     }
 
@@ -234,7 +235,8 @@ impl Machine {
                 self.go(Phase::Syncing(barrier), "the shell was disturbed");
             }
             turn::Step::Type => {
-                if let Some(entry) = self.queue.remove(id) {
+                if let Some(mut entry) = self.queue.remove(id) {
+                    entry.command.write_for(self.dialect());
                     self.type_command(Task::new(self.now, entry, self.options.timeout));
                 }
             }

@@ -109,13 +109,16 @@ impl Machine {
             (Phase::Greeting(_), _) if held.target.is_some() && !is_watched => None,
             (_, Some(handshake)) => handshake.takes_keys_at(),
             _ if self.is_stale(held) => now,
+            (phase, _) if phase.task().is_some_and(|task| task.is_quiet) => None,
             (Phase::Running(_) | Phase::Busy(_), _) if held.is_secret => self.secret_due(),
             (Phase::Running(_) | Phase::Busy(_), _) => now,
             // A person may have to sort out why the shell does not take our line.
             (Phase::Typed(_), _) if is_watched && !held.is_secret && !self.keyboard.is_typing() => {
                 self.watch.quiet_at(HOLD)
             }
-            (Phase::Idle, _) if held.target.is_none() || held.target != self.next_command() => now,
+            (Phase::Idle, _) if held.target.is_none() || held.target != self.next_of_callers() => {
+                now
+            }
             _ => None,
         }
     }

@@ -6,6 +6,7 @@
 #[cfg(not(target_os = "linux"))]
 mod bsd;
 mod ids;
+mod jobs;
 #[cfg(target_os = "linux")]
 mod linux;
 mod poller;
@@ -24,6 +25,7 @@ pub(crate) use rustix::process::Pid;
 #[cfg(not(target_os = "linux"))]
 use self::bsd as os;
 pub(crate) use self::ids::{group_of, session_of, shell_within, signal, signal_group};
+pub(crate) use self::jobs::{has_reader, spare};
 #[cfg(target_os = "linux")]
 use self::linux as os;
 pub(crate) use self::os::{Epoch, MAX_SOCKET_PATH, Reserve, spawn, stat};

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
 
-use super::ids::{signal, signal_group};
+use super::ids::{group_of, signal, signal_group};
+use super::jobs::{doomed_members, spared_in};
 use super::{Descriptor, os};
 use crate::{Signal, Status};
 
@@ -58,7 +59,7 @@ impl Process {
     }
 
     pub(crate) fn hang_up(&self) {
-        signal_group(self.pid, Signal::HUP);
+        signal_own_group(self.pid, Signal::HUP);
         let _ = process::kill_process_group(self.pid, process::Signal::CONT);
     }
 
@@ -76,7 +77,7 @@ impl Drop for Process {
 
 fn end(pid: Pid, master: Option<&OwnedFd>) -> Status {
     // Until the child is collected, its id cannot pass to another group or session.
-    signal_group(pid, Signal::KILL);
+    signal_own_group(pid, Signal::KILL);
     kill_members(pid);
     // A program such as `sudo` becomes another user's. It ends when its streams close.
     let is_ours = process::test_kill_process(pid) != Err(Errno::PERM);
@@ -98,13 +99,21 @@ fn end(pid: Pid, master: Option<&OwnedFd>) -> Status {
     Status::Unknown
 }
 
-/// Kills every process of a session but its leader.
+/// Without job control, a detached job is in its shell's group.
+fn signal_own_group(leader: Pid, which: Signal) {
+    match (spared_in(leader).into_iter()).any(|pid| group_of(pid) == Some(leader)) {
+        true => signal(leader, which),
+        false => signal_group(leader, which),
+    }
+}
+
+/// Kills every process of a session but its leader, and detached jobs.
 pub(crate) fn kill_members(leader: Pid) {
     let mut killed = Vec::new();
     // A process may fork between being listed and being killed.
     for _ in 0..16 {
         let known = killed.len();
-        for member in os::session_members(leader) {
+        for member in doomed_members(leader) {
             if member != leader && !killed.contains(&member) {
                 signal(member, Signal::KILL);
                 killed.push(member);

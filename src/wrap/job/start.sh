@@ -1,0 +1,38 @@
+# shellcheck shell=sh disable=SC1001,SC2034,SC3009
+# Starts a job, in a subshell of bash, zsh or any POSIX shell. Words between @ signs are filled in. With job
+# control that subshell has a process group of its own, which the job keeps.
+
+\set +aexv
+# What reaches a builtin past a function of its name.
+case ${ZSH_VERSION-} in ?*) __exitmark_own=builtin; \unsetopt bg_nice ;; *) __exitmark_own='command' ;; esac
+{ __exitmark_job=$(/bin/sh -c @PREPARE@ "${__exitmark_link-}"); } 3>&1 ||
+    { "$__exitmark_own" printf '\n%s\n' "refused $__exitmark_job"; \exit 0; }
+case ${__exitmark_link-} in split) __exitmark_stream=stderr ;; *) __exitmark_stream=stdout ;; esac
+# Bash alone makes groups within a subshell, and also without a terminal.
+case ${BASH_VERSION-} in ?*) \set -m ;; esac
+\exec 0<>"$__exitmark_job/ready"
+(
+    # The shell's copies of its link would keep that open.
+    case ${BASH_VERSION-}/${ZSH_VERSION-} in
+    ?*/) for __exitmark_name in 1{0..9} 7{6..8} 255; do \eval "\\exec $__exitmark_name>&-"; done ;;
+    /?*) \eval 'for __exitmark_name in /dev/fd/<10->(N:t); do \exec {__exitmark_name}>&-; done' ;;
+    esac
+    # The job may signal its own group at once.
+    \trap : TERM
+    \trap @HANG_UP@ HUP
+    /bin/sh "$__exitmark_job/keeper.sh" @KEEPER@ &
+    # Opening this waits until the keeper is there.
+    \: >"$__exitmark_job/control"
+    "$__exitmark_own" echo 1<>"$__exitmark_job/ready"
+    case ${BASH_VERSION-} in ?*) \set -m ;; esac
+    # After an error in a plain `eval`, busybox would go on with the wrapper, in this process.
+    ("$__exitmark_own" eval @TEXT@) <"$__exitmark_job/input" >"$__exitmark_job/stdout" 2>"$__exitmark_job/$__exitmark_stream" &
+    \set +m
+    \trap '' HUP INT QUIT TERM
+    "$__exitmark_own" echo "started $!" 1<>"$__exitmark_job/control"
+    "$__exitmark_own" wait "$!"
+    "$__exitmark_own" echo "status $?" 1<>"$__exitmark_job/control"
+) </dev/null >/dev/null 2>&1 &
+"$__exitmark_own" read -r __exitmark_name
+"$__exitmark_own" printf '\n%s\n' "found $! $__exitmark_job"
+\exit 0

@@ -1,0 +1,423 @@
+//! Jobs that end with their shell, on this machine.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use exitmark::session::{Failure, Refusal};
+use exitmark::{Command, Error, Event, JobError, Shell, State, Status, Transport, Update};
+
+use crate::shells::{
+    PATIENCE, both, eventually, is_running, open, options, pipes, program, pty, say,
+};
+use crate::support::{UNTIL_GO, expect, finish, names, random, settle};
+
+fn has_the_shells_state_and_leaves_it_alone(name: &str) {
+    for shell in both(name) {
+        say(
+            &shell,
+            "cd /usr; v='a  b'; f() { printf '%s\\r\\n\\377' \"$v $PWD\"; }; true &",
+        );
+        let last = say(&shell, "wait; jobs; echo $!");
+        shell.run("sh -c 'exit 7'").unwrap();
+        let outcome = finish(&shell, "f; v=changed; cd /; exit 3 # it's over");
+        assert_eq!(outcome.bytes(), b"a  b /usr\r\n\xff");
+        assert_eq!(outcome.status(), Status::Code(3));
+        let state = say(&shell, "echo \"$? $v $PWD $!\"; jobs");
+        assert_eq!(
+            state,
+            format!("7 a  b /usr {}", last.lines().last().unwrap()) + "\n"
+        );
+
+        assert_eq!(finish(&shell, "set -e; false; echo on").bytes(), b"");
+        assert_eq!(
+            finish(&shell, "cat; sh -c 'kill -9 $PPID'; sleep 9")
+                .status()
+                .code(),
+            Some(137)
+        );
+        assert!(!finish(&shell, "echo 'open").success());
+        assert!(finish(&shell, "").success());
+    }
+}
+each_shell!(has_the_shells_state_and_leaves_it_alone: bash sh zsh ash ksh mksh);
+
+fn has_the_folder_and_environment(name: &str) {
+    let shell = pty(name);
+    let is_fish = name != "pwsh";
+    say(
+        &shell,
+        if is_fish {
+            "cd /usr; set -x V 'a b'"
+        } else {
+            "cd /usr; $env:V = 'a b'"
+        },
+    );
+    shell.run("sh -c 'exit 1'").unwrap();
+    let outcome = finish(
+        &shell,
+        Command::new("printenv V W; /bin/pwd; exit 3").env("W", "'w"),
+    );
+    assert_eq!(
+        (outcome.text(), outcome.status()),
+        ("a b\n'w\n/usr\n".into(), Status::Code(3))
+    );
+    let last = say(&shell, if is_fish { "echo $status" } else { "$?" });
+    assert_eq!(last, if is_fish { "1\n" } else { "False\n" });
+
+    let mut job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&mut job, r"(\d+)\n");
+    job.interrupt();
+    assert!(job.wait().unwrap().interrupted() && !is_running(&child));
+}
+each_shell!(has_the_folder_and_environment: fish fish4 pwsh);
+
+fn takes_its_own_folder_environment_and_input(name: &str) {
+    for shell in both(name) {
+        let input = random(5000);
+        let command = Command::new("echo \"$V $PWD\"; cat")
+            .cwd("/usr")
+            .env("V", "$(x) '");
+        let outcome = finish(&shell, command.stdin(input.clone()));
+        assert_eq!(outcome.bytes(), [b"$(x) ' /usr\n", &input[..]].concat());
+        let outcome = finish(&shell, Command::new("echo ran").cwd("/missing"));
+        let all = outcome.text() + &outcome.stderr().text();
+        assert!(
+            !outcome.success() && all.contains("missing") && !all.contains("ran"),
+            "{all}"
+        );
+    }
+}
+each_shell!(takes_its_own_folder_environment_and_input: bash sh zsh);
+
+fn is_not_disturbed_by_the_users_options(name: &str) {
+    for shell in both(name) {
+        say(
+            &shell,
+            "alias wait=false echo=false; IFS=1; PATH=/none; set -euCf",
+        );
+        assert_eq!(finish(&shell, "printf fine").text(), "fine");
+        assert_eq!(shell.run("printf alive").unwrap().text(), "alive");
+    }
+}
+each_shell!(is_not_disturbed_by_the_users_options: bash sh zsh);
+
+fn a_stop_escalates_and_reaches_its_children(name: &str) {
+    let options = || options().interrupt_grace(Duration::from_millis(200));
+    for transport in [
+        Transport::pty(program(name)),
+        Transport::pipes(program(name)),
+    ] {
+        let shell = open(transport, options());
+        let mut other = shell.background("sleep 600").unwrap();
+        let mut job = shell.background("echo up; sleep 600; echo on").unwrap();
+        expect(&mut job, "up\n");
+        job.interrupt();
+        let outcome = job.wait().unwrap();
+        assert_eq!(outcome.status().code(), Some(143));
+        assert!(outcome.interrupted() && !outcome.text().contains("on"));
+
+        let stubborn = "trap '' TERM; exec 3>&1; setsid sleep 600 & own_session=$!
+            orphan=$(sh -c 'sleep 600 >&3 & echo $!'); echo $own_session $orphan; while :; do sleep 1; done";
+        let mut job = shell.background(stubborn).unwrap();
+        let children = expect(&mut job, r"(\d+ \d+)\n");
+        job.interrupt();
+        assert_eq!(job.wait().unwrap().status().code(), Some(137));
+        assert!(!children.split(' ').any(is_running), "{children}");
+        assert_eq!(other.wait_timeout(Duration::ZERO).unwrap(), State::Running);
+    }
+}
+each_shell!(a_stop_escalates_and_reaches_its_children: bash sh zsh ash ksh mksh);
+
+fn an_interrupt_of_the_foreground_spares_it(name: &str) {
+    let options = || options().interrupt_grace(Duration::from_millis(100));
+    for transport in [
+        Transport::pty(program(name)),
+        Transport::pipes(program(name)),
+    ] {
+        let shell = open(transport, options());
+        let _folder = settle(&shell);
+        let mut job = shell
+            .background(format!("echo up; {UNTIL_GO}; echo done"))
+            .unwrap();
+        let mut front = shell
+            .start("sh -c 'trap \"\" INT QUIT; echo up; exec sleep 600'")
+            .unwrap();
+        assert!(matches!(front.next_update().unwrap(), Update::Output(..)));
+        // It reports while the foreground is busy.
+        expect(&mut job, "up\n");
+        shell.interrupt();
+        assert!(!front.wait().unwrap().still_running());
+        say(&shell, "touch go");
+        assert_eq!(job.wait().unwrap().check().unwrap().text(), "up\ndone\n");
+    }
+}
+each_shell!(an_interrupt_of_the_foreground_spares_it: bash sh zsh);
+
+fn dropping_the_shell_ends_it_and_leaves_no_file(name: &str) {
+    for shell in both(name) {
+        let folder = settle(&shell);
+        let mut job = shell
+            .background("trap '' HUP TERM; sh -c 'echo $$; exec sleep 600'")
+            .unwrap();
+        let child = expect(&mut job, r"(\d+)\n");
+        let [own] = &names(folder.path())[..] else {
+            panic!("one folder")
+        };
+        let mode = folder
+            .path()
+            .join(own)
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode();
+        assert_eq!(mode & 0o777, 0o700);
+        // This one is still starting.
+        let _unborn = shell.background("sleep 600").unwrap();
+        drop(shell);
+        eventually("its end", || !is_running(&child));
+        assert_eq!(names(folder.path()), [""; 0]);
+        let Err(Error::NoStatus {
+            failure: Failure::Lost,
+            partial,
+            ..
+        }) = job.wait()
+        else {
+            panic!("a status")
+        };
+        assert_eq!(partial.text(), child + "\n");
+    }
+}
+each_shell!(dropping_the_shell_ends_it_and_leaves_no_file: bash sh);
+
+#[test]
+fn it_starts_in_its_turn_even_before_the_shell_is_ready() {
+    let shell = Shell::open(Transport::pty(program("bash")), options()).unwrap();
+    let _first = shell.start("v=1").unwrap();
+    let mut job = shell.background("echo $v").unwrap();
+    say(&shell, "v=2");
+    assert_eq!(job.wait().unwrap().text(), "1\n");
+
+    let _front = shell.start("sleep 600").unwrap();
+    let mut queued = shell.background("echo never").unwrap();
+    queued.interrupt();
+    let Err(Error::NoStatus {
+        failure, partial, ..
+    }) = queued.wait()
+    else {
+        panic!("it ran")
+    };
+    assert_eq!((failure, partial.started()), (Failure::Cancelled, false));
+}
+
+#[test]
+fn a_time_out_is_told_and_stops_it_only_if_asked() {
+    let shell = open(Transport::pty(program("bash")), options());
+    let folder = settle(&shell);
+    let brief = |text: &str| Command::new(text).timeout(Duration::from_millis(50));
+    let mut job = shell.background(brief(UNTIL_GO)).unwrap();
+    let outcome = job.wait().unwrap();
+    assert!(outcome.timed_out() && outcome.still_running());
+    std::fs::write(folder.path().join("go"), "").unwrap();
+    assert_eq!(job.wait().unwrap().status(), Status::Code(0));
+
+    let outcome = finish(&shell, brief("sleep 600").interrupt_on_timeout(true));
+    assert!(outcome.timed_out() && outcome.status().code() == Some(143));
+    assert!(finish(&shell, Command::new("true").timeout(Duration::MAX)).success());
+}
+
+#[test]
+fn it_ends_though_what_it_left_behind_holds_its_output() {
+    let shell = pty("bash");
+    let outcome = finish(&shell, "sleep 600 & printf '%s\\1' $!");
+    let child = std::str::from_utf8(outcome.bytes().strip_suffix(b"\x01").unwrap()).unwrap();
+    assert!(outcome.success() && is_running(child));
+    assert!(finish(&shell, "yes &").success());
+}
+
+#[test]
+fn stderr_is_apart_where_the_shells_is() {
+    let text = "printf out; printf err >&2";
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let shell = pipes("bash");
+    shell
+        .background(text)
+        .unwrap()
+        .copy_apart(&mut stdout, &mut stderr)
+        .unwrap();
+    shell
+        .start(text)
+        .unwrap()
+        .copy_apart(&mut stdout, &mut stderr)
+        .unwrap();
+    assert_eq!([stdout, stderr], [b"outout", b"errerr"]);
+    assert_eq!(finish(&pty("bash"), text).text(), "outerr");
+}
+
+#[test]
+fn a_flood_waits_for_its_reader_and_loses_nothing() {
+    let shell = pty("bash");
+    let folder = settle(&shell);
+    let mut job = shell.background("seq 4000000").unwrap();
+    let parts = || {
+        let own = folder.path().join(names(folder.path()).first()?);
+        Some(
+            names(&own)
+                .iter()
+                .filter(|name| name.starts_with("stdout."))
+                .count(),
+        )
+    };
+    eventually("a full store", || parts() >= Some(8));
+    say(&shell, "sleep 0.3");
+    assert!(parts() <= Some(8));
+    let mut copy = Vec::new();
+    assert!(job.copy_to(&mut copy).unwrap().success());
+    assert!(
+        copy == std::process::Command::new("seq")
+            .arg("4000000")
+            .output()
+            .unwrap()
+            .stdout
+    );
+
+    let outcome = finish(&shell, "head -c 30000000 /dev/zero");
+    assert_eq!(
+        outcome.bytes().len() as u64 + outcome.stdout().dropped(),
+        30_000_000
+    );
+    assert_eq!(names(folder.path()), [""; 0]);
+}
+
+#[test]
+fn a_hundred_at_once_keep_their_own_output() {
+    let shell = pty("bash");
+    let folder = settle(&shell);
+    say(&shell, "mkfifo gate");
+    let start = |n| {
+        shell.background(format!(
+            "exec <>gate; echo {n}; read -rn1; seq {n}; exit {n}"
+        ))
+    };
+    let mut jobs: Vec<_> = (0..100).map(|n| start(n).unwrap()).collect();
+    jobs.iter_mut().for_each(|job| drop(expect(job, "\n")));
+    say(&shell, "printf %100s >gate");
+    for (n, mut job) in jobs.into_iter().enumerate() {
+        let expected: String = [n]
+            .into_iter()
+            .chain(1..=n)
+            .map(|n| format!("{n}\n"))
+            .collect();
+        let outcome = job.wait().unwrap();
+        assert_eq!(
+            (outcome.text(), outcome.status()),
+            (expected, Status::Code(n as i32))
+        );
+    }
+    assert_eq!(names(folder.path()), ["gate"]);
+}
+
+#[test]
+#[ignore = "needs vite"]
+fn a_dev_server_serves_while_commands_run() {
+    let shell = pty("bash");
+    let _folder = settle(&shell);
+    say(&shell, "echo first >index.html");
+    let mut server = shell.background("vite --host 127.0.0.1 --port 0").unwrap();
+    let address = expect(&mut server, r"http://(127\.0\.0\.1:\d+)/");
+    for word in ["first", "second"] {
+        assert_eq!(
+            say(&shell, &format!("echo {word} | tee {word}.txt")),
+            format!("{word}\n")
+        );
+        let (mut socket, mut reply) = (TcpStream::connect(&address).unwrap(), String::new());
+        write!(
+            socket,
+            "GET /{word}.txt HTTP/1.0\r\nHost: {address}\r\n\r\n"
+        )
+        .unwrap();
+        socket.read_to_string(&mut reply).unwrap();
+        assert!(reply.ends_with(&format!("\r\n{word}\n")), "{reply}");
+    }
+    server.interrupt();
+    assert!(server.wait().unwrap().interrupted());
+    assert!(TcpStream::connect(&address).is_err());
+}
+
+#[test]
+fn its_events_are_a_commands_and_hold_no_secret() {
+    let shell = open(Transport::pty(program("bash")), options().watched(true));
+    let mut asking = shell.start("read -rs word").unwrap();
+    asking.send_secret("hunter2").unwrap();
+    asking.wait().unwrap();
+    let events = shell.events();
+    let mut job = shell
+        .background("printf hunt; sleep 0.1; echo er2 $word")
+        .unwrap();
+    assert_eq!(job.wait().unwrap().text(), "[secret] [secret]\n");
+    shell.close();
+    let mut story = String::new();
+    for event in events {
+        match event {
+            Event::Started { id, .. } if id == job.id() => story += "<",
+            Event::Output { id, bytes, .. } if id == job.id() => {
+                story += str::from_utf8(&bytes).unwrap()
+            }
+            Event::Finished { id, .. } if id == job.id() => story += ">",
+            Event::Screen { bytes, .. } => assert!(!format!("{bytes:?}").contains("exitmark")),
+            Event::Started { .. } | Event::Output { .. } | Event::Finished { .. } => {
+                panic!("{event:?}")
+            }
+            _ => {}
+        }
+    }
+    assert_eq!(story, "<[secret] [secret]\n>");
+}
+
+#[test]
+fn a_job_that_cannot_be_kept_says_why() {
+    let shell = pty("bash");
+    let folder = settle(&shell);
+    let failure = |mut job: exitmark::Job| match job.wait() {
+        Err(Error::NoStatus {
+            failure: Failure::Job(error),
+            partial,
+            ..
+        }) => (error, partial.started()),
+        other => panic!("{other:?}"),
+    };
+    let mut job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&mut job, r"(\d+)\n");
+    std::fs::remove_dir_all(folder.path().join(&names(folder.path())[0])).unwrap();
+    assert_eq!(failure(job), (JobError::Lost, true));
+    eventually("its end", || !is_running(&child));
+
+    say(
+        &shell,
+        "printf '#!/bin/sh\\necho no pipes here; exit 1' >mkfifo; chmod +x mkfifo; PATH=$PWD:$PATH",
+    );
+    let unavailable = JobError::Unavailable("no pipes here".into());
+    assert_eq!(
+        failure(shell.background("true").unwrap()),
+        (unavailable, false)
+    );
+    assert_eq!(names(folder.path()), ["mkfifo"]);
+    assert!(matches!(
+        shell.background("\0"),
+        Err(Error::Refused(Refusal::Unsendable(_)))
+    ));
+}
+
+#[test]
+fn there_is_a_limit_to_jobs() {
+    let shell = open(Transport::pty(program("sh")), options().queue_limit(5000));
+    let _front = shell
+        .start(Command::new("sleep 600").timeout(PATIENCE))
+        .unwrap();
+    (0..1024).for_each(|_| drop(shell.background("true").unwrap()));
+    assert!(matches!(
+        shell.background("true"),
+        Err(Error::Refused(Refusal::TooManyJobs(1024)))
+    ));
+}

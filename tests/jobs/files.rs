@@ -1,0 +1,189 @@
+//! Uploads and downloads.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+
+use exitmark::{Error, Shell, Transfer, Transport};
+
+use crate::shells::{both, eventually, open, options, program, pty, say};
+use crate::support::{names, random, settle};
+
+#[track_caller]
+fn cause(result: exitmark::Result<u64>) -> String {
+    match result {
+        Err(Error::Transfer { cause, .. }) => cause,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// Uploads and downloads a file in the shell's folder.
+#[track_caller]
+pub(crate) fn round_trip(shell: &Shell, name: &[u8], bytes: &[u8]) {
+    let (name, mut copy) = (OsStr::from_bytes(name), Vec::new());
+    assert_eq!(shell.upload(bytes, name).unwrap(), bytes.len() as u64);
+    assert_eq!(shell.download(name, &mut copy).unwrap(), bytes.len() as u64);
+    assert!(copy == bytes, "{name:?}");
+}
+
+pub(crate) const ODD_NAME: &[u8] = b"-a 'b' \"$(c)\" *\\n%s \xff\x03~\n";
+
+fn any_bytes_and_any_name(name: &str) {
+    for shell in both(name) {
+        let folder = settle(&shell);
+        shell.run("sh -c 'exit 7'").unwrap();
+        for (name, bytes) in [(ODD_NAME, random(100_000)), (b"-", Vec::new())] {
+            round_trip(&shell, name, &bytes);
+            assert!(fs::read(folder.path().join(OsStr::from_bytes(name))).unwrap() == bytes);
+        }
+        let last = if name.starts_with("fish") {
+            "echo $status"
+        } else {
+            "echo $?"
+        };
+        assert_eq!(
+            (say(&shell, last), names(folder.path()).len()),
+            ("7\n".into(), 2)
+        );
+    }
+}
+each_shell!(any_bytes_and_any_name: bash sh zsh ash ksh mksh fish fish4);
+
+#[test]
+#[ignore = "needs pwsh"]
+fn powershell_downloads_and_refuses_to_upload() {
+    let (shell, folder) = (pty("pwsh"), tempfile::tempdir().unwrap());
+    let path = folder.path().join(OsStr::from_bytes(ODD_NAME));
+    let error = shell.upload(&b"x"[..], &path).unwrap_err().to_string();
+    assert!(error.contains("cannot be given its input"), "{error}");
+    fs::write(&path, random(50_000)).unwrap();
+    let mut copy = Vec::new();
+    shell.download(&path, &mut copy).unwrap();
+    assert!(copy == random(50_000) && names(folder.path()).len() == 1);
+}
+
+#[test]
+fn progress_is_told_whatever_the_shells_limits_are() {
+    let strict = options()
+        .capture_limit(0)
+        .timeout(std::time::Duration::from_nanos(1));
+    let (shell, folder) = (
+        open(Transport::pty(program("bash")), strict),
+        tempfile::tempdir().unwrap(),
+    );
+    let (path, bytes) = (folder.path().join("file"), random(1_000_000));
+    let (mut up, mut down) = (Vec::new(), Vec::new());
+    let file = Transfer::new(&path).on_progress(|done, total| up.push((done, total)));
+    shell.upload(&bytes[..], file).unwrap();
+    let file = Transfer::new(&path).on_progress(|done, total| down.push((done, total)));
+    shell.download(file, io::sink()).unwrap();
+    for (told, total) in [(up, None), (down, Some(1_000_000))] {
+        assert!(told.len() > 2 && told.is_sorted(), "{told:?}");
+        assert_eq!(
+            [told[0], told[told.len() - 1]],
+            [(0, total), (1_000_000, total)]
+        );
+    }
+}
+
+#[test]
+fn an_upload_keeps_the_mode_and_follows_a_link() {
+    let shell = pty("bash");
+    let folder = settle(&shell);
+    say(
+        &shell,
+        "echo old >file; chmod 751 file; ln -s file link; umask 027",
+    );
+    // The shell may move meanwhile.
+    let link = Transfer::new("link").on_progress(|_, _| drop(say(&shell, "cd /")));
+    shell.upload(&b"new"[..], link).unwrap();
+    shell.upload(&b""[..], folder.path().join("fresh")).unwrap();
+    let mode = |name| {
+        folder
+            .path()
+            .join(name)
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777
+    };
+    assert_eq!((mode("file"), mode("fresh")), (0o751, 0o640));
+    assert_eq!(fs::read(folder.path().join("file")).unwrap(), b"new");
+}
+
+struct Broken;
+
+impl Read for Broken {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other("the source broke"))
+    }
+}
+
+#[test]
+fn a_failed_upload_leaves_the_old_file_whole() {
+    let shell = pty("bash");
+    let folder = settle(&shell);
+    let bytes = random(300_000);
+    say(&shell, "echo old >file");
+    let is_as_before = || {
+        eventually("no copy", || names(folder.path()) == ["file"]);
+        assert_eq!(fs::read(folder.path().join("file")).unwrap(), b"old\n");
+    };
+    let error = shell.upload(bytes.chain(Broken), "file").unwrap_err();
+    assert!(matches!(error, Error::Io(cause) if cause.to_string() == "the source broke"));
+    is_as_before();
+
+    let damage = |_, _| drop(say(&shell, "printf x >>.exitmark-*"));
+    let damaged = shell.upload(&bytes[..], Transfer::new("file").on_progress(damage));
+    assert_eq!(cause(damaged), "what arrived differs from what was sent");
+    is_as_before();
+
+    // As a full disk does.
+    say(&shell, "trap '' XFSZ; ulimit -f 280");
+    let full = shell.upload(&bytes[..], "file").unwrap_err().to_string();
+    assert!(full.contains("File too large"), "{full}");
+    is_as_before();
+}
+
+#[test]
+fn what_cannot_be_moved_is_refused_with_the_reason() {
+    let shell = pty("sh");
+    let folder = settle(&shell);
+    say(&shell, "mkfifo pipe; mkdir folder");
+    for (path, up, down) in [
+        ("pipe", "it is not a regular file", None),
+        ("folder", "it is not a regular file", None),
+        (
+            "none/file",
+            "its folder does not exist",
+            Some("it does not exist"),
+        ),
+        ("", "a file's name is not empty, and holds no NUL", None),
+        ("a\0", "a file's name is not empty, and holds no NUL", None),
+    ] {
+        assert_eq!(cause(shell.upload(&b"x"[..], path)), up);
+        assert_eq!(cause(shell.download(path, io::sink())), down.unwrap_or(up));
+    }
+    assert_eq!(names(folder.path()), ["folder", "pipe"]);
+}
+
+#[test]
+fn a_download_notices_a_change_but_allows_growth() {
+    let shell = pty("sh");
+    let _folder = settle(&shell);
+    let during = |change: &str| {
+        say(&shell, "seq 50000 >file");
+        let file = Transfer::new("file").on_progress(|done, _| {
+            if done > 0 {
+                say(&shell, change);
+            }
+        });
+        shell.download(file, io::sink())
+    };
+    assert_eq!(during("echo more >>file").unwrap(), 288_894);
+    assert!(cause(during("printf x 1<>file")).contains("may have changed"));
+    assert!(cause(during(": >file")).contains("has shrunk"));
+}

@@ -1,0 +1,20 @@
+//! Jobs and files, against real shells, a real sshd and a container.
+
+#![cfg(all(target_os = "linux", feature = "pty"))]
+
+#[macro_use]
+#[path = "../support/shells.rs"]
+mod shells;
+#[path = "../support/podman.rs"]
+#[allow(dead_code, reason = "the containers' own tests use the rest")]
+mod podman;
+#[path = "../support/sshd.rs"]
+mod sshd;
+
+#[cfg(feature = "tokio")]
+mod asynchronous;
+mod background;
+mod detached;
+mod files;
+mod places;
+mod support;

@@ -1,0 +1,201 @@
+//! Jobs and files over ssh, in a container and in a nested shell.
+
+use std::time::Duration;
+
+use exitmark::session::Failure;
+use exitmark::{Command, Error, Found, Regex, Shell, State, Status, Transfer, Transport, Update};
+
+use crate::detached::{opens_version_1, outlives};
+use crate::files::{ODD_NAME, round_trip};
+use crate::podman::{IMAGE, Podman, RUN_ARGS, stdout};
+use crate::shells::{PATIENCE, eventually, is_running, open, options, pty, say};
+use crate::sshd::Sshd;
+use crate::support::{UNTIL_GO, expect, finish, names, random, settle};
+
+fn has_jobs_and_files(shell: &Shell) {
+    say(
+        shell,
+        "cd \"$(mktemp -d)\"; export TMPDIR=\"$PWD/a \\\\'b\"; mkdir \"$TMPDIR\"; f() { cat -- \"$1\"; }",
+    );
+    let bytes = random(700_000);
+    round_trip(shell, ODD_NAME, &bytes[..1000]);
+    round_trip(shell, b"file", &bytes);
+
+    let mut server = shell.background("echo up; sleep 600; echo on").unwrap();
+    let mut job = shell
+        .background(format!("{UNTIL_GO}; f file; f file; exit 3"))
+        .unwrap();
+    expect(&mut server, "up\n");
+    assert_eq!(shell.run("touch go; sh -c 'exit 7'").unwrap().bytes(), b"");
+    let outcome = job.wait().unwrap();
+    assert!(outcome.bytes() == bytes.repeat(2) && outcome.status() == Status::Code(3));
+    server.interrupt();
+    let outcome = server.wait().unwrap();
+    assert_eq!(
+        (outcome.text(), outcome.status().code()),
+        ("up\n".into(), Some(143))
+    );
+    assert_eq!(finish(shell, Command::new("cat").stdin("in")).text(), "in");
+    assert_eq!(say(shell, "echo $?"), "7\n");
+    eventually("no folder", || say(shell, "ls -A \"$TMPDIR\"").is_empty());
+    say(shell, "rm -r \"$PWD\"; cd /; unset TMPDIR");
+}
+
+fn over_ssh(sshd: &Sshd) -> Shell {
+    open(Transport::pty(sshd.ssh("-t")), options())
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn over_ssh_with_and_without_a_terminal() {
+    let sshd = Sshd::start("");
+    for shell in [
+        over_ssh(&sshd),
+        open(Transport::pipes(sshd.ssh("-T")), options()),
+    ] {
+        has_jobs_and_files(&shell);
+        opens_version_1(&shell);
+    }
+    has_jobs_and_files(&open(
+        Transport::pty(sshd.ssh("-t")),
+        options().watched(true),
+    ));
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_remote_job_reports_once_the_foreground_is_free() {
+    let sshd = Sshd::start("");
+    let shell = over_ssh(&sshd);
+    let folder = settle(&shell);
+    let timed =
+        Command::new(format!("echo up; {UNTIL_GO}; echo done; touch gone")).timeout(PATIENCE);
+    let mut job = shell.background(timed).unwrap();
+    expect(&mut job, "up\n");
+    let front = shell.start("touch go; read -r line; echo $line").unwrap();
+    eventually("its end", || folder.path().join("gone").exists());
+    let found = job.wait_for(&Regex::new("done").unwrap(), Duration::from_millis(100));
+    assert_eq!(found.unwrap(), Found::TimedOut);
+    front.send("typed\r").unwrap();
+    assert_eq!(job.wait().unwrap().check().unwrap().text(), "up\ndone\n");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn keys_and_interrupts_pass_over_the_visits_to_a_remote_job() {
+    let sshd = Sshd::start("");
+    let shell = over_ssh(&sshd);
+    // A flood keeps the shell at one visit after another.
+    let mut flood = shell.background("yes").unwrap();
+    for round in 0..5 {
+        expect(&mut flood, "y");
+        assert!(matches!(
+            flood.next_update().unwrap(),
+            Update::Output(..) | Update::Skipped(_)
+        ));
+        assert_eq!(
+            flood.wait_timeout(Duration::from_millis(30)).unwrap(),
+            State::Running
+        );
+        let mut front = shell.start("read -r line; echo \"<$line>\"").unwrap();
+        front.send(format!("{round}\r")).unwrap();
+        assert!(
+            front
+                .wait()
+                .unwrap()
+                .text()
+                .ends_with(&format!("<{round}>\n"))
+        );
+        let mut front = shell.start("sleep 600").unwrap();
+        shell.interrupt();
+        assert!(!front.wait().is_ok_and(|outcome| outcome.still_running()));
+    }
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_cut_connection_ends_jobs_and_uploads_and_leaves_no_file() {
+    let sshd = Sshd::start("");
+    for transport in [
+        Transport::pty(sshd.ssh("-t")),
+        Transport::pipes(sshd.ssh("-T")),
+    ] {
+        let shell = open(transport, options());
+        let folder = settle(&shell);
+        say(&shell, "echo old >file");
+        let left = finish(&shell, "trap '' HUP; sleep 600 & echo $!").text();
+        let mut job = shell
+            .background("trap '' HUP; sh -c 'echo $$; exec sleep 600'")
+            .unwrap();
+        let child = expect(&mut job, r"(\d+)\n");
+        let file = Transfer::new("file").on_progress(|done, _| {
+            if done > 0 {
+                sshd.cut_connections();
+            }
+        });
+        assert!(shell.upload(&random(500_000)[..], file).is_err());
+        assert!(matches!(
+            job.wait(),
+            Err(Error::NoStatus {
+                failure: Failure::Lost,
+                ..
+            })
+        ));
+        eventually("their end", || !is_running(&child) && !is_running(&left));
+        eventually("no file", || names(folder.path()) == ["file"]);
+        assert_eq!(std::fs::read(folder.path().join("file")).unwrap(), b"old\n");
+    }
+}
+
+#[test]
+fn in_a_nested_shell() {
+    let outer = pty("bash");
+    let folder = settle(&outer);
+    let mut outer_job = outer.background(format!("{UNTIL_GO}; echo outer")).unwrap();
+    let inner = outer.enter("sh").unwrap();
+    std::fs::write(folder.path().join("go"), "").unwrap();
+    assert_eq!(outer_job.wait().unwrap().text(), "outer\n");
+    has_jobs_and_files(&inner);
+
+    let mut job = inner.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&mut job, r"(\d+)\n");
+    inner.leave().unwrap();
+    assert!(matches!(
+        job.wait(),
+        Err(Error::NoStatus {
+            failure: Failure::Lost,
+            ..
+        })
+    ));
+    eventually("its end", || !is_running(&child));
+    outlives(
+        outer.enter("sh").unwrap(),
+        |inner| drop(inner.leave()),
+        || outer.clone(),
+    );
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn in_a_nested_shell_over_ssh() {
+    let (sshd, outer) = (Sshd::start(""), pty("bash"));
+    has_jobs_and_files(&outer.enter(sshd.ssh("-t")).unwrap());
+}
+
+#[test]
+#[ignore = "needs podman"]
+fn in_a_container_that_has_only_busybox() {
+    let podman = Podman::start();
+    let mut run = podman.command();
+    run.args(["run", "--detach", "--name=box", "--network=none"]);
+    stdout(run.args(RUN_ARGS).args([IMAGE, "sleep", "3600"]));
+    let exec = |flags: &str| {
+        let program = exitmark::Program::new("podman").args(podman.engine_args());
+        program.args(["exec", flags, "box", "sh"])
+    };
+    let terminal = open(Transport::pty(exec("-it")), options());
+    let plain = open(Transport::pipes(exec("-i")), options());
+    has_jobs_and_files(&terminal);
+    has_jobs_and_files(&plain);
+    outlives(terminal, drop, || plain);
+}
