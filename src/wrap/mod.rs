@@ -14,9 +14,9 @@
 //! # Ok::<(), exitmark::wrap::WrapError>(())
 //! ```
 
-pub(crate) mod checked;
 #[cfg(feature = "blocking")]
 pub(crate) mod aside;
+pub(crate) mod checked;
 pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
