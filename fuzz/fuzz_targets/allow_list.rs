@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use exitmark::check::{AllowList, Reason, argv, needs_shell, quote, split_chain};
+use exitmark::check::{AllowList, Planner, Reason, argv, needs_shell, quote, split_chain};
 use exitmark::wrap::Dialect;
 use libfuzzer_sys::fuzz_target;
 
@@ -50,6 +50,17 @@ fuzz_target!(|text: &str| {
             }
         }
     }
+
+    let plan = Planner::new().plan(text);
+    for (index, step) in plan.steps().iter().enumerate() {
+        assert!(text.contains(step.text()));
+        assert!(step.after().iter().all(|order| order.index() < index));
+    }
+    assert!(
+        !plan
+            .to_string()
+            .contains(|c: char| c.is_control() && c != '\n')
+    );
 
     if !needs_shell(text) {
         let words = argv(text);

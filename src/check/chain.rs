@@ -1,5 +1,6 @@
 //! Splitting `a && b && c` into steps.
 
+use super::MAX_BYTES;
 use super::syntax::{self, Kind, Script, Token, is_name_char};
 
 /// Builtins that change how the shell reads, runs or leaves the rest of a list, or that may run
@@ -29,7 +30,7 @@ const SHOWS_THE_SEAMS: &[&str] = &[
 /// - has `||`, `&`, or a `;` or newline between commands, outside any compound command;
 /// - reads `$_`, `PIPESTATUS`, `LINENO` or `BASH_COMMAND`;
 /// - has syntax that `sh` and bash parse differently, such as `&>`, `[[` or `<(…)`;
-/// - cannot be parsed, or is over [`MAX_BYTES`](super::MAX_BYTES) or
+/// - cannot be parsed, or is over [`MAX_BYTES`] or
 ///   [`MAX_DEPTH`](super::MAX_DEPTH).
 ///
 /// A step with `set`, `alias`, `trap`, `source`, `eval`, `exec`, `exit` or their like, or with a
@@ -50,37 +51,65 @@ pub fn split_chain(text: &str) -> Vec<&str> {
 }
 
 fn split(text: &str) -> Option<Vec<&str>> {
-    let script = syntax::parse(text).ok()?;
-    let mut tokens = script.tokens.as_slice();
-    if tokens.last()?.symbol() == Some(";") {
-        tokens = &tokens[..tokens.len() - 1];
-    }
-    let outermost = |token: &Token| token.symbol().filter(|_| token.depth == 0);
-    let mixed = (tokens.iter()).any(|token| matches!(outermost(token), Some("||" | "&" | ";")));
-    if mixed || script.bash_only.is_some() || shows_the_seams(text) {
-        return None;
-    }
+    let script = parse_divisible(text, MAX_BYTES)?;
+    let parts = split_at(text, &script, script.commands(), "&&", |token| {
+        changes_the_rest(&script, token)
+    });
+    (parts.len() > 1).then(|| parts.iter().map(|part| part.text).collect())
+}
 
-    let mut steps = Vec::new();
-    let mut start = tokens.first()?.span.start;
-    let mut end = start;
-    let mut keeps_the_rest = false;
+/// Parses a text whose parts mean the same when each is run by itself.
+pub(super) fn parse_divisible(text: &str, max_bytes: usize) -> Option<Script> {
+    let script = syntax::parse_up_to(text, max_bytes).ok()?;
+    let start = script.tokens.first()?.span.start;
+    let is_divisible = script.bash_only.is_none() && !shows_the_seams(text);
+    (is_divisible && !text[start..].starts_with('-')).then_some(script)
+}
+
+/// Some commands in a row.
+pub(super) struct Part<'t, 's> {
+    pub(super) text: &'t str,
+    pub(super) tokens: &'s [Token],
+}
+
+/// Splits `tokens`, of which there are some, at `;` or at `&&` outside any compound command. Nothing
+/// is split after a token that `keeps_the_rest`.
+pub(super) fn split_at<'t, 's>(
+    text: &'t str,
+    script: &Script,
+    tokens: &'s [Token],
+    joint: &str,
+    keeps_the_rest: impl Fn(&Token) -> bool,
+) -> Vec<Part<'t, 's>> {
+    let outermost = |token: &Token| token.symbol().filter(|_| token.depth == 0);
+    let is_looser = |token: &Token| matches!(outermost(token), Some("||" | "&" | ";"));
+    let mut is_kept = joint == "&&" && tokens.iter().any(is_looser);
+    let mut parts = Vec::new();
+    let (mut first, mut end) = (0, 0);
+    let mut part = |tokens: &'s [Token], end: usize| {
+        let text = &text[tokens[0].span.start..end];
+        parts.push(Part { text, tokens });
+    };
     for (index, token) in tokens.iter().enumerate() {
-        // `end` is past this token while a heredoc's body is still to come.
-        if outermost(token) == Some("&&") && !keeps_the_rest && end <= token.span.start {
-            let next = tokens.get(index + 1)?.span.start;
-            // `eval` would take a leading dash for an option.
-            if !text[next..].starts_with('-') {
-                steps.push(&text[start..end]);
-                start = next;
-            }
+        // `end` is past the next token while a heredoc's body is still to come, and `eval` would
+        // take a leading dash for an option.
+        let can_start =
+            |next: &Token| end <= next.span.start && !text[next.span.start..].starts_with('-');
+        let body_follows = joint == "&&" && end > token.span.start;
+        if outermost(token) == Some(joint)
+            && !is_kept
+            && !body_follows
+            && tokens.get(index + 1).is_some_and(can_start)
+        {
+            part(&tokens[first..index], end);
+            first = index + 1;
         }
-        keeps_the_rest |= changes_the_rest(&script, token);
+        is_kept = is_kept || keeps_the_rest(token);
         let ends = script.words(token).into_iter().map(|word| word.span.end);
         end = ends.fold(end.max(token.span.end), usize::max);
     }
-    steps.push(&text[start..end]);
-    (steps.len() > 1 && !steps[0].starts_with('-')).then_some(steps)
+    part(&tokens[first..], end);
+    parts
 }
 
 /// Looks at the raw text, so that quoted scripts and arithmetic count too.
@@ -92,7 +121,7 @@ fn shows_the_seams(text: &str) -> bool {
     last_argument || SHOWS_THE_SEAMS.iter().any(|name| text.contains(name))
 }
 
-fn changes_the_rest(script: &Script, token: &Token) -> bool {
+pub(super) fn changes_the_rest(script: &Script, token: &Token) -> bool {
     let itself = match &token.kind {
         Kind::Simple(simple) => (simple.words.iter())
             .map(|word| word.literal())

@@ -3,6 +3,7 @@
 //! | To | Use |
 //! |---|---|
 //! | give each part of `a && b && c` its own status | [`split_chain`] |
+//! | find what each step reads and writes, and which can overlap | [`Planner`] |
 //! | skip the shell where none is needed | [`needs_shell`], [`argv`] |
 //! | put any text or file name into a command line | [`quote`], [`quote_path`] |
 //! | refuse a line that would run an unexpected program | [`AllowList`] |
@@ -22,8 +23,7 @@
 mod allow;
 mod chain;
 mod direct;
-mod options;
-mod program;
+mod plan;
 mod quote;
 mod refusal;
 mod syntax;
@@ -31,10 +31,11 @@ mod syntax;
 pub use allow::AllowList;
 pub use chain::split_chain;
 pub use direct::{argv, needs_shell};
+pub use plan::{Order, Plan, PlannedStep, Planner, Role, Usage};
 pub use quote::{QuoteError, quote, quote_path};
 pub use refusal::{Reason, Refusal};
 
-/// The longest text that is parsed, in bytes.
+/// The longest text that is parsed, in bytes. Only a [`Planner`] takes more.
 ///
 /// A longer one is refused by an [`AllowList`], stays one step, and needs a shell.
 pub const MAX_BYTES: usize = 64 * 1024;

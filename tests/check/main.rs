@@ -12,4 +12,5 @@ mod generate;
 mod grammar;
 mod guidance;
 mod limits;
+mod plan;
 mod shells;

@@ -1,7 +1,7 @@
 //! The commands in the arguments of `find`.
 
+use super::options;
 use super::run::Run;
-use crate::check::options;
 use crate::check::refusal::Fault;
 use crate::check::syntax::{HOLE, Word};
 

@@ -6,6 +6,8 @@ mod folder;
 mod guidance;
 mod hints;
 mod operands;
+mod options;
+mod program;
 mod rules;
 mod run;
 mod shells;

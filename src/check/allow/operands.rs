@@ -1,6 +1,6 @@
 //! Which arguments of well-known programs are text, though they may look like paths.
 
-use crate::check::options;
+use super::options;
 use crate::check::syntax::Word;
 
 /// How a program reads its arguments. The options are in the form of [`options`].

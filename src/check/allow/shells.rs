@@ -1,7 +1,7 @@
 //! Where a POSIX-like shell gets its commands: `-c`, a file, or its input.
 
+use super::options;
 use super::run::{self, Run};
-use crate::check::options;
 use crate::check::refusal::Fault;
 use crate::check::syntax::Word;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::folder::Folder;
+use super::program::usual_name;
 use super::rules::Rules;
 use super::run::Run;
 use super::{commands, variables};
 use crate::check::MAX_DEPTH;
-use crate::check::program::usual_name;
 use crate::check::refusal::{Fault, Reason};
 use crate::check::syntax::{self, Kind, Redirect, Script, Simple, Target, Token, Word};
 use crate::wrap::Language;

@@ -1,7 +1,7 @@
 //! Programs and builtins whose job is to run the command in their arguments.
 
+use super::options::{self, Given};
 use super::run::{self, Run};
-use crate::check::options::{self, Given};
 use crate::check::refusal::Fault;
 use crate::check::syntax::{HOLE, Word};
 

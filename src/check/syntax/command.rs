@@ -199,6 +199,10 @@ impl Reader<'_> {
         } else {
             descriptor.bytes().all(|digit| digit == b'0')
         };
-        Ok(Some(Redirect { stdin, target }))
+        Ok(Some(Redirect {
+            operator,
+            stdin,
+            target,
+        }))
     }
 }

@@ -1,8 +1,8 @@
 //! Everything that starts with `$` or a backtick.
 
-use super::is_name_char;
 use super::reader::Reader;
 use super::word::{HOLE, Quoting, Word};
+use super::{is_name, is_name_char};
 use crate::check::refusal::Fault;
 
 const SPECIAL_PARAMETERS: &str = "@*#?-$!";
@@ -132,6 +132,10 @@ impl Reader<'_> {
         if self.sees("=") || self.sees(":=") {
             word.sets.push(name.clone());
         }
+        let is_harmless = ["}", ":-", "-", ":+", "+", "#", "%"]
+            .iter()
+            .any(|next| self.sees(next));
+        word.may_abort |= !(is_harmless && is_name(&name));
         let mut inside = Word::default();
         while !self.eat("}") {
             match self.peek() {
@@ -209,6 +213,7 @@ impl Reader<'_> {
         let names = inside.text.split(|c| !is_name_char(c));
         (inside.sets).extend(names.filter(|name| !name.is_empty()).map(str::to_owned));
         inside.span = self.span(start);
+        inside.may_abort = true;
         Ok(inside)
     }
 }

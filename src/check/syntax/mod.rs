@@ -82,6 +82,7 @@ pub(super) struct Simple {
 
 #[derive(Debug, Clone)]
 pub(super) struct Redirect {
+    pub(super) operator: &'static str,
     pub(super) stdin: bool,
     pub(super) target: Target,
 }
@@ -106,6 +107,14 @@ impl Token {
 }
 
 impl Script {
+    /// The tokens, less a `;` or a newline at the end.
+    pub(super) fn commands(&self) -> &[Token] {
+        match self.tokens.as_slice() {
+            [commands @ .., last] if last.symbol() == Some(";") => commands,
+            commands => commands,
+        }
+    }
+
     pub(super) fn target<'a>(&'a self, redirect: &'a Redirect) -> &'a Word {
         match &redirect.target {
             Target::File(word) | Target::Text(word) => word,
@@ -131,7 +140,11 @@ impl Script {
 
 /// Parses the outermost text.
 pub(super) fn parse(text: &str) -> Result<Script, Fault> {
-    if text.len() > MAX_BYTES {
+    parse_up_to(text, MAX_BYTES)
+}
+
+pub(super) fn parse_up_to(text: &str, max_bytes: usize) -> Result<Script, Fault> {
+    if text.len() > max_bytes {
         return Err(Fault::new(&(0..text.len()), Reason::TooLong));
     }
     if let Some(at) = text.find('\0') {

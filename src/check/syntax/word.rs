@@ -25,6 +25,8 @@ pub(in crate::check) struct Word {
     pub(in crate::check) braces: bool,
     /// It starts with `~` or `$HOME`, or has one after `=` or `:`.
     pub(in crate::check) home: bool,
+    /// Expanding it may be an error that ends a script, as `${x?}` and `$((1/0))` are.
+    pub(in crate::check) may_abort: bool,
     /// It is `$$` or `$!`.
     pub(in crate::check) process_id: bool,
     /// The substitutions in it.
@@ -150,6 +152,7 @@ impl Word {
     pub(super) fn absorb(&mut self, part: Self) {
         self.scripts.extend(part.scripts);
         self.sets.extend(part.sets);
+        self.may_abort |= part.may_abort;
     }
 }
 

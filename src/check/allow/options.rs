@@ -9,8 +9,8 @@
 //! | `#` | a number or a keyword, so that the program fails if it gets a command's name instead |
 //! | `?` | a value, but only in the same word |
 
-use super::refusal::Fault;
-use super::syntax::{HOLE, Word};
+use crate::check::refusal::Fault;
+use crate::check::syntax::{HOLE, Word};
 
 /// One option as given.
 pub(super) struct Given {

@@ -1,0 +1,258 @@
+//! What each step of a text reads and writes, or why that cannot be told.
+
+use std::collections::BTreeMap;
+
+use super::effects::{Argument, Effects};
+use super::inputs::Inputs;
+use super::programs::{self, FILELESS};
+use super::usage::{Usage, not_understood};
+use crate::check::refusal::Excerpt;
+use crate::check::syntax::{BUILTINS, HOLE, Kind, Redirect, Script, Simple, Target, Token, Word};
+
+const CHANGES_STATE: &str = "it changes the shell's state";
+
+/// Variables that may stand before a well-known program.
+const HARMLESS_VARIABLES: &[&str] = &["LANG", "LC_ALL", "LC_COLLATE", "TZ"];
+
+/// Programs that make no file, whatever their arguments.
+const READERS: &[&str] = &["cat", "date", "export", "grep", "head", "ls", "tail", "wc"];
+
+/// Says why a step must run alone.
+type Doubt = String;
+
+/// Reads the steps of one text, in their order.
+pub(super) struct Analysis<'a> {
+    text: &'a str,
+    script: &'a Script,
+    programs: &'a BTreeMap<String, Usage>,
+    pub(super) inputs: Inputs,
+    /// The index of the step that is being read.
+    step: usize,
+    effects: Effects,
+    /// Why nothing is known of any step from here on.
+    lasting_doubt: Option<&'static str>,
+}
+
+impl<'a> Analysis<'a> {
+    pub(super) fn new(
+        text: &'a str,
+        script: &'a Script,
+        programs: &'a BTreeMap<String, Usage>,
+    ) -> Self {
+        Self {
+            text,
+            script,
+            programs,
+            inputs: Inputs::default(),
+            step: 0,
+            effects: Effects::default(),
+            lasting_doubt: None,
+        }
+    }
+
+    /// Gives what is known of the next step, and why it must run alone if that is not all.
+    pub(super) fn step(&mut self, tokens: &[Token], follows_and: bool) -> (Effects, Option<Doubt>) {
+        let branches =
+            |token: &Token| matches!(token.symbol(), Some("||" | "!" | "if" | "until" | "while"));
+        self.inputs.is_guarded =
+            (follows_and && self.inputs.is_guarded) || tokens.iter().any(branches);
+        let mut doubt = self.lasting_doubt.map(str::to_owned);
+        // A file that a compound command writes to is named after it, and made before it.
+        let makes_a_file = |(_, token): &(usize, &Token)| match &token.kind {
+            Kind::Redirect(redirect) => redirect.operator != "<",
+            _ => false,
+        };
+        let (early, late): (Vec<_>, Vec<_>) = tokens.iter().enumerate().partition(makes_a_file);
+        for (index, token) in early.into_iter().chain(late) {
+            let is_piped = index > 0 && tokens[index - 1].symbol() == Some("|");
+            if let Err(new) = self.token(token, is_piped) {
+                doubt.get_or_insert(new);
+                if !self.leaves_files_alone(token) {
+                    self.inputs.lose_sight();
+                }
+            }
+            if let Some(lasting) = self.doubt_after(token) {
+                self.lasting_doubt.get_or_insert(lasting);
+                self.inputs.lose_sight();
+            }
+        }
+        self.step += 1;
+        let effects = std::mem::take(&mut self.effects);
+        let stdin = effects
+            .reads_stdin
+            .then(|| "it reads the standard input".into());
+        (effects, doubt.or(stdin))
+    }
+
+    fn token(&mut self, token: &Token, is_piped: bool) -> Result<(), Doubt> {
+        match &token.kind {
+            Kind::Simple(simple) => self.simple(simple, is_piped),
+            Kind::Redirect(redirect) => self.redirect(redirect),
+            Kind::Symbol("&") => Err("it starts a background process".into()),
+            Kind::Symbol(_) => Ok(()),
+            Kind::For(..) | Kind::Function(_) => Err(CHANGES_STATE.into()),
+            _ => Err(format!("`{}` is not analysed", self.excerpt(&token.span))),
+        }
+    }
+
+    fn simple(&mut self, simple: &Simple, is_piped: bool) -> Result<(), Doubt> {
+        (simple.redirects.iter()).try_for_each(|redirect| self.redirect(redirect))?;
+        for word in &simple.assignments {
+            self.argument(word)?;
+            let is_harmless = word
+                .assigned_name()
+                .is_some_and(|n| HARMLESS_VARIABLES.contains(&n));
+            if simple.words.is_empty() {
+                return Err(CHANGES_STATE.into());
+            } else if !is_harmless {
+                return Err(format!(
+                    "what `{}` changes is not known",
+                    self.excerpt(&word.span)
+                ));
+            }
+        }
+        let arguments = simple.words.iter().map(|word| self.argument(word));
+        let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+        let Some((name, arguments)) = arguments.split_first() else {
+            return Ok(());
+        };
+        let mut effects = Effects::default();
+        self.program(name.text, arguments, &mut effects)?;
+        // The shell reads a folder to expand a wildcard, whatever the program does with it.
+        for &wildcard in arguments.iter().filter(|argument| argument.is_wildcard) {
+            effects
+                .look(wildcard)
+                .ok_or_else(|| not_understood(wildcard))?;
+        }
+        effects.reads_stdin &= !is_piped && !simple.redirects.iter().any(|redirect| redirect.stdin);
+        self.add(effects);
+        Ok(())
+    }
+
+    fn program(
+        &mut self,
+        name: &str,
+        arguments: &[Argument<'_>],
+        effects: &mut Effects,
+    ) -> Result<(), Doubt> {
+        if let Some(usage) = self.programs.get(name) {
+            usage.apply(arguments, effects)?;
+            // An earlier step may be what builds it.
+            effects
+                .reads
+                .extend(Argument::exact(name).path().filter(|_| name.contains('/')));
+            return Ok(());
+        }
+        let sets_variable = |it: &Argument<'_>| {
+            it.is_wildcard || it.text.starts_with("-v") || it.text.contains("%n")
+        };
+        match name {
+            "printf" if arguments.first().is_some_and(sets_variable) => Err(CHANGES_STATE.into()),
+            _ if FILELESS.contains(&name) => Ok(()),
+            "[" | "test" => {
+                self.inputs.is_guarded = true;
+                test(arguments, effects)
+            }
+            "ln" | "link" | "mkfifo" => Err("it makes a link or a pipe".into()),
+            _ if BUILTINS.contains(&name) => Err(CHANGES_STATE.into()),
+            _ => match programs::known(name, arguments) {
+                Some(usage) => usage.apply(arguments, effects),
+                None => Err(format!("what `{}` does here is not known", Excerpt(name))),
+            },
+        }
+    }
+
+    fn redirect(&mut self, redirect: &Redirect) -> Result<(), Doubt> {
+        let target = self.argument(self.script.target(redirect))?;
+        let mut effects = Effects::default();
+        let is_known = match (&redirect.target, redirect.operator, target.text) {
+            (Target::Heredoc(_) | Target::Text(_), ..) | (_, ">&", "1" | "2" | "-") => Some(()),
+            (_, ">&" | "<&", _) | (_, _, "-") => None,
+            (_, _, "/dev/null") => Some(()),
+            (_, "<", _) => effects.input(target),
+            _ => effects.output(target),
+        };
+        self.add(effects);
+        is_known.ok_or_else(|| not_understood(target))
+    }
+
+    fn argument<'w>(&self, word: &'w Word) -> Result<Argument<'w>, Doubt> {
+        if word.text.contains(HOLE) || word.home || word.braces {
+            return Err(format!(
+                "`{}` is known only when it runs",
+                self.excerpt(&word.span)
+            ));
+        }
+        Ok(Argument {
+            text: &word.text,
+            is_wildcard: word.wildcard,
+        })
+    }
+
+    fn add(&mut self, effects: Effects) {
+        self.inputs.add(self.step, &effects);
+        self.effects.reads.extend(effects.reads);
+        self.effects.writes.extend(effects.writes);
+        self.effects.reads_stdin |= effects.reads_stdin;
+    }
+
+    /// Whether a command that is not understood still makes no file, as `x=1` and `echo $?` do not.
+    fn leaves_files_alone(&self, token: &Token) -> bool {
+        let Kind::Simple(simple) = &token.kind else {
+            return false;
+        };
+        let is_fileless = |name: &Word| {
+            name.literal()
+                .is_some_and(|n| READERS.contains(&n) || FILELESS.contains(&n))
+        };
+        simple.redirects.is_empty()
+            && simple.words.first().is_none_or(is_fileless)
+            && self
+                .script
+                .words(token)
+                .iter()
+                .all(|word| word.scripts.is_empty())
+    }
+
+    /// Why `token` may change what a later step does, even once it has ended.
+    fn doubt_after(&self, token: &Token) -> Option<&'static str> {
+        let names_path = || {
+            self.text[token.span.clone()]
+                .replace(['\\', '\n', '\'', '"'], "")
+                .contains("PATH")
+        };
+        match &token.kind {
+            Kind::Function(_) => Some("a function may stand in for any program"),
+            Kind::Symbol("&") => Some("a background process may still be running"),
+            Kind::For(..) | Kind::Simple(_) if names_path() => Some("`PATH` may have changed"),
+            Kind::Simple(simple)
+                if simple.words.first().is_some_and(|name| name.text == "hash") =>
+            {
+                Some("`hash` may have changed what a name runs")
+            }
+            _ => None,
+        }
+    }
+
+    fn excerpt(&self, span: &std::ops::Range<usize>) -> Excerpt<'a> {
+        Excerpt(&self.text[span.clone()])
+    }
+}
+
+/// Any operand of `test` may be a file.
+fn test(arguments: &[Argument<'_>], effects: &mut Effects) -> Result<(), Doubt> {
+    let mut follows_operator = false;
+    for &argument in arguments {
+        let may_be_file = std::mem::replace(&mut follows_operator, argument.text.starts_with('-'));
+        let is_known = match argument.text {
+            // These ask about a terminal, a variable, or the order in which files were written.
+            "-t" | "-v" | "-nt" | "-ot" | "-N" => None,
+            "" => Some(()),
+            "!" | "=" | "!=" | "(" | ")" | "]" if !may_be_file => Some(()),
+            operator if operator.starts_with('-') => Some(()),
+            _ => effects.look(argument),
+        };
+        is_known.ok_or_else(|| not_understood(argument))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! What a command does to files, and the ways in which one argument adds to that.
+
+use super::path::Path;
+
+/// Any number of programs can read these at once.
+pub(super) const DEVICES: &[&str] = &["/dev/null", "/dev/urandom", "/dev/zero"];
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Effects {
+    pub(super) reads: Vec<Path>,
+    pub(super) writes: Vec<Path>,
+    /// The reads that fail if there is no such file.
+    pub(super) inputs: Vec<Path>,
+    pub(super) reads_stdin: bool,
+}
+
+/// A word, or a part of one, without any expansion but wildcards.
+#[derive(Clone, Copy)]
+pub(super) struct Argument<'a> {
+    pub(super) text: &'a str,
+    pub(super) is_wildcard: bool,
+}
+
+/// Adds what a program does with an argument, or gives `None` if that cannot be told.
+pub(super) type Effect = fn(&mut Effects, Argument<'_>) -> Option<()>;
+
+impl<'a> Argument<'a> {
+    pub(super) fn exact(text: &'a str) -> Self {
+        Self {
+            text,
+            is_wildcard: false,
+        }
+    }
+
+    pub(super) fn wildcard(text: &'a str) -> Self {
+        Self {
+            text,
+            is_wildcard: true,
+        }
+    }
+
+    pub(super) fn path(self) -> Option<Path> {
+        let path = if self.is_wildcard {
+            Path::wildcard(self.text)
+        } else {
+            Path::exact(self.text)
+        };
+        // Shells differ on how many folders `**/` stands for.
+        let is_recursive = self.is_wildcard && self.text.contains("**/");
+        (!self.text.is_empty() && !is_recursive && !path.is_odd()).then_some(path)
+    }
+}
+
+impl Effects {
+    pub(super) fn text(&mut self, _: Argument<'_>) -> Option<()> {
+        Some(())
+    }
+
+    /// Reads it, if it is there.
+    pub(super) fn look(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.reads.push(argument.path()?);
+        Some(())
+    }
+
+    pub(super) fn input(&mut self, argument: Argument<'_>) -> Option<()> {
+        match argument.text {
+            "-" => self.reads_stdin = true,
+            device if DEVICES.contains(&device) => {}
+            _ => {
+                self.look(argument)?;
+                self.inputs.push(argument.path()?);
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn output(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.writes.push(argument.path()?);
+        Some(())
+    }
+
+    pub(super) fn update(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.output(argument)?;
+        self.input(argument)
+    }
+
+    /// Changes it by way of a temporary file, whose name starts as its own.
+    pub(super) fn rewrite(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.writes.push(argument.path()?.temporary(None));
+        self.update(argument)
+    }
+
+    pub(super) fn prefix(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.numbered(argument.text, "")
+    }
+
+    /// Writes files with anything between `start` and `end`.
+    pub(super) fn numbered(&mut self, start: &str, end: &str) -> Option<()> {
+        self.output(Argument::wildcard(&format!("{start}*{end}")))
+    }
+
+    pub(super) fn folders(&mut self, argument: Argument<'_>) -> Option<()> {
+        self.writes.push(argument.path()?.with_parents());
+        Some(())
+    }
+
+    pub(super) fn paths(&self) -> usize {
+        self.reads.len() + self.writes.len()
+    }
+}

@@ -1,0 +1,164 @@
+//! The files that a word may stand for, and whether two words may stand for the same.
+//!
+//! A path stands for all that is beneath it too. Every doubt is decided as "they may meet".
+
+use std::fmt;
+
+use crate::check::refusal::Excerpt;
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', ']'];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Path {
+    text: String,
+    is_absolute: bool,
+    names: Vec<Name>,
+    /// The folders above it are meant too, as by `mkdir -p`.
+    has_parents: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Name {
+    Exact(String),
+    /// Any name with this start and this end.
+    Around(String, String),
+    /// A temporary file with this start. Only a wildcard finds it.
+    Fresh(String),
+}
+
+impl Path {
+    pub(super) fn exact(text: &str) -> Self {
+        Self::new(text, |name| Name::Exact(name.into()))
+    }
+
+    pub(super) fn wildcard(text: &str) -> Self {
+        Self::new(text, |name| {
+            match (name.find(WILDCARDS), name.rfind(WILDCARDS)) {
+                (Some(first), Some(last)) => {
+                    Name::Around(name[..first].into(), name[last + 1..].into())
+                }
+                _ => Name::Exact(name.into()),
+            }
+        })
+    }
+
+    fn new(text: &str, read: fn(&str) -> Name) -> Self {
+        let names = text.split('/').filter(|name| !matches!(*name, "" | "."));
+        Self {
+            text: text.into(),
+            is_absolute: text.starts_with('/'),
+            names: names.map(read).collect(),
+            has_parents: false,
+        }
+    }
+
+    pub(super) fn with_parents(mut self) -> Self {
+        self.has_parents = true;
+        self
+    }
+
+    /// A temporary file beside this one, whose name starts with `start`, or else as this one's.
+    pub(super) fn temporary(mut self, start: Option<&str>) -> Self {
+        if let Some(name) = self.names.last_mut() {
+            let (Name::Exact(own) | Name::Around(own, _) | Name::Fresh(own)) = &*name;
+            *name = Name::Fresh(start.unwrap_or(own).into());
+        }
+        self
+    }
+
+    pub(crate) fn is_temporary(&self) -> bool {
+        matches!(self.names.last(), Some(Name::Fresh(_)))
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it is no ordinary file, or has a name that a wildcard would turn into an option.
+    pub(super) fn is_odd(&self) -> bool {
+        let is_system = |name: &Name| {
+            (["dev", "proc", "sys"].iter())
+                .any(|system| name.may_be(&Name::Exact((*system).into())))
+        };
+        let is_option = |name: &Name| matches!(name, Name::Exact(start) | Name::Around(start, _) if start.starts_with('-'));
+        (self.is_absolute && self.names.first().is_none_or(is_system))
+            || self.names.iter().any(is_option)
+    }
+
+    pub(super) fn may_meet(&self, other: &Self) -> bool {
+        if self.may_climb() || other.may_climb() {
+            return true;
+        }
+        if self.is_absolute == other.is_absolute {
+            let depth = if self.has_parents || other.has_parents {
+                1
+            } else {
+                usize::MAX
+            };
+            let mut pairs = self.names.iter().zip(&other.names).take(depth);
+            return pairs.all(|(ours, theirs)| ours.may_be(theirs));
+        }
+        // An absolute path that holds the shell's folder is only found where the shell is.
+        let (absolute, relative) = if self.is_absolute {
+            (self, other)
+        } else {
+            (other, self)
+        };
+        (relative.names.first()).is_none_or(|first| absolute.names.iter().any(|n| n.may_be(first)))
+    }
+
+    fn may_climb(&self) -> bool {
+        self.names.iter().any(|name| match name {
+            Name::Exact(name) => name == "..",
+            // dash finds `..` with `.*`.
+            Name::Around(start, end) => matches!((&**start, &**end), ("." | "..", "" | ".")),
+            Name::Fresh(_) => false,
+        })
+    }
+
+    /// A shell's pattern that finds at least these files.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn pattern(&self) -> String {
+        let plain =
+            |text: &str| text.replace(|c: char| c.is_ascii_control() || "*[\\".contains(c), "?");
+        let names = self.names.iter().map(|name| match name {
+            Name::Exact(name) => plain(name),
+            Name::Around(start, end) => format!("{}*{}", plain(start), plain(end)),
+            Name::Fresh(start) => format!("{}*", plain(start)),
+        });
+        let root = if self.is_absolute { "/" } else { "./" };
+        format!("{root}{}", names.collect::<Vec<_>>().join("/"))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = if self.is_temporary() {
+            "a temporary file beside "
+        } else {
+            ""
+        };
+        write!(f, "{what}`{}`", Excerpt(&self.text))
+    }
+}
+
+impl Name {
+    /// Case is ignored, as some file systems ignore it.
+    fn may_be(&self, other: &Self) -> bool {
+        let same = |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b);
+        let starts_agree = |a: &str, b: &str| a.bytes().zip(b.bytes()).all(same);
+        let ends_agree = |a: &str, b: &str| a.bytes().rev().zip(b.bytes().rev()).all(same);
+        match (self, other) {
+            (Self::Exact(a), Self::Exact(b)) => a.eq_ignore_ascii_case(b),
+            (Self::Around(start, end), Self::Exact(name)) => {
+                name.len() >= start.len() + end.len()
+                    && starts_agree(start, name)
+                    && ends_agree(end, name)
+            }
+            (Self::Around(a, y), Self::Around(b, z)) => starts_agree(a, b) && ends_agree(y, z),
+            (Self::Around(a, end), Self::Fresh(b)) => starts_agree(a, b) && !end.contains('.'),
+            (_, Self::Around(..)) => other.may_be(self),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The well-known programs. An option is left out, and so not understood, if it asks questions,
+//! follows or makes links, makes backups, runs a program, or reads the names of files from a file.
+
+use super::effects::{Argument, Effects};
+use super::usage::{Operands, Role, STDIN, Usage, each, inputs};
+use super::{media, sed};
+
+const DIGITS: &str = "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9";
+
+/// Programs to which every argument is text.
+pub(super) const FILELESS: &[&str] = &[
+    ":", "basename", "dirname", "echo", "expr", "false", "printf", "pwd", "seq", "sleep", "true",
+];
+
+fn usage(flags: &str, text_options: &str) -> Usage {
+    Usage::new().flags(flags).options(text_options, Role::Text)
+}
+
+fn filter(flags: &str, text_options: &str) -> Usage {
+    usage(flags, text_options).operands(Role::Input)
+}
+
+/// `arguments` only choose between usages that one cannot describe.
+pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> {
+    Some(match program {
+        "base64" => filter("-d --decode", "-w --wrap"),
+        "cat" => filter("-A -b -E -e -n -s -T -t -u -v", ""),
+        "cksum" | "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "rev" | "tac" => {
+            filter("", "")
+        }
+        "cmp" => filter("-l -s", ""),
+        "comm" => filter("-1 -2 -3", ""),
+        "cut" => filter("-s --complement", "-b -c -d -f --delimiter --fields"),
+        "diff" => filter("-b -i -q -r -u -w --brief", "-U"),
+        "fold" => filter("-b -s", "-w"),
+        "head" | "tail" => filter("-q -v", "-c -n --bytes --lines").flags(DIGITS),
+        "nl" => filter("", "-b -n -s -w"),
+        "od" => filter("-b -c -v -x", "-A -j -N -t"),
+        "paste" => filter("-s", "-d"),
+        "wc" => filter("-c -l -m -w --bytes --lines --words", ""),
+        "sort" => filter(
+            "-b -c -d -f -g -h -M -n -r -s -u -V -z --reverse --unique",
+            "-k -t --key",
+        )
+        .options("-o --output", Role::Output),
+        "uniq" => usage("-c -d -i -u --count", "-f -s").with(Operands {
+            first: Some(Effects::input),
+            default: STDIN,
+            ..each(Effects::output)
+        }),
+        "tr" => usage("-C -c -d -s", "").with(Operands {
+            default: STDIN,
+            ..each(Effects::text)
+        }),
+        "tee" => usage("-a --append", "").with(Operands {
+            default: STDIN,
+            ..each(Effects::output)
+        }),
+        // It shows `..` in full, which any new folder changes.
+        "ls" if may_have(arguments, 'a') && may_have(arguments, 'l') => return None,
+        "ls" => usage("-1 -A -a -d -F -h -l -p -R -r -S", "").with(inputs(&["."])),
+        "chmod" => usage("-R", "")
+            .with(each(Effects::update))
+            .first(Role::Text),
+        "cp" => filter("-a -f -n -p -R -r -v --recursive", "").last(Role::Output),
+        "mv" => usage("-f -n -v", "")
+            .with(each(Effects::update))
+            .last(Role::Output),
+        "mkdir" => usage("-p --parents -v", "-m --mode")
+            .operands(Role::Output)
+            .given("-p --parents", each(Effects::folders)),
+        "rm" => usage("-d -f -R -r -v --force --recursive", "")
+            .with(each(Effects::update))
+            .given("-f --force", each(Effects::output)),
+        "rmdir" => usage("", "").with(each(Effects::update)),
+        "split" => usage("-d", "-a -b -l")
+            .first(Role::Input)
+            .last(Role::Prefix),
+        "touch" => usage("-a -c -m", "-d -t").operands(Role::Output),
+        "truncate" => usage("-c", "-s --size").operands(Role::Output),
+        "gzip" => usage("-c -f -k -n -q --keep --stdout", "")
+            .flags(DIGITS)
+            .with(Operands {
+                default: STDIN,
+                ..each(compress)
+            })
+            .given("-c --stdout", inputs(STDIN)),
+        "grep" | "egrep" | "fgrep" => grep(arguments),
+        "sed" => sed::usage(arguments)?,
+        _ => return media::usage(program),
+    })
+}
+
+fn may_have(arguments: &[Argument<'_>], option: char) -> bool {
+    (arguments.iter()).any(|it| it.text.starts_with('-') && it.text.contains(option))
+}
+
+fn compress(effects: &mut Effects, file: Argument<'_>) -> Option<()> {
+    let text = &format!("{}.gz", file.text);
+    effects.output(Argument { text, ..file })?;
+    effects.update(file)
+}
+
+fn grep(arguments: &[Argument<'_>]) -> Usage {
+    // Given no file, GNU's `-r` reads the folder, and BSD's the standard input.
+    let files = inputs(if may_have(arguments, 'r') {
+        &[".", "-"]
+    } else {
+        STDIN
+    });
+    let flags = "-a -b -c -E -F -H -h -I -i -L -l -n -o -P -q -r -s -v -w -x --count --extended-regexp \
+        --fixed-strings --ignore-case --invert-match --line-number --quiet --recursive";
+    usage(
+        flags,
+        "-A -B -C -e -m --exclude --exclude-dir --include --max-count --regexp",
+    )
+    .options("-f --file", Role::Input)
+    .with(files)
+    .first(Role::Text)
+    .given("-e --regexp -f --file", files)
+}

@@ -1,0 +1,70 @@
+//! `sed`, whose scripts can read files, write them and run programs.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::effects::{Argument, Effects};
+use super::usage::{Operands, STDIN, Usage, each, inputs};
+
+/// Scripts that only substitute, print, delete and quit.
+static PLAIN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+    let substitutions = ['/', '|', ',', '#', ':', '@'].map(|end| {
+        let pattern = pattern(end);
+        format!(r"s[{end}]{pattern}[{end}](?:\\.|[^{end}\\\n])*[{end}][0-9gIip]*")
+    });
+    let address = format!(r"(?:[0-9]+|\$|/{}/)", pattern('/'));
+    let command = format!(
+        r" *(?:{address}(?:,{address})? *!? *)?(?:[dpq=]|{}) *",
+        substitutions.join("|")
+    );
+    let script = format!(r"^{command}(?:[;\n]{command})*;?$");
+    RegexBuilder::new(&script)
+        .unicode(false)
+        .build()
+        .expect("the tests build it")
+});
+
+/// A regular expression before `end`. Versions differ on an `end` in brackets, so there is none.
+fn pattern(end: char) -> String {
+    let item = format!(r"(?:\[:[a-z]+:\]|\\[a-z]|[^\^\[\]\\\n{end}])");
+    format!(r"(?:\\.|\[\^?(?:\]|{item})(?:{item}|\^)*\]|[^\[\\\n{end}])*")
+}
+
+pub(super) fn usage(arguments: &[Argument<'_>]) -> Option<Usage> {
+    let letters = || {
+        (arguments.iter()).filter_map(|it| {
+            it.text
+                .strip_prefix('-')
+                .filter(|rest| !rest.starts_with('-'))
+        })
+    };
+    // Whatever follows `-i` in its word names a backup.
+    if letters().any(|letters| letters.find('i').is_some_and(|at| at + 1 < letters.len())) {
+        return None;
+    }
+    let is_in_place = letters().any(|letters| letters.ends_with('i'))
+        || arguments.iter().any(|it| it.text == "--in-place");
+    let files = if is_in_place {
+        each(edit)
+    } else {
+        inputs(STDIN)
+    };
+    let usage = Usage::new()
+        .flags("-E -i -n -r -s -z --in-place --quiet --regexp-extended")
+        .valued("-e --expression", script)
+        .with(Operands {
+            first: Some(script),
+            ..files
+        });
+    Some(usage.given("-e --expression", files))
+}
+
+fn script(_: &mut Effects, script: Argument<'_>) -> Option<()> {
+    PLAIN_SCRIPT.is_match(script.text.as_bytes()).then_some(())
+}
+
+fn edit(effects: &mut Effects, file: Argument<'_>) -> Option<()> {
+    effects.writes.push(file.path()?.temporary(Some("sed")));
+    effects.rewrite(file)
+}
