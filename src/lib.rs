@@ -106,6 +106,14 @@ struct Screens;
 #[doc = include_str!("../docs/checking.md")]
 struct Checking;
 
+#[cfg(all(doctest, unix, feature = "pty", feature = "check"))]
+#[doc = include_str!("../docs/workflows.md")]
+struct Workflows;
+
+#[cfg(all(doctest, unix, feature = "pty"))]
+#[doc = include_str!("../docs/containers.md")]
+struct Containers;
+
 #[cfg(all(doctest, unix, feature = "pty"))]
 #[doc = include_str!("../docs/commands.md")]
 struct Commands;

@@ -1,10 +1,11 @@
 //! Prints `NAME RATIO` per line: above 1, exitmark is the faster. The figures behind each ratio go
-//! to stderr. An argument (`parsing`, `roundtrip`, `bulk`, `start` or `long`) runs one group.
+//! to stderr. An argument (`parsing`, `roundtrip`, `bulk`, `start`, `long` or `workflows`) runs one group.
 
 mod inputs;
 mod loading;
 mod parsing;
 mod shells;
+mod workflows;
 
 /// Medians, over turns taken alternately so that both sides meet the same noise.
 #[derive(Clone, Copy)]
@@ -35,12 +36,13 @@ fn report(name: &str, ratio: f64) {
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); 6] = [
         ("parsing", parsing::run),
         ("roundtrip", shells::round_trips),
         ("bulk", shells::bulk),
         ("start", loading::starts),
         ("long", loading::long_commands),
+        ("workflows", workflows::run),
     ];
     for (name, run) in groups {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {

@@ -121,6 +121,11 @@ impl Handle {
         self.hub.with(|driver, _| driver.session.dialect())
     }
 
+    /// That of a command that sets none.
+    pub(crate) fn timeout(&self) -> std::time::Duration {
+        self.hub.with(|driver, _| driver.options.timeout)
+    }
+
     pub(crate) fn exit_status(&self) -> Option<Status> {
         self.hub.with(|driver, _| driver.exit)
     }

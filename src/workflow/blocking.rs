@@ -1,9 +1,12 @@
 //! The blocking runner.
 
-use super::machine::{Machine, Next, news};
+use super::machine::{Machine, Next};
+use super::news::{News, Watch, sooner};
 use super::{Cancel, Progress, Report, Workflow};
-use crate::Shell;
 use crate::adapter::handle::opaque_debug;
+use crate::adapter::waiters::Waiter;
+use crate::adapter::waits::Wait;
+use crate::{Shell, sys};
 
 impl Workflow {
     /// Runs the steps, and waits for the report. Whatever goes wrong is in there.
@@ -13,9 +16,25 @@ impl Workflow {
 
     /// Gives a run to follow step by step, or to cancel.
     pub fn start(&self, shell: &Shell) -> Run {
+        self.start_across([shell])
+    }
+
+    /// Runs the steps as a graph over several shells, such as one for each host.
+    ///
+    /// A step goes to the shell that has the fewest, unless it [names one](Self::on_shell). Each
+    /// shell takes one step at a time, or [several](Self::parallel), and has a scratch folder of
+    /// its own. A chain or a plan uses only the first.
+    pub fn run_across<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Report {
+        self.start_across(shells).wait()
+    }
+
+    /// As [`run_across`](Self::run_across), but gives a run to follow or to cancel.
+    pub fn start_across<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
+        let shells: Vec<Shell> = shells.into_iter().cloned().collect();
+        let handles = shells.iter().map(|shell| shell.handle().clone());
         Run {
-            machine: Machine::new(self, shell.handle().clone()),
-            shell: shell.clone(),
+            machine: Machine::new(self.recipe.clone(), handles.collect()),
+            shells,
         }
     }
 }
@@ -43,7 +62,7 @@ impl Workflow {
 #[must_use = "nothing runs until this is read or waited for"]
 pub struct Run {
     machine: Machine,
-    shell: Shell,
+    shells: Vec<Shell>,
 }
 
 impl Run {
@@ -66,10 +85,36 @@ impl Iterator for Run {
         loop {
             match self.machine.next() {
                 Next::Tell(progress) => return Some(progress),
-                Next::Wait(id) => self.machine.on_news(self.shell.wait(news(id))),
+                Next::Wait(watches) => self.machine.on_news(first_news(&self.shells, &watches)),
                 Next::Done => return None,
             }
         }
+    }
+}
+
+fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
+    if let [only] = watches {
+        return shells[only.shell].wait(only.news());
+    }
+    // One thread cannot pump several shells, so each is left to its keeper.
+    let waker = sys::this_thread();
+    let wait = |watch: &Watch| {
+        (
+            &shells[watch.shell].handle().hub,
+            watch.news(),
+            Waiter::default(),
+        )
+    };
+    let mut waits: Vec<_> = watches.iter().map(wait).collect();
+    loop {
+        let mut soonest = None;
+        for (hub, condition, waiter) in &mut waits {
+            match hub.check(condition, waiter, &waker) {
+                Wait::Done(news) => return news,
+                Wait::Pending(until) => soonest = sooner(soonest, until),
+            }
+        }
+        sys::park(soonest);
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Cancel(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     is_requested: bool,
-    command: Weak<Ticket>,
+    commands: Vec<Weak<Ticket>>,
 }
 
 impl Cancel {
@@ -31,14 +31,13 @@ impl Cancel {
         Self(Arc::default())
     }
 
-    /// Interrupts the running step and skips the rest. It returns at once; the run still reports
+    /// Interrupts the running steps and skips the rest. It returns at once; the run still reports
     /// every step and removes its scratch folder. Calling it again, or late, does nothing.
     pub fn cancel(&self) {
         let mut state = self.lock();
-        if !std::mem::replace(&mut state.is_requested, true)
-            && let Some(command) = state.command.upgrade()
-        {
-            command.interrupt();
+        if !std::mem::replace(&mut state.is_requested, true) {
+            let commands = state.commands.iter().filter_map(Weak::upgrade);
+            commands.for_each(|command| command.interrupt());
         }
     }
 
@@ -46,10 +45,11 @@ impl Cancel {
         self.lock().is_requested
     }
 
-    /// Makes `command` the one to interrupt, even if the request came as it was submitted.
+    /// Makes `command` one to interrupt, even if the request came as it was submitted.
     pub(super) fn aim_at(&self, command: &Arc<Ticket>) {
         let mut state = self.lock();
-        state.command = Arc::downgrade(command);
+        state.commands.retain(|other| other.strong_count() > 0);
+        state.commands.push(Arc::downgrade(command));
         if state.is_requested {
             command.interrupt();
         }

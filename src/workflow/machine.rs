@@ -1,108 +1,90 @@
 //! Every decision of a run. It never waits: a runner waits for the [`News`] that it asks for.
+//!
+//! The `schedule` says which steps are ready, a `lane` gives them to one shell, the `ledger` takes
+//! their results, and the `teller` passes progress on.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::scratch::Scratch;
-use super::{Cancel, Progress, Report, Step, StepReport, Verdict, Workflow};
-use crate::adapter::driver::Driver;
-use crate::adapter::handle::{Handle, Ticket};
-use crate::adapter::waits::{self, Condition, Wait};
+use super::cancel::Cancel;
+use super::claim::Claim;
+use super::error::StartError;
+use super::lane::{Finding, Lane};
+use super::ledger::Ledger;
+use super::news::{News, Watch};
+use super::recipe::{Recipe, Shape};
+use super::report::{Progress, Report, StepReport, Verdict};
+use super::schedule::Schedule;
+use crate::adapter::handle::Handle;
 use crate::session::Refusal;
-use crate::wrap::Dialect;
-use crate::{Command, CommandId, Error, Outcome, Result, Update};
+use crate::{Command, Error, Outcome, Result, Update};
 
 /// What a runner does next.
 pub(super) enum Next {
     Tell(Progress),
-    /// Wait for [`news`] of this command, and pass it to [`Machine::on_news`].
-    Wait(CommandId),
+    /// Wait for the first news of these, and pass it to [`Machine::on_news`].
+    Wait(Vec<Watch>),
     Done,
 }
 
-pub(super) type News = Result<Update>;
-
-/// A command's next update. One that cannot be stopped counts as finished, with its result so far.
-pub(super) fn news(id: CommandId) -> impl Condition<News> {
-    let (mut update, mut outcome) = (waits::update(id), waits::outcome(id));
-    let mut is_stuck = false;
-    move |driver: &mut Driver, now: Instant| {
-        if !is_stuck {
-            match update(driver, now) {
-                Wait::Done(Ok(Update::Unstoppable)) => is_stuck = true,
-                other => return other,
-            }
-        }
-        match outcome(driver, now) {
-            Wait::Done(result) => Wait::Done(result.map(Update::Finished)),
-            Wait::Pending(until) => Wait::Pending(until),
-        }
-    }
-}
-
-/// What the command in the shell is for.
-enum Task {
-    Locate,
-    Make,
-    Step(Step),
-    Remove,
-}
-
-/// How far the scratch folder has come.
-#[derive(PartialEq)]
+/// What is known of the files of a plan's stage.
 enum Stage {
-    Wanted,
-    Located,
-    /// It may exist, so its removal is owed.
-    Made,
-    Over,
+    /// This command would tell.
+    Unknown(Command),
+    Apart,
+    /// Its steps must run in a row.
+    Tangled,
 }
 
 pub(super) struct Machine {
-    shell: Handle,
+    /// Without its steps, which the ledger has.
+    recipe: Recipe,
+    ledger: Ledger,
+    lanes: Vec<Lane>,
+    stages: Vec<Stage>,
     cancel: Cancel,
-    keep_going: bool,
-    waiting: VecDeque<(Step, Command)>,
-    current: Option<(Task, Arc<Ticket>)>,
-    untold: Option<Progress>,
-    scratch: Scratch,
-    stage: Stage,
-    skips_the_rest: bool,
-    /// A step that could not be stopped holds the shell.
-    is_held: bool,
+    /// `None` until the run is first read.
+    claims: Option<Vec<Claim>>,
+    /// No step starts any more.
+    is_halted: bool,
+    /// The lane that was last heard.
+    last_heard: usize,
     report: Report,
 }
 
 impl Machine {
-    pub(super) fn new(workflow: &Workflow, shell: Handle) -> Self {
-        let total = workflow.steps.len();
-        let steps = workflow.steps.iter().cloned().zip(1..);
-        let waiting = steps.map(|((name, mut command), number)| {
-            command.timeout = command.timeout.or(workflow.timeout);
-            let step = Step {
-                name,
-                number,
-                total,
-            };
-            (step, command.interrupt_on_timeout(true))
-        });
+    pub(super) fn new(mut recipe: Recipe, mut shells: Vec<Handle>) -> Self {
+        match recipe.shape {
+            // The steps of a text share their files.
+            Shape::Chain | Shape::Text => shells.truncate(1),
+            _ if shells.len() > 1 => recipe.make_graph(),
+            _ => {}
+        }
+        let pins = recipe.nodes.iter().filter_map(|node| node.shell);
+        let schedule = match pins.chain([0]).find(|&shell| shell >= shells.len()) {
+            Some(absent) => Err(StartError::NoShell(absent)),
+            None => Schedule::new(&recipe),
+        };
+        let (schedule, start_error) = match schedule {
+            Ok(schedule) => (schedule, None),
+            Err(error) => (Schedule::refused(&recipe.nodes), Some(error)),
+        };
+        let cancel = Cancel::new();
+        let lane = |shell| Lane::new(shell, cancel.clone(), recipe.scratch_folder);
+        let lanes = shells.into_iter().map(lane).collect();
+        let stage = |survey: Option<Command>| survey.map_or(Stage::Apart, Stage::Unknown);
         Self {
-            shell,
-            cancel: Cancel::new(),
-            keep_going: workflow.keep_going,
-            waiting: waiting.collect(),
-            current: None,
-            untold: None,
-            scratch: Scratch::new(),
-            stage: if workflow.scratch_folder {
-                Stage::Wanted
-            } else {
-                Stage::Over
+            ledger: Ledger::new(&mut recipe, schedule),
+            lanes,
+            stages: recipe.surveys.drain(..).map(stage).collect(),
+            recipe,
+            cancel,
+            claims: None,
+            is_halted: start_error.is_some(),
+            last_heard: 0,
+            report: Report {
+                start_error,
+                ..Report::default()
             },
-            skips_the_rest: false,
-            is_held: false,
-            report: Report::default(),
         }
     }
 
@@ -111,146 +93,197 @@ impl Machine {
     }
 
     pub(super) fn take_report(&mut self) -> Report {
+        self.report.steps = self.ledger.take_reports();
         std::mem::take(&mut self.report)
     }
 
     pub(super) fn next(&mut self) -> Next {
+        if self.claims.is_none() {
+            self.claim_shells();
+        }
         loop {
-            if let Some(progress) = self.untold.take() {
+            if let Some(progress) = self.ledger.teller.next() {
                 return Next::Tell(progress);
             }
-            if let Some((_, ticket)) = &self.current {
-                return Next::Wait(ticket.id);
+            if !self.advance() {
+                break;
             }
-            if self.waiting.is_empty() && self.stage != Stage::Made {
-                return Next::Done;
-            }
-            self.begin_next();
         }
+        let watches = self.watches();
+        if watches.is_empty() {
+            self.claims = Some(Vec::new());
+            return Next::Done;
+        }
+        Next::Wait(watches)
     }
 
-    pub(super) fn on_news(&mut self, news: News) {
-        let step = match &self.current {
-            Some((Task::Step(step), _)) => Some(step.clone()),
-            _ => None,
+    pub(super) fn on_news(
+        &mut self,
+        News {
+            shell,
+            command,
+            update,
+        }: News,
+    ) {
+        self.last_heard = shell;
+        let is_over = matches!(update, Ok(Update::Finished(_)) | Err(_));
+        let Some((index, is_job)) = self.lanes[shell].heard_from(command, is_over) else {
+            let finding = self.lanes[shell].on_chore_news(update);
+            return self.on_finding(finding);
         };
-        match (news, step) {
-            (Ok(Update::Finished(outcome)), _) => self.end_current(Ok(outcome)),
-            (Err(error), _) => self.end_current(Err(error)),
-            (Ok(Update::Output(stream, bytes)), Some(step)) => {
-                self.untold = Some(Progress::Output {
-                    step,
-                    stream,
-                    bytes,
-                });
-            }
-            (Ok(Update::AwaitingInput(prompt)), Some(step)) => {
-                self.untold = Some(Progress::AwaitingInput { step, prompt });
-            }
-            (Ok(Update::Output(_, bytes)), None) => self.scratch.on_output(&bytes),
-            // It stays queued or running, and so may yet do its work.
-            (Ok(Update::TimedOut), None) => {
-                let timed_out = std::io::Error::from(std::io::ErrorKind::TimedOut);
-                self.end_current(Err(timed_out.into()));
-            }
-            _ => {}
-        }
+        let step = self.ledger.step(index);
+        let progress = match update {
+            Ok(Update::Finished(outcome)) => return self.end(index, shell, is_job, Ok(outcome)),
+            Err(error) => return self.end(index, shell, is_job, Err(error)),
+            _ if self.ledger.is_void(index) => return,
+            Ok(Update::Output(stream, bytes)) => Progress::Output {
+                step,
+                stream,
+                bytes,
+            },
+            Ok(Update::AwaitingInput(prompt)) => Progress::AwaitingInput { step, prompt },
+            Ok(_) => return,
+        };
+        self.ledger.teller.tell_in_turn(index, progress);
     }
 
     /// Cancels, and queues the removal at once, ahead of whatever the shell is given next.
     #[cfg(feature = "async")]
     pub(super) fn abandon(&mut self) {
         self.cancel.cancel();
-        self.waiting.clear();
-        self.untold = None;
-        self.current
-            .take_if(|(task, _)| !matches!(task, Task::Remove));
-        if self.stage == Stage::Made {
-            self.remove_scratch();
-        }
+        self.ledger = Ledger::new(&mut Recipe::default(), Schedule::default());
+        self.lanes.iter_mut().for_each(Lane::abandon);
+        self.claims = Some(Vec::new());
     }
 
-    fn begin_next(&mut self) {
-        if !self.skips_the_rest && !self.waiting.is_empty() && self.cancel.is_requested() {
-            self.report.cancelled = true;
-            self.skips_the_rest = true;
-        }
-        match self.stage {
-            Stage::Wanted if !self.skips_the_rest => {
-                self.begin(Task::Locate, self.scratch.locate());
-            }
-            Stage::Located if !self.skips_the_rest => {
-                self.stage = Stage::Made;
-                self.begin(Task::Make, self.scratch.make(self.dialect()));
-            }
-            _ => match self.waiting.pop_front() {
-                None => self.remove_scratch(),
-                Some((step, _)) if self.skips_the_rest => {
-                    self.record(step, Verdict::Skipped, None, None);
-                }
-                // A restarted shell would run it without what the earlier steps set up.
-                Some((step, _)) if step.number > 1 && self.shell.exit_status().is_some() => {
-                    self.end(Task::Step(step), Err(Refusal::Closed.into()));
-                }
-                Some((step, command)) => self.begin(Task::Step(step), command),
-            },
-        }
+    fn claim_shells(&mut self) {
+        let lanes = self.lanes.iter().filter(|_| !self.is_halted);
+        let claims = lanes.map(|lane| Claim::new(&lane.shell, self.recipe.scratch_folder));
+        self.claims = Some(claims.collect::<Result<_, _>>().unwrap_or_else(|error| {
+            self.report.start_error = Some(error);
+            self.halt();
+            Vec::new()
+        }));
     }
 
-    fn remove_scratch(&mut self) {
-        self.stage = Stage::Over;
-        self.begin(Task::Remove, self.scratch.remove(self.dialect()));
-        // The removal stays queued, but waiting for it could take for ever.
-        if self.is_held && self.current.take().is_some() {
-            let cause = "a step that cannot be stopped holds the shell".to_owned();
-            self.report.scratch_error = self.scratch.remove_without_shell(cause).err();
+    fn watches(&self) -> Vec<Watch> {
+        let is_wanted = |step| self.ledger.teller.has_room_for(step) || self.ledger.is_void(step);
+        let shells = (1..=self.lanes.len()).map(|turn| (self.last_heard + turn) % self.lanes.len());
+        let watches = shells.map(|shell| Watch {
+            shell,
+            commands: self.lanes[shell].commands(is_wanted),
+        });
+        watches.filter(|watch| !watch.commands.is_empty()).collect()
+    }
+
+    /// Does one thing that is due, and says whether there was one.
+    fn advance(&mut self) -> bool {
+        if !self.is_halted && self.cancel.is_requested() {
+            self.report.cancelled |= self.halt();
         }
-    }
-
-    /// A shell has none only once it has ended, and then refuses the command anyway.
-    fn dialect(&self) -> Dialect {
-        self.shell.dialect().unwrap_or(Dialect::ASSUMED)
-    }
-
-    fn begin(&mut self, task: Task, command: Command) {
-        let ticket = match self.shell.submit(command, true) {
-            Ok(ticket) => Arc::new(ticket),
-            Err(error) => return self.end(task, Err(error)),
+        for step in self.ledger.voided.drain(..) {
+            self.lanes.iter().for_each(|lane| lane.interrupt(step));
+        }
+        if let Some(step) = self.ledger.schedule.take_skipped() {
+            self.ledger.skip(step);
+            return true;
+        }
+        let chore = match (self.ledger.is_settled(), self.is_halted) {
+            (true, _) => Lane::clean_up,
+            (false, false) => Lane::prepare,
+            (false, true) => return false,
         };
-        // Making and removing the folder must not be left half done.
-        if let Task::Locate | Task::Step(_) = task {
-            self.cancel.aim_at(&ticket);
+        if let Some(finding) = self.lanes.iter_mut().find_map(chore) {
+            self.on_finding(Some(finding));
+            return true;
         }
-        if let Task::Step(step) = &task {
-            self.untold = Some(Progress::Started(step.clone()));
-        }
-        self.current = Some((task, ticket));
+        self.lanes.iter().all(Lane::is_prepared) && self.start_one()
     }
 
-    fn end_current(&mut self, result: Result<Outcome>) {
-        if let Some((task, _)) = self.current.take() {
-            self.end(task, result);
-        }
-    }
-
-    fn end(&mut self, task: Task, result: Result<Outcome>) {
-        let done = match task {
-            Task::Step(step) => return self.end_step(step, result),
-            Task::Locate if self.cancel.is_requested() => Ok(()),
-            Task::Locate => {
-                self.stage = Stage::Located;
-                self.scratch.on_located(&result)
-            }
-            Task::Make => self.scratch.on_made(&result),
-            Task::Remove => self.scratch.on_removed(&result),
+    /// Gives a step to the shell that has the fewest, and says whether anything has changed.
+    fn start_one(&mut self) -> bool {
+        let most_jobs = self.recipe.jobs.unwrap_or(1);
+        let open = self
+            .lanes
+            .iter()
+            .enumerate()
+            .filter(|(_, lane)| !lane.is_out);
+        let offers = open.clone().filter_map(|(shell, lane)| {
+            let step = self.ledger.schedule.first_for(shell)?;
+            (lane.has_room(self.is_job(step), most_jobs)).then_some((lane.load(), shell, step))
+        });
+        let Some((_, shell, step)) = offers.min() else {
+            return false;
         };
-        if let Err(error) = done {
-            self.skips_the_rest = true;
-            self.report.scratch_error.get_or_insert(error);
+        let can_move = self.ledger.nodes[step].shell.is_none() && open.count() > 1;
+        let stage = self.ledger.nodes[step].stage().filter(|_| most_jobs > 1);
+        if can_move && self.lanes[shell].has_ended() {
+            self.retire(shell);
+        } else if let Some(stage) = stage
+            && let Stage::Unknown(survey) = &self.stages[stage]
+        {
+            let finding = self.lanes[shell].survey(stage, survey.clone());
+            self.on_finding(finding);
+        } else {
+            self.start(step, shell);
+        }
+        true
+    }
+
+    fn is_job(&self, step: usize) -> bool {
+        let node = &self.ledger.nodes[step];
+        let is_apart = |stage: usize| matches!(self.stages[stage], Stage::Apart);
+        let is_wanted = |jobs| match self.recipe.shape {
+            Shape::Graph => true,
+            Shape::Text => jobs > 1 && node.stage().is_some_and(is_apart),
+            Shape::Row | Shape::Chain => false,
+        };
+        !node.in_shell && self.recipe.jobs.is_some_and(is_wanted)
+    }
+
+    fn start(&mut self, step: usize, shell: usize) {
+        let is_job = self.is_job(step);
+        let mut command = self.ledger.nodes[step]
+            .command
+            .clone()
+            .interrupt_on_timeout(true);
+        command.timeout = command.timeout.or(self.recipe.timeout);
+        // A job leaves `$?` alone, and the next command of a text may read it.
+        if self.recipe.shape == Shape::Text
+            && !is_job
+            && let Some(last) = self.ledger.last_before(step).filter(|last| last.was_job)
+            && let Some(code) = last.status().code()
+        {
+            command
+                .text
+                .splice(..0, format!(r"(\exit {code}) && \:; ").into_bytes());
+        }
+        self.ledger.schedule.take(step);
+        match self.lanes[shell].start(step, command, is_job) {
+            Ok(()) => self
+                .ledger
+                .teller
+                .tell_now(Progress::Started(self.ledger.step(step))),
+            Err(error) => self.end(step, shell, is_job, Err(error)),
         }
     }
 
-    fn end_step(&mut self, step: Step, result: Result<Outcome>) {
+    fn on_finding(&mut self, finding: Option<Finding>) {
+        match finding {
+            Some(Finding::Scratch(error)) => {
+                self.report.scratch_error.get_or_insert(error);
+                self.halt();
+            }
+            Some(Finding::Stage {
+                stage,
+                is_apart: true,
+            }) => self.stages[stage] = Stage::Apart,
+            Some(Finding::Stage { stage, .. }) => self.stages[stage] = Stage::Tangled,
+            None => {}
+        }
+    }
+
+    fn end(&mut self, step: usize, shell: usize, was_job: bool, result: Result<Outcome>) {
         let (outcome, error) = match result {
             Ok(outcome) => (Some(outcome), None),
             Err(error) => match &error {
@@ -258,40 +291,61 @@ impl Machine {
                 _ => (None, Some(error)),
             },
         };
-        let verdict = match &outcome {
-            Some(outcome) if outcome.timed_out() => Verdict::TimedOut,
-            Some(outcome) if outcome.interrupted() && self.cancel.is_requested() => {
-                Verdict::Cancelled
-            }
-            Some(outcome) if outcome.success() => Verdict::Succeeded,
-            _ if self.cancel.is_requested() => Verdict::Cancelled,
-            _ => Verdict::Failed,
-        };
+        let verdict = verdict(outcome.as_ref(), self.cancel.is_requested());
+        let goes_on = outcome.as_ref().is_some_and(Outcome::still_running);
         let has_no_shell = matches!(
             error,
             Some(Error::Handshake(_) | Error::Refused(Refusal::Closed))
         );
-        self.is_held = outcome.as_ref().is_some_and(Outcome::still_running);
-        self.report.cancelled = verdict == Verdict::Cancelled;
-        self.skips_the_rest =
-            has_no_shell || self.is_held || (verdict != Verdict::Succeeded && !self.keep_going);
-        self.record(step, verdict, outcome, error);
-    }
-
-    fn record(
-        &mut self,
-        step: Step,
-        verdict: Verdict,
-        outcome: Option<Outcome>,
-        error: Option<Error>,
-    ) {
+        self.lanes[shell].is_held |= goes_on && !was_job;
+        if has_no_shell || self.lanes[shell].is_held {
+            self.retire(shell);
+        }
         let report = StepReport {
-            step,
+            step: self.ledger.step(step),
             verdict,
             outcome: outcome.map(Arc::new),
             error: error.map(Arc::new),
+            attempts: self.ledger.attempts(step).saturating_add(1),
+            shell: Some(shell),
+            was_job,
         };
-        self.report.steps.push(report.clone());
-        self.untold = Some(Progress::Ended(report));
+        let has_failed = matches!(verdict, Verdict::Failed | Verdict::TimedOut);
+        if has_failed && !goes_on && self.ledger.retry(&report) {
+            return;
+        }
+        if !self.ledger.is_void(step) {
+            self.report.cancelled |= verdict == Verdict::Cancelled;
+            self.ledger.teller.on_finished(&report.step);
+        }
+        self.ledger.end(report);
+    }
+
+    /// Gives a shell no more steps.
+    fn retire(&mut self, shell: usize) {
+        self.lanes[shell].is_out = true;
+        let nodes = &self.ledger.nodes;
+        self.ledger
+            .schedule
+            .doom_all(|step| nodes[step].shell == Some(shell));
+        if self.lanes.iter().all(|lane| lane.is_out) {
+            self.halt();
+        }
+    }
+
+    /// Starts no more steps, and says whether any would have.
+    fn halt(&mut self) -> bool {
+        self.is_halted = true;
+        self.ledger.schedule.doom_all(|_| true)
+    }
+}
+
+fn verdict(outcome: Option<&Outcome>, is_cancelled: bool) -> Verdict {
+    match outcome {
+        Some(outcome) if outcome.timed_out() => Verdict::TimedOut,
+        Some(outcome) if outcome.interrupted() && is_cancelled => Verdict::Cancelled,
+        Some(outcome) if outcome.success() => Verdict::Succeeded,
+        _ if is_cancelled => Verdict::Cancelled,
+        _ => Verdict::Failed,
     }
 }

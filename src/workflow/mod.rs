@@ -1,4 +1,4 @@
-//! Named steps, run in order in one shell, each with a status of its own.
+//! Named steps, run in a row or as a graph, each with a status of its own.
 //!
 //! A later step finds the files, variables and folder that an earlier one left, wherever the shell
 //! is. [`Workflow::run`] gives a [`Report`]; [`Workflow::start`] also gives [`Progress`] and a way
@@ -24,31 +24,67 @@
 
 mod blocking;
 mod cancel;
+mod claim;
+mod error;
+mod lane;
+mod ledger;
 mod machine;
+mod news;
+#[cfg(feature = "check")]
+mod plan;
+mod recipe;
 mod report;
+mod schedule;
 mod scratch;
+mod survey;
+mod teller;
 #[cfg(feature = "async")]
 pub mod tokio;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::blocking::Run;
 pub use self::cancel::Cancel;
+pub use self::error::StartError;
+#[cfg(feature = "check")]
+pub use self::plan::MissingInput;
+use self::recipe::{Node, Recipe};
 pub use self::report::{Progress, Report, Step, StepReport, Verdict};
 pub use self::scratch::ScratchError;
 use crate::Command;
 
-/// Steps to run in order in one shell. It can be run any number of times.
+/// The most jobs that one run gives one shell at once.
+const MAX_JOBS: usize = 256;
+
+/// Steps to run. It can be run any number of times.
+///
+/// By default they form a *row*: each follows the one before it, in the shell itself. With
+/// [`needs`](Self::needs), [`parallel`](Self::parallel) or [several shells](Self::run_across) they
+/// form a *graph*: each waits only for the steps that it names, and a failure skips only what
+/// depends on it.
 ///
 /// Commands that others give the same shell meanwhile run between the steps.
+///
+/// ```
+/// # #[cfg(feature = "pty")] {
+/// use exitmark::{Shell, workflow::Workflow};
+///
+/// let report = Workflow::new()
+///     .parallel(4)
+///     .scratch_folder(true)
+///     .step("left", "echo L >left")
+///     .step("right", "echo R >right").retries(2)
+///     .step("join", "cat left right").needs(["left", "right"])
+///     .step("tidy", "rm -f left right").always()
+///     .run(&Shell::spawn("sh")?);
+/// assert_eq!(report.steps()[2].outcome().unwrap().text(), "L\nR\n");
+/// # }
+/// # Ok::<(), exitmark::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Workflow {
-    steps: Vec<(Arc<str>, Command)>,
-    timeout: Option<Duration>,
-    keep_going: bool,
-    scratch_folder: bool,
+    recipe: Recipe,
 }
 
 impl Workflow {
@@ -61,6 +97,9 @@ impl Workflow {
     /// named by its text. That reads the language of bash and `sh`: give fish or PowerShell the
     /// whole text as one [`step`](Self::step).
     ///
+    /// They stay a row in one shell, even with [`parallel`](Self::parallel). To let the steps of a
+    /// text overlap, use [`from_plan`](Self::from_plan).
+    ///
     /// ```
     /// # #[cfg(feature = "pty")] {
     /// use exitmark::{Shell, workflow::Workflow};
@@ -72,28 +111,91 @@ impl Workflow {
     /// ```
     #[cfg(feature = "check")]
     pub fn from_chain(text: &str) -> Self {
+        let mut empty = Self::new();
+        empty.recipe.shape = recipe::Shape::Chain;
         let steps = crate::check::split_chain(text).into_iter();
-        steps.fold(Self::new(), |workflow, step| workflow.step(step, step))
+        steps.fold(empty, |workflow, step| workflow.step(step, step))
     }
 
     /// Adds a step. It is interrupted when its [time-out](Command::timeout) is over.
     pub fn step(mut self, name: impl Into<String>, command: impl Into<Command>) -> Self {
-        self.steps.push((name.into().into(), command.into()));
+        self.recipe
+            .nodes
+            .push(Node::new(name.into(), command.into()));
         self
+    }
+
+    /// Makes the step last added wait for the steps with these names, which may be added later. It
+    /// is skipped unless they all succeed.
+    pub fn needs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.recipe.make_graph();
+        self.set("needs", |step| {
+            step.needs.extend(names.into_iter().map(Into::into))
+        })
+    }
+
+    /// Runs the step last added again at once if it fails or times out, up to this many times.
+    pub fn retries(self, retries: u32) -> Self {
+        self.set("retries", |step| step.retries = retries)
+    }
+
+    /// Runs the step last added however the steps that it waits for have ended, as a clean-up does.
+    /// If it [needs](Self::needs) none, it waits for all before it. A cancel skips it too.
+    pub fn always(self) -> Self {
+        self.set("always", |step| step.always = true)
+    }
+
+    /// Runs the step last added in the shell itself, and not as a [job](Self::parallel). So it can
+    /// ask for input, and its `cd` and variables last. No other step runs in that shell meanwhile.
+    pub fn in_shell(self) -> Self {
+        self.set("in_shell", |step| step.in_shell = true)
+    }
+
+    /// Gives the step last added to the shell with this index, of [those of the run](Self::run_across).
+    pub fn on_shell(self, index: usize) -> Self {
+        self.set("on_shell", |step| step.shell = Some(index))
+    }
+
+    fn set(mut self, setting: &'static str, change: impl FnOnce(&mut Node)) -> Self {
+        match self.recipe.nodes.last_mut() {
+            Some(step) => change(step),
+            None => self.recipe.stray_setting = self.recipe.stray_setting.or(Some(setting)),
+        }
+        self
+    }
+
+    /// Runs the steps as [jobs](crate::Shell::background), up to this many at once in each shell:
+    /// at least 1, and at most 256.
+    ///
+    /// A job starts with the shell's folder, variables and functions, but what it changes of them
+    /// ends with it. It has no terminal, and an empty input.
+    pub fn parallel(mut self, jobs: usize) -> Self {
+        self.recipe.make_graph();
+        self.recipe.jobs = Some(jobs.clamp(1, MAX_JOBS));
+        self
+    }
+
+    /// Checks the graph without a shell. Every run does so too, before its first step.
+    ///
+    /// # Errors
+    ///
+    /// If steps wait for each other in a cycle, or need a name that is not exactly one step's.
+    pub fn validate(&self) -> Result<(), StartError> {
+        schedule::Schedule::new(&self.recipe).map(drop)
     }
 
     /// The time-out of each step that sets none. Default: [the shell's](crate::Options::timeout).
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.recipe.timeout = Some(timeout);
         self
     }
 
-    /// Whether to go on after a step has failed or timed out. Default: no, the rest are skipped.
+    /// Whether a row goes on after a step has failed or timed out. Default: no, the rest are skipped.
     ///
     /// Nothing goes on once the shell has ended, even one that would
     /// [restart](crate::Options::restart), or while a step that cannot be stopped holds it.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
-        self.keep_going = keep_going;
+        self.recipe.keep_going = keep_going;
         self
     }
 
@@ -103,8 +205,11 @@ impl Workflow {
     /// does both itself, so they happen on its machine, which must have `/bin/sh`. In case the
     /// shell ends first, a small background process there looks for it once a second and then
     /// removes the folder.
+    ///
+    /// No other workflow can run in that shell meanwhile: the later of the two is
+    /// [refused](StartError::ShellInUse).
     pub fn scratch_folder(mut self, scratch_folder: bool) -> Self {
-        self.scratch_folder = scratch_folder;
+        self.recipe.scratch_folder = scratch_folder;
         self
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::ScratchError;
+use super::error::StartError;
+use super::scratch::ScratchError;
 use crate::{Error, Outcome, Prompt, Status, Stream};
 
 /// Which step something is about. It displays as `step 2 of 5`.
@@ -32,6 +33,10 @@ impl Step {
     pub fn total(&self) -> usize {
         self.total
     }
+
+    pub(super) fn index(&self) -> usize {
+        self.number - 1
+    }
 }
 
 impl fmt::Display for Step {
@@ -40,7 +45,8 @@ impl fmt::Display for Step {
     }
 }
 
-/// The next thing that a run did. Every step gets exactly one `Ended`, in order.
+/// The next thing that a run did. Every step gets exactly one `Ended`, after its output: in a
+/// graph as they end, and otherwise in the order of the steps.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Progress {
@@ -66,6 +72,10 @@ pub enum Progress {
     },
     /// A step has succeeded, failed or been skipped.
     Ended(StepReport),
+    /// A step has failed or timed out like this, and will [start again](super::Workflow::retries).
+    Retrying(StepReport),
+    /// A step of a plan has finished. Its output and its `Ended` wait for the steps before it.
+    Held(Step),
 }
 
 /// How a step ended. It displays in lower-case words, such as `timed out`.
@@ -80,7 +90,7 @@ pub enum Verdict {
     TimedOut,
     /// The run was cancelled before it had finished, whatever status it then gave.
     Cancelled,
-    /// It was never given to the shell.
+    /// It was never given to the shell; or it started early in a plan, and does not count.
     Skipped,
 }
 
@@ -103,9 +113,29 @@ pub struct StepReport {
     pub(super) verdict: Verdict,
     pub(super) outcome: Option<Arc<Outcome>>,
     pub(super) error: Option<Arc<Error>>,
+    pub(super) attempts: u32,
+    pub(super) shell: Option<usize>,
+    pub(super) was_job: bool,
 }
 
 impl StepReport {
+    pub(super) fn skipped(step: Step) -> Self {
+        Self {
+            step,
+            verdict: Verdict::Skipped,
+            outcome: None,
+            error: None,
+            attempts: 0,
+            shell: None,
+            was_job: false,
+        }
+    }
+
+    /// It has not come to the end that `sh` would have let it reach.
+    pub(super) fn is_cut_short(&self) -> bool {
+        matches!(self.verdict, Verdict::TimedOut | Verdict::Cancelled) || self.error.is_some()
+    }
+
     /// Which step it is.
     pub fn step(&self) -> &Step {
         &self.step
@@ -137,6 +167,16 @@ impl StepReport {
     pub fn error(&self) -> Option<&Error> {
         self.error.as_deref()
     }
+
+    /// How often it was tried. All else here is about the last time.
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// The shell that it was given to, as an index into [those of the run](super::Workflow::run_across).
+    pub fn shell(&self) -> Option<usize> {
+        self.shell
+    }
 }
 
 /// The result of a whole run.
@@ -145,6 +185,7 @@ impl StepReport {
 pub struct Report {
     pub(super) steps: Vec<StepReport>,
     pub(super) cancelled: bool,
+    pub(super) start_error: Option<StartError>,
     pub(super) scratch_error: Option<ScratchError>,
 }
 
@@ -154,16 +195,37 @@ impl Report {
         &self.steps
     }
 
-    /// Whether every step succeeded, and nothing went wrong with the scratch folder.
+    /// Whether every step ran and succeeded, and nothing went wrong with the scratch folder.
     pub fn success(&self) -> bool {
         let succeeded = |step: &StepReport| step.verdict == Verdict::Succeeded;
-        self.steps.iter().all(succeeded) && self.scratch_error.is_none()
+        self.steps.iter().all(succeeded)
+            && self.start_error.is_none()
+            && self.scratch_error.is_none()
     }
 
     /// The first step that failed, timed out or was cancelled.
     pub fn first_failure(&self) -> Option<&StepReport> {
         let mut steps = self.steps.iter();
         steps.find(|step| !matches!(step.verdict, Verdict::Succeeded | Verdict::Skipped))
+    }
+
+    /// The status of the last step that was not skipped. For a plan, that is the status of its text.
+    ///
+    /// It is unknown after a cancel, a time-out, or a step without a status.
+    pub fn last_status(&self) -> Status {
+        if self.cancelled || self.steps.iter().any(StepReport::is_cut_short) {
+            return Status::Unknown;
+        }
+        let last = self
+            .steps
+            .iter()
+            .rfind(|step| step.verdict != Verdict::Skipped);
+        last.map_or(Status::Unknown, StepReport::status)
+    }
+
+    /// Why the run was refused before anything ran.
+    pub fn start_error(&self) -> Option<&StartError> {
+        self.start_error.as_ref()
     }
 
     /// Whether a cancel cut the run short.

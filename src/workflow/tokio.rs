@@ -1,6 +1,10 @@
 //! The async runner.
 
-use super::machine::{Machine, Next, news};
+use std::future::poll_fn;
+use std::task::Poll;
+
+use super::machine::{Machine, Next};
+use super::news::{News, Watch};
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::handle::opaque_debug;
 use crate::tokio::Shell;
@@ -14,16 +18,31 @@ impl Workflow {
 
     /// As [`start`](Self::start), in an async shell.
     pub fn start_async(&self, shell: &Shell) -> Run {
+        self.start_across_async([shell])
+    }
+
+    /// As [`run_across`](Self::run_across), in async shells.
+    pub async fn run_across_async<'a>(
+        &self,
+        shells: impl IntoIterator<Item = &'a Shell>,
+    ) -> Report {
+        self.start_across_async(shells).wait().await
+    }
+
+    /// As [`start_across`](Self::start_across), in async shells.
+    pub fn start_across_async<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
+        let shells: Vec<Shell> = shells.into_iter().cloned().collect();
+        let handles = shells.iter().map(|shell| shell.handle().clone());
         Run {
-            machine: Machine::new(self, shell.handle().clone()),
-            shell: shell.clone(),
+            machine: Machine::new(self.recipe.clone(), handles.collect()),
+            shells,
         }
     }
 }
 
 /// One run of a [`Workflow`] in an async shell. See the [blocking one](super::Run) for more.
 ///
-/// Dropping it interrupts the step and queues the scratch folder's removal, so that the shell's
+/// Dropping it interrupts the steps and queues the scratch folder's removal, so that the shell's
 /// next command finds both done. A task keeps the shell alive until then.
 ///
 /// ```
@@ -45,7 +64,7 @@ impl Workflow {
 #[must_use = "nothing runs until this is read or waited for"]
 pub struct Run {
     machine: Machine,
-    shell: Shell,
+    shells: Vec<Shell>,
 }
 
 impl Run {
@@ -63,18 +82,29 @@ impl Run {
     /// The next thing that the run does, or `None` once it is over. The future can be dropped and
     /// asked for again, and nothing is lost.
     pub async fn next(&mut self) -> Option<Progress> {
-        next(&mut self.machine, &self.shell).await
+        next(&mut self.machine, &self.shells).await
     }
 }
 
-async fn next(machine: &mut Machine, shell: &Shell) -> Option<Progress> {
+async fn next(machine: &mut Machine, shells: &[Shell]) -> Option<Progress> {
     loop {
         match machine.next() {
             Next::Tell(progress) => return Some(progress),
-            Next::Wait(id) => machine.on_news(shell.wait(news(id)).await),
+            Next::Wait(watches) => machine.on_news(first_news(shells, &watches).await),
             Next::Done => return None,
         }
     }
+}
+
+/// A wait takes nothing until it is done, so the others can be dropped.
+async fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
+    let wait = |watch: &Watch| Box::pin(shells[watch.shell].wait(watch.news()));
+    let mut waits: Vec<_> = watches.iter().map(wait).collect();
+    poll_fn(|cx| {
+        let mut polls = waits.iter_mut().map(|wait| wait.as_mut().poll(cx));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
 }
 
 impl Drop for Run {
@@ -83,10 +113,10 @@ impl Drop for Run {
         if let (Next::Wait(_), Ok(runtime)) =
             (self.machine.next(), tokio::runtime::Handle::try_current())
         {
-            let idle = Machine::new(&Workflow::new(), self.shell.handle().clone());
+            let idle = Machine::new(Default::default(), Vec::new());
             let mut machine = std::mem::replace(&mut self.machine, idle);
-            let shell = self.shell.clone();
-            runtime.spawn(async move { while next(&mut machine, &shell).await.is_some() {} });
+            let shells = std::mem::take(&mut self.shells);
+            runtime.spawn(async move { while next(&mut machine, &shells).await.is_some() {} });
         }
     }
 }

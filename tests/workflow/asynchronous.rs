@@ -8,7 +8,7 @@ use exitmark::workflow::Verdict::{Cancelled, Failed, Skipped, Succeeded, TimedOu
 use exitmark::workflow::tokio::Run;
 use exitmark::workflow::{Progress, Workflow};
 
-use crate::support::{Home, WAITS, eventually, names, text, verdicts};
+use crate::support::{Home, WAITS, eventually, is_running, meets, names, text, verdicts};
 
 fn shells(home: &Home) -> impl Iterator<Item = Shell> {
     let transports = home.transports();
@@ -116,4 +116,59 @@ fn a_run_that_is_dropped_with_its_runtime_cleans_up() {
         assert_eq!(home.scratch_folders(), 1);
     });
     assert_eq!(home.scratch_folders(), 0);
+}
+
+#[tokio::test]
+async fn a_graph_runs_side_by_side_and_across_shells() {
+    let home = Home::new();
+    let graph = Workflow::new()
+        .step("a", meets("1", "2"))
+        .step("b", meets("2", "1"))
+        .step("tidy", "rm 1 2")
+        .needs(["a", "b"]);
+    let shells: Vec<Shell> = shells(&home).take(2).collect();
+    assert!(graph.run_across_async(&shells).await.success());
+    assert!(graph.parallel(2).run_async(&shells[0]).await.success());
+}
+
+#[tokio::test]
+async fn dropping_a_graph_stops_its_jobs_and_frees_the_shell() {
+    let home = Home::new();
+    let shell = shells(&home).next().unwrap();
+    let workflow = Workflow::new().parallel(2).scratch_folder(true);
+    let waits = workflow
+        .clone()
+        .step("wait", "sh -c 'echo $$; exec sleep 600'");
+    let mut run = waits.start_async(&shell);
+    let process = loop {
+        if let Progress::Output { bytes, .. } = run.next().await.unwrap() {
+            break String::from_utf8(bytes.into()).unwrap();
+        }
+    };
+    drop(run);
+    assert!(
+        workflow
+            .step("next", "true")
+            .run_async(&shell)
+            .await
+            .success()
+    );
+    let gone = move || eventually(|| !is_running(process.trim()));
+    tokio::task::spawn_blocking(gone).await.unwrap();
+    assert_eq!(home.scratch_folders(), 0);
+}
+
+#[tokio::test]
+#[cfg(feature = "check")]
+async fn a_plan_is_checked_and_run() {
+    let home = Home::new();
+    let shell = shells(&home).next().unwrap();
+    let plan = exitmark::check::Planner::new().plan("echo a >x; cat y; cat x");
+    let missing = plan.missing_inputs_async(&shell).await.unwrap();
+    assert_eq!((missing.len(), missing[0].index()), (1, 1));
+    let report = Workflow::from_plan(&plan)
+        .parallel(2)
+        .run_async(&shell)
+        .await;
+    assert_eq!(verdicts(&report), [Succeeded, Failed, Succeeded]);
 }

@@ -8,6 +8,9 @@ mod asynchronous;
 mod chains;
 #[cfg(feature = "check")]
 mod example;
+mod graphs;
+#[cfg(feature = "check")]
+mod plans;
 mod scratch;
 mod steps;
 mod support;

@@ -117,3 +117,16 @@ pub(crate) fn eventually(holds: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(20));
     }
 }
+
+/// A command that makes the file `own`, and ends only once another has made `other`.
+pub(crate) fn meets(own: &str, other: &str) -> String {
+    format!(": >{own}; until [ -e {other} ]; do sleep 0.02; done")
+}
+
+/// A zombie does not count.
+pub(crate) fn is_running(process: &str) -> bool {
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", process])
+        .output();
+    !matches!(state.unwrap().stdout.first(), None | Some(b'Z'))
+}

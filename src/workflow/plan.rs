@@ -1,0 +1,176 @@
+//! A [`Plan`] in a live shell: running it, and looking for its inputs.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::Workflow;
+use super::recipe::{Node, Planned, Recipe, Shape};
+use super::survey::Survey;
+use crate::adapter::waits;
+use crate::check::{Plan, PlannedStep};
+use crate::{Command, Outcome, Result, Shell};
+
+impl Workflow {
+    /// The steps of a plan, each named by its text. The run does what `sh` does with the text: it
+    /// leaves the same files, tells the same output in the same order, and its
+    /// [`last_status`](super::Report::last_status) is the same.
+    ///
+    /// With [`parallel`](Self::parallel), steps overlap where the plan lets them. Before they do,
+    /// the shell is asked about their files. If it finds a link, a pipe or a device, they run in a
+    /// row. A step that times out, or has no status, skips the later ones that have not started.
+    ///
+    /// ```
+    /// # #[cfg(feature = "pty")] {
+    /// use exitmark::{Shell, check::Planner, workflow::Workflow};
+    ///
+    /// let plan = Planner::new().plan("echo a >x\necho b >y\ncat x y");
+    /// let workflow = Workflow::from_plan(&plan).parallel(4).scratch_folder(true);
+    /// let report = workflow.run(&Shell::spawn("sh")?);
+    /// assert_eq!(report.steps()[2].outcome().unwrap().text(), "a\nb\n");
+    /// # }
+    /// # Ok::<(), exitmark::Error>(())
+    /// ```
+    pub fn from_plan(plan: &Plan) -> Self {
+        let nodes = plan.steps().iter().enumerate().map(|(index, step)| {
+            let stage = plan.stages.partition_point(|stage| stage.end <= index);
+            let is_in_stage = plan.stages.get(stage).is_some_and(|it| it.contains(&index));
+            let planned = Planned {
+                after: step.after().iter().map(|order| order.index()).collect(),
+                follows_and: step.follows_and(),
+                stage: is_in_stage.then_some(stage),
+            };
+            Node {
+                planned: Some(planned),
+                ..Node::new(step.text().into(), step.text().into())
+            }
+        });
+        let stages = plan.stages.iter().map(|stage| &plan.steps()[stage.clone()]);
+        let recipe = Recipe {
+            nodes: nodes.collect(),
+            shape: Shape::Text,
+            surveys: stages.map(survey_of).collect(),
+            ..Recipe::default()
+        };
+        Self { recipe }
+    }
+}
+
+fn survey_of(stage: &[PlannedStep]) -> Option<Command> {
+    let letter = if stage.iter().all(|step| step.writes().is_empty()) {
+        'r'
+    } else {
+        'w'
+    };
+    let paths = stage.iter().flat_map(PlannedStep::paths);
+    let words: BTreeSet<_> = paths
+        .map(|path| format!("{letter}{}", path.pattern()))
+        .collect();
+    (!words.is_empty()).then(|| Survey::command(words.into_iter().collect()))
+}
+
+/// A file that a step reads, which neither exists nor can be made by an earlier step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MissingInput {
+    index: usize,
+    path: String,
+}
+
+impl MissingInput {
+    /// The step, as an index into [`Plan::steps`].
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The path or the wildcard, as the step has it.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+impl fmt::Display for MissingInput {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (number, path) = (self.index + 1, &self.path);
+        write!(
+            f,
+            "step {number} reads {path:?}, which does not exist, and no earlier step makes it"
+        )
+    }
+}
+
+impl Plan {
+    /// The inputs that neither exist where the shell is, nor can be made by an earlier step. No
+    /// step runs.
+    ///
+    /// What cannot be known is not reported: any input after an unknown program or a `cd`, and one
+    /// whose absence the text provides for, as with `test`, `if` or `||`.
+    ///
+    /// # Errors
+    ///
+    /// If the shell does not take the question, or ends.
+    ///
+    /// ```
+    /// # #[cfg(feature = "pty")] {
+    /// use exitmark::{Shell, check::Planner};
+    ///
+    /// let plan = Planner::new().plan("pdftocairo -png no.pdf page && mogrify -flip page-*.png");
+    /// let missing = plan.missing_inputs(&Shell::spawn("sh")?)?;
+    /// assert_eq!(missing.iter().map(|input| input.path()).collect::<Vec<_>>(), ["no.pdf"]);
+    /// # }
+    /// # Ok::<(), exitmark::Error>(())
+    /// ```
+    pub fn missing_inputs(&self, shell: &Shell) -> Result<Vec<MissingInput>> {
+        let Some(question) = self.question() else {
+            return Ok(Vec::new());
+        };
+        let ticket = shell.handle().submit(question, false)?;
+        Ok(self.missing(&shell.wait(waits::outcome(ticket.id))?))
+    }
+
+    /// As [`missing_inputs`](Self::missing_inputs), in an async shell.
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    #[cfg(feature = "async")]
+    pub async fn missing_inputs_async(
+        &self,
+        shell: &crate::tokio::Shell,
+    ) -> Result<Vec<MissingInput>> {
+        let Some(question) = self.question() else {
+            return Ok(Vec::new());
+        };
+        let ticket = shell.handle().submit(question, false)?;
+        Ok(self.missing(&shell.wait(waits::outcome(ticket.id)).await?))
+    }
+
+    fn question(&self) -> Option<Command> {
+        let needed = self.inputs.needed.iter();
+        let mut words: Vec<_> = needed
+            .clone()
+            .map(|it| format!("n{}", it.path.pattern()))
+            .collect();
+        let maybe_made = needed
+            .filter(|input| input.follows_a_write)
+            .map(|input| &input.path);
+        let linked = maybe_made.chain(&self.inputs.made);
+        let has_inputs = !words.is_empty();
+        words.extend(linked.map(|path| format!("w{}", path.pattern())));
+        has_inputs.then(|| Survey::command(words))
+    }
+
+    fn missing(&self, answer: &Outcome) -> Vec<MissingInput> {
+        let Some(survey) = Survey::read(answer) else {
+            return Vec::new();
+        };
+        let inputs = survey
+            .missing
+            .iter()
+            .filter_map(|&at| self.inputs.needed.get(at));
+        let certain = inputs.filter(|input| survey.is_apart || !input.follows_a_write);
+        let missing = certain.map(|input| MissingInput {
+            index: input.step,
+            path: input.path.as_str().into(),
+        });
+        missing.collect()
+    }
+}
