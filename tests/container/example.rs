@@ -87,3 +87,23 @@ fn the_container_goes_however_the_chain_ends() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(setup.podman.containers().is_empty());
 }
+
+#[test]
+#[ignore = "needs podman"]
+fn parallel_steps_share_the_container() {
+    let setup = Setup::new();
+    let line = "{ sleep 0.3; echo a; } >/tmp/a\necho b >/tmp/b\ncat /tmp/a /tmp/b";
+    let args = ["--image", IMAGE, "--parallel=2", "--check-inputs", line];
+    let output = setup.chain(&args).output().unwrap();
+    assert_eq!(output.stdout, b"a\nb\n", "{output:?}");
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        stderr.starts_with("[1/3] started")
+            && stderr.lines().nth(1).unwrap().starts_with("[2/3] started")
+    );
+    let args = ["--image", IMAGE, "--check-inputs", "cat /tmp/a"];
+    assert_eq!(
+        setup.chain(&args).output().unwrap().status.code(),
+        Some(126)
+    );
+}

@@ -216,3 +216,71 @@ fn a_signal_ends_it_while_its_reader_is_stalled() {
     assert!(killed.unwrap().success());
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }
+
+#[test]
+fn parallel_steps_keep_the_order_and_the_status_of_the_line() {
+    let line = "{ sleep 0.2; echo a; }; echo b >f; false && echo no; cat f; grep -q x f";
+    let ran = run(&["--parallel=4", line]);
+    assert_eq!((ran.code, &*ran.stdout), (1, &b"a\nb\n"[..]));
+    let at = |line| ran.stderr.find(line).unwrap();
+    assert!(at("[2/6] started") < at("[1/6] succeeded") && at("[4/6] skipped") > 0);
+    assert_eq!(run(&["--parallel=2", "false; true"]).code, 0);
+    assert_eq!(
+        run(&["--parallel=2", "--timeout=0.3", "sleep 600; true"]).code,
+        124
+    );
+    assert_eq!(run(&["--parallel=0", "true"]).code, 2);
+}
+
+#[test]
+#[cfg(feature = "screen")]
+fn each_running_step_has_a_live_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let shell = exitmark::Shell::spawn("sh").unwrap();
+    let program = chain(folder.path(), &[]).get_program().to_owned();
+    let program = exitmark::check::quote_path(program).unwrap();
+    let line = "echo first; sleep 600; sleep 601; echo held";
+    let mut running = shell
+        .start(format!("TERM=xterm {program} --parallel 4 '{line}'"))
+        .unwrap();
+    let lines = r"^first\n\[1/4\] succeeded.*\n. \[2/4\] running: sleep 600\n. \[3/4\] running: sleep 601\n. \[4/4\] done, waits its turn: echo held\s*$";
+    let patience = std::time::Duration::from_secs(60);
+    let found = running.wait_for_screen(&exitmark::Regex::new(lines).unwrap(), patience);
+    assert!(
+        matches!(found, Ok(exitmark::Found::Match(_))),
+        "{}",
+        running.screen().text()
+    );
+    running.interrupt();
+    assert_eq!(running.wait().unwrap().status().code(), Some(130));
+}
+
+#[test]
+fn a_missing_input_refuses_the_line() {
+    let ran = run(&["--check-inputs", "touch a && cat a b"]);
+    assert_eq!((ran.code, ran.files.len()), (126, 0));
+    assert!(
+        ran.stderr
+            .starts_with(r#"chain: step 2 reads "b", which does not exist"#)
+    );
+    assert_eq!(run(&["--check-inputs", "touch a && cat a"]).files, ["a"]);
+    let ran = run(&["--check", "--check-inputs", "touch a && cat a"]);
+    assert_eq!((ran.code, ran.files.len()), (0, 0));
+}
+
+#[test]
+fn check_gives_the_reason_for_each_ordering() {
+    for line in ["touch a && cat a", "touch a; cat a"] {
+        let ran = run(&["--check", line]);
+        assert!(
+            ran.stderr.contains("that writes `a`, and this reads it\n"),
+            "{}",
+            ran.stderr
+        );
+    }
+    assert!(
+        run(&["--check", "--allow=ls", "/bin/ls"])
+            .stderr
+            .ends_with("hint: Write exactly `ls`.\n")
+    );
+}

@@ -1,25 +1,32 @@
 //! Progress on stderr, and the steps' bytes on their own streams.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use exitmark::workflow::{Progress, Step, StepReport, Verdict};
 use exitmark::{Status, Stream};
-use indicatif::ProgressBar;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 const SHOWN_CHARS: usize = 200;
 
 pub(crate) struct Display {
-    spinner: Option<ProgressBar>,
+    /// On a terminal, a live line for each step that has started and not ended, by its number.
+    lines: BTreeMap<usize, ProgressBar>,
+    board: MultiProgress,
+    /// The live lines come back after output. A lone step has the screen to itself instead.
+    is_parallel: bool,
     /// A step's last bytes have left a line unfinished where the progress goes.
     is_mid_line: bool,
     stdout_is_on_screen: bool,
 }
 
 impl Display {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(is_parallel: bool) -> Self {
         Self {
-            spinner: None,
+            lines: BTreeMap::new(),
+            board: MultiProgress::new(),
+            is_parallel,
             is_mid_line: false,
             stdout_is_on_screen: io::stdout().is_terminal() && io::stderr().is_terminal(),
         }
@@ -27,42 +34,69 @@ impl Display {
 
     pub(crate) fn show(&mut self, progress: &Progress) -> io::Result<()> {
         match progress {
-            Progress::Started(step) if io::stderr().is_terminal() => {
-                let spinner = ProgressBar::new_spinner().with_message(label(step, "running"));
-                spinner.enable_steady_tick(Duration::from_millis(100));
-                self.spinner = Some(spinner);
-                Ok(())
+            Progress::Started(step) if io::stderr().is_terminal() => self.add_line(step)?,
+            Progress::Started(step) => self.print(&label(step, "started"))?,
+            Progress::Held(step) => {
+                if let Some(line) = self.lines.get(&step.number()) {
+                    line.set_message(label(step, "done, waits its turn"));
+                }
             }
-            Progress::Started(step) => self.line(&label(step, "started")),
-            Progress::Output { stream, bytes, .. } => self.output(*stream, bytes),
-            Progress::Ended(ended) => self.line(&label(ended.step(), &ending(ended))),
-            _ => Ok(()),
+            Progress::Output { stream, bytes, .. } => self.output(*stream, bytes)?,
+            Progress::Ended(ended) => {
+                if let Some(line) = self.lines.remove(&ended.step().number()) {
+                    self.board.remove(&line);
+                }
+                self.print(&label(ended.step(), &ending(ended)))?;
+            }
+            _ => {}
         }
+        Ok(())
+    }
+
+    fn add_line(&mut self, step: &Step) -> io::Result<()> {
+        let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("it is valid");
+        let line = ProgressBar::hidden().with_style(style);
+        line.set_message(label(step, "running"));
+        line.enable_steady_tick(Duration::from_millis(100));
+        self.lines.insert(step.number(), line);
+        self.below_output(!self.is_mid_line, || Ok(()))
     }
 
     fn output(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        if stream == Stream::Stderr || self.stdout_is_on_screen {
-            // Redrawing would erase the step's own unfinished line.
-            self.clear();
-            self.is_mid_line = !bytes.ends_with(b"\n");
-        }
-        match stream {
+        let write = || match stream {
             Stream::Stdout => io::stdout().write_all(bytes).and(io::stdout().flush()),
             Stream::Stderr => io::stderr().write_all(bytes),
+        };
+        if stream == Stream::Stdout && !self.stdout_is_on_screen {
+            return write();
         }
+        self.is_mid_line = !bytes.ends_with(b"\n");
+        // Redrawing would erase the step's own unfinished line.
+        self.below_output(self.is_parallel && !self.is_mid_line, write)
     }
 
-    fn line(&mut self, text: &str) -> io::Result<()> {
-        self.clear();
-        let start = if self.is_mid_line { "\n" } else { "" };
-        self.is_mid_line = false;
-        writeln!(io::stderr(), "{start}{text}")
+    fn print(&mut self, text: &str) -> io::Result<()> {
+        let start = if std::mem::take(&mut self.is_mid_line) {
+            "\n"
+        } else {
+            ""
+        };
+        self.below_output(true, || writeln!(io::stderr(), "{start}{text}"))
     }
 
-    fn clear(&mut self) {
-        if let Some(spinner) = self.spinner.take() {
-            spinner.finish_and_clear();
+    /// Takes the live lines off the screen for `write`, and perhaps lets them come back below it.
+    fn below_output(
+        &self,
+        come_back: bool,
+        write: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.lines.values().for_each(|line| self.board.remove(line));
+        self.board.clear()?;
+        write()?;
+        for line in self.lines.values().filter(|_| come_back) {
+            self.board.add(line.clone()).tick();
         }
+        Ok(())
     }
 }
 

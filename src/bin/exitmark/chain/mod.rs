@@ -3,21 +3,23 @@
 
 mod display;
 mod place;
+mod steps;
 mod stop;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use exitmark::check::{AllowList, split_chain};
+use exitmark::check::{AllowList, Refusal};
 use exitmark::workflow::{Progress, Report, StepReport, Verdict, Workflow};
 use exitmark::wrap::Dialect;
 use exitmark::{Options, Outcome};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use self::display::{Display, one_line};
+use self::display::Display;
 use self::place::Place;
+use self::steps::Steps;
 use self::stop::Stop;
 use crate::ending::{Ending, code_of, conclude, seconds};
 
@@ -31,9 +33,15 @@ pub(crate) struct Args {
     /// Refuse the line unless all that it would run is listed, builtins such as cd included
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     allow: Option<Vec<String>>,
-    /// Run nothing: check the line, and list its steps on stderr
+    /// Run nothing: check the line, and list its steps on stderr, with the reason for each ordering
     #[arg(long)]
     check: bool,
+    /// Refuse the line if it reads a file that neither exists nor can be made by an earlier step
+    #[arg(long)]
+    check_inputs: bool,
+    /// Run up to N independent steps side by side. Files, output and exit code are as under sh
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    parallel: Option<u16>,
     #[command(flatten)]
     place: place::Args,
     /// Interrupt a step after this long
@@ -44,8 +52,11 @@ pub(crate) struct Args {
 
 pub(crate) fn main(args: &Args) -> ExitCode {
     match chain(args) {
-        Err(refusal) if refusal.is::<exitmark::check::Refusal>() => {
-            eprintln!("chain: {refusal}");
+        Err(error) if error.is::<Refusal>() => {
+            eprintln!("chain: {error}");
+            if let Some(refusal) = error.downcast_ref::<Refusal>().filter(|_| args.check) {
+                eprintln!("hint: {}", refusal.hint());
+            }
             REFUSED.into()
         }
         ending => conclude("chain", ending),
@@ -56,13 +67,13 @@ fn chain(args: &Args) -> Ending {
     // Before anything starts, the shell's name is all there is to go by.
     let steps = checked_steps(args, args.place.likely_dialect())?;
     if args.check {
-        for (step, number) in steps.iter().zip(1..) {
-            eprintln!("[{number}/{}] {}", steps.len(), one_line(step));
-        }
+        eprint!("{}", steps.listing());
         if args.allow.is_none() {
             eprintln!("chain: without --allow, nothing is refused");
         }
-        return Ok(0);
+        if !args.check_inputs {
+            return Ok(0);
+        }
     }
 
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
@@ -75,29 +86,35 @@ fn chain(args: &Args) -> Ending {
     stop.code().map_or(result, Ok)
 }
 
-fn checked_steps(args: &Args, dialect: Dialect) -> Result<Vec<&str>, exitmark::check::Refusal> {
+fn checked_steps(args: &Args, dialect: Dialect) -> Result<Steps<'_>, Refusal> {
     let text = &args.command_line;
     if let Some(programs) = &args.allow {
         let programs = programs.iter().map(|name| name.trim());
         let list = AllowList::new(programs.filter(|name| !name.is_empty()));
         list.dialect(dialect).check(text)?;
     }
-    Ok(match dialect {
-        Dialect::Bash | Dialect::Zsh | Dialect::Posix => split_chain(text),
-        _ => vec![text],
-    })
+    Ok(Steps::new(text, dialect, args.parallel))
 }
 
 fn run(args: &Args, stop: &Stop) -> Ending {
     let shell = &stop.shell;
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
-    let workflow = (checked_steps(args, dialect)?.into_iter())
-        .fold(Workflow::new(), |workflow, step| workflow.step(step, step));
-    let mut run = workflow.timeout(args.timeout).start(shell);
+    let steps = checked_steps(args, dialect)?;
+    if let Some(plan) = steps.plan.as_ref().filter(|_| args.check_inputs) {
+        let missing = plan.missing_inputs(shell)?;
+        missing.iter().for_each(|input| eprintln!("chain: {input}"));
+        if !missing.is_empty() {
+            return Ok(REFUSED);
+        }
+    }
+    if args.check {
+        return Ok(0);
+    }
+    let mut run = steps.workflow().timeout(args.timeout).start(shell);
     stop.run.get_or_init(|| run.cancel_handle());
 
-    let mut display = Display::new();
+    let mut display = Display::new(args.parallel.is_some());
     for progress in &mut run {
         // Only on a terminal. After a mere guess, the shell itself might read the Ctrl-D and exit.
         if matches!(&progress, Progress::AwaitingInput { prompt, .. } if prompt.is_certain()) {
@@ -121,8 +138,6 @@ fn run(args: &Args, stop: &Stop) -> Ending {
 }
 
 fn exit_code(report: &Report) -> u8 {
-    let Some(failure) = report.first_failure() else {
-        return 0;
-    };
-    code_of(failure.status(), failure.verdict() == Verdict::TimedOut)
+    let timed_out = (report.steps().iter()).any(|step| step.verdict() == Verdict::TimedOut);
+    code_of(report.last_status(), timed_out)
 }
