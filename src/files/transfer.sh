@@ -19,7 +19,6 @@ resolve() {
         path=$(readlink -f "$path" && echo .) || refuse "it is a link that leads nowhere"
         path=${path%?.}
     fi
-    [ ! -e "$path" ] || [ -f "$path" ] || refuse "it is not a regular file"
 }
 
 # Removes an unfinished copy once the shell has gone.
@@ -31,7 +30,9 @@ watch() {
 }
 
 unescape "$2"
-case $1 in create | open) resolve ;; esac
+# An upload that is dropped before `create` has answered knows only the path as it was given.
+case $1 in create | open | discard) resolve ;; esac
+case $1 in create | open) [ ! -e "$path" ] || [ -f "$path" ] || refuse "it is not a regular file" ;; esac
 copy=${path%/*}/$3
 echo
 case $1 in
