@@ -2,6 +2,8 @@
 
 #[path = "../src/bin/exitmark/serve.rs"]
 mod serve;
+#[path = "../src/bin/exitmark/service.rs"]
+mod service;
 #[path = "../src/bin/exitmark/shell.rs"]
 mod shell;
 

@@ -87,8 +87,8 @@ impl Dialect {
         found.map(|&(_, language)| language)
     }
 
-    /// One word that stands for `text`, within a command.
-    pub(crate) fn quote(self, text: &[u8]) -> Vec<u8> {
+    /// One word that stands for `text`, within a command in this dialect.
+    pub fn quote(self, text: &[u8]) -> Vec<u8> {
         self.syntax().quoting.literal(text)
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 /// Only a failing test waits this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
-/// An example in `home`, with nothing of the developer's environment but `PATH`.
+/// An example, as a [`program`].
 pub(crate) fn example(name: &str, home: &Path) -> Command {
     let test = std::env::current_exe().unwrap();
     let path = test.ancestors().nth(2).unwrap().join("examples").join(name);
@@ -16,6 +16,11 @@ pub(crate) fn example(name: &str, home: &Path) -> Command {
         "{} is missing: run `cargo build --all-features --examples`, or test without a target filter",
         path.display()
     );
+    program(path, home)
+}
+
+/// A program in `home`, with nothing of the developer's environment but `PATH`.
+pub(crate) fn program(path: impl AsRef<std::ffi::OsStr>, home: &Path) -> Command {
     let mut command = Command::new(path);
     command
         .current_dir(home)

@@ -33,8 +33,11 @@ pub(crate) fn code_of(status: Status, timed_out: bool) -> u8 {
 /// Prints an error after the subcommand's `name`.
 pub(crate) fn conclude(name: &str, ending: Ending) -> ExitCode {
     let code = ending.unwrap_or_else(|error| {
-        let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
-        if kind == Some(io::ErrorKind::BrokenPipe) {
+        let cause = match error.downcast_ref() {
+            Some(exitmark::Error::Io(cause)) => Some(cause),
+            _ => error.downcast_ref(),
+        };
+        if cause.map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
             // As any filter does when its reader has seen enough.
             return BROKEN_PIPE;
         }

@@ -1,15 +1,21 @@
 //! The `exitmark` command. It uses the library's public API alone.
 //!
 //! The examples `run`, `serve` and `chain` build these same files with fewer features, so those
-//! files import only `ending` and `shell`.
+//! files import only `ending`, `service` and `shell`.
 
 #[cfg(not(unix))]
 compile_error!("the exitmark command needs a Unix system; the library does not");
 
+#[cfg(feature = "cli")]
 mod chain;
 mod ending;
+#[cfg(feature = "cli")]
+mod mcp;
 mod run;
+#[cfg(feature = "cli")]
 mod serve;
+#[cfg(feature = "cli")]
+mod service;
 mod shell;
 
 use std::process::ExitCode;
@@ -21,14 +27,22 @@ use clap::Parser;
 #[command(version)]
 enum Subcommand {
     Run(run::Args),
+    #[cfg(feature = "cli")]
     Chain(chain::Args),
+    #[cfg(feature = "cli")]
+    Mcp(mcp::Args),
+    #[cfg(feature = "cli")]
     Serve(serve::Args),
 }
 
 fn main() -> ExitCode {
     match Subcommand::parse() {
         Subcommand::Run(args) => run::main(&args),
+        #[cfg(feature = "cli")]
         Subcommand::Chain(args) => chain::main(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Mcp(args) => mcp::main(args),
+        #[cfg(feature = "cli")]
         Subcommand::Serve(args) => serve::main(args),
     }
 }

@@ -29,6 +29,7 @@ pub(crate) struct Args {
     /// Print a line of JSON per command instead of its output
     #[arg(long)]
     json: bool,
+    /// Shell code; quote each, as in 'ls -l'
     #[arg(required = true, value_name = "COMMAND")]
     commands: Vec<OsString>,
 }
@@ -103,12 +104,17 @@ fn run_one(shell: &Shell, command: Command, quiet: bool) -> exitmark::Result<Out
     }
     let mut running = shell.start(command.interrupt_on_timeout(true))?;
     let mut stdout = io::stdout().lock();
+    let mut has_asked = false;
     loop {
         match running.next_update()? {
             Update::Output(Stream::Stdout, bytes) => {
                 stdout.write_all(&bytes).and_then(|()| stdout.flush())?
             }
             Update::Output(Stream::Stderr, bytes) => io::stderr().write_all(&bytes)?,
+            Update::AwaitingInput(prompt) if prompt.is_certain() && !has_asked => {
+                has_asked = true;
+                eprintln!("\nrun: it waits for input, and `run` passes none on; Ctrl-C stops it");
+            }
             Update::Finished(outcome) => return Ok(outcome),
             Update::Unstoppable => return running.wait(),
             _ => {}

@@ -9,10 +9,10 @@ use clap::Parser;
 use exitmark::protocol::{MAX_MESSAGE, Router};
 use exitmark::tokio::Shell;
 use tokio::io::AsyncWriteExt;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::service;
 use crate::shell::ShellArgs;
 
 /// With this much unwritten, the shells are made to wait.
@@ -35,31 +35,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args) -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let result = runtime.and_then(|runtime| {
-        let result = runtime.block_on(serve_until_signal(args));
-        // Ends the shells, without waiting for a write to a client that has stopped reading.
-        runtime.shutdown_background();
-        result
-    });
-    result.unwrap_or_else(|error| {
-        eprintln!("serve: {error}");
-        ExitCode::FAILURE
-    })
-}
-
-async fn serve_until_signal(args: Args) -> io::Result<ExitCode> {
-    let mut hang_up = signal(SignalKind::hangup())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    tokio::select! {
-        result = serve(args) => result.map(|()| ExitCode::SUCCESS),
-        _ = hang_up.recv() => Ok(129.into()),
-        _ = interrupt.recv() => Ok(130.into()),
-        _ = terminate.recv() => Ok(143.into()),
-    }
+    service::run("serve", serve(args))
 }
 
 #[derive(Clone, Copy, PartialEq)]

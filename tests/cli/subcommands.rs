@@ -1,0 +1,44 @@
+//! The subcommands that do one thing and exit.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::built::Process;
+use crate::exitmark;
+
+#[test]
+fn run_chain_and_serve_are_there() {
+    let home = tempfile::tempdir().unwrap();
+    let readme = ["run", "cd /usr", "pwd", "printf abc # note", "false"];
+    for (args, code, stdout) in [
+        (&readme[..], 1, "/usr\nabc"),
+        (&["chain", "echo a && exit 3 && echo b"], 3, "a\n"),
+        (&["chain", "--allow", "echo", "echo a && ls"], 126, ""),
+    ] {
+        let output = exitmark(home.path(), args).output().unwrap();
+        assert_eq!(
+            (output.status.code(), &*output.stdout),
+            (Some(code), stdout.as_bytes())
+        );
+    }
+    let mut serve = exitmark(home.path(), &["serve"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    writeln!(
+        serve.stdin.take().unwrap(),
+        r#"{{"type":"ping","sessionId":"a"}}"#
+    )
+    .unwrap();
+    let pong = serve.wait_with_output().unwrap().stdout;
+    assert_eq!(pong, b"{\"type\":\"pong\",\"sessionId\":\"a\"}\n");
+}
+
+#[test]
+fn run_says_that_it_cannot_answer_a_question() {
+    let home = tempfile::tempdir().unwrap();
+    let mut run = exitmark(home.path(), &["run", "--timeout", "60", "read name"]);
+    let mut run = Process(run.stderr(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(run.0.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().contains("it waits for input")));
+}
