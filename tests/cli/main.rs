@@ -8,6 +8,8 @@ mod client;
 #[path = "../support/sshd.rs"]
 mod sshd;
 
+mod detached;
+mod files;
 mod mcp;
 mod mcp_mistakes;
 mod subcommands;
@@ -19,4 +21,21 @@ fn exitmark(home: &Path, args: &[&str]) -> Command {
     let mut command = built::program(env!("CARGO_BIN_EXE_exitmark"), home);
     command.args(args);
     command
+}
+
+/// Its stdout.
+#[track_caller]
+fn succeeds(home: &Path, args: &[&str]) -> Vec<u8> {
+    let output = exitmark(home, args).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{args:?}: {stderr}");
+    output.stdout
+}
+
+#[track_caller]
+fn fails(home: &Path, args: &[&str], cause: &str) {
+    let output = exitmark(home, args).output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(125), "{args:?}: {stderr}");
+    assert!(stderr.contains(cause), "{args:?}: {stderr}");
 }

@@ -8,7 +8,11 @@ compile_error!("the exitmark command needs a Unix system; the library does not")
 
 #[cfg(feature = "cli")]
 mod chain;
+#[cfg(feature = "cli")]
+mod detached;
 mod ending;
+#[cfg(feature = "cli")]
+mod errand;
 #[cfg(feature = "cli")]
 mod mcp;
 mod run;
@@ -17,6 +21,8 @@ mod serve;
 #[cfg(feature = "cli")]
 mod service;
 mod shell;
+#[cfg(feature = "cli")]
+mod transfer;
 
 use std::process::ExitCode;
 
@@ -30,6 +36,16 @@ enum Subcommand {
     #[cfg(feature = "cli")]
     Chain(chain::Args),
     #[cfg(feature = "cli")]
+    Put(transfer::Put),
+    #[cfg(feature = "cli")]
+    Get(transfer::Get),
+    #[cfg(feature = "cli")]
+    Detach(detached::Detach),
+    #[cfg(feature = "cli")]
+    Attach(detached::Attach),
+    #[cfg(feature = "cli")]
+    Remove(detached::Remove),
+    #[cfg(feature = "cli")]
     Mcp(mcp::Args),
     #[cfg(feature = "cli")]
     Serve(serve::Args),
@@ -40,6 +56,16 @@ fn main() -> ExitCode {
         Subcommand::Run(args) => run::main(&args),
         #[cfg(feature = "cli")]
         Subcommand::Chain(args) => chain::main(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Put(args) => transfer::put(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Get(args) => transfer::get(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Detach(args) => detached::detach(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Attach(args) => detached::attach(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Remove(args) => detached::remove(&args),
         #[cfg(feature = "cli")]
         Subcommand::Mcp(args) => mcp::main(args),
         #[cfg(feature = "cli")]
