@@ -1,5 +1,7 @@
 //! Streams to parse, each one command's output between its markers.
 
+use std::process::Command;
+
 pub(crate) const ID: u64 = 0x5f3a_9c17_e2b8_6d04;
 pub(crate) const OPENING: &str = "\x1b]7463;5f3a9c17e2b86d04;";
 /// The first command of a session has this number.
@@ -7,12 +9,25 @@ pub(crate) const NUMBER: u64 = 2;
 /// Small enough for the cache, as a buffer that has just been read is.
 const SIZE: usize = 256 * 1024;
 
-pub(crate) const NAMES: [&str; 6] = ["plain", "coloured", "links", "binary", "near-miss", "dense"];
+pub(crate) const NAMES: [&str; 7] = ["plain", "coloured", "real", "links", "binary", "near-miss", "dense"];
+
+/// Whole lines of what `grep` finds in this crate's source, in colour.
+pub(crate) fn real_output() -> Vec<u8> {
+    let mut grep = Command::new("grep");
+    grep.args(["-rn", "--color=always", "self", "src"]);
+    let found = grep.current_dir(env!("CARGO_MANIFEST_DIR")).output();
+    let mut found = found.unwrap().stdout;
+    found.truncate(memchr::memrchr(b'\n', &found[..SIZE]).unwrap() + 1);
+    found
+}
 
 pub(crate) fn stream(name: &str) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut stream = format!("{OPENING}{NUMBER};B\x07\n").into_bytes();
-    while stream.len() < SIZE {
+    if name == "real" {
+        stream.extend(real_output());
+    }
+    while stream.len() < SIZE && name != "real" {
         let (n, word) = (
             random.u32(..100_000),
             ["parser", "session", "wrap", "output"][random.usize(..4)],

@@ -1,11 +1,13 @@
-//! Prints `NAME RATIO` per line: above 1, exitmark is the faster. The figures behind each ratio go
-//! to stderr. An argument (`parsing`, `roundtrip`, `bulk`, `start`, `long` or `workflows`) runs one group.
+//! Prints `NAME RATIO` per line. Above 1, exitmark is the faster; but a `cost/` is better when
+//! lower. The figures behind each ratio go to stderr. An argument runs only the group of that name.
 
 mod inputs;
 mod loading;
 mod parsing;
 mod shells;
 mod workflows;
+mod text;
+mod waiting;
 
 /// Medians, over turns taken alternately so that both sides meet the same noise.
 #[derive(Clone, Copy)]
@@ -36,15 +38,18 @@ fn report(name: &str, ratio: f64) {
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
-    let groups: [(&str, fn()); 6] = [
+    let groups: &[(&str, fn())] = &[
         ("parsing", parsing::run),
+        ("text", text::run),
+        ("far", waiting::far),
+        ("sleeping", waiting::sleeping),
         ("roundtrip", shells::round_trips),
         ("bulk", shells::bulk),
         ("start", loading::starts),
         ("long", loading::long_commands),
         ("workflows", workflows::run),
     ];
-    for (name, run) in groups {
+    for &(name, run) in groups {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             run();
         }

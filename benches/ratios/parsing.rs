@@ -15,6 +15,22 @@ use regex::Regex;
 use crate::inputs::{ID, NAMES, NUMBER, OPENING, stream};
 use crate::{compare, report};
 
+enum Sides {
+    Filter,
+    Session,
+    Regex,
+}
+
+/// Each is the worst of its inputs, in chunks of its size.
+const RATIOS: [(&str, Sides, &[&str], usize); 6] = [
+    ("filter/memmem", Sides::Filter, &["plain", "coloured"], 4096),
+    ("filter/memmem-real", Sides::Filter, &["real"], 4096),
+    ("filter/memmem-real-64", Sides::Filter, &["real"], 64),
+    ("session/memmem", Sides::Session, &["plain", "coloured"], 4096),
+    ("session/memmem-dense", Sides::Session, &["dense"], 4096),
+    ("filter/regex-lines", Sides::Regex, &["plain", "coloured", "links", "binary"], 4096),
+];
+
 /// Each side returns how many markers it found.
 fn memmem(finder: &Finder<'_>, chunks: &[&[u8]]) -> usize {
     chunks
@@ -101,8 +117,8 @@ pub(crate) fn run() {
         regex::escape(OPENING)
     ))
     .unwrap();
-    let mut worst = [f64::MAX; 3];
-    for (index, name) in NAMES.into_iter().enumerate() {
+    let mut worst = [f64::MAX; RATIOS.len()];
+    for name in NAMES {
         let bytes = stream(name);
         for size in [64, 4096, 65536] {
             let chunks: Vec<&[u8]> = bytes.chunks(size).collect();
@@ -110,7 +126,7 @@ pub(crate) fn run() {
             let all = regex_lines(&regex, &[&bytes]);
             // The others miss a marker that a chunk cuts, and memmem counts near misses too.
             let (bare, lines) = (memmem(&finder, &chunks), regex_lines(&regex, &chunks));
-            assert!(index >= 4 || size == 64 || (bare, lines) == (all, all));
+            assert!(matches!(name, "near-miss" | "dense") || size == 64 || (bare, lines) == (all, all));
             let mut ours = || timed(|| filter(&mut ours, &chunks), all);
             let bare = || timed(|| memmem(&finder, &chunks), bare);
             let against_memmem = compare(301, &mut ours, bare);
@@ -129,26 +145,25 @@ pub(crate) fn run() {
 
             let speed = |seconds: f64| bytes.len() as f64 / seconds / 1e9;
             eprintln!(
-                "{name:>9} {size:>5} B: filter {:5.1}, session {:5.1}, memmem {:5.1}, regex {:5.2} GB/s",
+                "{name:>9} {size:>5} B: filter {:5.2}, session {:5.2}, memmem {:5.1}, regex {:5.2} GB/s",
                 speed(against_memmem.ours),
                 speed(whole.ours),
                 speed(against_memmem.theirs),
                 speed(against_regex.theirs),
             );
-            for (slot, (pair, inputs)) in [(against_memmem, 2), (whole, 2), (against_regex, 4)]
-                .into_iter()
-                .enumerate()
-            {
-                if size == 4096 && index < inputs {
-                    worst[slot] = worst[slot].min(pair.ratio);
+            for (worst, (_, sides, inputs, chunk)) in worst.iter_mut().zip(RATIOS) {
+                let pair = match sides {
+                    Sides::Filter => against_memmem,
+                    Sides::Session => whole,
+                    Sides::Regex => against_regex,
+                };
+                if size == chunk && inputs.contains(&name) {
+                    *worst = worst.min(pair.ratio);
                 }
             }
         }
     }
-    for (name, ratio) in ["filter/memmem", "session/memmem", "filter/regex-lines"]
-        .into_iter()
-        .zip(worst)
-    {
+    for ((name, ..), ratio) in RATIOS.into_iter().zip(worst) {
         report(name, ratio);
     }
     near_misses_stay_linear();
