@@ -119,25 +119,29 @@ pub struct Marker<'a> {
 
 impl<'a> Marker<'a> {
     /// Reads what stands between the id and the stop byte.
+    #[inline]
     pub(crate) fn parse(body: &'a [u8]) -> Option<Self> {
-        let mut fields = body.split(|&byte| byte == b';');
-        let number = decimal(fields.next()?)?;
-        let kind = match fields.next()? {
-            b"B" => Kind::Begin,
-            b"E" => Kind::End,
-            b"P" => Kind::Prompt,
-            b"H" => Kind::Hello,
-            b"R" => Kind::Ready,
-            b"S" => Kind::Sync,
-            b"X" => Kind::Exit,
-            b"F" => Kind::Unfit,
+        let (number, rest) = field(body)?;
+        let (number, (letter, rest)) = (decimal(number)?, rest.split_first()?);
+        let kind = match letter {
+            b'B' => Kind::Begin,
+            b'E' => Kind::End,
+            b'P' => Kind::Prompt,
+            b'H' => Kind::Hello,
+            b'R' => Kind::Ready,
+            b'S' => Kind::Sync,
+            b'X' => Kind::Exit,
+            b'F' => Kind::Unfit,
             _ => return None,
         };
         let (status, detail) = match kind {
-            Kind::Begin => (Status::Unknown, &body[..0]),
-            _ => (shell_status(fields.next()?)?, fields.next()?),
+            Kind::Begin => (rest.is_empty().then_some(Status::Unknown)?, rest),
+            _ => {
+                let (status, detail) = field(rest.strip_prefix(b";")?)?;
+                (shell_status(status)?, detail)
+            }
         };
-        fields.next().is_none().then_some(Self {
+        field(detail).is_none().then_some(Self {
             number,
             kind,
             status,
@@ -186,7 +190,15 @@ impl<'a> Marker<'a> {
     }
 }
 
+/// What stands before the first `;`, and after it.
+#[inline]
+fn field(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let end = bytes.iter().position(|&byte| byte == b';')?;
+    Some((&bytes[..end], &bytes[end + 1..]))
+}
+
 /// Digits only: `str::parse` would also take a sign.
+#[inline]
 pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
     if digits.is_empty() {
         return None;
@@ -198,6 +210,7 @@ pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
 }
 
 /// An exit code in decimal. Those of Windows programs can be negative.
+#[inline]
 pub(crate) fn exit_code(field: &[u8]) -> Option<i32> {
     match field.strip_prefix(b"-") {
         Some(digits) => i32::try_from(-i64::try_from(decimal(digits)?).ok()?).ok(),
@@ -205,6 +218,7 @@ pub(crate) fn exit_code(field: &[u8]) -> Option<i32> {
     }
 }
 
+#[inline]
 fn shell_status(field: &[u8]) -> Option<Status> {
     match field {
         b"?" => Some(Status::Unknown),

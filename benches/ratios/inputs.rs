@@ -9,7 +9,15 @@ pub(crate) const NUMBER: u64 = 2;
 /// Small enough for the cache, as a buffer that has just been read is.
 const SIZE: usize = 256 * 1024;
 
-pub(crate) const NAMES: [&str; 7] = ["plain", "coloured", "real", "links", "binary", "near-miss", "dense"];
+pub(crate) const NAMES: [&str; 7] = [
+    "plain",
+    "coloured",
+    "real",
+    "links",
+    "binary",
+    "near-miss",
+    "dense",
+];
 
 /// Whole lines of what `grep` finds in this crate's source, in colour.
 pub(crate) fn real_output() -> Vec<u8> {

@@ -5,9 +5,9 @@ mod inputs;
 mod loading;
 mod parsing;
 mod shells;
-mod workflows;
 mod text;
 mod waiting;
+mod workflows;
 
 /// Medians, over turns taken alternately so that both sides meet the same noise.
 #[derive(Clone, Copy)]

@@ -26,9 +26,19 @@ const RATIOS: [(&str, Sides, &[&str], usize); 6] = [
     ("filter/memmem", Sides::Filter, &["plain", "coloured"], 4096),
     ("filter/memmem-real", Sides::Filter, &["real"], 4096),
     ("filter/memmem-real-64", Sides::Filter, &["real"], 64),
-    ("session/memmem", Sides::Session, &["plain", "coloured"], 4096),
+    (
+        "session/memmem",
+        Sides::Session,
+        &["plain", "coloured"],
+        4096,
+    ),
     ("session/memmem-dense", Sides::Session, &["dense"], 4096),
-    ("filter/regex-lines", Sides::Regex, &["plain", "coloured", "links", "binary"], 4096),
+    (
+        "filter/regex-lines",
+        Sides::Regex,
+        &["plain", "coloured", "links", "binary"],
+        4096,
+    ),
 ];
 
 /// Each side returns how many markers it found.
@@ -126,7 +136,9 @@ pub(crate) fn run() {
             let all = regex_lines(&regex, &[&bytes]);
             // The others miss a marker that a chunk cuts, and memmem counts near misses too.
             let (bare, lines) = (memmem(&finder, &chunks), regex_lines(&regex, &chunks));
-            assert!(matches!(name, "near-miss" | "dense") || size == 64 || (bare, lines) == (all, all));
+            assert!(
+                matches!(name, "near-miss" | "dense") || size == 64 || (bare, lines) == (all, all)
+            );
             let mut ours = || timed(|| filter(&mut ours, &chunks), all);
             let bare = || timed(|| memmem(&finder, &chunks), bare);
             let against_memmem = compare(301, &mut ours, bare);

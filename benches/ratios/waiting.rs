@@ -80,8 +80,14 @@ pub(crate) fn far() {
     };
     let (shell, _far) = connect();
     for (name, pair) in [
-        ("cost/far-command", compare(21, || time(|| run(&shell)), &mut bare)),
-        ("cost/far-first-result", compare(11, || time(connect), &mut bare)),
+        (
+            "cost/far-command",
+            compare(21, || time(|| run(&shell)), &mut bare),
+        ),
+        (
+            "cost/far-first-result",
+            compare(11, || time(connect), &mut bare),
+        ),
     ] {
         let (ours, theirs) = (pair.ours * 1e3, pair.theirs * 1e3);
         eprintln!("{name}: {ours:.1} ms against {theirs:.1} ms");

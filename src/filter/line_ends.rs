@@ -20,6 +20,7 @@ impl LineEnds {
     }
 
     /// Whether [`restore`](Self::restore) would only copy.
+    #[inline]
     pub(crate) fn is_exact(&self) -> bool {
         self.added == 0
     }

@@ -188,6 +188,7 @@ impl Labels {
         }
     }
 
+    #[inline]
     fn mark(&mut self, marker: Marker<'_>, sink: &mut impl FnMut(Piece<'_>)) {
         let number = marker.number();
         match marker.kind() {
@@ -213,6 +214,7 @@ impl Labels {
         }
     }
 
+    #[inline]
     fn finishes(&mut self, number: u64) -> bool {
         if let Some(depth) = self.outer.iter().position(|&outer| outer == number) {
             self.outer.truncate(depth);

@@ -7,14 +7,18 @@ use regex::Regex;
 /// Enough for a prompt or an error message.
 const LENGTH: usize = 400;
 
+/// It grows well past its length before it is cut, so that a small push moves nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Tail(Vec<u8>);
 
 impl Tail {
     #[inline]
     pub(crate) fn push(&mut self, bytes: &[u8]) {
-        let kept = LENGTH.saturating_sub(bytes.len()).min(self.0.len());
-        self.0.drain(..self.0.len() - kept);
+        if bytes.len() >= LENGTH {
+            self.0.clear();
+        } else if self.0.len() >= 4 * LENGTH {
+            self.0.drain(..self.0.len() - LENGTH);
+        }
         self.0.extend_from_slice(end(bytes));
     }
 
@@ -23,15 +27,16 @@ impl Tail {
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
-        &self.0
+        end(&self.0)
     }
 
     /// The line that the cursor is on.
     pub(crate) fn line(&self) -> String {
-        last_line(&self.0)
+        last_line(self.bytes())
     }
 }
 
+#[inline]
 fn end(bytes: &[u8]) -> &[u8] {
     &bytes[bytes.len().saturating_sub(LENGTH)..]
 }

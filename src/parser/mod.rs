@@ -29,6 +29,8 @@ use crate::marker::{Format, Kind, MAX_BODY, Marker};
 
 /// Each terminal on the way may put one carriage return before a line feed.
 const MAX_RETURNS: usize = 4;
+/// How much of an opening is searched for. So little can be cut only at a chunk's last two bytes.
+const LEAD: usize = 3;
 
 /// One piece of a parsed stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,15 +75,15 @@ impl Parser {
     }
 
     fn with(opening: &[u8], grammar: Grammar) -> Self {
-        let builder = FinderBuilder::new();
-        let finder = if opening.starts_with(b"\x1b]7") {
-            builder.build_forward_with_ranker(OscRarity, opening)
-        } else {
-            builder.build_forward(opening)
+        let (builder, lead) = (FinderBuilder::new(), &opening[..opening.len().min(LEAD)]);
+        let finder = match lead {
+            b"\x1b]7" => builder.build_forward_with_ranker(OscRarity, lead),
+            _ => builder.build_forward(lead),
         };
         Self {
             scanner: Scanner {
                 finder: finder.into_owned(),
+                opening: opening.into(),
                 grammar,
                 searched: 0,
             },
@@ -104,7 +106,7 @@ impl Parser {
         let mut sink = watching(&mut self.integration, sink);
         let mut rest = chunk;
         // A chunk that ended in ESC, and a colour code that goes on: no need to join the two.
-        let awaited = self.scanner.finder.needle().get(self.held.len());
+        let awaited = self.scanner.opening.get(self.held.len());
         if let ([_], Some(awaited), Some(next)) = (&self.held[..], awaited, chunk.first())
             && awaited != next
         {
@@ -192,7 +194,9 @@ enum Verdict<'a> {
 
 #[derive(Clone)]
 struct Scanner {
+    /// Finds the opening's lead.
     finder: Finder<'static>,
+    opening: Box<[u8]>,
     grammar: Grammar,
     /// Where to resume in the body of the candidate that the last scan stopped at.
     searched: usize,
@@ -202,7 +206,7 @@ impl Scanner {
     /// Emits all of `data` that is settled, and returns how much that is.
     #[inline]
     fn scan(&mut self, data: &[u8], last: bool, sink: &mut impl FnMut(Token<'_>)) -> usize {
-        let opening = self.finder.needle().len();
+        let opening = self.opening.len();
         let (mut emitted, mut from) = (0, 0);
         let settled = loop {
             let Some(found) = self.finder.find(&data[from..]) else {
@@ -210,7 +214,13 @@ impl Scanner {
                 break data.len() - unsure;
             };
             let start = from + found;
-            let body = &data[start + opening..];
+            let Some(body) = data[start..].strip_prefix(&*self.opening) else {
+                if !last && self.opening.starts_with(&data[start..]) {
+                    break start;
+                }
+                from = start + 1;
+                continue;
+            };
             let searched = std::mem::take(&mut self.searched);
             let verdict = match &mut self.grammar {
                 Grammar::Own { stop } => judge(body, searched, *stop, last),
@@ -238,27 +248,18 @@ impl Scanner {
         settled
     }
 
-    /// The length of the longest end of `data` that is a start of the opening.
+    /// How many bytes at the end of `data` are a start of the lead.
     #[inline]
     fn partial(&self, data: &[u8]) -> usize {
-        let opening = self.finder.needle();
-        // Nearly always the first two bytes are nowhere near the end, as one vector step shows.
-        if let (Some(last), &[first, second, ..]) = (data.last_chunk::<33>(), opening)
-            && opening.len() <= last.len()
-        {
-            let pairs =
-                (0..32).map(|at| u8::from(last[at] == first) & u8::from(last[at + 1] == second));
-            if pairs.fold(0, |any, pair| any | pair) == 0 {
-                return usize::from(last[32] == first);
-            }
+        match (data, &*self.opening) {
+            ([.., first, second], [one, two, ..]) if (first, second) == (one, two) => 2,
+            ([.., last], [one, ..]) if last == one => 1,
+            _ => 0,
         }
-        let tail = &data[data.len().saturating_sub(opening.len())..];
-        memchr::memchr_iter(opening[0], tail)
-            .find(|&at| opening.starts_with(&tail[at..]))
-            .map_or(0, |at| tail.len() - at)
     }
 }
 
+#[inline]
 fn judge(body: &[u8], searched: usize, stop: u8, last: bool) -> Verdict<'_> {
     if body.first().is_some_and(|byte| !byte.is_ascii_digit()) {
         return Verdict::Lookalike;

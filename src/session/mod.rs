@@ -6,6 +6,7 @@
 mod barrier;
 mod courier;
 mod event;
+mod gathered;
 mod guess;
 mod handshake;
 #[cfg(feature = "blocking")]
@@ -34,11 +35,12 @@ pub use self::event::{
     Action, Event, Failure, Foreground, HandshakeError, Interruption, JobError, Prompt, Refusal,
     Stream,
 };
-use self::machine::{Labelling, Machine};
+use self::gathered::Gathered;
+use self::machine::{Labelling, Machine, Phase};
 use self::mender::{Mended, Mender};
 pub use self::options::{Command, CommandId, Link, Options, Secret};
 use crate::Status;
-use crate::filter::Filter;
+use crate::filter::{Filter, Piece};
 use crate::marker::Kind;
 use crate::parser::Parser;
 use crate::wrap::Dialect;
@@ -228,10 +230,27 @@ impl Session {
     fn take_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
         let (filter, machine) = (&mut self.filters[stream as usize], &mut self.machine);
         machine.now = now;
-        if !machine.phase().is_closed() {
-            filter.feed(&chunk, |piece| machine.on_piece(stream, piece, &chunk));
+        if machine.phase().is_closed() {
+            return self.step(now, |_| ());
         }
-        self.step(now, |_| ());
+        let (mut output, mut is_only_output) = (Gathered::default(), true);
+        filter.feed(&chunk, |piece| match (piece, machine.phase()) {
+            (Piece::Output { number, bytes }, Phase::Running(task)) if number == task.id.0 => {
+                output.add(&chunk, bytes);
+            }
+            // It did not end the command, so it is stale.
+            (Piece::Marker(marker), Phase::Running(_)) if marker.kind() == Kind::Prompt => {}
+            (piece, _) => {
+                is_only_output = false;
+                machine.on_output(stream, output.take(chunk.clone()));
+                machine.on_piece(stream, piece, &chunk);
+            }
+        });
+        machine.on_output(stream, output.take(chunk));
+        // Output alone makes no step possible, unless keys wait for a question.
+        if !is_only_output || machine.keyboard.first_held().is_some() {
+            self.step(now, |_| ());
+        }
     }
 
     /// Says whether the caller has stopped reading the shell's output. Meanwhile a command may have

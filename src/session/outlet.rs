@@ -81,7 +81,17 @@ impl Outlet {
         self.secrets.forget_brief();
     }
 
-    #[inline]
+    /// [`text`](Self::text), by a short cut where that would change and add nothing.
+    #[inline(always)]
+    pub(super) fn output(&mut self, id: CommandId, stream: Stream, bytes: Bytes) {
+        let is_exact = self.lanes[stream as usize].line_ends.is_exact();
+        if self.watched || self.drawn.is_some() || !is_exact || !self.secrets.all().is_empty() {
+            return self.text(Label::Output(id), stream, bytes);
+        }
+        self.tail.push(&bytes);
+        self.events.push_back(Event::Output { id, stream, bytes });
+    }
+
     pub(super) fn text(&mut self, label: Label, stream: Stream, bytes: Bytes) {
         if label != Label::Between {
             return self.redact(label, stream, bytes);
@@ -92,7 +102,6 @@ impl Outlet {
         }
     }
 
-    #[inline]
     fn redact(&mut self, label: Label, stream: Stream, bytes: Bytes) {
         if self.secrets.all().is_empty() || self.quiet.map(Label::Output) == Some(label) {
             return self.emit(label, stream, bytes);
@@ -180,7 +189,6 @@ impl Outlet {
         }
     }
 
-    #[inline]
     fn emit(&mut self, label: Label, stream: Stream, mut bytes: Bytes) {
         if bytes.is_empty() {
             return;

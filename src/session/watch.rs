@@ -7,6 +7,9 @@ use super::{Foreground, after, millis};
 /// The kernel has no event for a process blocking on a terminal, so it is asked at this pace, and
 /// only while a command runs or waits.
 pub(super) const PACE: Duration = millis(150);
+/// Nearly every question is printed. So the looks at a silent command are further apart, by as long
+/// as its silence has lasted, up to this.
+const MOST_SLACK: Duration = millis(4000);
 /// One look proves nothing: input, or an end marker, may be on its way.
 const CONFIRM: Duration = millis(40);
 /// Output is judged only once it pauses, so that a flood pays nothing for that.
@@ -18,6 +21,8 @@ const LOOKS_FOR_PROMPT: u8 = 25;
 #[derive(Default)]
 pub(super) struct Watch {
     look_at: Option<Instant>,
+    /// How much later that look may be.
+    slack: Duration,
     looks: u8,
     seen: Option<Foreground>,
     /// How many looks in a row found the terminal being read.
@@ -48,7 +53,7 @@ impl Watch {
 
     #[inline]
     pub(super) fn on_output(&mut self, now: Instant, length: usize) {
-        self.last_activity = Some(now);
+        (self.last_activity, self.slack) = (Some(now), Duration::ZERO);
         self.unjudged = self.unjudged.saturating_add(length);
         (self.is_reported, self.seems_to_ask) = (false, false);
     }
@@ -73,16 +78,19 @@ impl Watch {
     }
 
     pub(super) fn look_now(&mut self, now: Instant) {
-        self.look_at = Some(now);
+        (self.look_at, self.slack) = (Some(now), Duration::ZERO);
     }
 
-    pub(super) fn look_at(&self) -> Option<Instant> {
-        self.look_at
+    pub(super) fn look_at(&self, may_slacken: bool) -> Option<Instant> {
+        let slack = may_slacken.then_some(self.slack);
+        Some(self.look_at? + slack.unwrap_or_default())
     }
 
     /// A look is being asked for. With `is_urgent`, only that keeps a command from being typed.
     pub(super) fn on_look(&mut self, now: Instant, is_urgent: bool) {
         self.look_at = Some(now + if is_urgent { CONFIRM } else { PACE });
+        let silence = self.last_activity.map(|since| now - since);
+        self.slack = MOST_SLACK.min(silence.unwrap_or_default().saturating_sub(PACE));
         self.looks = self.looks.saturating_add(u8::from(is_urgent));
     }
 
@@ -98,7 +106,7 @@ impl Watch {
             false => 0,
         };
         if self.times_read == 1 {
-            self.look_at = Some(now + CONFIRM);
+            (self.look_at, self.slack) = (Some(now + CONFIRM), Duration::ZERO);
         }
         self.is_reported &= !self.has_resumed(seen);
         self.seen = Some(seen.clone());

@@ -254,10 +254,24 @@ fn silence_is_a_hint_and_the_kernel_is_believed() {
     local.pass(60_000);
     assert_eq!(local.events(), NOTHING);
     local.foreground.as_mut().unwrap().reading = Some(true);
-    local.pass(500);
+    local.pass(4200);
     assert_eq!(local.events(), ["asks \"\" true"]);
     local.pass(60_000);
     assert_eq!(local.events(), NOTHING);
+}
+
+#[test]
+fn a_silent_command_is_seldom_looked_at_but_its_question_at_once() {
+    for silence in [100, 1000, 7000, 60_000] {
+        let mut local = Simulation::local();
+        local.start("ask");
+        local.pass(silence);
+        assert!(local.looks <= 7 + silence / 4000, "{}", local.looks);
+        local.print("Go? ");
+        local.foreground.as_mut().unwrap().reading = Some(true);
+        local.pass(190);
+        assert_eq!(local.events(), ["2: Go? ", "asks \"Go? \" true"]);
+    }
 }
 
 #[test]

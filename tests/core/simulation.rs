@@ -20,6 +20,7 @@ pub(crate) struct Simulation {
     /// What the kernel says; `None` for a shell elsewhere.
     pub(crate) foreground: Option<Foreground>,
     pub(crate) signals: Vec<String>,
+    pub(crate) looks: u64,
 }
 
 impl Simulation {
@@ -31,6 +32,7 @@ impl Simulation {
             now,
             foreground: None,
             signals: Vec::new(),
+            looks: 0,
         }
     }
 
@@ -98,6 +100,7 @@ impl Simulation {
         while let Some(action) = self.session.poll_action() {
             match (action, self.foreground.clone()) {
                 (Action::Inspect { .. }, Some(seen)) => {
+                    self.looks += 1;
                     self.session.handle_foreground(self.now, seen)
                 }
                 (Action::SignalJob { signal, .. }, _) => self.signals.push(signal.to_string()),

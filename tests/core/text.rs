@@ -139,7 +139,7 @@ proptest! {
 
     #[test]
     fn any_stream_gives_one_text_however_it_is_cut(
-        pieces in prop::collection::vec("\x1b\\[\\??[0-9]{0,3}(;[0-9]{1,2})?[@-MPXa-fhlrsu]|\x1b\\[\\?1049[hl]|\x1b[78Mc]|[a日\u{301}\t\r\x08 ]|\n{1,120}", 0..40),
+        pieces in prop::collection::vec("\x1b\\[\\??[0-9]{0,3}(;[0-9]{1,2})?[@-MPXa-fhlmrsu]|\x1b\\[[Km]|\x1b\\]0;|\x1bk|\x1b\\[\\?1049[hl]|\x1b[78Mc]|[a°日\u{301}\u{85}\x7f\t\r\x08 ]|\n{1,120}", 0..40),
         size in 1..30_usize,
     ) {
         let (stream, mut text) = (pieces.concat(), PlainText::new());

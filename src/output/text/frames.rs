@@ -1,7 +1,7 @@
 //! A text in which nothing is overwritten, so that a search sees each frame of a redrawn line.
 
 use super::grid::MOST_COLUMNS;
-use super::{Canvas, Reader, numbers};
+use super::{Canvas, Reader};
 
 /// Where the cursor leaves its line or goes back in it, the text starts a new line.
 #[derive(Default)]
@@ -33,12 +33,12 @@ impl Frames {
 }
 
 impl Canvas for Log {
-    fn print(&mut self, c: char) {
+    fn print(&mut self, text: &str) {
         if self.has_left_line && self.has_text {
             self.text.push('\n');
         }
         (self.has_text, self.has_left_line) = (true, false);
-        self.text.push(c);
+        self.text.push_str(text);
     }
 
     fn control(&mut self, byte: u8) {
@@ -59,20 +59,17 @@ impl Canvas for Log {
         self.has_left_line |= matches!(byte, b'8' | b'M' | b'c');
     }
 
-    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char) {
-        let [first, _] = numbers(params);
+    fn sequence(&mut self, [first, _]: [usize; 2], is_private: bool, action: char) {
         let count = first.clamp(1, MOST_COLUMNS);
         match (action, first) {
             _ if is_private => {}
-            ('C', _) => (0..count).for_each(|_| self.print(' ')),
+            ('C', _) => self.print(&" ".repeat(count)),
             // How far that is depends on the columns, which are not kept.
-            ('G', 2..) => self.print(' '),
+            ('G', 2..) => self.print(" "),
             ('b', _) => {
-                let last = self.text.chars().next_back().filter(|&c| c >= ' ');
-                last.into_iter()
-                    .cycle()
-                    .take(count)
-                    .for_each(|c| self.print(c));
+                if let Some(last @ ' '..) = self.text.chars().next_back() {
+                    self.print(&last.to_string().repeat(count));
+                }
             }
             ('A'..='H' | 'd' | 'f' | 'u', _) | ('J' | 'K', 1 | 2) => self.has_left_line = true,
             _ => {}

@@ -90,18 +90,12 @@ pub(super) fn unfinished(bytes: &[u8]) -> usize {
 
 /// What characters and sequences are applied to.
 trait Canvas {
-    fn print(&mut self, c: char);
+    /// The text has no control character but tabs, and is not empty.
+    fn print(&mut self, text: &str);
     fn control(&mut self, byte: u8);
     fn escape(&mut self, byte: u8);
-    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char);
-}
-
-/// A sequence's first two numbers; 0 where one is missing.
-fn numbers(params: &vte::Params) -> [usize; 2] {
-    let mut numbers = params
-        .iter()
-        .map(|param| param.first().copied().unwrap_or(0));
-    [(); 2].map(|()| numbers.next().unwrap_or(0).into())
+    /// With the sequence's first two numbers; 0 where one is missing.
+    fn sequence(&mut self, numbers: [usize; 2], is_private: bool, action: char);
 }
 
 /// Parses a stream for a canvas.
@@ -109,7 +103,7 @@ fn numbers(params: &vte::Params) -> [usize; 2] {
 struct Reader<C> {
     decoder: Decoder,
     parser: vte::Parser,
-    /// This line has had an ESC.
+    /// The parser has begun this line, and may be within a sequence.
     may_be_open: bool,
     painter: Painter<C>,
 }
@@ -125,16 +119,19 @@ impl<C: Canvas> Reader<C> {
     fn push(&mut self, chunk: &[u8]) {
         // vte loses a character that a chunk splits.
         let whole = self.decoder.decode(chunk);
-        let mut rest = whole.as_bytes();
-        while let Some(at) = memchr::memchr(if self.may_be_open { b'\n' } else { ESC }, rest) {
-            self.parser.advance(&mut self.painter, &rest[..at]);
-            if self.may_be_open {
+        let mut rest: &str = &whole;
+        while !rest.is_empty() {
+            if !self.may_be_open {
+                rest = paint_simple(&mut self.painter.canvas, rest);
+            }
+            let (line, after) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
+            self.parser.advance(&mut self.painter, line.as_bytes());
+            self.may_be_open = after.is_empty() && !line.is_empty();
+            if !after.is_empty() {
                 self.parser.advance(&mut self.painter, &[CANCEL]);
             }
-            self.may_be_open = !self.may_be_open;
-            rest = &rest[at..];
+            rest = after;
         }
-        self.parser.advance(&mut self.painter, rest);
     }
 
     fn canvas(&self) -> &C {
@@ -146,18 +143,49 @@ impl<C: Canvas> Reader<C> {
     }
 }
 
+/// Paints what nearly all output consists of, which needs no parser. Gives the rest.
+fn paint_simple<'a>(canvas: &mut impl Canvas, mut rest: &'a str) -> &'a str {
+    loop {
+        // In UTF-8, the C1 controls start with 0xc2.
+        let is_special = |byte: u8| matches!(byte, 0..=0x08 | 0x0a..=0x1f | 0x7f | 0xc2);
+        let text;
+        (text, rest) = rest.split_at(rest.bytes().position(is_special).unwrap_or(rest.len()));
+        if !text.is_empty() {
+            canvas.print(text);
+        }
+        let length = match rest.as_bytes() {
+            [control @ (b'\n' | b'\r'), ..] => {
+                canvas.control(*control);
+                1
+            }
+            [ESC, b'[', b'K', ..] => {
+                canvas.sequence([0, 0], false, 'K');
+                3
+            }
+            [ESC, b'[', colour @ ..] => {
+                match colour.iter().position(|byte| !matches!(byte, b'0'..=b';')) {
+                    Some(end) if colour[end] == b'm' => end + 3,
+                    _ => return rest,
+                }
+            }
+            _ => return rest,
+        };
+        rest = &rest[length..];
+    }
+}
+
 impl<C: Canvas> vte::Perform for Painter<C> {
     #[inline]
     fn print(&mut self, c: char) {
         if c != '\x7f' && !self.is_title {
-            self.canvas.print(c);
+            self.canvas.print(c.encode_utf8(&mut [0; 4]));
         }
     }
 
     fn execute(&mut self, byte: u8) {
         self.is_title = false;
         match byte {
-            b'\t' => self.canvas.print('\t'),
+            b'\t' => self.canvas.print("\t"),
             _ => self.canvas.control(byte),
         }
     }
@@ -172,8 +200,10 @@ impl<C: Canvas> vte::Perform for Painter<C> {
     #[inline]
     fn csi_dispatch(&mut self, params: &vte::Params, intermediates: &[u8], _: bool, action: char) {
         if action != 'm' {
+            let mut numbers = params.iter().map(|param| param.first().copied());
+            let numbers = [(); 2].map(|()| numbers.next().flatten().unwrap_or(0).into());
             self.canvas
-                .sequence(params, !intermediates.is_empty(), action);
+                .sequence(numbers, !intermediates.is_empty(), action);
         }
     }
 }

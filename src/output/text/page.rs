@@ -1,7 +1,7 @@
 //! What each character and sequence does to a text that follows the cursor.
 
+use super::Canvas;
 use super::grid::{Grid, MOST_COLUMNS};
-use super::{Canvas, numbers};
 
 /// Text is only appended to until a cursor moves within it. Most output never does that.
 #[derive(Default)]
@@ -101,15 +101,16 @@ impl Page {
 
 impl Canvas for Page {
     #[inline]
-    fn print(&mut self, c: char) {
+    fn print(&mut self, text: &str) {
         if self.is_returned {
             self.erase_line();
             self.grid.iter_mut().for_each(|grid| grid.go_to_col(0));
         }
-        (self.last, self.is_returned, self.is_home) = (c, false, false);
+        (self.is_returned, self.is_home) = (false, false);
+        self.last = text.chars().next_back().unwrap_or_default();
         match &mut self.grid {
-            Some(grid) => grid.print(c),
-            None => self.text.push(c),
+            Some(grid) => text.chars().for_each(|c| grid.print(c)),
+            None => self.text.push_str(text),
         }
     }
 
@@ -136,8 +137,8 @@ impl Canvas for Page {
         }
     }
 
-    fn sequence(&mut self, params: &vte::Params, is_private: bool, action: char) {
-        let [first, second] = numbers(params);
+    #[inline]
+    fn sequence(&mut self, [first, second]: [usize; 2], is_private: bool, action: char) {
         match (action, first) {
             ('h' | 'l', 47 | 1047 | 1049) if is_private => self.set_full_screen(action == 'h'),
             _ if is_private => {}
@@ -152,7 +153,7 @@ impl Canvas for Page {
             ('J', 0) if self.is_home => self.clear(),
             ('J', 2) => self.clear(),
             ('b', _) if self.last >= ' ' => {
-                (0..first.clamp(1, MOST_COLUMNS)).for_each(|_| self.print(self.last));
+                self.print(&self.last.to_string().repeat(first.clamp(1, MOST_COLUMNS)));
             }
             ('r', _) => self
                 .grid()

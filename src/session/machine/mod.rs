@@ -100,6 +100,7 @@ impl Machine {
         machine
     }
 
+    #[inline]
     pub(super) fn phase(&self) -> &Phase {
         &self.phase
     }
@@ -164,6 +165,7 @@ impl Machine {
         })
     }
 
+    #[inline]
     pub(super) fn dialect(&self) -> Option<Dialect> {
         self.newest_shell().map(|shell| shell.wrapper.dialect())
     }

@@ -25,7 +25,17 @@ use crate::wrap::habits::Asks;
 const QUOTED: usize = 80;
 
 impl Machine {
-    #[inline]
+    /// Takes what the running command has printed.
+    #[inline(always)]
+    pub(in crate::session) fn on_output(&mut self, stream: Stream, bytes: Option<Bytes>) {
+        if let (Some(bytes), Phase::Running(task)) = (bytes, &self.phase) {
+            let id = task.id;
+            self.answer_queries(&bytes, true);
+            self.watch.on_output(self.now, bytes.len());
+            self.outlet.output(id, stream, bytes);
+        }
+    }
+
     pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
         let (label, bytes) = match piece {
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),

@@ -98,7 +98,7 @@ impl Machine {
             Timer::Pause => self.watch.pause_at().filter(|_| self.runs_on_terminal()),
             Timer::Look => self
                 .watch
-                .look_at()
+                .look_at(self.is_left_alone())
                 .filter(|_| self.can_look() && self.wants_looks()),
             Timer::Silence => self
                 .watch
@@ -202,6 +202,12 @@ impl Machine {
             Phase::Busy(_) => self.next_command().is_some() || self.keyboard.holds_secret(),
             phase => phase.is_held_up(),
         }
+    }
+
+    /// Whether a command runs, and only a question of its own could need a look.
+    fn is_left_alone(&self) -> bool {
+        matches!(&self.phase, Phase::Running(task) if task.stopping.is_none())
+            && self.keyboard.first_held().is_none()
     }
 
     fn look(&mut self) {
