@@ -9,9 +9,9 @@ use crate::exitmark;
 #[test]
 fn run_chain_and_serve_are_there() {
     let home = tempfile::tempdir().unwrap();
-    let readme = ["run", "cd /usr", "pwd", "printf abc # note", "false"];
+    let readme = ["run", "cd /usr", "pwd # a comment", "test -e nothing"];
     for (args, code, stdout) in [
-        (&readme[..], 1, "/usr\nabc"),
+        (&readme[..], 1, "/usr\n"),
         (&["chain", "echo a && exit 3 && echo b"], 3, "a\n"),
         (&["chain", "--allow", "echo", "echo a && ls"], 126, ""),
     ] {

@@ -1,7 +1,7 @@
 //! The `exitmark` command. It uses the library's public API alone.
 //!
 //! The examples `run`, `serve` and `chain` build these same files with fewer features, so those
-//! files import only `ending`, `service` and `shell`.
+//! files import only `ending`, `service` and `shell`. The feature `cli-run` builds `run` alone.
 
 #[cfg(not(unix))]
 compile_error!("the exitmark command needs a Unix system; the library does not");
