@@ -20,24 +20,34 @@ impl Handle {
 
     pub(crate) fn open_job(&self, origin: Origin, is_live: bool) -> Result<Ticket> {
         let id = self.hub.with(|driver, now| {
-            let command = origin.command();
-            let mut record = driver.new_record(command.unwrap_or(&Command::new("")), is_live)?;
-            record.is_job = true;
-            let Driver {
-                jobs,
-                session,
-                options,
-                ..
-            } = driver;
-            let id = jobs.open(session, now, (origin, self.outer()), options)?;
+            let (id, record) = driver.open_job(now, (origin, self.outer()), is_live)?;
             driver.add_record(id, record);
             Ok::<_, Error>(id)
         })?;
         Ok(self.ticket(id))
     }
+
+    /// A job that is followed to its end, though nothing is kept of it.
+    #[cfg(feature = "protocol")]
+    pub(crate) fn open_job_for_events(&self, origin: Origin) -> Result<CommandId> {
+        let open = |driver: &mut Driver, now| driver.open_job(now, (origin, self.outer()), false);
+        Ok(self.hub.with(open)?.0)
+    }
 }
 
 impl Driver {
+    fn open_job(
+        &mut self,
+        now: Instant,
+        job: (Origin, Option<CommandId>),
+        is_live: bool,
+    ) -> Result<(CommandId, Record)> {
+        let mut record = self.new_record(job.0.command().unwrap_or(&Command::new("")), is_live)?;
+        record.is_job = true;
+        let id = self.jobs.open(&mut self.session, now, job, &self.options)?;
+        Ok((id, record))
+    }
+
     /// Stops a command or a job.
     pub(crate) fn interrupt(&mut self, now: Instant, id: CommandId) {
         if !self.jobs.interrupt(&mut self.session, now, id) {

@@ -65,7 +65,7 @@ pub(crate) trait Runner {
 }
 
 pub(crate) trait Source {
-    /// The next `count` bytes, or fewer at the end.
+    /// Up to `count` bytes, and none only at the end.
     async fn take(&mut self, count: u64) -> io::Result<Vec<u8>>;
 }
 

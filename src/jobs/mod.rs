@@ -73,7 +73,7 @@ impl Jobs {
         if self.jobs.len() >= MAX_JOBS {
             return Err(Refusal::TooManyJobs(MAX_JOBS));
         }
-        let is_detached = !matches!(origin, Origin::Background(_));
+        let is_detached = origin.token().is_some();
         let ((name, command), id) = (origin.opening(options)?, session.reserve_id());
         self.submit(session, now, inside, command, Purpose::Opening(id))?;
         let job = Job {

@@ -25,6 +25,14 @@ impl Origin {
         }
     }
 
+    /// `None` for a job that ends with its shell.
+    pub(crate) fn token(&self) -> Option<&JobToken> {
+        match self {
+            Self::Background(_) => None,
+            Self::Detach(_, token) | Self::Attach(token) => Some(token),
+        }
+    }
+
     /// The name of the job's folder, and the command that tells where that is.
     pub(super) fn opening(self, options: &Options) -> Result<(String, Command), WrapError> {
         let (name, mut job, is_detached) = match self {

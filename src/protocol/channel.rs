@@ -7,16 +7,18 @@ use std::time::Duration;
 
 use futures_core::Stream as _;
 
+use super::chores::Chores;
+use super::faults::{self, refusal};
 use super::view::View;
-use super::{ErrorCode, Reply, Request};
+use super::{ErrorCode, Fault, Reply, Request};
 use crate::adapter::driver::Driver;
 use crate::adapter::handle::Input;
 use crate::adapter::port::Size;
+use crate::jobs::Origin;
 use crate::output::utf8::Decoder;
 use crate::screen::Display;
-use crate::session::{Failure, Refusal};
 use crate::tokio::{Events, Shell};
-use crate::{Command, CommandId, Error, Event, Secret, Status, Stream};
+use crate::{Command, CommandId, Event, JobToken, Secret, Status, Stream};
 
 /// Output that is waiting anyway is joined into messages of up to this size.
 const JOINED: usize = 64 * 1024;
@@ -33,16 +35,26 @@ pub(super) struct Channel {
     followed: HashSet<CommandId>,
     /// Per stream: the start of a character, and the command that printed it.
     decoders: [(Decoder, Option<CommandId>); 2],
+    jobs: HashMap<CommandId, Job>,
+    chores: Chores,
     replies: VecDeque<Reply>,
     cwd: String,
     view: View,
     size: Size,
     running: Option<CommandId>,
-    /// How many commands have not ended, named or not.
+    /// How many commands have not ended, named or not. Jobs do not count.
     unfinished: usize,
     closes_when_idle: bool,
     is_closing: bool,
     has_ended: bool,
+}
+
+/// A job that has not ended.
+#[derive(Default)]
+struct Job {
+    token: Option<JobToken>,
+    has_started: bool,
+    decoders: [Decoder; 2],
 }
 
 impl Channel {
@@ -58,6 +70,8 @@ impl Channel {
             names: HashMap::new(),
             followed: HashSet::new(),
             decoders: Default::default(),
+            jobs: HashMap::new(),
+            chores: Chores::new(),
             replies: VecDeque::new(),
             cwd: String::new(),
             unfinished: 0,
@@ -88,12 +102,17 @@ impl Channel {
 
     pub(super) fn close_when_idle(&mut self) {
         self.closes_when_idle = true;
-        if self.unfinished == 0 {
+        if self.unfinished == 0 && self.jobs.is_empty() && self.chores.is_empty() {
             self.close();
         }
     }
 
-    pub(super) fn handle(&mut self, request: Request) -> Result<(), (ErrorCode, String)> {
+    pub(super) fn handle(&mut self, request: Request) -> Result<(), Fault> {
+        let is_used = |name: &&String| self.id_of(name).is_some() || self.chores.has(name);
+        if let Some(name) = request.new_id().filter(is_used) {
+            let cause = format!("the commandId {name:?} is still in use");
+            return Err((ErrorCode::DuplicateCommandId, cause));
+        }
         let result = match request {
             Request::Command {
                 command,
@@ -105,16 +124,9 @@ impl Channel {
                 env,
                 stdin,
                 scoped_options,
+                background,
+                detach,
             } => {
-                if let Some(name) = command_id
-                    .as_ref()
-                    .filter(|name| self.id_of(name).is_some())
-                {
-                    return Err((
-                        ErrorCode::DuplicateCommandId,
-                        format!("the commandId {name:?} is still in use"),
-                    ));
-                }
                 let mut command = Command::new(command).scoped_options(scoped_options);
                 command = cwd.into_iter().fold(command, Command::cwd);
                 command = stdin.into_iter().fold(command, Command::stdin);
@@ -123,12 +135,41 @@ impl Channel {
                 }
                 command.timeout = timeout_ms.map(Duration::from_millis);
                 command.queue_timeout = queue_timeout_ms.map(Duration::from_millis);
-                let ticket = self.shell.handle().submit(command, false);
-                ticket.map(|ticket| {
-                    self.unfinished += 1;
-                    self.followed.extend(report_running.then_some(ticket.id));
-                    self.names.extend(command_id.map(|name| (ticket.id, name)));
+                let id = match (detach, background) {
+                    (true, _) if command_id.is_none() => {
+                        let cause = "`detach` needs a `commandId`, to tell the job's token";
+                        return Err((ErrorCode::BadMessage, cause.to_owned()));
+                    }
+                    (true, _) => self.open_job(Origin::Detach(command, JobToken::new())),
+                    (false, true) => self.open_job(Origin::Background(command)),
+                    (false, false) => self.submit(command),
+                };
+                id.map(|id| {
+                    self.followed.extend(report_running.then_some(id));
+                    self.names.extend(command_id.map(|name| (id, name)));
                 })
+            }
+            Request::Attach { job, command_id } => {
+                let id = self.open_job(Origin::Attach(faults::token(&job)?));
+                id.map(|id| drop(self.names.insert(id, command_id)))
+            }
+            Request::RemoveJob { job, command_id } => {
+                return (self.chores).remove_job(&self.shell, command_id, faults::token(&job)?);
+            }
+            Request::Upload {
+                path,
+                data,
+                more,
+                command_id,
+            } => return (self.chores).upload(&self.shell, command_id, path, &data, more),
+            Request::UploadData {
+                offset,
+                data,
+                more,
+                command_id,
+            } => return self.chores.go_on(&command_id, offset, &data, more),
+            Request::Download { path, command_id } => {
+                return self.chores.download(&self.shell, command_id, path);
             }
             Request::Input {
                 data,
@@ -178,8 +219,9 @@ impl Channel {
                 // Not finding it is no error: its end and this message have crossed.
                 if let Some(id) = self.id_of(&name) {
                     let hub = &self.shell.handle().hub;
-                    hub.with(|driver, now| driver.session.interrupt(now, id));
+                    hub.with(|driver, now| driver.interrupt(now, id));
                 }
+                self.chores.cancel(&name);
                 Ok(())
             }
             Request::Close => {
@@ -189,6 +231,19 @@ impl Channel {
             Request::Ping => Ok(()),
         };
         result.map_err(refusal)
+    }
+
+    fn submit(&mut self, command: Command) -> crate::Result<CommandId> {
+        let ticket = self.shell.handle().submit(command, false)?;
+        self.unfinished += 1;
+        Ok(ticket.id)
+    }
+
+    fn open_job(&mut self, origin: Origin) -> crate::Result<CommandId> {
+        let token = origin.token().cloned();
+        let id = self.shell.handle().open_job_for_events(origin)?;
+        self.jobs.entry(id).or_default().token = token;
+        Ok(id)
     }
 
     /// Whether a command is about to start, so that the screen and its modes are not its own yet.
@@ -203,13 +258,12 @@ impl Channel {
         }
     }
 
-    fn send(&self, name: Option<String>, input: Input<'_>) -> Result<(), (ErrorCode, String)> {
+    fn send(&self, name: Option<String>, input: Input<'_>) -> Result<(), Fault> {
         let handle = self.shell.handle();
         let result = match name {
             None => handle.send(input),
             Some(name) => {
-                let cause = format!("the command {name:?} is not running");
-                let id = self.id_of(&name).ok_or((ErrorCode::NotRunning, cause))?;
+                let id = self.id_of(&name).ok_or(faults::not_running(&name))?;
                 handle
                     .hub
                     .with(|driver, now| driver.send_to(now, id, input))
@@ -219,6 +273,7 @@ impl Channel {
     }
 
     pub(super) fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Reply> {
+        let is_drained = self.replies.is_empty();
         while !self.has_ended && self.may_join() {
             match Pin::new(&mut self.events).poll_next(cx) {
                 Poll::Ready(Some(event)) => self.translate(event),
@@ -226,6 +281,13 @@ impl Channel {
                     self.on_exit(self.shell.exit_status().unwrap_or(Status::Unknown))
                 }
                 Poll::Pending => break,
+            }
+        }
+        // A download waits for the client, as output does.
+        if is_drained && !self.chores.is_empty() {
+            self.replies.extend(self.chores.poll(cx));
+            if self.closes_when_idle {
+                self.close_when_idle();
             }
         }
         let screens = self.view.poll(self.size, self.is_view_stale(), cx);
@@ -252,8 +314,23 @@ impl Channel {
                 self.output(id, stream, text);
                 self.view.display.push(bytes);
             }
+            Event::Output { id, stream, bytes } => {
+                if let Some(job) = self.jobs.get_mut(&id) {
+                    let text = job.decoders[stream as usize].decode(&bytes);
+                    self.output(Some(id), stream, text);
+                }
+            }
+            Event::Skipped { id, stream, count } => {
+                self.flush_own(id, stream);
+                let skipped = self.name_of(Some(id)).map(|command_id| Reply::Skipped {
+                    command_id,
+                    bytes: count,
+                    stream: if_apart(stream),
+                });
+                self.replies.extend(skipped);
+            }
             Event::Started { id } => {
-                (self.running, self.view.display) = (Some(id), Display::default());
+                self.on_start(id);
                 self.report_running(id);
             }
             Event::Resumed { id } => self.report_running(id),
@@ -291,16 +368,8 @@ impl Channel {
                 self.replies.extend(complete);
             }
             Event::Failed { id, failure } => {
-                let code = match failure {
-                    Failure::Cancelled => ErrorCode::Cancelled,
-                    Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
-                    Failure::Lost | Failure::Unfit { .. } | Failure::Job(_) => {
-                        ErrorCode::UnknownStatus
-                    }
-                    Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => {
-                        ErrorCode::NotRun
-                    }
-                };
+                let has_started = self.jobs.get(&id).is_some_and(|job| job.has_started);
+                let code = faults::code_of(&failure, has_started);
                 self.end(id, code, failure);
             }
             Event::TimedOut { id } => self.warn(
@@ -332,6 +401,18 @@ impl Channel {
         }
     }
 
+    fn on_start(&mut self, id: CommandId) {
+        let Some(job) = self.jobs.get_mut(&id) else {
+            (self.running, self.view.display) = (Some(id), Display::default());
+            return;
+        };
+        job.has_started = true;
+        let token = job.token.as_ref().map(JobToken::to_string);
+        if let Some((job, command_id)) = token.zip(self.name_of(Some(id))) {
+            (self.replies).push_back(Reply::JobStarted { command_id, job });
+        }
+    }
+
     fn report_running(&mut self, id: CommandId) {
         if let Some(command_id) = self.name_of(self.followed.get(&id).copied()) {
             self.replies.push_back(Reply::Running { command_id });
@@ -346,6 +427,7 @@ impl Channel {
 
     fn on_exit(&mut self, status: Status) {
         self.flush_all();
+        self.replies.extend(self.chores.finish());
         self.replies.extend(self.view.finish(self.size));
         self.has_ended = true;
         match status.code() {
@@ -372,16 +454,15 @@ impl Channel {
     }
 
     fn output(&mut self, id: Option<CommandId>, stream: Stream, text: String) {
-        let (name, own_stream) = (
-            self.name_of(id),
-            (stream == Stream::Stderr).then_some(stream),
-        );
+        let (name, own_stream) = (self.name_of(id), if_apart(stream));
+        let background = id.is_some_and(|id| self.jobs.contains_key(&id));
         match self.replies.back_mut() {
-            _ if text.is_empty() => {}
+            _ if text.is_empty() || background && name.is_none() => {}
             Some(Reply::Output {
                 data,
                 command_id,
                 stream,
+                ..
             }) if *command_id == name && *stream == own_stream => {
                 data.push_str(&text);
             }
@@ -389,6 +470,7 @@ impl Channel {
                 data: text,
                 command_id: name,
                 stream: own_stream,
+                background,
             }),
         }
     }
@@ -400,6 +482,16 @@ impl Channel {
         self.output(owner, stream, rest);
     }
 
+    /// The same, for one command or job.
+    fn flush_own(&mut self, id: CommandId, stream: Stream) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            let rest = job.decoders[stream as usize].finish();
+            self.output(Some(id), stream, rest);
+        } else if self.decoders[stream as usize].1 == Some(id) {
+            self.flush(stream);
+        }
+    }
+
     fn flush_all(&mut self) {
         self.flush(Stream::Stdout);
         self.flush(Stream::Stderr);
@@ -407,15 +499,14 @@ impl Channel {
 
     /// Notes that a command has ended, and gives its name, which is free again.
     fn retire(&mut self, id: CommandId) -> Option<String> {
-        for stream in [Stream::Stdout, Stream::Stderr] {
-            if self.decoders[stream as usize].1 == Some(id) {
-                self.flush(stream);
-            }
-        }
+        self.flush_own(id, Stream::Stdout);
+        self.flush_own(id, Stream::Stderr);
         if self.running.take_if(|running| *running == id).is_some() {
             self.replies.extend(self.view.finish(self.size));
         }
-        self.unfinished = self.unfinished.saturating_sub(1);
+        if self.jobs.remove(&id).is_none() {
+            self.unfinished = self.unfinished.saturating_sub(1);
+        }
         if self.closes_when_idle {
             self.close_when_idle();
         }
@@ -436,26 +527,11 @@ impl Channel {
     }
 
     fn error(&mut self, command_id: Option<String>, code: ErrorCode, cause: impl ToString) {
-        let error = cause.to_string();
-        self.replies.push_back(Reply::Error {
-            error,
-            code,
-            command_id,
-        });
+        (self.replies).push_back(Reply::error(command_id, (code, cause.to_string())));
     }
 }
 
-fn refusal(error: Error) -> (ErrorCode, String) {
-    let code = match error {
-        Error::Refused(Refusal::NotRunning(_) | Refusal::NothingAsks) => ErrorCode::NotRunning,
-        Error::Refused(Refusal::QueueFull(_)) => ErrorCode::QueueFull,
-        Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
-        Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
-        Error::Refused(Refusal::Unsendable(_)) => ErrorCode::BadMessage,
-        Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
-        Error::UnknownKey(_) => ErrorCode::BadMessage,
-        Error::Handshake(_) => ErrorCode::StartFailed,
-        _ => ErrorCode::Other,
-    };
-    (code, error.to_string())
+/// A message names only stderr.
+fn if_apart(stream: Stream) -> Option<Stream> {
+    (stream == Stream::Stderr).then_some(stream)
 }

@@ -20,7 +20,12 @@
 //! ```
 
 mod channel;
-mod message;
+mod chores;
+mod faults;
+mod inbox;
+mod parse;
+mod reply;
+mod request;
 mod view;
 
 use std::collections::VecDeque;
@@ -28,9 +33,10 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 
 use self::channel::Channel;
-pub use self::message::{
-    ClientMessage, ErrorCode, MAX_MESSAGE, Reply, Request, ScreenReason, ServerMessage,
-};
+pub use self::parse::MAX_MESSAGE;
+use self::reply::Fault;
+pub use self::reply::{ErrorCode, Reply, ScreenReason, ServerMessage};
+pub use self::request::{ClientMessage, Request};
 use crate::tokio::Shell;
 use crate::{Options, Result};
 
@@ -89,22 +95,22 @@ impl Router {
             request,
             session_id,
         } = message;
-        let command_id = match &request {
-            Request::Ping => return Some(ServerMessage::new(&session_id, Reply::Pong)),
-            Request::Command { command_id, .. } => command_id.clone(),
-            _ => None,
-        };
+        if matches!(request, Request::Ping) {
+            return Some(ServerMessage::new(&session_id, Reply::Pong));
+        }
+        let command_id = request.new_id().cloned();
         let is_named = |channel: &Channel| channel.answers_to(&session_id);
         let result = match (self.channels.iter().position(is_named), &request) {
             (Some(index), _) => self.channels[index].handle(request),
             (None, Request::Interrupt { .. } | Request::Close) => Ok(()),
+            (None, Request::UploadData { command_id, .. }) => Err(faults::not_running(command_id)),
             (None, _) => self.start(&session_id, request),
         };
         let (code, cause) = result.err()?;
         Some(ServerMessage::error(&session_id, command_id, code, cause))
     }
 
-    fn start(&mut self, name: &str, request: Request) -> Result<(), (ErrorCode, String)> {
+    fn start(&mut self, name: &str, request: Request) -> Result<(), Fault> {
         let open = self.channels.iter().filter(|channel| channel.is_open());
         if open.count() >= self.max_shells
             || self.channels.len() >= self.max_shells.saturating_mul(2)

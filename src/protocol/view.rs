@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 
-use super::{ErrorCode, Reply, ScreenReason};
+use super::{ErrorCode, Fault, Reply, ScreenReason};
 use crate::Found;
 use crate::adapter::alarm::Alarm;
 use crate::adapter::port::Size;
@@ -30,7 +30,7 @@ impl View {
         pattern: Option<String>,
         still_ms: Option<u64>,
         timeout_ms: Option<u64>,
-    ) -> Result<(), (ErrorCode, String)> {
+    ) -> Result<(), Fault> {
         let bad = |cause: String| (ErrorCode::BadMessage, cause);
         let awaited = match (pattern, still_ms) {
             (Some(_), Some(_)) => return Err(bad("give `pattern` or `stillMs`, not both".into())),

@@ -7,7 +7,9 @@ mod client;
 
 mod commands;
 mod ending;
+mod files;
 mod input;
+mod jobs;
 mod refusals;
 mod router;
 mod screens;

@@ -1,0 +1,50 @@
+//! Which `error` a client gets for what.
+
+use super::{ErrorCode, Fault};
+use crate::session::{Failure, Refusal};
+use crate::{Error, JobError, JobToken};
+
+pub(super) fn refusal(error: Error) -> Fault {
+    let code = match &error {
+        Error::Refused(Refusal::NotRunning(_) | Refusal::NothingAsks) => ErrorCode::NotRunning,
+        Error::Refused(Refusal::QueueFull(_) | Refusal::TooManyJobs(_)) => ErrorCode::QueueFull,
+        Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
+        Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
+        Error::Refused(Refusal::Unsendable(_)) => ErrorCode::BadMessage,
+        Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
+        Error::UnknownKey(_) => ErrorCode::BadMessage,
+        Error::Handshake(_) => ErrorCode::StartFailed,
+        Error::NoStatus { failure, .. } => code_of(failure, false),
+        Error::Job(error) => code_of(&Failure::Job(error.clone()), false),
+        _ => ErrorCode::Other,
+    };
+    (code, error.to_string())
+}
+
+/// `has_started` matters only for a job.
+pub(super) fn code_of(failure: &Failure, has_started: bool) -> ErrorCode {
+    match failure {
+        Failure::Cancelled => ErrorCode::Cancelled,
+        Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
+        Failure::Lost | Failure::Unfit { .. } => ErrorCode::UnknownStatus,
+        Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => ErrorCode::NotRun,
+        Failure::Job(error) => match error {
+            JobError::NotAToken(_) | JobError::Newer(_) | JobError::Unknown => {
+                ErrorCode::UnknownJob
+            }
+            JobError::Running => ErrorCode::JobRunning,
+            JobError::Lost => ErrorCode::JobLost,
+            JobError::Unavailable(_) if has_started => ErrorCode::UnknownStatus,
+            JobError::Unavailable(_) => ErrorCode::NotRun,
+        },
+    }
+}
+
+pub(super) fn not_running(name: &str) -> Fault {
+    let cause = format!("the command {name:?} is not running");
+    (ErrorCode::NotRunning, cause)
+}
+
+pub(super) fn token(text: &str) -> Result<JobToken, Fault> {
+    text.parse().map_err(|error| refusal(Error::Job(error)))
+}

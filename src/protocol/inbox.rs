@@ -1,0 +1,71 @@
+//! The bytes of an upload, from the client's messages until the shell takes them.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Poll, Waker};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::BytesMut;
+
+use super::{ErrorCode, Fault};
+use crate::files::Source;
+
+#[derive(Clone, Default)]
+pub(super) struct Inbox(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    waiting: BytesMut,
+    received: u64,
+    is_ended: bool,
+    reader: Option<Waker>,
+}
+
+impl Inbox {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.lock().waiting.len()
+    }
+
+    pub(super) fn is_ended(&self) -> bool {
+        self.lock().is_ended
+    }
+
+    /// The `offset` shows whether a message has been refused or lost in between.
+    pub(super) fn put(&self, offset: u64, base64: &str, more: bool) -> Result<(), Fault> {
+        let bad = |cause: String| (ErrorCode::BadMessage, cause);
+        let mut state = self.lock();
+        if offset != state.received {
+            let received = state.received;
+            return Err(bad(format!("`offset` is {offset} after {received} bytes")));
+        }
+        // Tools break it into lines.
+        let bytes = STANDARD.decode(base64.split_ascii_whitespace().collect::<String>());
+        let bytes = bytes.map_err(|error| bad(format!("`data` is not base64: {error}")))?;
+        state.waiting.extend_from_slice(&bytes);
+        state.received += bytes.len() as u64;
+        state.is_ended = !more;
+        state.reader.take().into_iter().for_each(Waker::wake);
+        Ok(())
+    }
+}
+
+impl Source for Inbox {
+    async fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
+        poll_fn(|cx| {
+            let mut state = self.lock();
+            if state.waiting.is_empty() && !state.is_ended {
+                state.reader = Some(cx.waker().clone());
+                return Poll::Pending;
+            }
+            let count = state.waiting.len().min(count as usize);
+            Poll::Ready(Ok(state.waiting.split_to(count).to_vec()))
+        })
+        .await
+    }
+}

@@ -1,0 +1,101 @@
+//! Uploads and downloads.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use crate::client::{BASH, HELD, SH, SH_PIPES, Serve};
+
+fn upload(serve: &mut Serve, path: &str, data: &str, more: bool) {
+    serve.send(
+        json!({"type": "upload", "commandId": "u", "path": path, "data": data, "more": more}),
+    );
+}
+
+fn go_on(offset: usize, data: &str, more: bool) -> Value {
+    json!({"type": "upload-data", "commandId": "u", "offset": offset, "data": data, "more": more})
+}
+
+fn ending(serve: &mut Serve) -> Value {
+    serve.until(|m| m["type"] == "transfer-complete" || m["type"] == "error")
+}
+
+#[test]
+fn a_file_goes_there_in_pieces_and_comes_back() {
+    let mut bytes = vec![0; 200_000];
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    for args in [BASH, SH_PIPES] {
+        let mut serve = Serve::start(args);
+        serve.send(json!({"type": "command", "command": "mkdir in; cd in"}));
+        upload(&mut serve, "-a 'é'\n", &STANDARD.encode(&bytes[..7]), true);
+        serve.until(|m| m["type"] == "progress" && m["bytes"] == 7);
+        serve.command("u", "true");
+        serve.expect_error("duplicate-command-id", Some("u"));
+        serve.send(go_on(7, &(STANDARD.encode(&bytes[7..]) + "\n"), false));
+        assert_eq!(ending(&mut serve)["size"], 200_000);
+        assert!(std::fs::read(serve.path("in/-a 'é'\n")).unwrap() == bytes);
+
+        serve.send(json!({"type": "download", "commandId": "d", "path": "-a 'é'\n"}));
+        assert_eq!(serve.expect("progress")["size"], 200_000);
+        assert_eq!(ending(&mut serve)["size"], 200_000);
+        let parts = serve.seen.iter().filter(|m| m["type"] == "download-data");
+        let copy = parts.flat_map(|m| STANDARD.decode(m["data"].as_str().unwrap()).unwrap());
+        assert!(copy.eq(bytes.iter().copied()));
+        assert!(!serve.text(|_| true).contains("exitmark"));
+    }
+}
+
+#[test]
+fn a_failed_upload_ends_once_and_leaves_the_old_file() {
+    let mut serve = Serve::start(BASH);
+    serve.run("mkdir in; cd in; echo old >file");
+    for (message, code) in [
+        (go_on(3, "eA==", false), "bad-message"),
+        (go_on(2, "not base64!", false), "bad-message"),
+        (json!({"type": "interrupt", "commandId": "u"}), "cancelled"),
+    ] {
+        upload(&mut serve, "file", "aGk=", true);
+        serve.until(|m| m["type"] == "progress" && m["bytes"] == 2);
+        serve.send(message);
+        serve.expect_error(code, Some("u"));
+        serve.send(go_on(2, "", false));
+        serve.expect_error("not-running", None);
+        assert_eq!(serve.run("ls -A; cat file"), "file\nold\n");
+    }
+    serve.send(json!({"type": "download", "commandId": "d", "path": "none"}));
+    assert!(
+        serve
+            .expect_error("transfer-failed", Some("d"))
+            .ends_with("it does not exist")
+    );
+
+    upload(&mut serve, "file", "aGk=", true);
+    serve.until(|m| m["type"] == "progress" && m["bytes"] == 2);
+    serve.send(json!({"type": "close"}));
+    serve.expect_error("transfer-failed", Some("u"));
+    serve.expect("exit");
+}
+
+#[test]
+fn there_are_limits_to_what_waits() {
+    let mut serve = Serve::start(SH);
+    serve.command("held", HELD);
+    let data = "A".repeat(15 << 20);
+    upload(&mut serve, "file", &data, true);
+    (1..3).for_each(|n| serve.send(go_on(n * data.len() / 4 * 3, &data, true)));
+    serve.expect_error("too-large", Some("u"));
+    for n in 0..=64 {
+        serve.send(json!({"type": "download", "commandId": n.to_string(), "path": "file"}));
+    }
+    serve.expect_error("queue-full", Some("64"));
+}
+
+#[test]
+fn the_end_of_stdin_waits_for_an_upload() {
+    let mut serve = Serve::start(&[SH, &["--grace", "60"]].concat());
+    upload(&mut serve, "file", "aGkK", false);
+    serve.close_stdin();
+    assert_eq!(ending(&mut serve)["size"], 3);
+    serve.expect("exit");
+    assert_eq!(serve.read_file("file"), "hi\n");
+}
