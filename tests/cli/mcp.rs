@@ -103,6 +103,18 @@ fn questions_are_answered_and_passwords_hidden() {
 }
 
 #[test]
+fn until_does_not_match_what_an_answer_has_given() {
+    let mut client = Client::start(&[]);
+    let asks = client.run("while read -p 'more> ' line; do sleep 0.3; echo got $line; done");
+    assert_eq!(asks["output"], "more> ");
+    let next = client.call(
+        "send",
+        json!({"text": "a\n", "until": "more>", "wait_seconds": 60}),
+    );
+    assert_eq!(next["output"], "a\ngot a\nmore> ");
+}
+
+#[test]
 fn jobs_run_beside_commands_and_their_end_is_told() {
     let mut client = Client::start(&[]);
     client.say("word=up");

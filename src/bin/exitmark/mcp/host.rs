@@ -90,7 +90,8 @@ impl Host {
 
     /// The program that has not given a shell yet, as while `ssh` asks for a password.
     pub(super) fn login(&self) -> Option<&Shell> {
-        self.living().filter(|_| !self.is_settled)
+        self.living()
+            .filter(|shell| !self.is_settled && shell.dialect().is_none())
     }
 
     pub(super) fn take_restart(&mut self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use exitmark::Regex;
+use regex::RegexBuilder;
 use rmcp::handler::server::common::{schema_for_empty_input, schema_for_input};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use rmcp::schemars::{self, JsonSchema};
@@ -82,7 +82,7 @@ pub(super) struct Which {
 pub(super) struct Wait {
     /// The longest wait for the answer. The command is not stopped after it.
     wait_seconds: Option<f64>,
-    /// Answer as soon as the output matches this regular expression, such as "Listening on".
+    /// Answer as soon as new output matches this regular expression, such as "Listening on".
     pub(super) until: Option<String>,
 }
 
@@ -94,7 +94,7 @@ impl Wait {
             LONGEST_WAIT.as_secs()
         ))?;
         let until = (self.until.as_deref().filter(|until| !until.is_empty()))
-            .map(|until| Regex::new(&format!("(?m){until}")))
+            .map(|until| RegexBuilder::new(until).multi_line(true).build())
             .transpose()
             .map_err(|error| format!("`until` is no regular expression: {error}"))?;
         Ok(Patience { limit, until })

@@ -1,5 +1,6 @@
 //! One command or job, which any number of calls may wait for at once.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use exitmark::output::Output;
@@ -52,6 +53,12 @@ impl Handle {
             Self::Job(job) => job.wait_for(pattern, limit).await,
         };
         matches!(found, Ok(Found::Match(_)))
+    }
+
+    /// Keeps later patterns from matching what it has printed so far.
+    async fn skip_matches(&mut self) {
+        static END: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\z").expect("a valid regex"));
+        self.matches(&END, Duration::ZERO).await;
     }
 
     fn take_output(&mut self) -> Output {
@@ -226,9 +233,15 @@ impl Tracked {
         if let Some(handle) = &self.inner.lock().await.handle {
             handle.interrupt();
         }
-        if !self.ends_within(STOPPING).await && !self.is_job {
-            let note = "Nothing else stopped it, so its shell was ended.";
-            self.inner.lock().await.notes.push(note.into());
+        if self.ends_within(STOPPING).await {
+            return;
+        }
+        let note = match self.is_job {
+            true => "A job on another machine stops only once no command holds the shell.",
+            false => "Nothing else stopped it, so its shell was ended.",
+        };
+        self.inner.lock().await.notes.push(note.into());
+        if !self.is_job {
             self.shell.close().await;
             self.ends_within(STOPPING).await;
         }
@@ -256,6 +269,9 @@ impl Tracked {
     pub(super) async fn answer(&self, view: View, limit: usize) -> Reply {
         let inner = &mut *self.inner.lock().await;
         let mut answer = Answer::default();
+        if let (Some(handle), View::New | View::Screen) = (&mut inner.handle, &view) {
+            handle.skip_matches().await;
+        }
         let screen = match &inner.handle {
             Some(Handle::Foreground(running)) => Some(running.screen()),
             _ => None,
