@@ -68,7 +68,7 @@ fn what_is_not_understood_runs_alone() {
         "tee a", "ls >&3", "cat /dev/stdin", "ls >/dev/tty", "rm /dev/null", "cat /proc/1/stat",
         "touch ./-n", "tail -f a", "sort --compress-program=x a", "cp a b*", "grep a* f", "uniq a*",
         "sort -o a* b", "md5sum -c a", "test a -nt b", "time ls", "grep -R x d",
-        "ls -la d", "cat **/a", "convert -fill tile.png a.png b.png",
+        "tail +2 a", "od a 10", "cmp a b 10", "ls -la d", "cat **/a", "convert -fill tile.png a.png b.png",
         "sed 'w b' a", "sed 's/a/b/w c' a", "sed s/a/b/e a", "sed '1r b' a", "sed -f s a",
         "sed 's/[/]/g;s/w f/g/' a", "sed -i.bak p a", "sed -ie p a", "sed -i '' p a",
         "pdftocairo -png doc.pdf", "convert a.png -write b.png c.png", "convert @list b.png",

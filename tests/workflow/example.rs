@@ -278,6 +278,8 @@ fn check_gives_the_reason_for_each_ordering() {
             ran.stderr
         );
     }
+    let listed = run(&["--check", "mkdir d && touch d/a"]).stderr;
+    assert!(listed.contains("that writes `d`, and this writes `d/a`"));
     assert!(
         run(&["--check", "--allow=ls", "/bin/ls"])
             .stderr

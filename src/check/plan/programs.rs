@@ -28,14 +28,20 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         "cksum" | "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "rev" | "tac" => {
             filter("", "")
         }
-        "cmp" => filter("-l -s", ""),
+        "cmp" => usage("-l -s", "").first(Role::Input).last(Role::Input),
         "comm" => filter("-1 -2 -3", ""),
         "cut" => filter("-s --complement", "-b -c -d -f --delimiter --fields"),
         "diff" => filter("-b -i -q -r -u -w --brief", "-U"),
         "fold" => filter("-b -s", "-w"),
-        "head" | "tail" => filter("-q -v", "-c -n --bytes --lines").flags(DIGITS),
+        "head" | "tail" => usage("-q -v", "-c -n --bytes --lines").flags(DIGITS).with(Operands {
+            default: STDIN,
+            ..each(input_unless_offset)
+        }),
         "nl" => filter("", "-b -n -s -w"),
-        "od" => filter("-b -c -v -x", "-A -j -N -t"),
+        "od" => usage("-b -c -v -x", "-A -j -N -t").with(Operands {
+            default: STDIN,
+            ..each(input_unless_offset)
+        }),
         "paste" => filter("-s", "-d"),
         "wc" => filter("-c -l -m -w --bytes --lines --words", ""),
         "sort" => filter(
@@ -93,6 +99,12 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
 
 fn may_have(arguments: &[Argument<'_>], option: char) -> bool {
     (arguments.iter()).any(|it| it.text.starts_with('-') && it.text.contains(option))
+}
+
+/// An operand may be an offset, as in `tail +2 file` and `od file 10`.
+fn input_unless_offset(effects: &mut Effects, operand: Argument<'_>) -> Option<()> {
+    let is_offset = operand.text.starts_with('+') || operand.text.parse::<u64>().is_ok();
+    effects.input(Some(operand).filter(|_| !is_offset)?)
 }
 
 fn compress(effects: &mut Effects, file: Argument<'_>) -> Option<()> {

@@ -39,14 +39,20 @@ impl<'a> Steps<'a> {
         let Some(plan) = &self.plan else {
             return list;
         };
-        // The plan of `touch a && touch b` says no more than the `&&` does.
-        let only_writes = |step: &PlannedStep| {
-            step.runs_alone().is_none() && step.reads().is_empty() && !step.writes().is_empty()
-        };
         match (self.parallel, plan.steps().len() == self.chain.len()) {
-            (None, true) if plan.steps().iter().all(only_writes) => list,
+            (None, true) if self.is_self_evident() => list,
             (None, false) => format!("{list}with --parallel:\n{plan}"),
             _ => plan.to_string(),
         }
+    }
+
+    /// Whether the steps only write, each its own files, so that `&&` is the one reason for their order.
+    fn is_self_evident(&self) -> bool {
+        let stands_apart = |step: &PlannedStep| {
+            let only_writes = step.reads().is_empty() && !step.writes().is_empty();
+            only_writes && step.runs_alone().is_none() && step.after().is_empty()
+        };
+        let unjoined = Planner::new().plan(&self.chain.join("\n"));
+        unjoined.steps().iter().all(stands_apart)
     }
 }
