@@ -37,6 +37,30 @@ fn independent_steps_overlap_and_share_the_shell() {
 }
 
 #[test]
+#[ignore = "needs zsh, ksh, mksh, busybox and fish"]
+fn long_steps_overlap_in_every_shell() {
+    // A job's keeper first looks for its shell after a second.
+    let workflow = Workflow::new()
+        .parallel(2)
+        .scratch_folder(true)
+        .step("a", "sleep 1.5; echo a >a")
+        .step("b", "sleep 1.5; echo b >b")
+        .step("join", "cat a b")
+        .needs(["a", "b"]);
+    std::thread::scope(|scope| {
+        for shell in ["zsh -f", "ksh", "mksh", "busybox sh", "fish --no-config"] {
+            let workflow = &workflow;
+            scope.spawn(move || {
+                let home = Home::new();
+                let report = workflow.run(&home.open(shell, Options::new()));
+                assert!(report.success(), "{shell}: {report:?}");
+                assert_eq!(text(&report, 2), "a\nb\n");
+            });
+        }
+    });
+}
+
+#[test]
 fn no_more_steps_run_than_the_limit() {
     let workflow = (0..7).fold(Workflow::new().parallel(3), |all, _| {
         all.step("same", "true")

@@ -71,10 +71,11 @@ impl Launch {
         let timeout = self.timeout.map(seconds).unwrap_or_default();
         let grace = seconds(self.grace);
         let script = code(include_str!("start.sh"))
+            .replace("@SHELL@", shell)
             .replace("@HANG_UP@", hang_up)
             .replace(
                 "@KEEPER@",
-                &format!("\"{shell}\" {kind} {grace} {on_timeout} {timeout}"),
+                &format!("{kind} {grace} {on_timeout} {timeout}"),
             );
         // The space keeps a leading dash from being an option.
         let text = Dialect::Posix.quote(&[b" ", text].concat());

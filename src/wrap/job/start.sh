@@ -3,6 +3,8 @@
 # control that subshell has a process group of its own, which the job keeps.
 
 \set +aexv
+# An interactive zsh renews `$$` when `exec` replaces its input.
+__exitmark_owner=@SHELL@
 # What reaches a builtin past a function of its name.
 case ${ZSH_VERSION-} in ?*) __exitmark_own=builtin; \unsetopt bg_nice ;; *) __exitmark_own='command' ;; esac
 { __exitmark_job=$(/bin/sh -c @PREPARE@ "${__exitmark_link-}"); } 3>&1 ||
@@ -20,7 +22,7 @@ case ${BASH_VERSION-} in ?*) \set -m ;; esac
     # The job may signal its own group at once.
     \trap : TERM
     \trap @HANG_UP@ HUP
-    /bin/sh "$__exitmark_job/keeper.sh" @KEEPER@ &
+    /bin/sh "$__exitmark_job/keeper.sh" "$__exitmark_owner" @KEEPER@ &
     # Opening this waits until the keeper is there.
     \: >"$__exitmark_job/control"
     "$__exitmark_own" echo 1<>"$__exitmark_job/ready"
