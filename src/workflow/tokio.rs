@@ -43,7 +43,8 @@ impl Workflow {
 /// One run of a [`Workflow`] in an async shell. See the [blocking one](super::Run) for more.
 ///
 /// Dropping it interrupts the steps and queues the scratch folder's removal, so that the shell's
-/// next command finds both done. A task keeps the shell alive until then.
+/// next command finds both done; only jobs may take a moment longer to end. A task keeps the shell
+/// alive until then.
 ///
 /// ```
 /// use exitmark::workflow::{Progress, Workflow};

@@ -33,10 +33,12 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         "cut" => filter("-s --complement", "-b -c -d -f --delimiter --fields"),
         "diff" => filter("-b -i -q -r -u -w --brief", "-U"),
         "fold" => filter("-b -s", "-w"),
-        "head" | "tail" => usage("-q -v", "-c -n --bytes --lines").flags(DIGITS).with(Operands {
-            default: STDIN,
-            ..each(input_unless_offset)
-        }),
+        "head" | "tail" => usage("-q -v", "-c -n --bytes --lines")
+            .flags(DIGITS)
+            .with(Operands {
+                default: STDIN,
+                ..each(input_unless_offset)
+            }),
         "nl" => filter("", "-b -n -s -w"),
         "od" => usage("-b -c -v -x", "-A -j -N -t").with(Operands {
             default: STDIN,
