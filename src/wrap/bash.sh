@@ -238,6 +238,7 @@ __exitmark_finish() {
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=()
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
     __exitmark_code='' __exitmark_text='' __exitmark_exits=''
+    [[ $__exitmark_last == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
     [[ -z $__exitmark_scoped ]] || __exitmark_unscope
     [[ -z $__exitmark_input ]] || __exitmark_unlink
     [[ -z $__exitmark_unguarded ]] || __exitmark_guard
@@ -328,6 +329,17 @@ __exitmark_guard() {
     __exitmark_unguarded=
     \builtin trap '{ __exitmark_last=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
         { __exitmark_cut=cut __exitmark_kept=$__exitmark_last __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
+}
+
+# After a trap has dropped its line, bash takes that trap to go on: a bare `return` gives its status, and
+# no DEBUG trap runs. A trap for SIGCHLD ends that; before bash 5, any trap does.
+__exitmark_leave_trap() {
+    \builtin local signal=CHLD own
+    ((__exitmark_version >= 500)) || signal=URG
+    own=$(\builtin trap -p "$signal")
+    \builtin trap '\:' "$signal"
+    (\builtin kill -s URG $$)
+    \builtin eval "\\builtin ${own:-trap - $signal}"
 }
 
 # exit STATUS COMMAND. The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the

@@ -174,6 +174,10 @@ fn a_checked_shell_is_as_any_other(name: &str) {
         let cancelled = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
         cancelled.interrupt();
         assert_eq!(say(&shell, "echo ${v-not}"), "not\n");
+        if name == "bash" {
+            let failed = shell.run(Command::new("set -e; false").scoped_options(true));
+            assert_eq!(failed.unwrap().status().code(), Some(1));
+        }
         let input: Vec<u8> = (0..=255).collect();
         let copied = shell.run(Command::new("cat").stdin(input.clone())).unwrap();
         assert_eq!(copied.bytes(), input);

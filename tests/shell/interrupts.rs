@@ -36,6 +36,7 @@ fn a_time_out_interrupts_and_keeps_state(name: &str) {
             "{busy:?}"
         );
         assert_eq!(say(&shell, "echo $v"), "kept\n");
+        assert_eq!(say(&shell, "g() { true; return; }; g; echo $?"), "0\n");
     }
 }
 each_shell!(a_time_out_interrupts_and_keeps_state: bash zsh dash ash ksh);

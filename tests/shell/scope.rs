@@ -211,7 +211,7 @@ each_shell!(options_end_with_the_command: bash zsh dash ash ksh mksh);
 fn errexit_ends_the_command_and_not_the_shell(name: &str) {
     each_link(name, |shell, folder| {
         std::fs::write(folder.join("sourced"), "sh -c 'exit 5'\necho no\n").unwrap();
-        say(shell, "trap 'echo trapped' ERR");
+        say(shell, "trap 'echo trapped' ERR; trap ': own' CHLD URG");
         for text in [
             "sh -c 'exit 5'",
             "f() { sh -c 'exit 5'; echo no; }; g() { f; echo no; }; g",
@@ -226,7 +226,9 @@ fn errexit_ends_the_command_and_not_the_shell(name: &str) {
             let command = scoped(&format!("set -e\nv=$((v + 1))\n{text}\necho no"));
             let outcome = ends(shell, command, 5);
             assert_eq!(outcome.text() + &outcome.stderr().text(), "", "{text}");
+            say(shell, "bare() { true; return; }; bare");
         }
+        assert_eq!(say(shell, "trap").matches(": own").count(), 2);
         let spared = "set -e; false || true; ! true; if false; then :; fi; false && true; echo $v";
         assert_eq!(ends(shell, scoped(spared), 0).text(), "9\n");
         assert_eq!(ends(shell, scoped("false; echo on"), 0).text(), "on\n");
