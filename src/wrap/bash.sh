@@ -89,6 +89,8 @@ __exitmark_add() {
 __exitmark_take() {
     \builtin local last="$?" FUNCNEST='' failed=0
     __exitmark_hush
+    # A cancelled command's input may still be there.
+    [[ $3 != input || -z $__exitmark_input ]] || __exitmark_unlink
     # The dot keeps trailing line feeds.
     __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "$__exitmark_open$1;S;?;$__exitmark_stop" \
         "$3" 2>&"$__exitmark_out" && \builtin echo .) || failed=$?
@@ -101,8 +103,8 @@ __exitmark_take() {
 
 __exitmark_unlink() {
     \builtin local last="$?"
-    \command -p rm -f -- "$__exitmark_input" || \:
-    __exitmark_input=''
+    # Ctrl-C may end `rm`, and the end of the command then tries again.
+    ! \command -p rm -f -- "$__exitmark_input" || __exitmark_input=''
     \builtin return "$last"
 }
 

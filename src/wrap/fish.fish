@@ -52,6 +52,8 @@ function __exitmark_take
     set -l failed $pipestatus[1]
     set -g __exitmark_pieces
     test $failed/$argv[3] != 0/text; or set -g __exitmark_pieces $argv[1].taken
+    # A cancelled command's input may still be there.
+    test $argv[3] != input; or test -z "$__exitmark_input"; or __exitmark_unlink
     test $argv[3] != input; or set -g __exitmark_input $__exitmark_text
     __exitmark_say "$argv[2];S;$failed;"
     return $last
@@ -59,8 +61,8 @@ end
 
 function __exitmark_unlink
     set -l last $status
-    command rm -f -- $__exitmark_input
-    set -g __exitmark_input
+    # Ctrl-C may end `rm`, and the end of the command then tries again.
+    command rm -f -- $__exitmark_input; and set -g __exitmark_input
     return $last
 end
 

@@ -80,8 +80,8 @@ __exitmark_resume() {
 
 __exitmark_unlink() {
     \set -- "$?"
-    \command -p rm -f -- "$__exitmark_input" || \:
-    __exitmark_input=
+    # Ctrl-C may end `rm`, and the end of the command then tries again.
+    ! \command -p rm -f -- "$__exitmark_input" || __exitmark_input=
     \return "$1"
 }
 
@@ -121,6 +121,8 @@ __exitmark_add() {
 __exitmark_take() {
     __exitmark_last=$?
     case $- in *a*) __exitmark_hush ;; esac
+    # A cancelled command's input may still be there.
+    case $3/$__exitmark_input in input/?*) __exitmark_unlink ;; esac
     # The dot keeps trailing line feeds. A format's escapes lack the 0 of `%b`'s.
     if __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "\\${__exitmark_open#\\0}$1;S;?;\\${__exitmark_stop#\\0}" \
         "$3" 2>&"$__exitmark_out" && __exitmark_print .); then

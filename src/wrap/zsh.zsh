@@ -69,6 +69,8 @@ __exitmark_take() {
         "$3" 2>&$__exitmark_out && \builtin 'echo' '.') || failed=$?
     __exitmark_long=${__exitmark_long%.} __exitmark_pieces=
     [[ $failed/$3 != 0/text ]] || __exitmark_pieces=$1.taken
+    # A cancelled command's input may still be there.
+    [[ $3 != input || -z $__exitmark_input ]] || __exitmark_unlink
     [[ $3 != input ]] || __exitmark_input=$__exitmark_long
     __exitmark_say "$2;S;$failed;"
     \builtin return $last
@@ -76,8 +78,8 @@ __exitmark_take() {
 
 __exitmark_unlink() {
     \builtin local last="$?"
-    \command -p rm -f -- "$__exitmark_input" || \:
-    __exitmark_input=
+    # Ctrl-C may end `rm`, and the end of the command then tries again.
+    ! \command -p rm -f -- "$__exitmark_input" || __exitmark_input=
     \builtin return "$last"
 }
 

@@ -5,6 +5,8 @@
 #[macro_use]
 #[path = "../support/shells.rs"]
 mod shells;
+#[path = "../support/board.rs"]
+mod board;
 #[path = "../support/sshd.rs"]
 mod sshd;
 

@@ -142,8 +142,10 @@ each_shell!(input_arrives_exactly_and_leaves_no_file: bash zsh dash ash ksh mksh
 
 fn a_command_with_input_can_be_interrupted_at_any_time(name: &str) {
     each_link(name, |shell, _| {
-        for millis in [0, 5, 40, 400] {
-            let command = Command::new("sleep 60").stdin("touch ran\n".repeat(20_000));
+        let long = [0, 5, 40, 400].map(|millis| (20_000, millis));
+        // One of these meets the removal of the file.
+        for (lines, millis) in long.into_iter().chain((5..25).map(|millis| (999, millis))) {
+            let command = Command::new("sleep 60").stdin("touch ran\n".repeat(lines));
             let mut running = shell.start(command).unwrap();
             running.wait_timeout(Duration::from_millis(millis)).unwrap();
             running.interrupt();
@@ -151,7 +153,7 @@ fn a_command_with_input_can_be_interrupted_at_any_time(name: &str) {
                 Err(Error::NoStatus { failure, .. }) => assert_eq!(failure, Failure::Cancelled),
                 other => assert!(!other.unwrap().success()),
             }
-            assert_eq!(say(shell, "ls"), "");
+            assert_eq!(ends(shell, Command::new("ls").stdin("a"), 0).text(), "");
         }
     });
 }
@@ -211,7 +213,7 @@ each_shell!(options_end_with_the_command: bash zsh dash ash ksh mksh);
 fn errexit_ends_the_command_and_not_the_shell(name: &str) {
     each_link(name, |shell, folder| {
         std::fs::write(folder.join("sourced"), "sh -c 'exit 5'\necho no\n").unwrap();
-        say(shell, "trap 'echo trapped' ERR; trap ': own' CHLD URG");
+        say(shell, "trap 'echo trapped' ERR; trap ': own' URG");
         for text in [
             "sh -c 'exit 5'",
             "f() { sh -c 'exit 5'; echo no; }; g() { f; echo no; }; g",
@@ -228,7 +230,9 @@ fn errexit_ends_the_command_and_not_the_shell(name: &str) {
             assert_eq!(outcome.text() + &outcome.stderr().text(), "", "{text}");
             say(shell, "bare() { true; return; }; bare");
         }
-        assert_eq!(say(shell, "trap").matches(": own").count(), 2);
+        say(shell, "trap ': own' CHLD");
+        ends(shell, scoped("set -e; false"), 1);
+        assert_eq!(say(shell, "trap; trap - CHLD").matches(": own").count(), 2);
         let spared = "set -e; false || true; ! true; if false; then :; fi; false && true; echo $v";
         assert_eq!(ends(shell, scoped(spared), 0).text(), "9\n");
         assert_eq!(ends(shell, scoped("false; echo on"), 0).text(), "on\n");

@@ -5,10 +5,13 @@
 #[macro_use]
 #[path = "../support/shells.rs"]
 mod shells;
+#[path = "../support/board.rs"]
+mod board;
 
 mod hosts;
 mod interrupts;
 mod links;
+mod mixed;
 mod resources;
 
 fn count(quick: usize, long: usize) -> usize {
