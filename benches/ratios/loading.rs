@@ -2,12 +2,11 @@
 
 use std::io::{Read, Write};
 use std::path::Path;
-use std::time::Instant;
 
 use exitmark::{Options, Program, Shell, Transport};
 use portable_pty::{Child, CommandBuilder};
 
-use crate::{Pair, compare, report};
+use crate::{Pair, compare, report, time};
 
 const BASH: &[&str] = &["bash", "--norc", "--noprofile"];
 /// Where Debian puts them.
@@ -63,13 +62,6 @@ fn ours(words: &[&str], home: &Path, watched: bool) -> Shell {
     let shell = Shell::open(transport, Options::new().watched(watched)).unwrap();
     assert_eq!(shell.run("echo $((6 * 7))up").unwrap().text(), "42up\n");
     shell
-}
-
-/// Seconds, without those that dropping the result takes.
-fn time<T>(work: impl FnOnce() -> T) -> f64 {
-    let start = Instant::now();
-    let _result = work();
-    start.elapsed().as_secs_f64()
 }
 
 fn tell(name: &str, pair: Pair) {

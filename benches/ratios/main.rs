@@ -1,6 +1,7 @@
 //! Prints `NAME RATIO` per line. Above 1, exitmark is the faster; but a `cost/` is better when
 //! lower. The figures behind each ratio go to stderr. An argument runs only the group of that name.
 
+mod files;
 mod inputs;
 mod loading;
 mod parsing;
@@ -32,6 +33,13 @@ fn compare(turns: usize, mut ours: impl FnMut() -> f64, mut theirs: impl FnMut()
     }
 }
 
+/// Seconds, without those that dropping the result takes.
+fn time<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = std::time::Instant::now();
+    let _result = work();
+    start.elapsed().as_secs_f64()
+}
+
 fn report(name: &str, ratio: f64) {
     println!("{name} {ratio:.2}");
 }
@@ -48,6 +56,7 @@ fn main() {
         ("start", loading::starts),
         ("long", loading::long_commands),
         ("workflows", workflows::run),
+        ("files", files::run),
     ];
     for &(name, run) in groups {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {

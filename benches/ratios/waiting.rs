@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use exitmark::{Connection, Options, Program, Shell, Transport};
 use portable_pty::{Child, CommandBuilder};
 
-use crate::{compare, report};
+use crate::{compare, report, time};
 
 const BASH: [&str; 3] = ["bash", "--norc", "--noprofile"];
 /// Half of the round trip.
@@ -53,12 +53,6 @@ impl Drop for Far {
         self.0.kill().unwrap();
         self.0.wait().unwrap();
     }
-}
-
-fn time<T>(work: impl FnOnce() -> T) -> f64 {
-    let start = Instant::now();
-    let _result = work();
-    start.elapsed().as_secs_f64()
 }
 
 pub(crate) fn far() {

@@ -1,17 +1,9 @@
 //! Steps side by side, and planning.
 
-use std::time::Instant;
-
 use exitmark::Shell;
 use exitmark::workflow::Workflow;
 
-use crate::{compare, report};
-
-fn seconds(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64()
-}
+use crate::{compare, report, time};
 
 pub(crate) fn run() {
     let shell = Shell::spawn("bash --norc --noprofile").unwrap();
@@ -21,8 +13,8 @@ pub(crate) fn run() {
     });
     let side_by_side = compare(
         5,
-        || seconds(|| assert!(eight.run(&shell).success())),
-        || seconds(|| assert!(shell.run("sleep 1").unwrap().success())),
+        || time(|| assert!(eight.run(&shell).success())),
+        || time(|| assert!(shell.run("sleep 1").unwrap().success())),
     );
     eprintln!("eight steps of a second: {:.3} s", side_by_side.ours);
     report("parallel/one-step", side_by_side.ratio);
@@ -33,7 +25,7 @@ pub(crate) fn run() {
             all.step(format!("{n}"), "true")
                 .needs(needs.map(|n| format!("{n}")))
         });
-        seconds(|| workflow.validate().unwrap())
+        time(|| workflow.validate().unwrap())
     });
     #[cfg(feature = "check")]
     linear("plan", 10_000, |steps| {
@@ -44,13 +36,13 @@ pub(crate) fn run() {
         };
         let text: String = (1..=steps).map(|n| step(n + 1)).collect();
         let planner = exitmark::check::Planner::new();
-        seconds(|| assert_eq!(planner.plan(&text).steps().len(), steps))
+        time(|| assert_eq!(planner.plan(&text).steps().len(), steps))
     });
 }
 
 /// The time for each step of a tenth of `steps`, against that for each of them all.
-fn linear(name: &str, steps: usize, time: impl Fn(usize) -> f64) {
-    let pair = compare(21, || time(steps), || time(steps / 10) * 10.0);
+fn linear(name: &str, steps: usize, take: impl Fn(usize) -> f64) {
+    let pair = compare(21, || take(steps), || take(steps / 10) * 10.0);
     eprintln!("{name} of {steps} steps: {:.1} ms", pair.ours * 1e3);
     report(&format!("{name}/linear"), pair.ratio);
 }
