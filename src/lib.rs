@@ -94,30 +94,27 @@ pub use crate::status::{Signal, Status};
 #[cfg(feature = "pipes")]
 pub use crate::transport::Transport;
 
-#[cfg(all(doctest, unix, feature = "pty"))]
-#[doc = include_str!("../README.md")]
-struct Readme;
+/// Compiles the Rust blocks of these pages.
+macro_rules! pages {
+    ($($name:ident $path:literal)*) => {$(
+        #[cfg(all(doctest, unix, feature = "check", feature = "screen", feature = "tmux"))]
+        #[doc = include_str!(concat!("../", $path))]
+        struct $name;
+    )*};
+}
 
-#[cfg(all(doctest, feature = "pty", feature = "screen"))]
-#[doc = include_str!("../docs/screens.md")]
-struct Screens;
-
-#[cfg(all(doctest, feature = "check"))]
-#[doc = include_str!("../docs/checking.md")]
-struct Checking;
-
-#[cfg(all(doctest, unix, feature = "pty", feature = "check"))]
-#[doc = include_str!("../docs/workflows.md")]
-struct Workflows;
-
-#[cfg(all(doctest, unix, feature = "pty"))]
-#[doc = include_str!("../docs/containers.md")]
-struct Containers;
-
-#[cfg(all(doctest, unix, feature = "pty"))]
-#[doc = include_str!("../docs/commands.md")]
-struct Commands;
-
-#[cfg(all(doctest, unix, feature = "pty"))]
-#[doc = include_str!("../docs/serial.md")]
-struct Serial;
+pages! {
+    Readme "README.md"
+    Checking "docs/checking.md"
+    Commands "docs/commands.md"
+    Connections "docs/connections.md"
+    Containers "docs/containers.md"
+    Files "docs/files.md"
+    Interactive "docs/interactive.md"
+    Jobs "docs/jobs.md"
+    Markers "docs/markers.md"
+    Screens "docs/screens.md"
+    Serial "docs/serial.md"
+    Tmux "docs/tmux.md"
+    Workflows "docs/workflows.md"
+}
