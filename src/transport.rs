@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::adapter::driver::Driver;
-use crate::adapter::port::{Port, Reopen, Size};
+use crate::adapter::port::{Port, Reopen};
+use crate::sys::Size;
 #[cfg(all(unix, feature = "tmux"))]
 use crate::tmux::{ExistingPane, NewPane, PanePort};
 use crate::{Options, Program, Result, ports};

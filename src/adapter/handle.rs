@@ -327,15 +327,4 @@ macro_rules! running_methods {
     };
 }
 
-/// A `Debug` that shows nothing that was typed or printed.
-macro_rules! opaque_debug {
-    ($($name:ident),+) => {$(
-        impl std::fmt::Debug for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-    )+};
-}
-
-pub(crate) use {opaque_debug, running_methods, shell_methods};
+pub(crate) use {running_methods, shell_methods};

@@ -16,6 +16,8 @@ mod outcome;
 pub(crate) mod port;
 mod record;
 #[cfg(feature = "screen")]
+pub(crate) mod screen_wait;
+#[cfg(feature = "screen")]
 pub(crate) mod screens;
 mod subscribers;
 pub(crate) mod waiters;
@@ -31,3 +33,16 @@ pub(crate) const BACKLOG: usize = 1 << 20;
 pub(crate) const ITEM_COST: usize = 128;
 /// The most that one read takes.
 pub(crate) const READ_SIZE: usize = 32 * 1024;
+
+/// A `Debug` that shows nothing that was typed or printed.
+macro_rules! opaque_debug {
+    ($($name:ident),+) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+
+pub(crate) use opaque_debug;

@@ -30,7 +30,7 @@ pub struct Outcome {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Hidden(pub(super) Option<PathBuf>);
 
-super::handle::opaque_debug!(Hidden);
+super::opaque_debug!(Hidden);
 
 impl Outcome {
     /// How it ended; unknown if it has not, or if it replaced the shell.

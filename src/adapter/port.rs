@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::Result;
 use crate::Status;
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{Descriptor, Interest};
+use crate::sys::{Descriptor, Interest, Size};
 
 /// The way to one started shell. No method blocks for long. Dropping it leaves nothing behind.
 ///
@@ -79,20 +79,3 @@ pub(crate) trait Port: Send {
 /// Starts a shell again: in the given folder and at the given size, or else as at first.
 pub(crate) type Reopen =
     Box<dyn FnMut(Option<&Path>, Option<Size>) -> Result<Box<dyn Port>> + Send>;
-
-/// A terminal's size.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Size {
-    pub(crate) cols: u16,
-    pub(crate) rows: u16,
-}
-
-impl Size {
-    /// At least 10 by 2: the line editors of bash and zsh crash on a smaller terminal.
-    pub(crate) fn new(cols: u16, rows: u16) -> Self {
-        Self {
-            cols: cols.max(10),
-            rows: rows.max(2),
-        }
-    }
-}

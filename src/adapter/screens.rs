@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::driver::Driver;
 use super::handle::{Input, Ticket};
-use super::port::Size;
+use super::screen_wait::{Awaited, ScreenWait};
 use super::waits::{Condition, Wait};
-use super::{Found, Result};
+use super::{Error, Found, Result};
 use crate::CommandId;
-use crate::screen::{Awaited, Display, Screen, ScreenWait};
+use crate::screen::{Display, Screen};
 use crate::session::Refusal;
+use crate::sys::Size;
 
 impl Driver {
     fn display(&mut self, id: CommandId) -> Result<(&mut Display, Size)> {
@@ -43,7 +44,7 @@ impl Ticket {
     pub(crate) fn press(&self, names: &[String]) -> Result<()> {
         self.hub.with(|driver, now| {
             let (display, size) = driver.display(self.id)?;
-            let keys = display.keys(size, names)?;
+            let keys = display.keys(size, names).map_err(Error::UnknownKey)?;
             // One by one, so that a Ctrl-C among them is known for what it is.
             keys.iter()
                 .try_for_each(|key| driver.send_to(now, self.id, Input::Keys(key.as_bytes())))

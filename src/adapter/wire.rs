@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
 
-use super::port::{Port, Reopen, Size};
+use super::port::{Port, Reopen};
 use crate::Status;
 use crate::session::{Action, Session};
-use crate::sys::{Descriptor, Interest};
+use crate::sys::{Descriptor, Interest, Size};
 
 /// How long a shell that was hung up on gets to save its history and end its jobs.
 const HANG_UP_GRACE: Duration = Duration::from_secs(1);

@@ -7,8 +7,9 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::{Running, Shell};
-use crate::adapter::handle::{Ticket, opaque_debug};
+use crate::adapter::handle::Ticket;
 use crate::adapter::jobs::{job_methods, opened, removed};
+use crate::adapter::opaque_debug;
 use crate::jobs::{Origin, removal};
 use crate::{Command, Found, JobToken, Outcome, Result, State, Update};
 

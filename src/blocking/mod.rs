@@ -14,8 +14,8 @@ pub use self::job::Job;
 use self::pump::Pump;
 pub use self::running::Running;
 use crate::adapter::driver::Driver;
-use crate::adapter::handle::{Handle, Subscription, opaque_debug, shell_methods};
-use crate::adapter::waits;
+use crate::adapter::handle::{Handle, Subscription, shell_methods};
+use crate::adapter::{opaque_debug, waits};
 use crate::{Command, Connection, Event, Options, Outcome, Result, Status};
 
 /// A live shell that runs commands one after another.

@@ -10,9 +10,9 @@ use super::Shell;
 use super::pump::Pump;
 use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
-use crate::{Found, Outcome, Result, State, Stream, Update};
 #[cfg(feature = "screen")]
-use crate::{adapter::screens, screen::Awaited};
+use crate::adapter::{screen_wait::Awaited, screens};
+use crate::{Found, Outcome, Result, State, Stream, Update};
 
 /// A command that is queued or running. Dropping the handle lets the command go on.
 ///

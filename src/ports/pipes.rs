@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use super::Program;
 use super::source::Source;
-use crate::adapter::port::{Port, Size};
+use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process};
+use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process, Size};
 use crate::{Signal, Status, Stream};
 
 const STDIN: usize = 2;

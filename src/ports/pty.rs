@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use super::Program;
 use super::source::Source;
-use crate::adapter::port::{Port, Size};
+use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Interest, Jobs, Process, Terminal};
+use crate::sys::{self, Descriptor, Interest, Jobs, Process, Size, Terminal};
 use crate::{Signal, Status, Stream};
 
 const MASTER: usize = 0;

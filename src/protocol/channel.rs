@@ -13,10 +13,10 @@ use super::view::View;
 use super::{ErrorCode, Fault, Reply, Request};
 use crate::adapter::driver::Driver;
 use crate::adapter::handle::Input;
-use crate::adapter::port::Size;
 use crate::jobs::Origin;
 use crate::output::utf8::Decoder;
 use crate::screen::Display;
+use crate::sys::Size;
 use crate::tokio::{Events, Shell};
 use crate::{Command, CommandId, Event, JobToken, Secret, Status, Stream};
 
@@ -193,7 +193,7 @@ impl Channel {
             Request::Keys { keys, command_id } => {
                 let keys = self
                     .with_display(|display, size| display.keys(size, keys))
-                    .map_err(refusal)?;
+                    .map_err(|name| refusal(crate::Error::UnknownKey(name)))?;
                 let send =
                     |key: &String| self.send(command_id.clone(), Input::Keys(key.as_bytes()));
                 return keys.iter().try_for_each(send);

@@ -181,4 +181,4 @@ impl Router {
     }
 }
 
-crate::adapter::handle::opaque_debug!(Router);
+crate::adapter::opaque_debug!(Router);

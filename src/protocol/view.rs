@@ -8,9 +8,10 @@ use regex::Regex;
 use super::{ErrorCode, Fault, Reply, ScreenReason};
 use crate::Found;
 use crate::adapter::alarm::Alarm;
-use crate::adapter::port::Size;
+use crate::adapter::screen_wait::{Awaited, ScreenWait};
 use crate::adapter::waits::Wait;
-use crate::screen::{Awaited, Display, ScreenWait};
+use crate::screen::Display;
+use crate::sys::Size;
 
 const MAX_WAITS: usize = 16;
 const DEFAULT_LIMIT: Duration = Duration::from_secs(30);

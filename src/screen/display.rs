@@ -6,9 +6,8 @@ use avt::{Cell, Color, ScreenKind, Terminal};
 use bytes::Bytes;
 
 use super::{Highlight, Position, Screen, keys};
-use crate::adapter::port::Size;
 use crate::output::utf8::Decoder;
-use crate::{Error, Result};
+use crate::sys::Size;
 
 /// How much of the output before the first question is kept for it.
 const REPLAY: usize = 256 * 1024;
@@ -75,16 +74,14 @@ impl Display {
         }
     }
 
-    /// What each of these keys sends, in the mode that the program has set.
+    /// What each of these keys sends, in the mode that the program has set; or the name of no key.
     pub(crate) fn keys(
         &mut self,
         size: Size,
         names: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<String>, String> {
         let is_application = self.terminal(size).cursor_key_app_mode();
-        let encode = |name: &str| {
-            keys::encode(name, is_application).ok_or_else(|| Error::UnknownKey(name.to_owned()))
-        };
+        let encode = |name: &str| keys::encode(name, is_application).ok_or_else(|| name.to_owned());
         names
             .into_iter()
             .map(|name| encode(name.as_ref()))

@@ -18,10 +18,8 @@
 
 mod display;
 mod keys;
-mod wait;
 
 pub(crate) use self::display::Display;
-pub(crate) use self::wait::{Awaited, ScreenWait};
 
 /// A command's screen at one moment. It starts blank, with the command's first output.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

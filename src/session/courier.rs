@@ -11,8 +11,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::keyboard::CTRL_C;
-use super::{guess, millis};
+use super::{CTRL_C, guess, millis};
 use crate::output::tail::Tail;
 use crate::wrap::checked::{self, CALL, CALL_ANSWER, PIECE};
 

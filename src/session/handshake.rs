@@ -6,11 +6,9 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::guess::{self, Reader, Shape};
-use super::keyboard::CTRL_C;
 use super::levels::Shell;
 use super::outlet::{Label, Outlet};
-use super::unfit;
-use super::{Foreground, Options, Prompt, Stream, after, millis, watch};
+use super::{CTRL_C, Foreground, Options, Prompt, Stream, after, millis, unfit, watch};
 use crate::Status;
 use crate::marker::{Format, Marker};
 use crate::output::tail::Tail;

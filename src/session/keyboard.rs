@@ -10,7 +10,6 @@ use super::{CommandId, Refusal};
 use crate::wrap::data::Data;
 
 const MAX_INPUT: usize = 1 << 20;
-pub(super) const CTRL_C: u8 = 0x03;
 
 #[derive(Default)]
 pub(super) struct Keyboard {

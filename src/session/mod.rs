@@ -409,6 +409,8 @@ pub(crate) fn after(now: Instant, wait: Duration) -> Instant {
     now + wait.min(DECADES)
 }
 
+const CTRL_C: u8 = 0x03;
+
 const fn millis(count: u64) -> Duration {
     Duration::from_millis(count)
 }

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::keyboard::CTRL_C;
-use super::{after, millis};
+use super::{CTRL_C, after, millis};
 use crate::Signal;
 
 /// A shell can lose a SIGINT that arrives as it forks, so one this early is repeated.

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::keyboard::CTRL_C;
-use super::millis;
+use super::{CTRL_C, millis};
 use crate::Status;
 use crate::output::tail::Tail;
 use crate::wrap::Aftermath;

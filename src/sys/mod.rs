@@ -32,6 +32,23 @@ pub(crate) struct Interest {
     pub(crate) write: bool,
 }
 
+/// A terminal's size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Size {
+    pub(crate) cols: u16,
+    pub(crate) rows: u16,
+}
+
+impl Size {
+    /// At least 10 by 2: the line editors of bash and zsh crash on a smaller terminal.
+    pub(crate) fn new(cols: u16, rows: u16) -> Self {
+        Self {
+            cols: cols.max(10),
+            rows: rows.max(2),
+        }
+    }
+}
+
 /// A waker that ends this thread's [`park`]. It is kept in no `thread_local`, since a shell may be
 /// dropped from one.
 pub(crate) fn this_thread() -> Waker {

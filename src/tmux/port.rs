@@ -6,9 +6,9 @@ use std::time::Instant;
 use super::pace::Pace;
 use super::watch::Watch;
 use super::{ExistingPane, NewPane};
-use crate::adapter::port::{Port, Size};
+use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{Descriptor, Interest, Jobs, Terminal};
+use crate::sys::{Descriptor, Interest, Jobs, Size, Terminal};
 use crate::{Result, Status, Stream};
 
 /// tmux takes no larger width or height.

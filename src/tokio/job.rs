@@ -6,9 +6,10 @@ use regex::Regex;
 use tokio::io::AsyncWrite;
 
 use super::{Running, Shell};
-use crate::adapter::handle::{Ticket, opaque_debug};
+use crate::adapter::handle::Ticket;
 use crate::adapter::hub::Hub;
 use crate::adapter::jobs::{job_methods, opened, removed};
+use crate::adapter::opaque_debug;
 use crate::jobs::{Origin, removal};
 use crate::{Command, CommandId, Found, JobToken, Outcome, Result, State, Update};
 

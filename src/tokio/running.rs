@@ -11,9 +11,9 @@ use super::Shell;
 use super::pump::wait;
 use crate::adapter::handle::{Handle, Ticket, running_methods};
 use crate::adapter::waits::{self, Copy};
-use crate::{Found, Outcome, Result, State, Stream, Update};
 #[cfg(feature = "screen")]
-use crate::{adapter::screens, screen::Awaited};
+use crate::adapter::{screen_wait::Awaited, screens};
+use crate::{Found, Outcome, Result, State, Stream, Update};
 
 /// A command that is queued or running. See the [blocking one](crate::Running) for more on each
 /// method. Any of its futures can be dropped and asked for again, and nothing is lost.

@@ -3,7 +3,7 @@
 use super::machine::{Machine, Next};
 use super::news::{News, Watch, sooner};
 use super::{Cancel, Progress, Report, Workflow};
-use crate::adapter::handle::opaque_debug;
+use crate::adapter::opaque_debug;
 use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::Wait;
 use crate::{Shell, sys};

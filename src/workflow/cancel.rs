@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use crate::adapter::handle::{Ticket, opaque_debug};
+use crate::adapter::handle::Ticket;
+use crate::adapter::opaque_debug;
 
 /// Cancels one run of a workflow, from any thread or task.
 ///

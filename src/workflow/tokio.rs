@@ -6,7 +6,7 @@ use std::task::Poll;
 use super::machine::{Machine, Next};
 use super::news::{News, Watch};
 use super::{Cancel, Progress, Report, Workflow};
-use crate::adapter::handle::opaque_debug;
+use crate::adapter::opaque_debug;
 use crate::tokio::Shell;
 
 impl Workflow {

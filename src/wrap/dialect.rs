@@ -36,6 +36,20 @@ pub(crate) enum Language {
     Bash(&'static [&'static str]),
 }
 
+/// The dialects whose language the allow-list has been held against. It refuses every other. This is no
+/// field of [`Syntax`], which a new dialect could inherit unread.
+#[cfg(feature = "check")]
+#[rustfmt::skip]
+const CHECKED: &[(Dialect, Language)] = &[
+    (Dialect::Posix, Language::Posix),
+    (Dialect::Bash, Language::Bash(&[])),
+    (Dialect::Zsh, Language::Bash(&[
+        "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath",
+        "functions", "galiases", "module_path", "path", "precmd_functions", "preexec_functions",
+        "zshexit_functions",
+    ])),
+];
+
 impl Dialect {
     /// What text is written for, and read as, until a shell has said what it is.
     #[cfg(any(feature = "blocking", feature = "check"))]
@@ -83,7 +97,7 @@ impl Dialect {
 
     #[cfg(feature = "check")]
     pub(crate) fn language(self) -> Option<Language> {
-        let found = table::CHECKED.iter().find(|(dialect, _)| *dialect == self);
+        let found = CHECKED.iter().find(|(dialect, _)| *dialect == self);
         found.map(|&(_, language)| language)
     }
 

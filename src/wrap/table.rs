@@ -4,8 +4,6 @@
 //! The typed lines are short of blanks on purpose. A line editor with plug-ins takes up to a
 //! millisecond for each byte, expands the word before a blank, and doubles a blank after a bracket.
 
-#[cfg(feature = "check")]
-use super::dialect::{Dialect, Language};
 use super::habits::{Asks, Habits};
 use super::quote::Quoting;
 use super::scope::Scoping;
@@ -283,17 +281,3 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     nudge: b"\x03",
     nudge_after_prompt: None,
 };
-
-/// The dialects whose language the allow-list has been held against. It refuses every other. This is no
-/// field of [`Syntax`], which a new dialect could inherit unread.
-#[cfg(feature = "check")]
-#[rustfmt::skip]
-pub(super) const CHECKED: &[(Dialect, Language)] = &[
-    (Dialect::Posix, Language::Posix),
-    (Dialect::Bash, Language::Bash(&[])),
-    (Dialect::Zsh, Language::Bash(&[
-        "NULLCMD", "READNULLCMD", "aliases", "cdpath", "chpwd_functions", "commands", "fpath",
-        "functions", "galiases", "module_path", "path", "precmd_functions", "preexec_functions",
-        "zshexit_functions",
-    ])),
-];

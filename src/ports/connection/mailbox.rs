@@ -7,9 +7,8 @@ use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 
-use crate::adapter::port::Size;
 use crate::adapter::{ITEM_COST, READ_SIZE};
-use crate::sys::Interest;
+use crate::sys::{Interest, Size};
 use crate::{Signal, Status, Stream};
 
 /// With this much uncollected, the readers wait.

@@ -14,9 +14,9 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use self::mailbox::{Mailbox, Order, Role};
-use crate::adapter::port::{Port, Size};
+use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::Interest;
+use crate::sys::{Interest, Size};
 use crate::{Signal, Status};
 
 /// Once one part of a connection has ended, the others get until they have been silent this long.

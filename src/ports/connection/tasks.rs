@@ -9,9 +9,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::Bridge;
 use super::mailbox::{Carrier, Order, Role};
-use crate::adapter::READ_SIZE;
-use crate::adapter::handle::opaque_debug;
 use crate::adapter::port::Port;
+use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::Link;
 use crate::{Signal, Status};
 

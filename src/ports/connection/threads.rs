@@ -6,9 +6,8 @@ use std::thread;
 
 use super::mailbox::{Carrier, Order, Role};
 use super::{Bridge, Kill};
-use crate::adapter::READ_SIZE;
-use crate::adapter::handle::opaque_debug;
 use crate::adapter::port::Port;
+use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::Link;
 use crate::{Signal, Status, sys};
 

@@ -35,7 +35,7 @@ impl<T> Shared<T> {
 #[cfg(feature = "pty")]
 pub(crate) fn pty(
     program: &Program,
-    size: crate::adapter::port::Size,
+    size: crate::sys::Size,
     _watched: bool,
 ) -> io::Result<Box<dyn Port>> {
     let console_size = |cols: u16, rows: u16| portable_pty::PtySize {

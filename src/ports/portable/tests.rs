@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::adapter::driver::Driver;
-use crate::adapter::port::Size;
 use crate::session::Failure;
+use crate::sys::Size;
 use crate::{Error, Found, Options, Program, Regex, Shell, Status};
 
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -10,9 +10,8 @@ use bytes::Bytes;
 
 use super::{Pumped, Shared, State, job_methods};
 use crate::Result;
-use crate::adapter::READ_SIZE;
-use crate::adapter::handle::opaque_debug;
 use crate::adapter::waiters::Waiter;
+use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::after;
 use crate::sys::{Poller, park, this_thread};
 use crate::tmux::{ExistingPane, NewPane, Report};

@@ -13,10 +13,9 @@ use bytes::Bytes;
 
 use super::{Pumped, Shared, State, job_methods};
 use crate::Result;
-use crate::adapter::READ_SIZE;
 use crate::adapter::alarm::{Alarm, BUDGET};
-use crate::adapter::handle::opaque_debug;
 use crate::adapter::waiters::Waiter;
+use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::sys::Registered;
 use crate::tmux::{ExistingPane, NewPane, Report};
 

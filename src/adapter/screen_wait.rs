@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 
-use super::Screen;
-use crate::adapter::waits::Wait;
+use super::waits::Wait;
+use super::{Found, Match};
+use crate::screen::Screen;
 use crate::session::after;
-use crate::{Found, Match};
 
 pub(crate) enum Awaited {
     Pattern(Regex),
