@@ -148,7 +148,7 @@ pub(super) fn reader_in_command(printed: &[u8], ctrl_cs: CtrlCs) -> Reader {
     match shape(printed) {
         Shape::Question => Reader::Asker,
         Shape::ShellPrompt | Shape::AnyPrompt if has_dropped_line => Reader::Shell,
-        Shape::ShellPrompt | Shape::Blank => Reader::Unknown,
+        Shape::ShellPrompt | Shape::AnyPrompt | Shape::Blank => Reader::Unknown,
         _ => Reader::Asker,
     }
 }

@@ -16,9 +16,11 @@ function __exitmark_report
     __exitmark_say "$__exitmark_number;$argv[1];$argv[2];$dir"
 end
 
-# Runs as the last of `eval`'s arguments, so that no variable holds the command while it runs.
+# Runs as the last of `eval`'s arguments, so that no variable holds the command while it runs. The
+# begin marker comes no sooner, since fish 3 aborts at a Ctrl-C while it expands the quoted `eval`.
 function __exitmark_spent
     set -l last $status
+    set -q __exitmark_code[1]; and __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
     set -g __exitmark_code
     return $last
 end
@@ -90,9 +92,9 @@ function __exitmark_run
         set -g __exitmark_text
     end
     test -z "$__exitmark_input"; or set -g __exitmark_code "__exitmark_unlink; $__exitmark_code"
+    set -g __exitmark_before $before
     set -g __exitmark_number $argv[2]
     set -g __exitmark_status ''
-    __exitmark_say "$argv[2];B" "$__exitmark_lf"
     return $before
 end
 
@@ -117,12 +119,13 @@ function __exitmark_cut --on-event fish_postexec
     test -z "$__exitmark_status"; or return $last
     # Our line still runs: it has emitted the event itself, or its `read` took the key.
     string match -qv "*begin'" -- (status current-command); or return $last
-    # A line that was cut short has not succeeded. But after `exit`, no prompt follows.
+    # Only what comes next tells `exit` from an interrupt.
     if test $last != 130 -a (count $argv) != 0
         set -g __exitmark_dropped $last
         return $last
     end
-    test $last != 0; or set last 130
+    # A line that was cut short has neither succeeded nor kept the last command's status.
+    contains -- $last 0 $__exitmark_before; and set last 130
     __exitmark_resume $last
     __exitmark_end
 end
