@@ -308,6 +308,11 @@ impl Handshake {
             Some(prompt) if self.printed.line().ends_with(prompt) => Reader::Shell,
             _ => guess::reader_of_probe(self.printed.bytes(), seen, &self.probed.0),
         };
+        // The kernel does not see every reader: a program may have passed its terminal on, as tmux does.
+        let unread = match self.is_full_screen {
+            true => PATIENCE,
+            false => self.timeout / 2,
+        };
         match reader {
             Reader::Unknown | Reader::LikelyAsker if now < *blind_at => {
                 *judge_at = (*judge_at).min(*blind_at);
@@ -321,8 +326,7 @@ impl Handshake {
                 self.deadline = after(now, self.timeout).min(latest);
                 Some(Step::Ask(guess::question(self.printed.bytes(), seen)))
             }
-            // The kernel does not see every reader: a program may have passed its terminal on.
-            Reader::Nobody if now < after(self.since, self.timeout / 2) => {
+            Reader::Nobody if now < after(self.since, unread) => {
                 self.stage = listening(now, PATIENCE);
                 None
             }
