@@ -116,8 +116,11 @@ impl Filter {
     #[inline]
     pub fn feed(&mut self, chunk: &[u8], mut sink: impl FnMut(Piece<'_>)) {
         let labels = &mut self.labels;
-        self.parser
-            .feed(chunk, |token| labels.label(token, &mut sink));
+        self.parser.feed(
+            chunk,
+            #[inline(always)]
+            |token| labels.label(token, &mut sink),
+        );
     }
 
     /// Ends the stream, and releases what was held back.
@@ -171,7 +174,7 @@ impl std::fmt::Debug for Labels {
 }
 
 impl Labels {
-    #[inline]
+    #[inline(always)]
     fn label(&mut self, token: Token<'_>, sink: &mut impl FnMut(Piece<'_>)) {
         match token {
             Token::Text(bytes) => sink(match self.running {
@@ -188,7 +191,7 @@ impl Labels {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, marker: Marker<'_>, sink: &mut impl FnMut(Piece<'_>)) {
         let number = marker.number();
         match marker.kind() {

@@ -158,6 +158,7 @@ fn watching(
     watcher: &mut Option<integration::Watcher>,
     mut sink: impl FnMut(Token<'_>),
 ) -> impl FnMut(Token<'_>) {
+    #[inline(always)]
     move |token: Token<'_>| match (&mut *watcher, token) {
         (Some(watcher), Token::Text(text)) => watcher.feed(text, &mut sink),
         (_, token) => sink(token),

@@ -226,7 +226,7 @@ impl Session {
         self.machine.backlog_since.is_none().then_some(at)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
         let (filter, machine) = (&mut self.filters[stream as usize], &mut self.machine);
         machine.now = now;
@@ -234,18 +234,22 @@ impl Session {
             return self.step(now, |_| ());
         }
         let (mut output, mut is_only_output) = (Gathered::default(), true);
-        filter.feed(&chunk, |piece| match (piece, machine.phase()) {
-            (Piece::Output { number, bytes }, Phase::Running(task)) if number == task.id.0 => {
-                output.add(&chunk, bytes);
-            }
-            // It did not end the command, so it is stale.
-            (Piece::Marker(marker), Phase::Running(_)) if marker.kind() == Kind::Prompt => {}
-            (piece, _) => {
-                is_only_output = false;
-                machine.on_output(stream, output.take(chunk.clone()));
-                machine.on_piece(stream, piece, &chunk);
-            }
-        });
+        filter.feed(
+            &chunk,
+            #[inline(always)]
+            |piece| match (piece, machine.phase()) {
+                (Piece::Output { number, bytes }, Phase::Running(task)) if number == task.id.0 => {
+                    output.add(&chunk, bytes);
+                }
+                // It did not end the command, so it is stale.
+                (Piece::Marker(marker), Phase::Running(_)) if marker.kind() == Kind::Prompt => {}
+                (piece, _) => {
+                    is_only_output = false;
+                    machine.on_output(stream, output.take(chunk.clone()));
+                    machine.on_piece(stream, piece, &chunk);
+                }
+            },
+        );
         machine.on_output(stream, output.take(chunk));
         // Output alone makes no step possible, unless keys wait for a question.
         if !is_only_output || machine.keyboard.first_held().is_some() {
