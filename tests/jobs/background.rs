@@ -421,3 +421,36 @@ fn there_is_a_limit_to_jobs() {
         Err(Error::Refused(Refusal::TooManyJobs(1024)))
     ));
 }
+
+fn it_cannot_take_the_terminal(name: &str) {
+    let shell = pty(name);
+    for text in ["cat /dev/tty", "stty -echo </dev/tty"].repeat(5) {
+        let mut job = shell.background(text).unwrap();
+        assert_eq!(say(&shell, "echo next"), "next\n");
+        let outcome = job.wait().unwrap();
+        assert_eq!(outcome.status().code(), Some(1), "{text}: {outcome:?}");
+    }
+}
+each_shell!(it_cannot_take_the_terminal: bash sh zsh ash ksh mksh fish);
+
+fn its_signals_are_its_own(name: &str) {
+    let shell = pty(name);
+    let code = |text| finish(&shell, text).status().code();
+    assert_eq!(code("kill 0; sleep 9"), Some(143));
+    if matches!(name, "bash" | "zsh" | "mksh") {
+        assert_eq!(code("sh -c 'kill -INT $$'"), Some(130));
+    }
+}
+each_shell!(its_signals_are_its_own: bash sh zsh ash ksh mksh);
+
+fn a_syntax_error_in_a_child_fish_is_a_failure(name: &str) {
+    let shell = pty(name);
+    assert!(!finish(&shell, "x=1").success());
+    assert!(
+        !shell
+            .run(Command::new("x=1").cwd("/usr"))
+            .unwrap()
+            .success()
+    );
+}
+each_shell!(a_syntax_error_in_a_child_fish_is_a_failure: fish fish4);

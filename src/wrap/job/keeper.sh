@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2015,SC2086,SC2094,SC3013
+# shellcheck shell=sh disable=SC2015,SC2046,SC2086,SC2094,SC3013
 # keeper.sh SHELL KIND GRACE ON_TIMEOUT [TIMEOUT]: stores one job's output and status, and stops it. It
 # runs from the job's folder, which docs/jobs.md describes. Its parent is the waiter, whose other child
 # is the job. All that it reacts to comes as a line on `control`, which is descriptor 3.
@@ -18,9 +18,10 @@ lives() {
     case ${stat##*) } in Z*) return 1 ;; esac
 }
 
-group_of() {
-    if read -r stat <"/proc/$1/stat"; then set -- ${stat##*) }; else set -- . . "$(ps -o pgid= -p "$1")"; fi
-    group=$(($3 + 0))
+# facts ID: sets its `parent`, its `group`, and the group in `front` on its terminal.
+facts() {
+    if read -r stat <"/proc/$1/stat"; then set -- ${stat##*) }; else set -- . $(ps -o ppid= -o pgid= -o pid= -o pid= -o tpgid= -p "$1"); fi
+    parent=$((${2-} + 0)) group=$((${3-} + 0)) front=$((${6-} + 0))
 }
 
 # Prints ID:PARENT:GROUP for each process.
@@ -111,9 +112,10 @@ conclude() {
 }
 
 # A group that the shell is in holds more than the job.
-group_of "$shell"
+facts "$shell"
 shells_group=$group
-group_of $$
+facts "$waiter"
+starter=$parent
 case $shells_group in 0 | "$group") own_group=none ;; *) own_group=$group ;; esac
 
 echo $$ >keeper || exit
@@ -122,8 +124,15 @@ spool stdout <stdout &
 spooler=$!
 exec 4>stdout 7<stdout
 if [ -p stderr ]; then exec 5>stderr; else exec 5>/dev/null; fi
-# Only now may the job start, or its end could be the end of these pipes.
-exec 3<>control
+exec 3<>control 6>go
+# Until its starter has gone and the shell has the terminal back, the job could read the next command.
+tries=0
+while [ "$own_group" != none ] && facts "$waiter" && [ $((tries += 1)) -lt 1000 ]; do
+    [ "$parent" = "$starter" ] || [ "$front" = "$group" ] || break
+    sleep 0.002
+done
+echo "$own_group" >&6
+exec 6>&-
 while exec 4>&- 5>&- 7<&- && sleep 1 3>&- && lives $$; do
     lives "$waiter" || echo orphaned >&3
     echo tick >&3

@@ -28,7 +28,12 @@ impl Launch {
     /// then `found WAITER FOLDER` or `refused CAUSE`.
     pub(crate) fn command(&self, dialect: Dialect, text: &[u8]) -> Vec<u8> {
         let (shell, child, enter) = match dialect {
-            Dialect::Fish => ("$fish_pid (status fish-path)", "--no-config -c", "exec"),
+            // In fish 3, a syntax error directly under `-c` gives 0.
+            Dialect::Fish => (
+                "$fish_pid (status fish-path)",
+                "--no-config -c 'eval $argv' --",
+                "exec",
+            ),
             // It gives no command a process group of its own.
             Dialect::PowerShell => (
                 "$PID ([Environment]::ProcessPath)",

@@ -16,7 +16,7 @@ for base in "$first" /tmp "${TMPDIR-}"; do
     printf '\n%s\n' "trying $folder" >&3
     mkdir "$folder" 2>/dev/null || continue
     if [ "$5" = split ]; then stderr=stderr; else stderr=''; fi
-    cd "$folder" && mkfifo control clock ready stdout $stderr && printf %s "$3" >keeper.sh &&
+    cd "$folder" && mkfifo control clock ready go stdout $stderr && printf %s "$3" >keeper.sh &&
         for stream in stdout $stderr; do true >"$stream.0"; done &&
         if [ "$4" = input ]; then cat; fi >input && printf %s "$folder" && exit
     rm -rf "$folder"
