@@ -112,3 +112,15 @@ fn a_signal_or_a_reader_that_leaves_ends_a_transfer_and_leaves_no_file() {
     drop(get.0.stdout.take());
     assert_eq!(get.wait().code(), Some(141));
 }
+
+#[test]
+fn get_writes_to_an_open_file_and_does_not_replace_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let [new, log] = ["new", "log"].map(|name| folder.path().join(name));
+    fs::write(new, "new").unwrap();
+    fs::write(&log, "old ").unwrap();
+    let mut get = exitmark(folder.path(), &["get", "new", "/dev/stdout"]);
+    get.stdout(fs::File::options().append(true).open(&log).unwrap());
+    assert!(get.status().unwrap().success());
+    assert_eq!(fs::read(log).unwrap(), b"old new");
+}

@@ -2,7 +2,7 @@
 
 use std::fs::Permissions;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -88,9 +88,13 @@ async fn download(args: &Get, shell: &Shell) -> Ending {
         })
     };
     let old = to.metadata().ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe is written to, and never replaced.
-        return fill(File::create(&to).await.map_err(about("write", &to))?).await;
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
+        .iter()
+        .any(|it| to.starts_with(it));
+    if is_descriptor || old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device, a pipe or an open file is written to, and never replaced.
+        let sink = File::options().append(true).open(&to).await;
+        return fill(sink.map_err(about("write", &to))?).await;
     }
     // Through a link, so that the link stays.
     let to = to.canonicalize().or_else(|_| std::path::absolute(&to))?;
@@ -101,6 +105,8 @@ async fn download(args: &Get, shell: &Shell) -> Ending {
         .map_err(|error| about("write", &to)(error.kind().into()))?
         .into_parts();
     if let Some(old) = old {
+        // Only root may give a file away.
+        let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
         new.set_permissions(old.permissions())?;
     }
     fill(new.into()).await?;
