@@ -121,7 +121,7 @@ pub(crate) async fn download(
     while done < size {
         let count = steps.piece().min(size - done);
         let read = steps.command("read", &[&(done + 1).to_string(), &count.to_string()]);
-        let text: Vec<u8> = steps.run(read).await?.before();
+        let text: Vec<u8> = steps.run(read).await?.data();
         // The shell's own background jobs may have printed in between.
         let Some(piece) = (STANDARD.decode(text).ok()).filter(|it| it.len() as u64 == count) else {
             attempts += 1;

@@ -116,9 +116,10 @@ impl<'a, R: Runner> Steps<'a, R> {
 }
 
 impl Answer {
-    /// All that came before the `ok`, as one line.
-    pub(super) fn before(&self) -> Vec<u8> {
+    /// All between the lines `-data-` and `ok`, as one line. Under `set -v` the script comes before.
+    pub(super) fn data(&self) -> Vec<u8> {
         let lines = self.outcome.bytes()[..self.end].split(|&byte| byte == b'\n');
+        let lines = lines.skip_while(|line| *line != b"-data-").skip(1);
         lines.collect::<Vec<_>>().concat()
     }
 }

@@ -64,7 +64,7 @@ open)
     [ -r "$path" ] || refuse "it may not be read"
     size=$(wc -c <"$path") && echo "ok $((size)) $(printf %s "$path" | base64 | tr -d '\n')"
     ;;
-read) tail -c "+$3" "$path" 2>/dev/null | head -c "$4" | base64 && echo ok ;;
+read) printf '%s\n' -data- && tail -c "+$3" "$path" 2>/dev/null | head -c "$4" | base64 && echo ok ;;
 check)
     case $(if [ "$3" != 0 ]; then head -c "$3" "$path"; fi | digest) in
     "$4"*) echo ok ;;

@@ -79,9 +79,10 @@ function __exitmark_run
     end
     set -g __exitmark_text "$__exitmark_text$argv[5]"
     if test $argv[4] = s
-        # fish has no subshells; a child fish is the nearest thing.
+        # fish has no subshells; a child fish is the nearest thing. In fish 3, a syntax error
+        # directly under `-c` gives 0.
         set -g __exitmark_fish (status fish-path)
-        set -g __exitmark_code '$__exitmark_fish --no-config -c $__exitmark_text'
+        set -g __exitmark_code "\$__exitmark_fish --no-config -c 'eval \$argv' -- \$__exitmark_text"
     else
         set -g __exitmark_code $__exitmark_text
         # An interrupt can end the `eval` alone, with 0. Only a line after the text tells.

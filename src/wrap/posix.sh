@@ -212,7 +212,8 @@ __exitmark_compose() {
     mksh/*x*) __exitmark_code="__exitmark_resume 0; \\set -$__exitmark_options; "
         case $__exitmark_last in 0) ;; *) __exitmark_code="$__exitmark_code(\\exit $__exitmark_last) && \\:; " ;; esac
         ;;
-    *) __exitmark_code="{ ${__exitmark_mend-}$2 $__exitmark_last && \\:; } 2>/dev/null; " __exitmark_mend='' ;;
+    # ksh93 takes its terminal back through stderr, so that must not be redirected for the mend.
+    *) __exitmark_code="${__exitmark_mend-}{ $2 $__exitmark_last && \\:; } 2>/dev/null; " __exitmark_mend='' ;;
     esac
     case $1 in
     s)

@@ -9,7 +9,7 @@ exec 3>&2 2>/dev/null
 PATH=$PATH:/usr/bin:/bin
 export LC_ALL=C
 # Once it has asked for the data it must take them all, or the prompt would.
-trap "" INT QUIT
+trap "" INT QUIT XFSZ
 
 # Echo is slower than all the rest. It stays on where there is no stty, and on pipes there is none.
 # To a terminal that collects lines unechoed, sshd feigns an echo, in packets too large for ssh.

@@ -38,7 +38,7 @@ __exitmark_locate() {
 __exitmark_resume() {
     __exitmark_options= __exitmark_argument= __exitmark_statuses=
     \builtin unset __exitmark_code __exitmark_text
-    [[ -z $__exitmark_input ]] || __exitmark_unlink
+    [[ -z $__exitmark_input ]] || __exitmark_unlink || \:
     \builtin return "$1"
 }
 

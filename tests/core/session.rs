@@ -199,10 +199,9 @@ fn an_interrupt_never_cuts_a_wrapper() {
     let long = shell.submit("x".repeat(5000));
     shell.session.poll_transmit();
     shell.session.interrupt(shell.now, long);
-    assert_eq!(
-        (shell.events(), shell.typed()),
-        (vec!["2 Cancelled".into()], String::new())
-    );
+    assert_eq!(shell.events(), ["2 Cancelled"]);
+    let barrier = shell.typed();
+    assert!(barrier.contains("_sync_ ") && barrier.lines().count() == 1);
 
     let mut shell = Simulation::remote();
     let typed = shell.submit("sleep 9");

@@ -187,3 +187,17 @@ fn a_download_notices_a_change_but_allows_growth() {
     assert!(cause(during("printf x 1<>file")).contains("may have changed"));
     assert!(cause(during(": >file")).contains("has shrunk"));
 }
+
+fn the_users_options_change_nothing(name: &str) {
+    for options in ["set -eu", "set -v", "set -x"] {
+        for shell in crate::shells::both(name) {
+            let _folder = settle(&shell);
+            crate::shells::say(&shell, options);
+            shell.upload(&b"hi"[..], "file").unwrap();
+            let mut copy = Vec::new();
+            shell.download("file", &mut copy).unwrap();
+            assert_eq!(copy, b"hi", "{options}");
+        }
+    }
+}
+each_shell!(the_users_options_change_nothing: bash sh zsh ash ksh mksh);

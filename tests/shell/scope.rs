@@ -309,3 +309,26 @@ fn nothing_asks_in_a_non_interactive_shell(name: &str) {
     assert_eq!(say(&shell.enter("sh").unwrap(), "cat; echo in"), "in\n");
 }
 each_shell!(nothing_asks_in_a_non_interactive_shell: bash zsh dash fish);
+
+fn input_that_cannot_be_stored_says_so_and_shows_nothing(name: &str) {
+    for limit in ["export TMPDIR=/nowhere", "ulimit -f 8"] {
+        let shell = open(Transport::pty(program(name)), options().watched(true));
+        say(&shell, limit);
+        let events = shell.events();
+        let refused = shell.run(Command::new("cat").stdin("x".repeat(100_000)));
+        assert!(refused.unwrap_err().to_string().contains("temporary file"));
+        std::thread::sleep(Duration::from_millis(100));
+        assert_eq!(say(&shell, "echo a"), "a\n");
+        shell.close();
+        let shown = events.filter_map(|event| match event {
+            exitmark::Event::Screen { bytes, .. } => Some(bytes),
+            _ => None,
+        });
+        let shown = String::from_utf8(shown.flatten().collect()).unwrap();
+        assert!(
+            shown.contains("echo a") && !shown.contains("exitmark"),
+            "{shown}"
+        );
+    }
+}
+each_shell!(input_that_cannot_be_stored_says_so_and_shows_nothing: bash zsh dash);

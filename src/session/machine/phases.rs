@@ -94,7 +94,7 @@ impl Machine {
             phase if phase.task().is_none_or(|task| task.id != id) => self.cancel_waiting(id),
             // Nothing runs without the last line.
             Phase::Sending(..) | Phase::Typed(_) if is_unsent => {
-                self.give_up_task(Failure::Cancelled)
+                self.stop_sending(Failure::Cancelled)
             }
             // Ctrl-C in the middle of the wrapper would leave no marker at all, so await its start.
             Phase::Typed(task) => task.stop(after(self.now, self.options.interrupt_grace)),
@@ -230,10 +230,7 @@ impl Machine {
         match self.turn.next(self.now, is_on_screen, can_look) {
             turn::Step::Wait => return false,
             turn::Step::Erase => self.keyboard.press(&b"\x05\x15"[..]),
-            turn::Step::Sync => {
-                let barrier = self.type_barrier(AFTER_SIGNAL);
-                self.go(Phase::Syncing(barrier), "the shell was disturbed");
-            }
+            turn::Step::Sync => self.sync("the shell was disturbed"),
             turn::Step::Type => {
                 if let Some(mut entry) = self.queue.remove(id) {
                     entry.command.write_for(self.dialect());
@@ -242,6 +239,11 @@ impl Machine {
             }
         }
         true
+    }
+
+    fn sync(&mut self, cause: &str) {
+        let barrier = self.type_barrier(AFTER_SIGNAL);
+        self.go(Phase::Syncing(barrier), cause);
     }
 
     fn type_command(&mut self, mut task: Task) {
@@ -277,7 +279,7 @@ impl Machine {
                             self.type_command(task);
                         }
                     }
-                    Some(Delivery::Failed(failure)) => self.give_up_task(failure),
+                    Some(Delivery::Failed(failure)) => self.stop_sending(failure),
                     None => {}
                 }
             }
@@ -295,6 +297,15 @@ impl Machine {
             self.watch.restart(self.now);
             task.on_last_line(self.now);
             self.go(Phase::Typed(task), "the shell has read the rest");
+        }
+    }
+
+    /// Ends a command whose last line has not gone. The barrier hides the echo of what has.
+    fn stop_sending(&mut self, failure: Failure) {
+        let was_sending = matches!(self.phase, Phase::Sending(..));
+        self.give_up_task(failure);
+        if was_sending {
+            self.sync("its text was given up");
         }
     }
 
