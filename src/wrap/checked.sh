@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2016,SC2034,SC2059,SC2154
+# shellcheck shell=sh disable=SC2016,SC2034,SC2059,SC2154,SC3045
 # Follows bash.sh or posix.sh on a checked link. checked.rs gives the formats.
 #
 # Its own variables, each after __exitmark_:
@@ -60,6 +60,8 @@ __exitmark_hand_back() {
     \return "$__exitmark_held"
 }
 
+# A damaged call keeps one of its halves, by which bash's history drops it.
+case ${BASH_VERSION-} in ?*) \command printf -v HISTIGNORE %s "${HISTIGNORE-}: __exi*:*tmark_" 2>/dev/null || \: ;; esac
 __exitmark_fetched='' __exitmark_held=0
 __exitmark_hand_back
 __exitmark_say "$__exitmark_shell;R;1;$__exitmark_dir"

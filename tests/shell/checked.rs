@@ -171,3 +171,17 @@ fn the_handshake_gets_through_noise() {
     board.is_noisy.store(true, Ordering::SeqCst);
     assert_eq!(shell.run("(exit 10)").unwrap().status().code(), Some(10));
 }
+
+#[test]
+fn a_damaged_call_stays_out_of_the_history() {
+    let shell = open(
+        Transport::pty(program("bash")),
+        options().checked(true).watched(true),
+    );
+    shell.send(" _exitmark_\r __exitmrk_\recho mine\r").unwrap();
+    let history = say(&shell, "history");
+    assert!(
+        history.contains("mine") && !history.contains("_exitm"),
+        "{history}"
+    );
+}
