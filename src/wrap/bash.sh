@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2154,SC2178,SC2209,SC2059,SC2128,SC2179,SC2319
+# shellcheck shell=bash disable=SC2016,SC2034,SC2124,SC2154,SC2178,SC2209,SC2059,SC2319
 # For bash 3.2 and later. docs/dialects.md gives the contract, and the variables that all dialects
 # share. `\builtin` gets past aliases and functions, and a local FUNCNEST past the user's limit.
 #
@@ -12,7 +12,7 @@
 #   begin        the printf format of a begin marker
 #   success      that of an end marker with status 0
 #   note         the line that follows a command's own, to call `keep`
-#   statuses     the last command's PIPESTATUS
+#   statuses     the last command's PIPESTATUS. It is no array: SIGINT within `name=(…)` can end bash
 #   stdin        on pipes, what descriptor 76 copies: 0, or - for nothing
 #   exits        `only` if the command is a bare `exit`, `names` if it holds that word
 #   users_trap   what `trap -p ERR` said before a command whose options end with it
@@ -149,7 +149,7 @@ __exitmark_keep() {
             __exitmark_say "$__exitmark_number;E;0;$__exitmark_dir"
         __exitmark_status=0 __exitmark_argument=$1 __exitmark_statuses=0 PROMPT_COMMAND[7463]=''
         ;;
-    *) ! __exitmark_kept=$? __exitmark_statuses=("${PIPESTATUS[@]}") __exitmark_argument=$1 ;;
+    *) ! __exitmark_kept=$? __exitmark_statuses=${PIPESTATUS[@]} __exitmark_argument=$1 ;;
     esac
 }
 
@@ -163,7 +163,7 @@ __exitmark_run() {
         [[ $3 != 0 ]] || __exitmark_long=
         __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces=''
         __exitmark_compose "$4"
-        __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=()
+        __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=''
         __exitmark_attach
         __exitmark_say "$2;B" "$__exitmark_lf"
     else
@@ -185,10 +185,11 @@ __exitmark_compose() {
     [[ $__exitmark_stdin == - ]] || first='\exec <&76 76<&-; '
     \builtin printf -v code '__exitmark_resume %s %q && \\: %q' "$__exitmark_before" "$__exitmark_argument" "$__exitmark_argument"
     first+=$code
-    if [[ ${#__exitmark_statuses[@]} -gt 1 && $__exitmark_text == *PIPESTATUS* ]]; then
+    if [[ $__exitmark_statuses == *[!0-9]* && $__exitmark_text == *PIPESTATUS* ]]; then
         # Only a pipeline sets it.
-        \builtin printf -v code '|\\builtin exit %s' "${__exitmark_statuses[@]}"
-        [[ $__exitmark_before == 0 ]] && first+="; ${code#|} || \\:" || first+="; ${code#|} && \\:"
+        code='\builtin exit '
+        code+=${__exitmark_statuses//[!0-9]/"|$code"}
+        [[ $__exitmark_before == 0 ]] && first+="; $code || \\:" || first+="; $code && \\:"
     fi
     ((__exitmark_version >= 400 && __exitmark_version != 500)) || __exitmark_allow_for_age "$1"
     # Bash would take a last line that is only continued for the end of its input, and exit.
@@ -237,7 +238,7 @@ __exitmark_finish() {
     [[ $__exitmark_unsure/$__exitmark_kept/$__exitmark_last != 1//0 ]] || __exitmark_last=2
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
-    [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=()
+    [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
     __exitmark_code='' __exitmark_text='' __exitmark_exits=''
     [[ $__exitmark_last == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
@@ -255,7 +256,7 @@ __exitmark_finish() {
     # Another line of ours follows there.
     [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_hush
     # What `go` and `keep` see in the common case: a success, in the same folder, nothing traced.
-    [[ -z $__exitmark_lean || $- == *[xva]* || ${#__exitmark_statuses[@]} -gt 1 ]] ||
+    [[ -z $__exitmark_lean || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* ]] ||
         __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd
     \builtin return "$__exitmark_last"
 }
@@ -369,7 +370,7 @@ __exitmark_start() {
     \builtin local FUNCNEST='' receives='?'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_cut='' __exitmark_pieces=''
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
-    __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=() __exitmark_exits='' __exitmark_long=''
+    __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
     __exitmark_input='' __exitmark_scoped=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'

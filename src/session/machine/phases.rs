@@ -412,17 +412,21 @@ impl Machine {
         self.release_held(true);
         let (task, next) = match self.take_phase() {
             Phase::Sending(task, ..) | Phase::Typed(task) | Phase::Running(task) => {
+                self.kill_abandoned_job(&task);
                 (task, Phase::Idle)
             }
             Phase::Recovering(Some(task), handshake) => (task, Phase::Recovering(None, handshake)),
             phase => return self.phase = phase,
         };
-        // Some shells stop waiting for a job at SIGINT, though it lives on.
+        self.report_end(&task, ending);
+        self.go(next, cause);
+    }
+
+    /// Some shells stop waiting for a job at SIGINT, though it lives on.
+    fn kill_abandoned_job(&mut self, task: &Task) {
         if task.was_signalled() && self.can_look() {
             self.signal_job(Signal::KILL);
         }
-        self.report_end(&task, ending);
-        self.go(next, cause);
     }
 
     // Lines that are no command's
@@ -570,6 +574,8 @@ impl Machine {
             Phase::Typed(task) | Phase::Running(task) => Some(task),
             _ => None,
         };
+        // Any later, it would hit the probe.
+        task.iter().for_each(|task| self.kill_abandoned_job(task));
         let mut handshake = self.new_handshake(Tail::default());
         let probe = handshake.probe(self.now);
         self.go(
