@@ -42,3 +42,12 @@ fn run_says_that_it_cannot_answer_a_question() {
     let mut lines = BufReader::new(run.0.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains("it waits for input")));
 }
+
+#[test]
+#[ignore = "needs sshd"]
+fn chain_takes_a_remote_shell_as_it_is() {
+    let (folder, sshd) = (tempfile::tempdir().unwrap(), crate::sshd::Sshd::start(""));
+    let (shell, line) = (sshd.ssh("-tt"), "[[ -d / ]] && printf abc");
+    let args = ["chain", "--shell", &shell, "--allow=printf", line];
+    assert_eq!(crate::succeeds(folder.path(), &args), b"abc");
+}

@@ -88,6 +88,8 @@ fn not_allowed(rules: &Rules, name: &str) -> String {
 fn not_literal(at_fault: &str) -> &'static str {
     if at_fault.contains("{}") {
         "Pass `{}` to a named program as an argument, as in `sh -c 'gzip \"$1\"' _ {}`."
+    } else if at_fault.starts_with('~') {
+        "Write the path out, without `~`."
     } else if at_fault.contains(['$', '`']) && !at_fault.contains(['"', '\'']) {
         "If this is one argument, put it in double quotes. If it names what runs, write that out."
     } else {

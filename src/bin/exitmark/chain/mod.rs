@@ -64,11 +64,17 @@ pub(crate) fn main(args: &Args) -> ExitCode {
 }
 
 fn chain(args: &Args) -> Ending {
-    // Before anything starts, the shell's name is all there is to go by.
-    let steps = checked_steps(args, args.place.likely_dialect())?;
+    // Before anything starts, the shell's name is all there is to go by. Without one, this lets the least
+    // through if it is the only check, and else leaves bash's syntax to the shell's own answer.
+    let guess = if args.check {
+        Dialect::Posix
+    } else {
+        Dialect::Bash
+    };
+    let steps = checked_steps(args, args.place.likely_dialect().unwrap_or(guess))?;
     if args.check {
         eprint!("{}", steps.listing());
-        if args.allow.is_none() {
+        if args.allow.is_none() && !args.check_inputs {
             eprintln!("chain: without --allow, nothing is refused");
         }
         if !args.check_inputs {
@@ -111,6 +117,9 @@ fn run(args: &Args, stop: &Stop) -> Ending {
     if args.check {
         return Ok(0);
     }
+    // `ssh -tt` brings a terminal of its own.
+    let has_terminal =
+        stop.place.terminal || shell.run("if test -t 1; then echo; fi")?.stdout().dropped() > 0;
     let mut run = steps.workflow().timeout(args.timeout).start(shell);
     stop.run.get_or_init(|| run.cancel_handle());
 
@@ -125,7 +134,7 @@ fn run(args: &Args, stop: &Stop) -> Ending {
     let report = run.wait();
     // So that an EXIT trap runs, as under `sh -c`. On a terminal, the shell's farewell would show.
     let mut outcomes = report.steps().iter().filter_map(StepReport::outcome);
-    if !stop.place.terminal && !outcomes.any(Outcome::still_running) {
+    if !has_terminal && !outcomes.any(Outcome::still_running) {
         let exit = Workflow::new().step("exit", "exit").timeout(args.timeout);
         for progress in exit
             .start(shell)

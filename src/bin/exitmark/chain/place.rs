@@ -27,18 +27,18 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    /// The dialect that the flags suggest. A plain `sh` is the guess that lets the least through.
-    pub(crate) fn likely_dialect(&self) -> Dialect {
+    /// The dialect that the flags suggest, if they name a shell or leave it to us.
+    pub(crate) fn likely_dialect(&self) -> Option<Dialect> {
         let Some(shell) = &self.shell else {
             let is_bash = self.image.is_none() && is_installed("bash");
-            return if is_bash {
+            return Some(if is_bash {
                 Dialect::Bash
             } else {
                 Dialect::Posix
-            };
+            });
         };
         // The last, as in `docker exec -i fish sh`.
-        let named = shell.split_whitespace().rev().find_map(|word| {
+        shell.split_whitespace().rev().find_map(|word| {
             match word.trim_matches(['\'', '"']).rsplit('/').next()? {
                 "bash" => Some(Dialect::Bash),
                 "zsh" => Some(Dialect::Zsh),
@@ -47,8 +47,7 @@ impl Args {
                 "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Dialect::Posix),
                 _ => None,
             }
-        });
-        named.unwrap_or(Dialect::Posix)
+        })
     }
 }
 
@@ -67,7 +66,10 @@ impl Place {
             (None, Some(shell)) => shell.into(),
             (None, None) => Program::default_shell(),
         };
-        let needs_terminal = matches!(args.likely_dialect(), Dialect::Fish | Dialect::PowerShell);
+        let needs_terminal = matches!(
+            args.likely_dialect(),
+            Some(Dialect::Fish | Dialect::PowerShell)
+        );
         Ok(Self {
             program,
             terminal: args.terminal || needs_terminal,
