@@ -48,7 +48,12 @@ pub(crate) fn readable(bytes: &[u8]) -> String {
         Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))
             .expect("a valid regex")
     });
-    let text = String::from_utf8_lossy(bytes);
+    // It may have been cut within a character.
+    let cut = bytes
+        .iter()
+        .take(3)
+        .take_while(|byte| matches!(byte, 0x80..0xc0));
+    let text = String::from_utf8_lossy(&bytes[cut.count()..]);
     INVISIBLE.replace_all(&text, "").into_owned()
 }
 

@@ -19,6 +19,8 @@ pub(super) enum Label {
     Output(CommandId),
     Echo,
     Between,
+    /// The prompt after a quiet command. A person still sees the one before it.
+    Repeat,
 }
 
 #[derive(Default)]
@@ -34,7 +36,7 @@ pub(super) struct Outlet {
     watched: bool,
     /// The command whose output is drawn on a screen, though nobody watches.
     pub(super) drawn: Option<CommandId>,
-    /// The command whose output is for the crate alone.
+    /// The last command, if its output is for the crate alone and no key has been typed since.
     pub(super) quiet: Option<CommandId>,
     /// How this session's markers start.
     opening: Bytes,
@@ -93,7 +95,7 @@ impl Outlet {
     }
 
     pub(super) fn text(&mut self, label: Label, stream: Stream, bytes: Bytes) {
-        if label != Label::Between {
+        if !matches!(label, Label::Between | Label::Repeat) {
             return self.redact(label, stream, bytes);
         }
         let opening = self.opening.clone();
@@ -196,10 +198,10 @@ impl Outlet {
         let id = match label {
             Label::Echo => return self.push(Event::Echo { stream, bytes }),
             Label::Output(id) => Some(id),
-            Label::Between => None,
+            Label::Between | Label::Repeat => None,
         };
         self.tail.push(&bytes);
-        let is_quiet = id.is_some() && id == self.quiet;
+        let is_quiet = label == Label::Repeat || id.is_some() && id == self.quiet;
         if self.watched && !is_quiet || id.is_some() && id == self.drawn {
             let bytes = bytes.clone();
             self.push(Event::Screen { id, stream, bytes });

@@ -18,6 +18,8 @@ pub(super) struct Turn {
     is_disturbed: bool,
     /// Keys were typed since the last Enter.
     is_half_typed: bool,
+    /// How many of them are left, by a count that knows only Backspace and Ctrl-U.
+    left_typed: usize,
     /// The last of them were typed at the prompt.
     is_at_prompt: bool,
     /// Lines entered at the prompt that no new prompt has answered.
@@ -70,7 +72,7 @@ impl Turn {
     /// Whether somebody has begun a line at the prompt.
     #[cfg(feature = "blocking")]
     pub(super) fn is_being_typed(&self) -> bool {
-        self.is_half_typed && self.is_at_prompt
+        self.is_half_typed && self.is_at_prompt && self.left_typed > 0
     }
 
     pub(super) fn may_have_line(&self) -> bool {
@@ -93,6 +95,13 @@ impl Turn {
             if is_at_prompt && is_enter && (previous, key) != (b'\r', b'\n') {
                 self.lines_owed = self.lines_owed.saturating_add(1);
             }
+            self.left_typed = match key {
+                b'\r' | b'\n' | CTRL_C | 0x15 => 0,
+                0x08 | 0x7f => self.left_typed.saturating_sub(1),
+                // The rest of a character.
+                0x80..0xc0 => self.left_typed,
+                _ => usize::from(self.is_half_typed) * self.left_typed + 1,
+            };
             self.is_half_typed = !is_enter && key != CTRL_C;
             previous = key;
         }

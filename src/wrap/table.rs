@@ -172,7 +172,7 @@ pub(super) const ZSH: Syntax = Syntax {
     after_load: "",
     literal: "\\",
     call: r"nocorrect CALL 2>/dev/null&&\:",
-    run: r#"{;nocorrect CALL&&\:;\builtin 'set' '+xv';} 2>/dev/null;{;\builtin 'eval' "${__exitmark_code-}"INPUT;} always {;{;__exitmark_end||\:;} 2>/dev/null;};{;__exitmark_tell&&\:;} 2>&-"#,
+    run: r#"{;nocorrect CALL&&\:;\builtin 'set' '+xv';} 2>/dev/null;{;\builtin 'eval' "${__exitmark_code-}"INPUT;} always {;{;__exitmark_end||\:;} 2>/dev/null;};{;__exitmark_tell&&\:;} 2>/dev/null"#,
     run_plain: None,
     run_piped: Some(
         r#"{ CALL && \:; \builtin 'set' '+xv'; } 2>/dev/null; { __exitmark_once=1; \builtin 'eval' "${__exitmark_code-}"INPUT; { __exitmark_leave; } 2>/dev/null; } always { { __exitmark_end || \:; } 2>/dev/null; }"#,

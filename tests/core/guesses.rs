@@ -166,7 +166,7 @@ fn a_remote_program_is_taken_for_a_shell_only_once_it_has_outlived_every_key() {
             ("\x03", "^C\r\n"),
             ("\x03", "^C\r\n"),
             ("\x1c", ""),
-            ("\x1a", ""),
+            ("\x1a\x1a", ""),
         ] {
             assert_eq!(shell.typed(), key);
             shell.print(&answer.replace('\n', &format!("\n{prompt}")));

@@ -172,7 +172,7 @@ fn a_remote_interrupt_escalates_by_keys_and_never_types_a_probe() {
     let id = shell.start("python3 # exec sh");
     shell.pass(1000);
     shell.session.interrupt(shell.now, id);
-    for key in ["\x03", "\x03", "\x1c", "\x1a", ""] {
+    for key in ["\x03", "\x03", "\x1c", "\x1a\x1a", ""] {
         assert_eq!(shell.typed(), key);
         shell.pass(2000);
     }

@@ -199,3 +199,27 @@ fn in_a_container_that_has_only_busybox() {
     has_jobs_and_files(&plain);
     outlives(terminal, drop, || plain);
 }
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
+    let sshd = Sshd::start("");
+    let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
+    let events = shell.events();
+    say(&shell, r"PS1='top\n$ '; printf abc");
+    let mut job = shell.background("sleep 1").unwrap();
+    // A line that is empty again holds nothing back.
+    job.wait_timeout(Duration::from_millis(500)).unwrap();
+    shell.send("é\x7f").unwrap();
+    assert!(job.wait().unwrap().success());
+    say(&shell, "echo last");
+    shell.close();
+    let shown = events.filter_map(|event| match event {
+        exitmark::Event::Screen { bytes, .. } => Some(bytes),
+        _ => None,
+    });
+    let mut text = exitmark::output::PlainText::new();
+    shown.for_each(|bytes| text.push(&bytes));
+    let text = text.finish();
+    assert!(text.contains("\nabctop\n$ echo last\nlast\n"), "{text}");
+}

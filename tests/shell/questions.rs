@@ -124,3 +124,13 @@ fn a_brief_secret_is_hidden_until_its_command_or_login_ends() {
             .starts_with("Password: [secret]\n")
     );
 }
+
+#[test]
+fn a_long_question_is_cut_between_characters() {
+    let shell = crate::shells::pty("bash");
+    let mut running = shell
+        .start(format!("read -p '{} ? '", "я".repeat(400)))
+        .unwrap();
+    let prompt = crate::interactive::prompt_of(&mut running);
+    assert!(prompt.text().starts_with('я') && prompt.text().ends_with("я ? "));
+}

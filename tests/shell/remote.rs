@@ -221,3 +221,19 @@ fn a_nested_connection_that_is_cut_leaves_the_outer_shell() {
     assert_eq!(remote.leave().unwrap().status().code(), Some(255));
     assert_eq!(say(&shell, "echo on"), "on\n");
 }
+
+#[test]
+#[ignore = "needs sshd and vim"]
+fn a_remote_vim_is_stopped_and_its_shell_lives() {
+    let sshd = Sshd::start("");
+    let program = exitmark::Program::from(sshd.ssh("-t")).env("TERM", "xterm");
+    let shell = open(
+        Transport::pty(program),
+        options().interrupt_grace(Duration::from_secs(1)),
+    );
+    let mut vim = shell.start("v=kept; vim -n -u NONE").unwrap();
+    expect(&mut vim, "Vi IMproved");
+    vim.interrupt();
+    assert_eq!(vim.wait().unwrap().status().code(), Some(148));
+    assert_eq!(say(&shell, "echo $v"), "kept\n");
+}

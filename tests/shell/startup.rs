@@ -190,3 +190,18 @@ fn an_early_interrupt_is_no_success(name: &str) {
     }
 }
 each_shell!(an_early_interrupt_is_no_success: fish fish4);
+
+#[test]
+#[ignore = "needs zsh"]
+fn zsh_that_prints_exit_values_shows_no_error_of_ours() {
+    let (shell, _home) = with_rc("zsh", "setopt print_exit_value", options().watched(true));
+    let events = shell.events();
+    assert_eq!(shell.run("false").unwrap().status().code(), Some(1));
+    say(&shell, "true");
+    shell.close();
+    let all: String = events.map(|event| format!("{event:?}")).collect();
+    assert!(
+        all.contains("exit 1") && !all.contains("write error"),
+        "{all}"
+    );
+}

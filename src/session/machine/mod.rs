@@ -129,7 +129,8 @@ impl Machine {
     #[cfg(feature = "blocking")]
     pub(super) fn free_shell(&self) -> Option<Option<CommandId>> {
         let (inside, is_idle) = (self.levels.inside(), matches!(self.phase, Phase::Idle));
-        let is_wanted = self.next_command().is_some() || self.turn.is_being_typed();
+        let has_keys = self.turn.is_being_typed() || self.keyboard.first_held().is_some();
+        let is_wanted = self.next_command().is_some() || has_keys;
         let is_ending = self.is_hung_up || self.levels.check(inside).is_err();
         (is_idle && !is_wanted && !is_ending).then_some(inside)
     }

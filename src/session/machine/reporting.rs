@@ -1,6 +1,7 @@
 //! What comes from the shell, and the events that it becomes.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use bytes::Bytes;
 
@@ -39,6 +40,7 @@ impl Machine {
     pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
         let (label, bytes) = match piece {
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
+            Piece::Between(bytes) if self.repeat_ends().is_some() => (Label::Repeat, bytes),
             Piece::Between(bytes) => (Label::Between, bytes),
             Piece::Echo(bytes) => (Label::Echo, bytes),
             Piece::Started { marker, shown } => {
@@ -53,13 +55,19 @@ impl Machine {
         if stream == Stream::Stdout && self.phase.handshake().is_some() && self.hold_output(bytes) {
             return self.answer_queries(bytes, false);
         }
-        self.answer_queries(bytes, label != Label::Echo);
+        self.answer_queries(bytes, !matches!(label, Label::Echo | Label::Repeat));
         self.outlet.text(label, stream, share(chunk, bytes));
         match label {
             Label::Output(_) => self.watch.on_output(self.now, bytes.len()),
-            Label::Between if self.options.watched => self.on_prompt_text(bytes),
-            Label::Between | Label::Echo => {}
+            Label::Between | Label::Repeat if self.options.watched => self.on_prompt_text(bytes),
+            Label::Between | Label::Repeat | Label::Echo => {}
         }
+    }
+
+    /// While the prompt after a quiet command is being drawn for a person: when it will have been.
+    pub(super) fn repeat_ends(&self) -> Option<Instant> {
+        let is_repeated = self.outlet.quiet.is_some() && self.is_on_screen();
+        (self.turn.drawn_at()).filter(|&at| is_repeated && self.now < at)
     }
 
     fn on_marker(&mut self, stream: Stream, marker: &Marker<'_>) {
@@ -220,9 +228,9 @@ impl Machine {
     pub(super) fn report_start(&mut self, task: &Task, shown: &[u8]) {
         log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
         self.outlet.forget_tail();
-        // The prompt that follows a quiet command takes the place of the last.
-        self.outlet
-            .show(if task.is_quiet { b"\r\x1b[K" } else { shown });
+        if !task.is_quiet {
+            self.outlet.show(shown);
+        }
         self.outlet.quiet = task.is_quiet.then_some(task.id);
         self.outlet.drawn = task.is_drawn.then_some(task.id);
         self.outlet.push(Event::Started { id: task.id });

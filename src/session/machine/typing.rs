@@ -117,7 +117,7 @@ impl Machine {
                 self.watch.quiet_at(HOLD)
             }
             (Phase::Idle, _) if held.target.is_none() || held.target != self.next_of_callers() => {
-                now
+                self.repeat_ends().or(now)
             }
             _ => None,
         }
@@ -158,6 +158,7 @@ impl Machine {
     }
 
     fn pass_keys(&mut self, keys: Bytes) {
+        self.outlet.quiet = None;
         self.on_keys(&keys);
         if keys.first() == Some(&CTRL_C) {
             self.discard_unread(false);
@@ -196,7 +197,8 @@ impl Machine {
             Means::Cancel(keys) => self.keyboard.press(keys),
             Means::Quit => self.keyboard.press(&b"\x1c"[..]),
             Means::Suspend => {
-                self.keyboard.press(&b"\x1a"[..]);
+                // vim takes the first for the rest of Ctrl-\.
+                self.keyboard.press(&b"\x1a\x1a"[..]);
                 self.turn.leave_behind(Aftermath::Stopped);
             }
             Means::Job(signal) | Means::ShellAndJob(signal) => self.signal_job(signal),
