@@ -17,6 +17,7 @@
 #   exits        `only` if the command is a bare `exit`, `names` if it holds that word
 #   users_trap   what `trap -p ERR` said before a command whose options end with it
 #   depth        the depth of subshells at which that command runs
+#   trapped      $? as the INT trap found it, which may run while `last` is in use
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
 # write DESCRIPTOR FIELDS AFTER
@@ -330,8 +331,8 @@ __exitmark_sync_() {
 # instead, from any depth. That can leave the wrong handler in place, so `end` sets the trap again.
 __exitmark_guard() {
     __exitmark_unguarded=
-    \builtin trap '{ __exitmark_last=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
-        { __exitmark_cut=cut __exitmark_kept=$__exitmark_last __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
+    \builtin trap '{ __exitmark_trapped=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
+        { __exitmark_cut=cut __exitmark_kept=${__exitmark_kept:-$__exitmark_trapped} __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
 }
 
 # After a trap has dropped its line, bash takes that trap to go on: a bare `return` gives its status, and

@@ -76,7 +76,8 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
         };
         assert!(
             next.as_ref().is_ok_and(is_right),
-            "{context}, then {next:?}"
+            "{context}, then {next:?} and {:?}",
+            shell.exit_status()
         );
     }
     shell.close();
