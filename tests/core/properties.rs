@@ -245,6 +245,8 @@ fn a_session_keeps_its_promises_under_random_use() {
         .map(|seed| seed.parse().unwrap());
     let is_long = std::env::var_os("EXITMARK_STRESS").is_some();
     let seeds = only.map_or(0..if is_long { 50_000 } else { 400 }, |seed| seed..seed + 1);
+    // These meet a rare case: a secret for a nested shell that has outlived a signal.
+    let seeds = seeds.chain([7776, 13584].into_iter().filter(|_| only.is_none()));
     let (mut with_status, mut total) = (0, 0);
     for seed in seeds {
         let mut run = Run::new(seed);
