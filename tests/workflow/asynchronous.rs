@@ -153,9 +153,11 @@ async fn dropping_a_graph_stops_its_jobs_and_frees_the_shell() {
             .await
             .success()
     );
-    let gone = move || eventually(|| !is_running(process.trim()));
-    tokio::task::spawn_blocking(gone).await.unwrap();
     assert_eq!(home.scratch_folders(), 0);
+    // The job ends in its own time, and its folder goes after it.
+    let is_gone = move || !is_running(process.trim()) && names(&home.tmp).is_empty();
+    let gone = tokio::task::spawn_blocking(move || eventually(is_gone));
+    gone.await.unwrap();
 }
 
 #[tokio::test]

@@ -75,14 +75,19 @@ impl Home {
         Remote { shell, process }
     }
 
+    /// Without the folders of jobs, which are beside them.
     pub(crate) fn scratch_folders(&self) -> usize {
-        let names = names(&self.tmp).into_iter();
-        names.filter(|name| name.starts_with("exitmark-")).count()
+        let is_scratch = |name: &&String| {
+            let id = name.strip_prefix("exitmark-");
+            id.is_some_and(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        };
+        names(&self.tmp).iter().filter(is_scratch).count()
     }
 
     #[track_caller]
     pub(crate) fn assert_restored(&self, shell: &Shell) {
         assert_eq!(self.scratch_folders(), 0);
+        eventually(|| !names(&self.tmp).concat().contains("exitmark-"));
         assert_eq!(shell.run("echo here").unwrap().cwd(), Some(&*self.start));
     }
 }
