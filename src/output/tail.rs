@@ -17,7 +17,7 @@ impl Tail {
         if bytes.len() >= LENGTH {
             self.0.clear();
         } else if self.0.len() >= 4 * LENGTH {
-            self.0.drain(..self.0.len() - LENGTH);
+            self.0.drain(..self.0.len() - self.bytes().len());
         }
         self.0.extend_from_slice(end(bytes));
     }
@@ -36,9 +36,17 @@ impl Tail {
     }
 }
 
+/// The last bytes, from the start of a character.
 #[inline]
 fn end(bytes: &[u8]) -> &[u8] {
-    &bytes[bytes.len().saturating_sub(LENGTH)..]
+    if bytes.len() <= LENGTH {
+        return bytes;
+    }
+    let end = &bytes[bytes.len() - LENGTH..];
+    let cut = end[..3]
+        .iter()
+        .take_while(|byte| matches!(byte, 0x80..0xc0));
+    &end[cut.count()..]
 }
 
 /// A short stretch of output without escape sequences and control characters, but for line ends.
@@ -48,12 +56,7 @@ pub(crate) fn readable(bytes: &[u8]) -> String {
         Regex::new(&format!(r"{sequences}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"))
             .expect("a valid regex")
     });
-    // It may have been cut within a character.
-    let cut = bytes
-        .iter()
-        .take(3)
-        .take_while(|byte| matches!(byte, 0x80..0xc0));
-    let text = String::from_utf8_lossy(&bytes[cut.count()..]);
+    let text = String::from_utf8_lossy(bytes);
     INVISIBLE.replace_all(&text, "").into_owned()
 }
 

@@ -160,8 +160,16 @@ pub(super) fn is_shell(first: &Foreground, seen: &Foreground) -> bool {
 }
 
 /// Whether a secret typed now would be read by a program. The shell would run it.
-pub(super) fn takes_secret(printed: &[u8], seen: &Foreground, has_command: bool) -> bool {
-    let may_be_shell = shape(printed) == Shape::ShellPrompt || seen.is_shell && !has_command;
+pub(super) fn takes_secret(
+    printed: &[u8],
+    seen: &Foreground,
+    has_command: bool,
+    is_stopping: bool,
+) -> bool {
+    // An interrupt forgets what was printed, which may have been a shell's prompt.
+    let may_have_prompted =
+        shape(printed) == Shape::ShellPrompt || is_stopping && printed.is_empty();
+    let may_be_shell = may_have_prompted || seen.is_shell && !has_command;
     seen.reading != Some(false) && (seen.secret || !may_be_shell)
 }
 

@@ -16,10 +16,9 @@ const PAUSE: Duration = millis(30);
 pub(super) struct Turn {
     /// Keys or signals were sent that the shell may not have dealt with yet.
     is_disturbed: bool,
-    /// Keys were typed since the last Enter.
-    is_half_typed: bool,
-    /// How many of them are left, by a count that knows only Backspace and Ctrl-U.
-    left_typed: usize,
+    /// If keys were typed since the last Enter: how many are left, by a count that knows only
+    /// Backspace and Ctrl-U.
+    half_typed: Option<usize>,
     /// The last of them were typed at the prompt.
     is_at_prompt: bool,
     /// Lines entered at the prompt that no new prompt has answered.
@@ -55,7 +54,7 @@ impl Turn {
             return Step::Wait;
         }
         (self.drawing, self.may_have_line, self.lines_owed) = (None, false, 0);
-        if std::mem::take(&mut self.is_half_typed) && is_on_screen {
+        if self.half_typed.take().is_some() && is_on_screen {
             self.draw(now, PAUSE, false);
             Step::Erase
         } else if std::mem::take(&mut self.is_disturbed) {
@@ -72,7 +71,7 @@ impl Turn {
     /// Whether somebody has begun a line at the prompt.
     #[cfg(feature = "blocking")]
     pub(super) fn is_being_typed(&self) -> bool {
-        self.is_half_typed && self.is_at_prompt && self.left_typed > 0
+        self.is_at_prompt && self.half_typed.is_some_and(|left| left > 0)
     }
 
     pub(super) fn may_have_line(&self) -> bool {
@@ -95,14 +94,15 @@ impl Turn {
             if is_at_prompt && is_enter && (previous, key) != (b'\r', b'\n') {
                 self.lines_owed = self.lines_owed.saturating_add(1);
             }
-            self.left_typed = match key {
-                b'\r' | b'\n' | CTRL_C | 0x15 => 0,
-                0x08 | 0x7f => self.left_typed.saturating_sub(1),
+            let left = self.half_typed.unwrap_or(0);
+            self.half_typed = match key {
+                b'\r' | b'\n' | CTRL_C => None,
+                0x15 => Some(0),
+                0x08 | 0x7f => Some(left.saturating_sub(1)),
                 // The rest of a character.
-                0x80..0xc0 => self.left_typed,
-                _ => usize::from(self.is_half_typed) * self.left_typed + 1,
+                0x80..0xc0 => Some(left),
+                _ => Some(left + 1),
             };
-            self.is_half_typed = !is_enter && key != CTRL_C;
             previous = key;
         }
         is_at_prompt && self.lines_owed > 0

@@ -8,7 +8,7 @@ use exitmark::{Command, Error, Found, Regex, Shell, State, Status, Transfer, Tra
 use crate::detached::{opens_version_1, outlives};
 use crate::files::{ODD_NAME, round_trip};
 use crate::podman::{IMAGE, Podman, RUN_ARGS, stdout};
-use crate::shells::{PATIENCE, eventually, is_running, open, options, pty, say};
+use crate::shells::{PATIENCE, eventually, is_running, open, options, pty, say, view};
 use crate::sshd::Sshd;
 use crate::support::{UNTIL_GO, expect, finish, names, random, settle};
 
@@ -214,12 +214,8 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
     assert!(job.wait().unwrap().success());
     say(&shell, "echo last");
     shell.close();
-    let shown = events.filter_map(|event| match event {
-        exitmark::Event::Screen { bytes, .. } => Some(bytes),
-        _ => None,
-    });
     let mut text = exitmark::output::PlainText::new();
-    shown.for_each(|bytes| text.push(&bytes));
+    text.push(view(events).as_bytes());
     let text = text.finish();
     assert!(text.contains("\nabctop\n$ echo last\nlast\n"), "{text}");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use exitmark::session::Failure;
 use exitmark::{Command, Error, Event, Program, Shell, Transport};
 
-use crate::shells::{both, open, options, portable_sh, program, pty, say};
+use crate::shells::{both, open, options, portable_sh, program, pty, say, view};
 
 /// Every line would do harm as a command of its own, to ssh, or to a terminal.
 const LINE: &str = "~.\ntouch spilled; it is \"é\" \x03\x04\x11\x13\x15\x1a\r\t!!\n";
@@ -157,10 +157,6 @@ fn a_person_sees_its_start() {
     let events = shell.events();
     say(&shell, &format!("true #{}", "-".repeat(100_000)));
     shell.close();
-    let shown = events.filter_map(|event| match event {
-        Event::Screen { bytes, .. } => Some(bytes),
-        _ => None,
-    });
-    let shown = String::from_utf8(shown.collect::<Vec<_>>().concat()).unwrap();
+    let shown = view(events);
     assert!(shown.contains("true #--") && shown.contains("-[... 34470 more bytes]"));
 }

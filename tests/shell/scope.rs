@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use exitmark::session::{Failure, Refusal};
 use exitmark::wrap::WrapError;
-use exitmark::{Command, Error, Event, Outcome, Program, Shell, Transport};
+use exitmark::{Command, Error, Outcome, Program, Shell, Transport};
 
-use crate::shells::{both, open, options, program, pty, say};
+use crate::shells::{both, open, options, program, pty, say, view};
 
 const AWKWARD: &str = "-it's \"$x\" `y` $(touch ran) \\ * é\n";
 
@@ -266,11 +266,7 @@ fn a_watcher_sees_neither_input_nor_variables() {
         0,
     );
     shell.close();
-    let shown = events.filter_map(|event| match event {
-        Event::Screen { bytes, .. } => Some(bytes),
-        _ => None,
-    });
-    let shown = String::from_utf8(shown.collect::<Vec<_>>().concat()).unwrap();
+    let shown = view(events);
     assert!(
         shown.contains("wc -c") && !shown.contains("hunter2"),
         "{shown}"
@@ -320,11 +316,7 @@ fn input_that_cannot_be_stored_says_so_and_shows_nothing(name: &str) {
         std::thread::sleep(Duration::from_millis(100));
         assert_eq!(say(&shell, "echo a"), "a\n");
         shell.close();
-        let shown = events.filter_map(|event| match event {
-            exitmark::Event::Screen { bytes, .. } => Some(bytes),
-            _ => None,
-        });
-        let shown = String::from_utf8(shown.flatten().collect()).unwrap();
+        let shown = view(events);
         assert!(
             shown.contains("echo a") && !shown.contains("exitmark"),
             "{shown}"

@@ -10,7 +10,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use exitmark::{Options, Program, Shell, Transport};
+use exitmark::{Event, Options, Program, Shell, Transport};
 use portable_pty::{Child, CommandBuilder, MasterPty};
 
 #[path = "waiting.rs"]
@@ -79,6 +79,15 @@ pub(crate) fn say(shell: &Shell, command: &str) -> String {
         outcome.text()
     );
     outcome.text()
+}
+
+/// All that a person was shown, once the shell has closed.
+pub(crate) fn view(events: impl Iterator<Item = Event>) -> String {
+    let shown = events.filter_map(|event| match event {
+        Event::Screen { bytes, .. } => Some(bytes),
+        _ => None,
+    });
+    String::from_utf8(shown.flatten().collect()).unwrap()
 }
 
 /// `sh` on a terminal from `portable-pty`.

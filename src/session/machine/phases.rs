@@ -5,6 +5,7 @@
 //!                   ├────────────► Typed       └─► Entering ─► Idle, one level down
 //!                   ├─► Syncing ─► Idle
 //!                   └─► Busy ────► Idle
+//! Sending ─► Syncing ─► Busy
 //! Syncing, Typed, Running ─► Recovering ─► Idle
 //! any ─► Closed ─► Restarting ─► Greeting
 //! ```

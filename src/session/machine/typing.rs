@@ -134,11 +134,9 @@ impl Machine {
     fn secret_due(&self) -> Option<Instant> {
         let (printed, has_command) = (self.outlet.tail().bytes(), self.phase.task().is_some());
         if self.shows_readers() {
-            let seen = self.watch.seen()?;
-            // An interrupt forgets what was printed, which may have been a shell's prompt.
-            let is_unclear = printed.is_empty() && self.phase.stopping().is_some() && !seen.secret;
-            let is_taken = guess::takes_secret(printed, seen, has_command) && !is_unclear;
-            return is_taken.then_some(self.now);
+            let (seen, is_stopping) = (self.watch.seen()?, self.phase.stopping().is_some());
+            return guess::takes_secret(printed, seen, has_command, is_stopping)
+                .then_some(self.now);
         }
         match guess::shape(printed) {
             Shape::ShellPrompt => None,
