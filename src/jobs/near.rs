@@ -34,8 +34,8 @@ pub(super) fn visit(folder: &Path, visit: &Visit) -> Report {
 }
 
 pub(super) fn remove(folder: &Path) {
-    // The keeper may add a file meanwhile.
-    let _ = fs::remove_dir_all(folder).or_else(|_| fs::remove_dir_all(folder));
+    // The keeper may add a last few files meanwhile.
+    let _ = (0..5).any(|_| if_there(fs::remove_dir_all(folder)).is_ok());
 }
 
 fn read(part: &Path, range: &Range<u64>) -> io::Result<Vec<u8>> {

@@ -21,6 +21,11 @@ locate() {
     false
 }
 
+# The keeper may add a last few files meanwhile.
+remove() {
+    for _ in 1 2 3 4 5; do cause=$(rm -rf "$1" 2>&1) && return; done
+}
+
 unescape() { case $1 in *\\*) path=$(printf %b "$1") ;; *) path=$1 ;; esac }
 
 echo
@@ -34,10 +39,10 @@ while [ $# -gt 0 ]; do
     forget)
         locate "$2" || break
         if [ ! -e "$folder/status" ] && is_kept "$folder"; then echo running; break; fi
-        cause=$(rm -rf "$folder" 2>&1) && echo removed || printf '%s\n' "refused $cause"
+        remove "$folder" && echo removed || printf '%s\n' "refused $cause"
         ;;
     stop) [ -p "$path/control" ] && echo stop 1<>"$path/control" ;;
-    delete) rm -rf "$path" ;;
+    delete) remove "$path" ;;
     read)
         echo "data $3"
         tail -c "+$4" "$path" | head -c "$5" | base64

@@ -73,7 +73,12 @@ end_job() {
     sleep "$grace" &
     while census && lives $!; do sleep 0.05; done
     ! lives $! || kill -KILL $!
-    for _ in 1 2 3 4 5 6 7 8 9 10; do census && { kill -KILL $known || sleep 0.05; } || return 0; done
+    # Quickly at first, for what still forks. Then slowly, since a large process takes time to die.
+    for pause in 0 0 0 0 0.05 0.1 0.2 0.4 0.8 1; do
+        census || return 0
+        kill -KILL $known
+        sleep $pause
+    done
     [ -z "$job" ] || ! lives "$job" || true >is-unstoppable
 }
 
@@ -182,5 +187,5 @@ else
     # The job itself, or what it has left behind.
     [ -n "$over" ] && ! lives $spooler || end_job
     # A spooler may add a part meanwhile.
-    rm -rf "$folder" || rm -rf "$folder"
+    for _ in 1 2 3 4 5; do ! rm -rf "$folder" || break; done
 fi

@@ -60,9 +60,13 @@ pub(in crate::sys::unix) fn is_read(device: &Path, shell: Pid, group: Pid) -> Op
 }
 
 /// A blocked `read` holds the terminal's read lock, so an empty read of ours would block too. This
-/// takes no input, and works for any user's process.
+/// takes no input, and works for any user's process. A reader whose input has come still holds the
+/// lock until it gets to run.
 fn is_being_read(device: &Path) -> bool {
-    open_device(device).is_some_and(|fd| rustix::io::read(fd, &mut [0_u8; 0]) == Err(Errno::AGAIN))
+    open_device(device).is_some_and(|fd| {
+        rustix::io::ioctl_fionread(&fd) == Ok(0)
+            && rustix::io::read(&fd, &mut [0_u8; 0]) == Err(Errno::AGAIN)
+    })
 }
 
 /// A wait for the terminal and for a socket at once is a relay's or a server's: it takes keys, but
