@@ -74,7 +74,15 @@ impl Dialect {
     }
 
     /// The dialect of the shell whose program has this path or name, if it is a known shell.
-    pub(crate) fn of_program(program: &str) -> Option<Self> {
+    ///
+    /// ```
+    /// use exitmark::wrap::Dialect;
+    ///
+    /// assert_eq!(Dialect::of_program("/bin/dash"), Some(Dialect::Posix));
+    /// assert_eq!(Dialect::of_program("ssh"), None);
+    /// assert!(Dialect::of_program("fish").is_some_and(Dialect::needs_terminal));
+    /// ```
+    pub fn of_program(program: &str) -> Option<Self> {
         let name = program.rsplit('/').next()?;
         let name = name.trim_start_matches('-');
         let runs = |dialect: &Self| dialect.syntax().programs.contains(&name);
@@ -90,9 +98,14 @@ impl Dialect {
     }
 
     /// Whether the shell reads commands one by one from a terminal only.
-    #[cfg(feature = "pipes")]
-    pub(crate) fn needs_terminal(self) -> bool {
+    pub fn needs_terminal(self) -> bool {
         self.syntax().run_piped.is_none()
+    }
+
+    /// Whether [`check`](crate::check) can read commands in this dialect.
+    #[cfg(feature = "check")]
+    pub fn is_checkable(self) -> bool {
+        self.language().is_some()
     }
 
     #[cfg(feature = "check")]

@@ -38,16 +38,8 @@ impl Args {
             });
         };
         // The last, as in `docker exec -i fish sh`.
-        shell.split_whitespace().rev().find_map(|word| {
-            match word.trim_matches(['\'', '"']).rsplit('/').next()? {
-                "bash" => Some(Dialect::Bash),
-                "zsh" => Some(Dialect::Zsh),
-                "fish" => Some(Dialect::Fish),
-                "pwsh" => Some(Dialect::PowerShell),
-                "sh" | "dash" | "ash" | "ksh" | "mksh" => Some(Dialect::Posix),
-                _ => None,
-            }
-        })
+        let mut words = shell.split_whitespace().rev();
+        words.find_map(|word| Dialect::of_program(word.trim_matches(['\'', '"'])))
     }
 }
 
@@ -66,10 +58,7 @@ impl Place {
             (None, Some(shell)) => shell.into(),
             (None, None) => Program::default_shell(),
         };
-        let needs_terminal = matches!(
-            args.likely_dialect(),
-            Some(Dialect::Fish | Dialect::PowerShell)
-        );
+        let needs_terminal = args.likely_dialect().is_some_and(Dialect::needs_terminal);
         Ok(Self {
             program,
             terminal: args.terminal || needs_terminal,

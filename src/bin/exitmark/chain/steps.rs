@@ -15,7 +15,7 @@ pub(super) struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub(super) fn new(text: &'a str, dialect: Dialect, parallel: Option<u16>) -> Self {
-        let is_sh = matches!(dialect, Dialect::Bash | Dialect::Zsh | Dialect::Posix);
+        let is_sh = dialect.is_checkable();
         Self {
             chain: if is_sh { split_chain(text) } else { vec![text] },
             plan: is_sh.then(|| Planner::new().plan(text)),
