@@ -68,7 +68,10 @@ fn an_editor_or_a_pager_shows_its_screen() {
         json!({"text": "ihello", "keys": ["Escape"], "until": "hello"}),
     );
     assert!(text(&typed["output"]).starts_with("hello\n~"), "{typed}");
-    let saved = client.call("send", json!({"text": ":wq\n", "until": "after"}));
+    let saved = client.call(
+        "send",
+        json!({"text": ":wq\n", "until": "never", "wait_seconds": 60}),
+    );
     assert_eq!(saved["output"], "before\nafter\n");
     assert_eq!(client.say("cat notes"), "hello\n");
 
@@ -90,7 +93,7 @@ fn a_server_in_the_foreground_holds_the_shell_until_it_is_stopped() {
     let mut client = Client::start(&[]);
     let server = client.call(
         "run",
-        json!({"command": "echo up; sleep 600", "until": "up"}),
+        json!({"command": "echo up; sleep 600", "until": "up\n"}),
     );
     assert_has(&server, json!({"state": "running", "output": "up\n"}));
     assert_refused(

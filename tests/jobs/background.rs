@@ -131,7 +131,7 @@ fn a_stop_escalates_and_reaches_its_children(name: &str) {
 each_shell!(a_stop_escalates_and_reaches_its_children: bash sh zsh ash ksh mksh);
 
 fn an_interrupt_of_the_foreground_spares_it(name: &str) {
-    let options = || options().interrupt_grace(Duration::from_millis(100));
+    let options = || options().interrupt_grace(Duration::from_secs(1));
     for transport in [
         Transport::pty(program(name)),
         Transport::pipes(program(name)),

@@ -208,9 +208,6 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
     let events = shell.events();
     say(&shell, r"PS1='top\n$ '; printf abc");
     let mut job = shell.background("sleep 1").unwrap();
-    // A line that is empty again holds nothing back.
-    job.wait_timeout(Duration::from_millis(500)).unwrap();
-    shell.send("é\x7f").unwrap();
     assert!(job.wait().unwrap().success());
     say(&shell, "echo last");
     shell.close();
@@ -218,4 +215,15 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
     text.push(view(events).as_bytes());
     let text = text.finish();
     assert!(text.contains("\nabctop\n$ echo last\nlast\n"), "{text}");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_line_that_is_empty_again_holds_no_visit_back() {
+    let sshd = Sshd::start("");
+    let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
+    let mut job = shell.background("sleep 1").unwrap();
+    job.wait_timeout(Duration::from_millis(500)).unwrap();
+    shell.send("é\x7f").unwrap();
+    assert!(job.wait().unwrap().success());
 }

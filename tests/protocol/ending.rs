@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::built::assert_ends;
-use crate::client::{ALL, BASH, BASH_PIPES, Serve};
+use crate::client::{ALL, BASH, BASH_PIPES, PIPES, Serve};
 
 /// Leaves a background job and a command that ignores hang-ups, and gives them and their shell.
 fn start_stubborn_processes(serve: &mut Serve) -> [String; 3] {
@@ -29,6 +29,17 @@ fn piped_lines_get_their_results() {
         assert!(serve.process.wait().success());
         assert_eq!(serve.output("a"), "one\n");
         assert_eq!(serve.read_file("last"), "unnamed\n");
+    }
+}
+
+#[test]
+fn the_end_of_an_idle_shell_on_pipes_is_always_a_hang_up() {
+    for shell in PIPES.repeat(10) {
+        let mut serve = Serve::start(shell);
+        serve.run("true");
+        serve.close_stdin();
+        let exit = serve.expect("exit");
+        assert_eq!(exit["signal"], "SIGHUP", "{exit}");
     }
 }
 

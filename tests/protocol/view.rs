@@ -8,9 +8,14 @@ use crate::client::{ALL, HELD, PIPES, Serve, TERMINALS};
 fn all_output_together_is_the_view_for_a_person() {
     for shell in TERMINALS {
         let mut serve = Serve::start(shell);
-        serve.run("echo 'one'; echo two >&2");
-        serve.run("printf unfinished");
-        serve.run("true");
+        serve.send(json!({"type": "input", "data": ""}));
+        for command in ["echo 'one'; echo two >&2", "printf unfinished", "true"] {
+            // A command waits only briefly for the prompt, which a slow shell would then not show.
+            while !serve.text(|_| true).ends_with("ready> ") {
+                serve.until(|_| true);
+            }
+            serve.run(command);
+        }
         // bash switches bracketed paste on at its prompt, and off after it.
         let view = serve
             .text(|_| true)
