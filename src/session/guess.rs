@@ -98,12 +98,14 @@ pub(super) enum Reader {
 
 /// Who would read a probe. `probed` is the line at which the last one went unanswered.
 pub(super) fn reader_of_probe(printed: &[u8], seen: &Foreground, probed: &str) -> Reader {
-    let is_read = seen.reading == Some(true);
+    let (is_read, is_unread) = (seen.reading == Some(true), seen.reading == Some(false));
     match shape(printed) {
         Shape::ShellPrompt => Reader::Shell,
         _ if seen.secret && is_read => Reader::Asker,
+        // A line editor starts before it draws its prompt, which may yet be a question.
+        Shape::AnyPrompt if is_unread && last_line(printed).is_empty() => Reader::Nobody,
         Shape::AnyPrompt => Reader::Shell,
-        _ if seen.reading == Some(false) => Reader::Nobody,
+        _ if is_unread => Reader::Nobody,
         Shape::Question => Reader::Asker,
         Shape::Sentence if is_read => Reader::LikelyAsker,
         Shape::Sentence | Shape::Unclear if last_line(printed) == probed => Reader::Asker,

@@ -65,8 +65,9 @@ impl Queries {
         self.awaited_until = self.has_answered.then(|| now + EXPECTED);
     }
 
+    /// Whether a command must wait. An answer that followed its line could land in its output.
     pub(super) fn is_awaited(&self) -> bool {
-        self.awaited_until.is_some()
+        self.awaited_until.is_some() || self.due.is_some()
     }
 
     /// Ctrl-C makes a terminal drop the input that has not been read, an answer too.

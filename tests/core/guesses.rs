@@ -83,6 +83,8 @@ fn the_kernel_counts_before_the_shape() {
     for (printed, reading, secret, wanted) in [
         ("Checking: ", false, false, "nothing"),
         ("", false, false, "nothing"),
+        (EDITOR, false, false, "nothing"),
+        (EDITOR, true, false, "prompt"),
         ("", true, true, "question"),
         ("key> ", true, true, "question"),
         ("Enter the code ", true, false, "late question"),
