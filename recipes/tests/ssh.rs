@@ -78,11 +78,15 @@ async fn closing_hangs_up_on_the_far_shell() {
     let sshd = Sshd::start("");
     for terminal in [true, false] {
         let shell = open(&sshd, terminal).await;
-        let process = format!("/proc/{}", shell.run("printf $$").await.unwrap().text());
+        let process = format!(
+            "/proc/{}/stat",
+            shell.run("printf $$").await.unwrap().text()
+        );
         let _running = start_sleeping(&shell).await;
         assert!(!shell.close().await.success());
         let gone = async {
-            while std::path::Path::new(&process).exists() {
+            // A zombie may have no parent that collects it.
+            while std::fs::read_to_string(&process).is_ok_and(|stat| !stat.contains(") Z ")) {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
         };

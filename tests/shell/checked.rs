@@ -6,7 +6,7 @@ use exitmark::session::Failure;
 use exitmark::{Command, Error, Event, Regex, Shell, Transport};
 
 use crate::board::{Board, Line, board, far_shell};
-use crate::shells::{PATIENCE, eventually, open, options, program, say};
+use crate::shells::{PATIENCE, eventually, kill, open, options, program, say};
 
 fn commands_run_whole_and_once_through_noise(name: &str) {
     let line = Line {
@@ -64,8 +64,13 @@ fn a_checked_shell_is_as_any_other(name: &str) {
         running.wait_for(&up, PATIENCE).unwrap();
         running.interrupt();
         assert_eq!(running.wait().unwrap().status().code(), Some(130));
-        let cancelled = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
-        cancelled.interrupt();
+        // A slow test may let all of it be sent first.
+        eventually("a cancelled command", || {
+            say(&shell, "unset v");
+            let mut long = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
+            long.interrupt();
+            long.wait().is_err()
+        });
         assert_eq!(say(&shell, "echo ${v-not}"), "not\n");
         if name == "bash" {
             let failed = shell.run(Command::new("set -e; false").scoped_options(true));
@@ -136,12 +141,12 @@ fn a_console_at_its_login_is_asked_with_a_bare_enter_and_a_reboot_is_an_error() 
 #[test]
 fn a_reboot_between_commands_is_an_error_and_runs_nothing() {
     let (at_login, shell) = logged_in(GETTY);
-    say(&shell, "(sleep 0.2; kill -KILL $$) &");
+    kill(&say(&shell, "echo $$"));
     eventually("the end", || shell.exit_status().is_some());
     assert!(shell.run("touch ran").is_err());
 
     let (at_prompt, shell) = board("sh; touch booted; exec sh", Line::default());
-    say(&shell, "(sleep 0.2; kill -KILL $$) &");
+    kill(&say(&shell, "echo $$"));
     eventually("the reboot", || {
         at_prompt.folder.path().join("booted").exists()
     });

@@ -8,7 +8,8 @@ use exitmark::marker::Format;
 use exitmark::session::{Failure, Refusal};
 use exitmark::{Command, Error, Transport, Update};
 
-use crate::shells::{both, open, options, program, pty, say};
+use crate::interactive::expect;
+use crate::shells::{both, open, options, program, pty, say, stop};
 
 fn any_bytes_arrive(name: &str) {
     let mut random = fastrand::Rng::with_seed(7);
@@ -266,9 +267,9 @@ each_shell!(a_subshell_protects_the_shell: bash zsh dash ash ksh mksh fish);
 
 fn exec_is_survived(name: &str) {
     let shell = pty(name);
-    let replaced = shell
-        .run(Command::new("exec sh").timeout(Duration::from_millis(500)))
-        .unwrap();
+    let mut running = shell.start("exec env 'PS1=new$ ' sh").unwrap();
+    expect(&mut running, r"new\$ ");
+    let replaced = stop(&mut running);
     assert_eq!(
         (replaced.status().code(), replaced.still_running()),
         (None, false)
@@ -373,6 +374,7 @@ fn a_late_finish_is_reported_under_its_own_id() {
         next.send("x"),
         Err(Error::Refused(Refusal::NotRunning(_)))
     ));
+    expect(&mut slow, "a\n");
     slow.send("\r").unwrap();
     let late = slow.wait().unwrap();
     assert_eq!(

@@ -1,6 +1,7 @@
 //! Plays `cases.toml`, whose head explains its fields. `EXITMARK_CASE` picks cases by their names.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use exitmark::{Command, Event, Found, Regex, Shell, Transport, Update};
@@ -53,17 +54,23 @@ fn expand(text: &str) -> String {
         .into()
 }
 
-fn play(shell: &Shell, step: &Step) {
+fn play(shell: &Shell, home: &Path, step: &Step) {
     if let Some(keys) = &step.typed {
         shell.send(keys).unwrap();
     }
     let timeout = step.timeout_ms.map_or(PATIENCE, Duration::from_millis);
+    let events = (step.interrupt || !step.input.is_empty()).then(|| shell.events());
     let mut running = shell
         .start(Command::new(expand(&step.run)).timeout(timeout))
         .unwrap();
+    if let Some(mut events) = events {
+        let first = events.find(|it| matches!(it, Event::Started { .. } | Event::Failed { .. }));
+        assert!(matches!(first, Some(Event::Started { .. })), "{first:?}");
+    }
     if step.timeout_ms.is_some() {
         while running.next_update().unwrap() != Update::TimedOut {}
         assert!(running.wait().unwrap().timed_out());
+        std::fs::write(home.join("late"), "").unwrap();
     }
     let never = Regex::new("never printed").unwrap();
     let keys = step
@@ -147,14 +154,16 @@ fn judge(case: &Case, name: &str, mode: Mode) {
         String::from_utf8_lossy(&shown.collect::<Vec<_>>().concat()).into_owned()
     });
     shell.ready().unwrap();
-    case.steps.iter().for_each(|step| play(&shell, step));
+    case.steps
+        .iter()
+        .for_each(|step| play(&shell, home.path(), step));
     if !case.steps.last().unwrap().exits {
         let echo = Step {
             run: "echo ok".into(),
             out: Some("ok\n".into()),
             ..Step::default()
         };
-        play(&shell, case.after.as_ref().unwrap_or(&echo));
+        play(&shell, home.path(), case.after.as_ref().unwrap_or(&echo));
     }
     shell.close();
     let screen = screen.join().unwrap();

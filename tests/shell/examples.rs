@@ -104,6 +104,7 @@ fn agent_tool_runs_types_and_interrupts() {
         call(json!({"type": "y\n", "seconds": 60}))["output"],
         "y\nyy\n"
     );
+    assert_eq!(call(json!({"run": "true", "seconds": 60}))["exitCode"], 0);
     assert_eq!(
         call(json!({"run": "sleep 100", "seconds": 0.5}))["state"],
         "running"

@@ -5,7 +5,9 @@ use std::time::Duration;
 use exitmark::session::Refusal;
 use exitmark::{Error, Found, Match, Prompt, Regex, Running, Shell, State, Transport, Update};
 
-use crate::shells::{PATIENCE, eventually, is_running, open, options, pipes, program, pty, say};
+use crate::shells::{
+    Gate, PATIENCE, eventually, is_running, kill, open, options, pipes, program, pty, say, stop,
+};
 
 #[track_caller]
 pub(crate) fn prompt_of(running: &mut Running) -> Prompt {
@@ -24,6 +26,17 @@ pub(crate) fn expect(running: &mut Running, pattern: &str) -> Match {
         Found::Match(found) => found,
         other => panic!("{pattern}: {other:?}"),
     }
+}
+
+/// Types keys at a command that ends without reading them.
+#[track_caller]
+pub(crate) fn leave_unread(shell: &Shell, keys: &str) {
+    let gate = Gate::new();
+    let mut running = shell.start(format!("echo up; {}", gate.command())).unwrap();
+    expect(&mut running, "up\n");
+    running.send(keys).unwrap();
+    gate.open();
+    assert!(running.wait().unwrap().success());
 }
 
 fn assert_waits(shell: &Shell, command: &str, text: &str, secret: bool, answer: &str) {
@@ -151,8 +164,11 @@ fn it_needs_no_root() {
 #[test]
 fn a_wait_that_has_ended_is_not_reported() {
     let shell = pty("bash");
-    let mut running = shell.start("read -t 2 v; sleep 100").unwrap();
+    let reads = "sh -c 'echo $$; read v'; sleep 100";
+    let mut running = shell.start(reads).unwrap();
+    let reader = expect(&mut running, r"(\d+)\n");
     prompt_of(&mut running);
+    kill(reader.get(1).unwrap());
     crate::shells::eventually("it sleeps", || {
         running.wait_timeout(Duration::ZERO).unwrap() == State::Running
     });
@@ -161,10 +177,14 @@ fn a_wait_that_has_ended_is_not_reported() {
 #[test]
 fn a_secret_that_nothing_reads_is_not_run() {
     let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
-    let mut running = shell.start("sleep 1").unwrap();
+    let gate = Gate::new();
+    let mut running = shell.start(gate.command()).unwrap();
     running
         .send_secret(format!("touch {}/ran", folder.path().display()))
         .unwrap();
+    let held = running.wait_timeout(Duration::from_secs(1));
+    assert_eq!(held.unwrap(), State::Running);
+    gate.open();
     running.wait().unwrap();
     assert_eq!(say(&shell, &format!("ls {}", folder.path().display())), "");
 }
@@ -199,9 +219,7 @@ fn pipes_take_no_input() {
 fn unread_input_does_not_damage_the_next_command(name: &str) {
     let shell = pty(name);
     for stray in ["half a line '", "'open\r", "true\r"] {
-        let mut running = shell.start("echo up; sleep 0.5").unwrap();
-        running.send(stray).unwrap();
-        assert!(running.wait().unwrap().success());
+        leave_unread(&shell, stray);
         assert_eq!(say(&shell, "echo next"), "next\n");
     }
 }
@@ -303,8 +321,9 @@ fn starts_ends_and_time_outs_are_logged_without_secrets() {
     let mut running = shell.start("read v").unwrap();
     running.send_secret("swordfish").unwrap();
     running.wait().unwrap();
+    say(&shell, "true");
     shell
-        .run(exitmark::Command::new("sleep 99 # swordfish").timeout(Duration::from_millis(300)))
+        .run(exitmark::Command::new("sleep 99 # swordfish").timeout(Duration::from_secs(1)))
         .unwrap();
     let log = String::from_utf8_lossy(&std::fs::read(log).unwrap()).into_owned();
     for line in [
@@ -340,10 +359,10 @@ fn an_interrupt_clears_a_program_that_stray_input_started() {
         tempfile::tempdir().unwrap(),
     );
     say(&shell, &format!("cd {}", folder.path().display()));
-    let mut deaf = shell.start("sleep 0.3").unwrap();
-    deaf.send("sh -c 'trap \"\" INT TERM; echo $$ >pid; exec sleep 100'\r")
-        .unwrap();
-    deaf.wait().unwrap();
+    leave_unread(
+        &shell,
+        "sh -c 'trap \"\" INT TERM; echo $$ >pid; exec sleep 100'\r",
+    );
     let pid = || std::fs::read_to_string(folder.path().join("pid")).unwrap_or_default();
     eventually("the shell runs the input", || pid().ends_with('\n'));
     let mut held_up = shell.start("echo never").unwrap();
@@ -363,8 +382,7 @@ fn a_killed_program_leaves_no_raw_terminal(name: &str) {
         .start("sh -c 'stty raw -echo; echo up; exec sleep 100' | cat; echo after")
         .unwrap();
     expect(&mut raw, "up");
-    raw.interrupt();
-    assert!(!raw.wait().unwrap().still_running());
+    assert!(!stop(&mut raw).still_running());
     let modes = say(&shell, "stty -a");
     for mode in ["icanon", "echo", "isig", "icrnl"] {
         assert!(modes.split_whitespace().any(|set| set == mode), "{modes}");

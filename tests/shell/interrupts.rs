@@ -5,7 +5,7 @@ use std::time::Duration;
 use exitmark::{Command, Transport};
 
 use crate::interactive::expect;
-use crate::shells::{both, eventually, is_running, open, options, program, pty, say};
+use crate::shells::{both, eventually, is_running, open, options, program, pty, say, stop};
 
 fn a_time_out_interrupts_and_keeps_state(name: &str) {
     for shell in both(name) {
@@ -26,10 +26,12 @@ fn a_time_out_interrupts_and_keeps_state(name: &str) {
             outcome.check().unwrap_err().to_string(),
             "command timed out"
         );
+        // A time-out also runs while a command waits for the shell to recover.
+        say(&shell, "true");
         // The shell itself is busy, but not in builtins: there Ctrl-C can deadlock ash.
         let spin = "while case a in b) ;; esac; do case a in b) ;; esac; done";
         let busy = shell
-            .run(Command::new(spin).timeout(Duration::from_millis(300)))
+            .run(Command::new(spin).timeout(Duration::from_secs(1)))
             .unwrap();
         assert!(
             busy.status().code().is_some_and(|code| code != 0),
@@ -60,8 +62,7 @@ fn harder_means_spare_the_shell_and_its_jobs(name: &str) {
             };
             let mut running = shell.start(text).unwrap();
             expect(&mut running, "up\n");
-            running.interrupt();
-            let outcome = running.wait().unwrap();
+            let outcome = stop(&mut running);
             assert!(
                 matches!(outcome.status().code(), Some(130 | 137 | 143)),
                 "{ignored}: {outcome:?}"
@@ -101,8 +102,7 @@ fn a_program_in_the_shells_own_group_is_stopped(name: &str) {
         let mut running = shell.start(command.as_str()).unwrap();
         expect(&mut running, "up\n");
         eventually("the job ignores Ctrl-C", || is_sleep(job));
-        running.interrupt();
-        let outcome = running.wait().unwrap();
+        let outcome = stop(&mut running);
         assert!(
             outcome.status().code().is_some_and(|code| code != 0),
             "{command}: {outcome:?}"
@@ -136,9 +136,12 @@ fn a_command_is_told_from_the_job_just_before_it(name: &str) {
             let mut running = shell.start(command.as_str()).unwrap();
             expect(&mut running, "up\n");
             eventually("the job ignores Ctrl-C", || is_sleep(job));
-            running.interrupt();
-            let is_unstoppable = running.wait().unwrap().still_running();
-            assert_eq!(is_unstoppable, command.contains("$flag"), "{command}");
+            if command.contains("$flag") {
+                running.interrupt();
+                assert!(running.wait().unwrap().still_running());
+            } else {
+                assert!(!stop(&mut running).still_running());
+            }
             std::fs::write(flag, "").unwrap();
             assert_eq!(say(&shell, "echo next"), "next\n");
             assert!(is_running(job), "{command}");
@@ -157,7 +160,7 @@ fn fish_reports_an_end_that_its_hooks_missed(name: &str) {
     let unhook = "for hook in __exitmark_cut __exitmark_prompt; \
         functions $hook | string replace -r -- '--on-event \\w+' '' | source; end";
     say(&shell, unhook);
-    let text = r#"sh -c 'trap "echo once; trap - INT" INT; echo up; while :; do sleep 0.01; done'"#;
+    let text = r#"sh -c 'trap "trap - INT; echo once" INT; echo up; while :; do sleep 0.01; done'"#;
     let mut running = shell.start(text).unwrap();
     for (cue, presses) in [("up\n", 1), ("once\n", 2)] {
         expect(&mut running, cue);

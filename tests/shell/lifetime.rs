@@ -6,7 +6,9 @@ use exitmark::session::{Failure, HandshakeError, Refusal};
 use exitmark::{Error, Event, Program, Shell, Signal, Status, Transport};
 
 use crate::interactive::expect;
-use crate::shells::{eventually, exists, is_running, open, options, pipes, program, pty, say};
+use crate::shells::{
+    Gate, eventually, exists, is_running, open, options, pipes, program, pty, say,
+};
 
 fn script(text: &str) -> Program {
     Program::new("sh").args(["-c", text])
@@ -79,8 +81,12 @@ fn a_question_before_the_shell_is_not_answered_by_a_probe() {
 
 fn a_shell_that_ends_fails_its_queue(name: &str) {
     for shell in [pty(name), pipes(name)] {
-        let mut fatal = shell.start("sleep 0.3; printf last; kill -9 $$").unwrap();
+        let gate = Gate::new();
+        let mut fatal = shell
+            .start(gate.command() + "; printf last; kill -9 $$")
+            .unwrap();
         let mut queued = shell.start("echo never").unwrap();
+        gate.open();
         let outcome = fatal.wait().unwrap();
         assert_eq!(
             (outcome.status(), outcome.bytes()),

@@ -6,7 +6,7 @@ use exitmark::session::{Failure, HandshakeError, Refusal};
 use exitmark::wrap::Dialect;
 use exitmark::{Command, Error, Transport};
 
-use crate::shells::{open, options, program, pty, say};
+use crate::shells::{Gate, open, options, program, pty, say};
 
 /// The command that starts a shell without its start-up files.
 fn starter(name: &str) -> &str {
@@ -97,8 +97,12 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
     let touch = format!("touch {}/wrong", folder.path().display());
 
     let inner = outer.enter("bash --norc").unwrap();
-    let mut fatal = inner.start("sleep 0.3; echo bye; kill -9 $$").unwrap();
+    let gate = Gate::new();
+    let mut fatal = inner
+        .start(gate.command() + "; echo bye; kill -9 $$")
+        .unwrap();
     let mut queued = inner.start(&touch).unwrap();
+    gate.open();
     let Err(Error::NoStatus {
         failure: Failure::Lost,
         partial,

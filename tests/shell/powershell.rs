@@ -64,6 +64,8 @@ fn exercise(watched: bool) {
         "while ($true) {}",
         "function prompt { 'newer> ' }; Start-Sleep 100",
     ] {
+        // A time-out also runs while a command waits for the shell to recover.
+        shell.run("'ready'").unwrap();
         let outcome = shell
             .run(Command::new(slow).timeout(Duration::from_secs(2)))
             .unwrap();

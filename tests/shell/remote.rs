@@ -8,7 +8,7 @@ use exitmark::session::Failure;
 use exitmark::{Command, Error, Shell, Status, Transport};
 
 use crate::interactive::{expect, prompt_of};
-use crate::shells::{open, options, program, pty, say};
+use crate::shells::{eventually, open, options, program, pty, say, stop};
 use crate::sshd::Sshd;
 
 fn links(sshd: &Sshd) -> [Transport; 3] {
@@ -82,10 +82,11 @@ fn remote_commands_are_stopped_by_keys_and_ssh_is_spared() {
             ))
             .unwrap();
         expect(&mut running, "up\n");
-        running.interrupt();
-        assert_eq!(running.wait().unwrap().status().code(), Some(code));
+        assert_eq!(stop(&mut running).status().code(), Some(code));
     }
-    assert!(!say(&shell, "sleep 0.2; jobs").contains("Stopped"));
+    eventually("no stopped job", || {
+        !say(&shell, "jobs").contains("Stopped")
+    });
 
     let mut asking = shell.start("read -sp 'Password: ' v").unwrap();
     let mut hint = prompt_of(&mut asking);
@@ -98,6 +99,7 @@ fn remote_commands_are_stopped_by_keys_and_ssh_is_spared() {
     );
     asking.send("\r").unwrap();
 
+    say(&shell, "true");
     assert_eq!(
         shell
             .run(Command::new("exec sh").timeout(Duration::from_secs(1)))

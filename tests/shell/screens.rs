@@ -129,6 +129,7 @@ fn fzf_chooses() {
         let mut fzf = shell
             .start("v=$(printf '%s\\n' apple banana cherry | fzf --height 10)")
             .unwrap();
+        see(&mut fzf, "3/3");
         see(&mut fzf, "> apple");
         fzf.press(["Up"]).unwrap();
         see(&mut fzf, "> banana");
@@ -208,7 +209,7 @@ fn each_wait_says_why_it_ended() {
     let (shell, brief) = (pty("bash"), Duration::from_millis(200));
     let never = Regex::new("never").unwrap();
     let mut running = shell
-        .start("seq 200000; read; while ! read -t 0.02; do echo $((n++)); done; echo last")
+        .start("seq 200000; read; until read -t 0; do echo $((n++)); sleep 0.02; done; read; echo last")
         .unwrap();
     expect(&mut running, "200000\n");
     assert_eq!(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use exitmark::{Command, Options, Program, Running, Shell, State, Transport};
 
 use crate::interactive::expect;
-use crate::shells::{eventually, is_running, open, options, portable_sh, program, say};
+use crate::shells::{eventually, is_running, open, options, portable_sh, program, say, stop};
 use crate::sshd::Sshd;
 
 fn hasty() -> Options {
@@ -47,8 +47,7 @@ fn the_rest_of_a_stopped_command_does_not_run(name: &str) {
                 .start(text.replace("STUBBORN", &stubborn(ignored)))
                 .unwrap();
             let pid = pid_of(&mut running);
-            running.interrupt();
-            let outcome = running.wait().unwrap();
+            let outcome = stop(&mut running);
             let code = outcome.status().code();
             assert!(matches!(code, Some(130 | 137 | 143)), "{text}: {outcome:?}");
             assert!(outcome.interrupted() && !outcome.rest_may_have_run());
@@ -62,12 +61,13 @@ each_shell!(the_rest_of_a_stopped_command_does_not_run: bash zsh dash ash ksh mk
 
 #[test]
 #[ignore = "needs python3"]
-fn nothing_follows_an_interpreter_that_timed_out() {
+fn nothing_follows_an_interpreter_that_was_stopped() {
     let shell = open(Transport::pty(program("bash")), hasty());
     let text = "HOME=/nonexistent /usr/bin/python3 -q; echo AFTER";
-    let outcome = shell
-        .run(Command::new(text).timeout(Duration::from_secs(1)))
-        .unwrap();
+    let mut running = shell.start(text).unwrap();
+    expect(&mut running, ">>> ");
+    let outcome = stop(&mut running);
+    assert!(!outcome.still_running());
     assert!(
         !outcome.text().contains("AFTER") && !outcome.status().success(),
         "{outcome:?}"
@@ -89,8 +89,7 @@ fn an_interrupt_is_told_also_when_the_status_is_0() {
 fn assert_goes_on_and_says_so(shell: &Shell) {
     let mut running = shell.start(stubborn("INT") + "; echo AFTER").unwrap();
     pid_of(&mut running);
-    running.interrupt();
-    let outcome = running.wait().unwrap();
+    let outcome = stop(&mut running);
     assert!(
         outcome.text().ends_with("AFTER\n") && outcome.status().success(),
         "{outcome:?}"
@@ -183,8 +182,7 @@ fn the_first_command_is_told_from_a_start_up_files_job() {
             .start(format!("set +m; {}", stubborn("INT TERM")))
             .unwrap();
         pid_of(&mut running);
-        running.interrupt();
-        assert!(!running.wait().unwrap().still_running());
+        assert!(!stop(&mut running).still_running());
         assert!(is_running(&say(&shell, "echo $job")));
     }
 }

@@ -7,6 +7,7 @@ use exitmark::output::PlainText;
 use exitmark::parser::Integration;
 use exitmark::{Event, Events, Program, Shell, State, Status, Transport};
 
+use crate::interactive::leave_unread;
 use crate::shells::{PATIENCE, eventually, open, options, program, say};
 
 /// Ends the shell, and with it any wait for an event, unless the sender is dropped in time.
@@ -189,9 +190,7 @@ fn assert_type_ahead_is_awaited(shell: &Shell) {
     for is_tracked in [true, false] {
         let line = format!("cat >{}\r", file.display());
         if is_tracked {
-            let mut first = shell.start("sleep 0.5").unwrap();
-            first.send(line).unwrap();
-            first.wait().unwrap();
+            leave_unread(shell, &line);
         } else {
             shell.send("sleep 0.5\r").unwrap();
             shell.send(line).unwrap();
@@ -230,9 +229,9 @@ fn a_remote_command_waits_for_what_was_typed_ahead() {
 #[test]
 fn keys_that_a_command_left_unread_are_seen_to_go() {
     let (shell, mut screen) = Screen::of(program("bash").env("PS1", "P> "));
-    let mut first = shell.start("sleep 0.5").unwrap();
-    first.send("left").unwrap();
-    first.wait().unwrap();
+    screen.until("P> ");
+    leave_unread(&shell, "left");
+    screen.until("P> left");
     say(&shell, "echo two");
     let seen = screen.until("two\nP> ");
     assert!(seen.ends_with("P> echo two\ntwo\nP> "), "{seen:?}");

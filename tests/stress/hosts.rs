@@ -36,8 +36,7 @@ fn start_job(shell: &Shell) -> String {
 
 #[track_caller]
 fn stop(mut running: Running) {
-    running.interrupt();
-    let outcome = running.wait().unwrap();
+    let outcome = crate::shells::stop(&mut running);
     assert!(
         !outcome.still_running() && !outcome.success(),
         "{outcome:?}"

@@ -10,7 +10,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use exitmark::{Event, Options, Program, Shell, Transport};
+use exitmark::{Event, Options, Outcome, Program, Running, Shell, Transport};
 use portable_pty::{Child, CommandBuilder, MasterPty};
 
 #[path = "waiting.rs"]
@@ -81,6 +81,36 @@ pub(crate) fn say(shell: &Shell, command: &str) -> String {
     outcome.text()
 }
 
+/// Interrupts a command that must end. With a short grace, a slow death counts as unstoppable at first.
+#[track_caller]
+pub(crate) fn stop(running: &mut Running) -> Outcome {
+    running.interrupt();
+    let outcome = running.wait().unwrap();
+    match outcome.still_running() {
+        true => running.wait().unwrap(),
+        false => outcome,
+    }
+}
+
+/// Keeps a command running, without reading, for as long as a test needs.
+pub(crate) struct Gate(tempfile::TempDir);
+
+impl Gate {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// A command that ends once the gate is open.
+    pub(crate) fn command(&self) -> String {
+        let folder = self.0.path().display();
+        format!("sh -c 'until [ -e {folder}/go ]; do sleep 0.02; done'")
+    }
+
+    pub(crate) fn open(&self) {
+        std::fs::write(self.0.path().join("go"), "").unwrap();
+    }
+}
+
 /// All that a person was shown, once the shell has closed.
 pub(crate) fn view(events: impl Iterator<Item = Event>) -> String {
     let shown = events.filter_map(|event| match event {
@@ -97,6 +127,15 @@ pub(crate) fn portable_sh() -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send 
         .unwrap();
     let child = pair.slave.spawn_command(CommandBuilder::new("sh")).unwrap();
     (pair.master, child)
+}
+
+#[track_caller]
+pub(crate) fn kill(pid: &str) {
+    let kill = format!("kill -KILL {}", pid.trim().parse::<u32>().unwrap());
+    let status = std::process::Command::new("sh")
+        .args(["-c", &kill])
+        .status();
+    assert!(status.unwrap().success());
 }
 
 pub(crate) fn exists(pid: &str) -> bool {

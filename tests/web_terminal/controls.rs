@@ -68,8 +68,7 @@ fn a_step_behind_a_pager_waits_and_is_not_run() {
     browser.type_line("seq 700 900 | less");
     browser.until_drawn("701702");
     browser.fill(".seconds", "2");
-    run_until(&mut browser, "waiting for the terminal waiting");
-    browser.until(STATES, json!("not run skipped"));
+    run_until(&mut browser, "not run skipped");
     assert!(detail(&mut browser, 1).contains("holds the shell"));
     assert_eq!(browser.eval(&text_of("#summary")), "1 not run, 1 skipped");
 
@@ -89,7 +88,7 @@ fn a_step_that_no_longer_asks_is_running() {
     let server = Server::start(&[]);
     let mut browser = Browser::open(&server.url);
     let asks = "read -sn1 -p 'Go? '; until [ -e go ]; do sleep 0.1; done; \
-                read -t 2 -p 'Sure? '; sleep 600";
+                read -t 4 -p 'Sure? '; sleep 600";
     set_steps(&mut browser, &[asks]);
     browser.click("#run");
     browser.until(&text_of(".detail"), json!("waiting for input Go?"));

@@ -24,7 +24,7 @@ fn output_outlasts_its_shell_and_a_stopped_server_is_named() {
     browser.click("#reconnect");
     until_told(&mut browser, "live", "This is a new shell");
     browser.type_line("echo second$((1 + 1))");
-    browser.until_drawn("second2");
+    browser.until_drawn("second2demo $");
     let screen = browser.eval(SCREEN);
     assert!(screen.to_string().contains("first2"), "{screen}");
 

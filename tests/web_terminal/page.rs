@@ -102,6 +102,7 @@ fn stop_ends_a_stubborn_step_a_flood_and_a_typed_command() {
 fn a_step_times_out_asks_for_input_or_ends_the_shell() {
     let server = Server::start(&[]);
     let mut browser = Browser::open(&server.url);
+    browser.until_drawn("demo $");
     let markup = "<img src=x id=injected>";
     let ask = format!("read -p '{markup}' answer; [ $answer = yes ]");
     set_steps(&mut browser, &["sleep 600", &ask, "exit 3", "touch ran"]);
