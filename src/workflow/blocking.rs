@@ -2,6 +2,7 @@
 
 use super::machine::{Machine, Next};
 use super::news::{News, Watch, sooner};
+use super::recipe::Recipe;
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::opaque_debug;
 use crate::adapter::waiters::Waiter;
@@ -16,7 +17,7 @@ impl Workflow {
 
     /// Gives a run to follow step by step, or to cancel.
     pub fn start(&self, shell: &Shell) -> Run {
-        self.start_across([shell])
+        Run::new(self.recipe.clone(), vec![shell.clone()])
     }
 
     /// Runs the steps as a graph over several shells, such as one for each host.
@@ -30,12 +31,7 @@ impl Workflow {
 
     /// As [`run_across`](Self::run_across), but gives a run to follow or to cancel.
     pub fn start_across<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
-        let shells: Vec<Shell> = shells.into_iter().cloned().collect();
-        let handles = shells.iter().map(|shell| shell.handle().clone());
-        Run {
-            machine: Machine::new(self.recipe.clone(), handles.collect()),
-            shells,
-        }
+        Run::new(self.recipe.across(), shells.into_iter().cloned().collect())
     }
 }
 
@@ -66,6 +62,12 @@ pub struct Run {
 }
 
 impl Run {
+    fn new(recipe: Recipe, shells: Vec<Shell>) -> Self {
+        let handles = shells.iter().map(|shell| shell.handle().clone());
+        let machine = Machine::new(recipe, handles.collect());
+        Self { machine, shells }
+    }
+
     /// A handle that cancels this run.
     pub fn cancel_handle(&self) -> Cancel {
         self.machine.cancel_handle().clone()

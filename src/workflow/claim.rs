@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::error::StartError;
 use crate::CommandId;
 use crate::adapter::handle::Handle;
 
@@ -16,15 +15,16 @@ static CLAIMS: Mutex<Vec<(ShellKey, bool)>> = Mutex::new(Vec::new());
 pub(super) struct Claim(Handle);
 
 impl Claim {
-    pub(super) fn new(shell: &Handle, is_exclusive: bool) -> Result<Self, StartError> {
+    /// `None` if another run's claim stands in the way.
+    pub(super) fn new(shell: &Handle, is_exclusive: bool) -> Option<Self> {
         let mut claims = lock();
         let clashes =
             |&(other, is_too): &(ShellKey, bool)| other == key(shell) && (is_too || is_exclusive);
         if claims.iter().any(clashes) {
-            return Err(StartError::ShellInUse);
+            return None;
         }
         claims.push((key(shell), is_exclusive));
-        Ok(Self(shell.clone()))
+        Some(Self(shell.clone()))
     }
 }
 

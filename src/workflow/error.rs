@@ -38,5 +38,9 @@ pub enum StartError {
     /// Another run is using the shell, and one of the two has a scratch folder. A shell is in one
     /// folder at a time, so their steps would find each other's files.
     #[error("another workflow is running in this shell, and one of the two has a scratch folder")]
-    ShellInUse,
+    #[non_exhaustive]
+    ShellInUse {
+        /// Its index among the run's shells.
+        shell: usize,
+    },
 }

@@ -53,11 +53,9 @@ pub(super) struct Machine {
 
 impl Machine {
     pub(super) fn new(mut recipe: Recipe, mut shells: Vec<Handle>) -> Self {
-        match recipe.shape {
-            // The steps of a text share their files.
-            Shape::Chain | Shape::Text => shells.truncate(1),
-            _ if shells.len() > 1 => recipe.make_graph(),
-            _ => {}
+        // The steps of a text share their files.
+        if matches!(recipe.shape, Shape::Chain | Shape::Text) {
+            shells.truncate(1);
         }
         let pins = recipe.nodes.iter().filter_map(|node| node.shell);
         let schedule = match pins.chain([0]).find(|&shell| shell >= shells.len()) {
@@ -158,7 +156,10 @@ impl Machine {
 
     fn claim_shells(&mut self) {
         let lanes = self.lanes.iter().filter(|_| !self.is_halted);
-        let claims = lanes.map(|lane| Claim::new(&lane.shell, self.recipe.scratch_folder));
+        let claims = lanes.enumerate().map(|(shell, lane)| {
+            Claim::new(&lane.shell, self.recipe.scratch_folder)
+                .ok_or(StartError::ShellInUse { shell })
+        });
         self.claims = Some(claims.collect::<Result<_, _>>().unwrap_or_else(|error| {
             self.report.start_error = Some(error);
             self.halt();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::io::{self, ErrorKind};
 
 use super::Workflow;
 use super::recipe::{Node, Planned, Recipe, Shape};
@@ -106,7 +107,7 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// If the shell does not take the question, or ends.
+    /// If the shell does not take the question, or gives no answer.
     ///
     /// ```
     /// # #[cfg(feature = "pty")] {
@@ -123,7 +124,7 @@ impl Plan {
             return Ok(Vec::new());
         };
         let ticket = shell.handle().submit(question, false)?;
-        Ok(self.missing(&shell.wait(waits::outcome(ticket.id))?))
+        self.missing(&shell.wait(waits::outcome(ticket.id))?)
     }
 
     /// As [`missing_inputs`](Self::missing_inputs), in an async shell.
@@ -140,7 +141,7 @@ impl Plan {
             return Ok(Vec::new());
         };
         let ticket = shell.handle().submit(question, false)?;
-        Ok(self.missing(&shell.wait(waits::outcome(ticket.id)).await?))
+        self.missing(&shell.wait(waits::outcome(ticket.id)).await?)
     }
 
     fn question(&self) -> Option<Command> {
@@ -158,10 +159,15 @@ impl Plan {
         has_inputs.then(|| Survey::command(words))
     }
 
-    fn missing(&self, answer: &Outcome) -> Vec<MissingInput> {
-        let Some(survey) = Survey::read(answer) else {
-            return Vec::new();
-        };
+    fn missing(&self, answer: &Outcome) -> Result<Vec<MissingInput>> {
+        let survey = Survey::read(answer).ok_or_else(|| {
+            let (kind, cause) = match (answer.timed_out(), answer.interrupted()) {
+                (true, _) => (ErrorKind::TimedOut, "the shell took too long"),
+                (_, true) => (ErrorKind::Other, "that was interrupted"),
+                _ => (ErrorKind::Other, "that needs /bin/sh, which gave no answer"),
+            };
+            io::Error::new(kind, format!("cannot look for the inputs: {cause}"))
+        })?;
         let inputs = survey
             .missing
             .iter()
@@ -171,6 +177,6 @@ impl Plan {
             index: input.step,
             path: input.path.as_str().into(),
         });
-        missing.collect()
+        Ok(missing.collect())
     }
 }

@@ -83,6 +83,13 @@ impl Node {
 }
 
 impl Recipe {
+    /// What runs across shells is a graph, however few they are.
+    pub(super) fn across(&self) -> Self {
+        let mut recipe = self.clone();
+        recipe.make_graph();
+        recipe
+    }
+
     pub(super) fn make_graph(&mut self) {
         if self.shape == Shape::Row {
             self.shape = Shape::Graph;

@@ -5,6 +5,7 @@ use std::task::Poll;
 
 use super::machine::{Machine, Next};
 use super::news::{News, Watch};
+use super::recipe::Recipe;
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::opaque_debug;
 use crate::tokio::Shell;
@@ -18,7 +19,7 @@ impl Workflow {
 
     /// As [`start`](Self::start), in an async shell.
     pub fn start_async(&self, shell: &Shell) -> Run {
-        self.start_across_async([shell])
+        Run::new(self.recipe.clone(), vec![shell.clone()])
     }
 
     /// As [`run_across`](Self::run_across), in async shells.
@@ -31,12 +32,7 @@ impl Workflow {
 
     /// As [`start_across`](Self::start_across), in async shells.
     pub fn start_across_async<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
-        let shells: Vec<Shell> = shells.into_iter().cloned().collect();
-        let handles = shells.iter().map(|shell| shell.handle().clone());
-        Run {
-            machine: Machine::new(self.recipe.clone(), handles.collect()),
-            shells,
-        }
+        Run::new(self.recipe.across(), shells.into_iter().cloned().collect())
     }
 }
 
@@ -69,6 +65,12 @@ pub struct Run {
 }
 
 impl Run {
+    fn new(recipe: Recipe, shells: Vec<Shell>) -> Self {
+        let handles = shells.iter().map(|shell| shell.handle().clone());
+        let machine = Machine::new(recipe, handles.collect());
+        Self { machine, shells }
+    }
+
     /// A handle that cancels this run.
     pub fn cancel_handle(&self) -> Cancel {
         self.machine.cancel_handle().clone()

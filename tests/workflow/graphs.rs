@@ -281,6 +281,16 @@ fn steps_spread_over_several_shells() {
 }
 
 #[test]
+fn a_failure_does_the_same_across_one_shell_as_across_two() {
+    let shells = ["sh", "sh"].map(|shell| Shell::spawn(shell).unwrap());
+    let workflow = Workflow::new().step("a", "false").step("b", "true");
+    for hosts in [&shells[..1], &shells[..]] {
+        assert_eq!(verdicts(&workflow.run_across(hosts)), [Failed, Succeeded]);
+    }
+    assert_eq!(verdicts(&workflow.run(&shells[0])), [Failed, Skipped]);
+}
+
+#[test]
 fn the_other_shells_go_on_when_one_ends() {
     let shells = ["sh", "sh"].map(|shell| Shell::spawn(shell).unwrap());
     let report = Workflow::new()
@@ -303,10 +313,10 @@ fn a_scratch_folder_is_never_shared() {
         let mut run = workflow(first).step("wait", WAITS).start(&shell);
         read_until_output(&mut run);
         let second = workflow(second).step("list", "ls");
-        assert_eq!(
+        assert!(matches!(
             second.run(&shell).start_error(),
-            Some(&StartError::ShellInUse)
-        );
+            Some(StartError::ShellInUse { shell: 0, .. })
+        ));
         drop(run);
         assert!(second.run(&shell).success());
         home.assert_restored(&shell);
