@@ -135,6 +135,7 @@ macro_rules! job_methods {
         }
 
         /// What it has printed since the last call, as [for a command](crate::Running::take_output).
+        /// Like a wait, this lets its unread [updates](crate::Update::Skipped) go by past 1 MiB.
         pub fn take_output(&mut self) -> $crate::output::Output {
             self.running.ticket.stop_streaming();
             self.running.take_output()

@@ -61,6 +61,7 @@ impl Outcome {
     }
 
     /// How long it took, from when it was typed until its end was read. It ran no longer than that.
+    /// For a job that was attached to, it counts from then.
     pub fn duration(&self) -> Duration {
         self.duration
     }
@@ -77,6 +78,12 @@ impl Outcome {
     /// Whether it was sent Ctrl-C or a harder means: by an interrupt, at its time-out, or as a key.
     pub fn interrupted(&self) -> bool {
         self.interruption.is_some()
+    }
+
+    /// Whether an interrupt took more than Ctrl-C, or cost the end of its output. Even with exit code
+    /// 0 it has then not succeeded.
+    pub fn cut_short(&self) -> bool {
+        self.interruption.is_some_and(|it| it.cut_short)
     }
 
     /// Whether an interrupt killed one of its programs, and yet the shell may have gone on with the
@@ -117,10 +124,9 @@ impl Outcome {
         self.ended_shell
     }
 
-    /// Whether it exited with code 0 in time, and no interrupt [cut it short](Interruption::is_cut_short).
+    /// Whether it exited with code 0 in time, and no interrupt [cut it short](Self::cut_short).
     pub fn success(&self) -> bool {
-        let is_cut_short = self.interruption.is_some_and(|it| it.is_cut_short);
-        self.status.success() && !self.timed_out && !is_cut_short
+        self.status.success() && !self.timed_out && !self.cut_short()
     }
 
     /// Turns anything but [success](Self::success) into an error.
@@ -139,6 +145,8 @@ impl Outcome {
     pub(super) fn complaint(&self) -> String {
         if self.timed_out {
             "command timed out".to_owned()
+        } else if self.still_running {
+            "command is still running".to_owned()
         } else if self.status.success() {
             "command was interrupted".to_owned()
         } else {

@@ -144,7 +144,7 @@ impl Record {
         // A command whose time ran out in the queue has timed out, and that is all.
         let is_error = !(self.timed_out && failure == Failure::Cancelled);
         if let Some((outcome, slot)) = &mut self.ending {
-            outcome.started = failure == Failure::Lost || self.is_job && self.started.is_some();
+            outcome.started = failure.may_have_run() || self.is_job && self.started.is_some();
             *slot = is_error.then_some(failure);
         }
     }

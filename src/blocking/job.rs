@@ -13,8 +13,8 @@ use crate::adapter::opaque_debug;
 use crate::jobs::{Origin, removal};
 use crate::{Command, Found, JobToken, Outcome, Result, State, Update};
 
-/// A command that runs beside its shell, with the calls of [`Running`] but for input. Dropping the
-/// handle lets it go on.
+/// A command that runs beside its shell, with those calls of [`Running`] that need no terminal.
+/// Dropping the handle lets it go on.
 ///
 /// A job on another machine reports, and is stopped, only while its shell runs no command.
 ///

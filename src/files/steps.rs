@@ -127,7 +127,10 @@ impl Answer {
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         // If the shell has gone, the script's own watcher does it.
-        let _ = self.1.take().map(|command| self.0.submit(command, false));
+        if let Some(command) = self.1.take() {
+            // What made the transfer wait too long must not keep it from tidying up.
+            let _ = self.0.submit(command.queue_timeout(Duration::MAX), false);
+        }
     }
 }
 

@@ -130,7 +130,9 @@ pub(super) fn said<'a>(printed: &'a [u8], word: &'a str) -> impl Iterator<Item =
 pub(super) fn refusal(printed: &[u8]) -> Option<JobError> {
     let says = |word| said(printed, word).any(<[u8]>::is_empty);
     match said(printed, "refused ").next() {
-        Some(cause) => Some(JobError::Unavailable(excerpt(cause))),
+        Some(cause) => Some(JobError::Unavailable {
+            cause: excerpt(cause),
+        }),
         None if says("unknown") => Some(JobError::Unknown),
         None => says("running").then_some(JobError::Running),
     }
@@ -138,5 +140,6 @@ pub(super) fn refusal(printed: &[u8]) -> Option<JobError> {
 
 /// For a command that has said neither yes nor no.
 pub(super) fn nonsense(printed: &[u8]) -> JobError {
-    JobError::Unavailable(format!("/bin/sh answered {:?}", excerpt(printed)))
+    let cause = format!("/bin/sh answered {:?}", excerpt(printed));
+    JobError::Unavailable { cause }
 }

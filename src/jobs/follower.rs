@@ -101,7 +101,9 @@ impl Follower {
             }
         }
         self.misses = if is_miss { self.misses + 1 } else { 0 };
-        let unreadable = || JobError::Unavailable("its folder cannot be read".to_owned());
+        let unreadable = || JobError::Unavailable {
+            cause: "its folder cannot be read".to_owned(),
+        };
         (self.misses > MOST_MISSES).then(|| self.fail(Failure::Job(unreadable()), outlet))
     }
 
@@ -158,7 +160,7 @@ impl Follower {
                 duration: outlet.now.saturating_duration_since(self.started),
                 cwd: None,
                 interruption: self.sight.is_stopped.then(|| Interruption {
-                    is_cut_short: true,
+                    cut_short: true,
                     ..Interruption::default()
                 }),
                 ended_shell: false,

@@ -178,15 +178,18 @@ impl Channel {
                 paste,
                 command_id,
             } => {
-                let data = if paste && !secret {
-                    self.with_display(|display, size| display.paste(size, &data))
-                } else {
-                    data
-                };
-                let input = match (secret, brief) {
-                    (false, _) => Input::Keys(data.as_bytes()),
-                    (true, false) => Input::Secret(Secret::from(&data)),
-                    (true, true) => Input::Secret(Secret::brief(&data)),
+                let refuse = |cause: &str| Err((ErrorCode::BadMessage, cause.to_owned()));
+                let pasted: String;
+                let input = match (secret, brief, paste) {
+                    (false, true, _) => return refuse("`brief` needs `secret`"),
+                    (true, _, true) => return refuse("a `secret` cannot be a `paste`"),
+                    (true, false, false) => Input::Secret(Secret::from(&data)),
+                    (true, true, false) => Input::Secret(Secret::brief(&data)),
+                    (false, false, false) => Input::Keys(data.as_bytes()),
+                    (false, false, true) => {
+                        pasted = self.with_display(|display, size| display.paste(size, &data));
+                        Input::Keys(pasted.as_bytes())
+                    }
                 };
                 return self.send(command_id, input);
             }
@@ -361,6 +364,7 @@ impl Channel {
                         .unwrap_or(u64::MAX),
                     cwd: self.cwd.clone(),
                     interrupted: interruption.is_some(),
+                    cut_short: interruption.is_some_and(|it| it.cut_short),
                     rest_may_have_run: interruption.is_some_and(|it| it.rest_may_have_run),
                     output_may_be_missing: interruption.is_some_and(|it| it.output_may_be_missing),
                     ended_shell,

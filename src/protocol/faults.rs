@@ -26,17 +26,13 @@ pub(super) fn code_of(failure: &Failure, has_started: bool) -> ErrorCode {
     match failure {
         Failure::Cancelled => ErrorCode::Cancelled,
         Failure::QueueTimedOut { .. } => ErrorCode::QueueTimeout,
-        Failure::Lost | Failure::Unfit { .. } => ErrorCode::UnknownStatus,
-        Failure::ShellExited | Failure::NotDelivered | Failure::Unsendable(_) => ErrorCode::NotRun,
-        Failure::Job(error) => match error {
-            JobError::NotAToken(_) | JobError::Newer(_) | JobError::Unknown => {
-                ErrorCode::UnknownJob
-            }
-            JobError::Running => ErrorCode::JobRunning,
-            JobError::Lost => ErrorCode::JobLost,
-            JobError::Unavailable(_) if has_started => ErrorCode::UnknownStatus,
-            JobError::Unavailable(_) => ErrorCode::NotRun,
-        },
+        Failure::Job(JobError::NotAToken(_) | JobError::Newer(_) | JobError::Unknown) => {
+            ErrorCode::UnknownJob
+        }
+        Failure::Job(JobError::Running) => ErrorCode::JobRunning,
+        Failure::Job(JobError::Lost) => ErrorCode::JobLost,
+        _ if has_started || failure.may_have_run() => ErrorCode::UnknownStatus,
+        _ => ErrorCode::NotRun,
     }
 }
 

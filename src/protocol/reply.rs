@@ -64,6 +64,13 @@ pub enum Reply {
             deserialize_with = "flag"
         )]
         interrupted: bool,
+        /// The interrupt has [cut it short](crate::Outcome::cut_short), so that even 0 is no success.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        cut_short: bool,
         /// A program of it was killed, but the shell may have gone on with the rest.
         #[serde(
             default,

@@ -27,7 +27,8 @@ impl ClientMessage {
     }
 }
 
-/// What a client asks.
+/// What a client asks. The constructors make the plainest requests, and [`ClientMessage::parse`]
+/// or serde makes any.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
     tag = "type",
@@ -108,14 +109,14 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         secret: bool,
-        /// Hide a secret only until its command or login ends.
+        /// With `secret`: hide it only until its command or login ends.
         #[serde(
             default,
             skip_serializing_if = "std::ops::Not::not",
             deserialize_with = "flag"
         )]
         brief: bool,
-        /// Send the text as a [paste](crate::Running::paste).
+        /// Without `secret`: send the text as a [paste](crate::Running::paste).
         #[serde(
             default,
             skip_serializing_if = "std::ops::Not::not",
@@ -145,7 +146,7 @@ pub enum Request {
     },
     /// End the shell.
     Close,
-    /// Press keys by name. [`Request::keys`] makes one.
+    /// Press keys by name.
     #[non_exhaustive]
     Keys {
         /// Their names, as for [`Running::press`](crate::Running::press).
@@ -154,7 +155,7 @@ pub enum Request {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         command_id: Option<String>,
     },
-    /// Ask for the screen: at once, or after a wait. [`Request::screen`] makes one.
+    /// Ask for the screen: at once, or after a wait.
     #[non_exhaustive]
     Screen {
         /// Wait until its text matches this regular expression.
@@ -270,31 +271,6 @@ impl Request {
             brief: false,
             paste: false,
             command_id: None,
-        }
-    }
-
-    /// A [`Request::Input`] for one command.
-    pub fn input_to(command_id: impl Into<String>, data: impl Into<String>, secret: bool) -> Self {
-        Self::Input {
-            data: data.into(),
-            secret,
-            brief: false,
-            paste: false,
-            command_id: Some(command_id.into()),
-        }
-    }
-
-    /// A [`Request::Keys`].
-    pub fn keys(keys: Vec<String>, command_id: Option<String>) -> Self {
-        Self::Keys { keys, command_id }
-    }
-
-    /// A [`Request::Screen`].
-    pub fn screen(pattern: Option<String>, still_ms: Option<u64>, timeout_ms: Option<u64>) -> Self {
-        Self::Screen {
-            pattern,
-            still_ms,
-            timeout_ms,
         }
     }
 

@@ -193,7 +193,7 @@ impl Event {
 #[non_exhaustive]
 pub struct Interruption {
     /// It took more than Ctrl-C, or the end of its output went. Even with 0 it has not succeeded.
-    pub is_cut_short: bool,
+    pub cut_short: bool,
     /// A program was killed, but the shell may have gone on with the rest of the command.
     pub rest_may_have_run: bool,
     /// Its terminal drops pending output at Ctrl-C.
@@ -260,17 +260,27 @@ pub enum Failure {
     /// The shell's dialect cannot take it.
     #[error(transparent)]
     Unsendable(WrapError),
-    /// The shell has been changed in a way that exitmark cannot work with. A command that had started
-    /// has run; no later one will.
+    /// The shell has been changed in a way that exitmark cannot work with. No later command will run.
     #[error("the shell cannot be used: {cause}")]
     #[non_exhaustive]
     Unfit {
         /// What stands in the way, in words for people.
         cause: String,
+        /// Whether this command had been sent by then, and so may have run.
+        sent: bool,
     },
     /// It is a job that could not be started or followed.
     #[error(transparent)]
     Job(JobError),
+}
+
+impl Failure {
+    /// Whether the command may have run, so that trying again is not safe. A job that was seen to
+    /// start has run in any case.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn may_have_run(&self) -> bool {
+        matches!(self, Self::Lost | Self::Unfit { sent: true, .. })
+    }
 }
 
 /// What can go wrong with a job.
@@ -292,9 +302,13 @@ pub enum JobError {
     /// It went without leaving its status and all its output.
     #[error("the job was lost, as by a reboot or a full disk; its status is unknown")]
     Lost,
-    /// The shell's machine cannot do it, for this reason.
-    #[error("the shell cannot keep the job: {0}")]
-    Unavailable(String),
+    /// The shell's machine cannot do it.
+    #[error("the shell cannot keep the job: {cause}")]
+    #[non_exhaustive]
+    Unavailable {
+        /// Why, in words for people.
+        cause: String,
+    },
 }
 
 /// Why no shell answered.

@@ -101,7 +101,8 @@ impl Options {
         self
     }
 
-    /// The [queue time-out](Command::queue_timeout) of a command that sets none.
+    /// The [queue time-out](Command::queue_timeout) of a command that sets none, and of each piece
+    /// of an upload or a download.
     pub fn queue_timeout(mut self, timeout: Duration) -> Self {
         self.queue_timeout = Some(timeout);
         self

@@ -88,7 +88,7 @@ impl Sending {
         let fault = marker.status().code().filter(|_| number == self.receipt);
         match &mut self.stage {
             _ if fault == Some(2) && self.last_line.is_none() => {
-                let cause = WrapError::NoInput("no temporary file could be written there");
+                let cause = WrapError::no_input("no temporary file could be written there");
                 Some(Delivery::Failed(Failure::Unsendable(cause)))
             }
             _ if fault.is_some_and(|code| code != 0) => {

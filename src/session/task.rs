@@ -167,7 +167,7 @@ impl Task {
         let interruption = self.interruption.get_or_insert_default();
         let is_key = !matches!(means, Means::Shell | Means::ShellAndJob(_));
         interruption.output_may_be_missing |= is_key && discards;
-        interruption.is_cut_short |= !matches!(means, Means::Cancel(_) | Means::Shell);
+        interruption.cut_short |= !matches!(means, Means::Cancel(_) | Means::Shell);
         // These reach the program alone, and its shell carries on.
         interruption.rest_may_have_run |= matches!(means, Means::Quit | Means::Suspend);
     }
@@ -185,7 +185,7 @@ impl Task {
         }
         // It is told at the prompt: the end marker went, and whatever was just before it.
         if let (Kind::Prompt, Some(interruption)) = (marker.kind(), &mut self.interruption) {
-            interruption.is_cut_short |= interruption.output_may_be_missing;
+            interruption.cut_short |= interruption.output_may_be_missing;
         }
         self.end.take_if(|_| self.has_stderr_ended || !marks_stderr)
     }

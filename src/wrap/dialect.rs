@@ -114,7 +114,8 @@ impl Dialect {
         found.map(|&(_, language)| language)
     }
 
-    /// One word that stands for `text`, within a command in this dialect.
+    /// One word that stands for `text`, within a command in this dialect. A NUL stays as it is, so
+    /// that the command is [refused](super::WrapError::Nul).
     pub fn quote(self, text: &[u8]) -> Vec<u8> {
         self.syntax().quoting.literal(text)
     }

@@ -102,9 +102,20 @@ pub enum WrapError {
          first, and a value holds no NUL"
     )]
     Variable(String),
-    /// The shell cannot give a command input of its own, for this reason.
-    #[error("the command cannot be given its input: {0}")]
-    NoInput(&'static str),
+    /// The shell cannot give a command input of its own.
+    #[error("the command cannot be given its input: {cause}")]
+    #[non_exhaustive]
+    NoInput {
+        /// Why, in words for people.
+        cause: String,
+    },
+}
+
+impl WrapError {
+    pub(crate) fn no_input(cause: &str) -> Self {
+        let cause = cause.to_owned();
+        Self::NoInput { cause }
+    }
 }
 
 /// Writes what to type into one shell.
@@ -332,13 +343,13 @@ impl Wrapper {
         let syntax = self.syntax();
         match scope.input {
             Input::Empty | Input::Unsent(_) if !syntax.run.contains("INPUT") => {
-                return Err(WrapError::NoInput("this shell has no such redirection"));
+                return Err(WrapError::no_input("this shell has no such redirection"));
             }
             Input::Unsent(ref input) if self.is_checked && input.len() > 4 << 20 => {
-                return Err(WrapError::NoInput("a checked link takes at most 4 MiB"));
+                return Err(WrapError::no_input("a checked link takes at most 4 MiB"));
             }
             Input::Unsent(_) if !self.takes_data && !self.is_checked => {
-                return Err(WrapError::NoInput("that needs /bin/sh and sed"));
+                return Err(WrapError::no_input("that needs /bin/sh and sed"));
             }
             _ => {}
         }

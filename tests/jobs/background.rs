@@ -397,10 +397,10 @@ fn a_job_that_cannot_be_kept_says_why() {
         &shell,
         "printf '#!/bin/sh\\necho no pipes here; exit 1' >mkfifo; chmod +x mkfifo; PATH=$PWD:$PATH",
     );
-    let unavailable = JobError::Unavailable("no pipes here".into());
-    assert_eq!(
-        failure(shell.background("true").unwrap()),
-        (unavailable, false)
+    let refused = failure(shell.background("true").unwrap());
+    assert!(
+        matches!(&refused, (JobError::Unavailable { cause, .. }, false) if cause == "no pipes here"),
+        "{refused:?}"
     );
     assert_eq!(names(folder.path()), ["mkfifo"]);
     assert!(matches!(

@@ -5,10 +5,11 @@ use std::fs;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
 
 use exitmark::{Error, Shell, Transfer, Transport};
 
-use crate::shells::{both, eventually, open, options, program, pty, say};
+use crate::shells::{Gate, both, eventually, open, options, program, pty, say};
 use crate::support::{names, random, settle};
 
 #[track_caller]
@@ -146,6 +147,25 @@ fn a_failed_upload_leaves_the_old_file_whole() {
     let full = shell.upload(&bytes[..], "file").unwrap_err().to_string();
     assert!(full.contains("File too large"), "{full}");
     is_as_before();
+}
+
+#[test]
+fn an_upload_that_waits_too_long_still_removes_its_copy() {
+    let (limit, gate) = (Duration::from_secs(2), Gate::new());
+    let shell = open(
+        Transport::pty(program("sh")),
+        options().queue_timeout(limit),
+    );
+    let folder = settle(&shell);
+    let hold = |_, _| drop(shell.start(gate.command()).unwrap());
+    let waits_in_vain = |error: Error| assert!(error.to_string().contains("waited"), "{error:?}");
+    let upload = shell.upload(&b"new"[..], Transfer::new("file").on_progress(hold));
+    waits_in_vain(upload.unwrap_err());
+    // The removal was queued before this, and has waited as long.
+    waits_in_vain(shell.run("true").unwrap_err());
+    assert_eq!(names(folder.path()).len(), 1);
+    gate.open();
+    eventually("no copy", || names(folder.path()).is_empty());
 }
 
 #[test]

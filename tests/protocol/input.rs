@@ -89,6 +89,45 @@ fn input_for_what_has_ended_is_refused() {
 }
 
 #[test]
+fn flags_of_input_that_do_not_go_together_type_nothing() {
+    let mut serve = Serve::start(BASH);
+    serve.command("asks", "read v");
+    for (secret, brief, paste) in [(false, true, false), (true, false, true)] {
+        serve.send(json!({"type": "input", "data": "hunter2\r", "secret": secret, "brief": brief, "paste": paste}));
+        serve.expect_error("bad-message", None);
+    }
+    serve.send(json!({"type": "input", "data": "plain\r", "commandId": "asks"}));
+    assert_eq!(serve.exit_code("asks"), 0);
+    assert_eq!(serve.run("echo $v"), "plain\n");
+}
+
+#[test]
+fn an_exit_code_of_0_after_a_kill_is_told_as_cut_short() {
+    let mut serve = Serve::start(BASH);
+    serve.run("trap : INT");
+    serve.command(
+        "c",
+        "sh -c 'trap \"\" INT; echo u\"\"p; exec sleep 600'; true",
+    );
+    serve.await_text("up");
+    serve.send(json!({"type": "interrupt"}));
+    let complete = serve.expect("command-complete");
+    assert_eq!(
+        (&complete["exitCode"], &complete["cutShort"]),
+        (&json!(0), &json!(true))
+    );
+}
+
+#[test]
+fn an_unfit_shell_tells_which_command_may_have_run() {
+    let mut serve = Serve::start(BASH);
+    for (command, code) in [("set -r", "unknown-status"), ("true", "not-run")] {
+        serve.command("c", command);
+        serve.expect_error(code, Some("c"));
+    }
+}
+
+#[test]
 fn a_limited_wait_and_an_interrupt_are_told() {
     let mut serve = Serve::start(BASH);
     serve.command("server", "sh -c 'echo u\"\"p; exec sleep 600'");

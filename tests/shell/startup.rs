@@ -94,8 +94,14 @@ fn a_shell_that_becomes_unfit_runs_nothing_more(name: &str) {
     ] {
         let (shell, home) = with_rc(name, "", options());
         say(&shell, "true");
-        assert_refused(shell.run(change).unwrap_err(), cause);
-        assert_refused(shell.run("touch ran").unwrap_err(), cause);
+        for (command, started) in [(change, true), ("touch ran", false)] {
+            let error = shell.run(command).unwrap_err();
+            let Error::NoStatus { partial, .. } = &error else {
+                panic!("{error:?}");
+            };
+            assert_eq!(partial.started(), started, "{command}");
+            assert_refused(error, cause);
+        }
         assert!(!home.path().join("ran").exists());
     }
 }

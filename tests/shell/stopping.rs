@@ -94,7 +94,7 @@ fn assert_goes_on_and_says_so(shell: &Shell) {
         outcome.text().ends_with("AFTER\n") && outcome.status().success(),
         "{outcome:?}"
     );
-    assert!(outcome.interrupted() && outcome.rest_may_have_run());
+    assert!(outcome.interrupted() && outcome.cut_short() && outcome.rest_may_have_run());
     assert_eq!(
         outcome.check().unwrap_err().to_string(),
         "command was interrupted"
@@ -106,6 +106,20 @@ fn a_shell_that_traps_sigint_goes_on_and_says_so() {
     let shell = open(Transport::pty(program("bash")), hasty());
     say(&shell, "trap : INT");
     assert_goes_on_and_says_so(&shell);
+}
+
+#[test]
+fn what_cannot_be_stopped_is_still_running_and_has_not_failed() {
+    let shell = open(Transport::pty(program("bash")), hasty());
+    // The loop runs in the shell itself, which is never killed.
+    let text = "trap '' INT TERM; echo pid $$.; while :; do read -t 0.1; done";
+    let mut running = shell.start(text).unwrap();
+    pid_of(&mut running);
+    running.interrupt();
+    assert_eq!(
+        running.wait().unwrap().check().unwrap_err().to_string(),
+        "command is still running"
+    );
 }
 
 #[test]

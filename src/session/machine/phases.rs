@@ -221,7 +221,7 @@ impl Machine {
         };
         if let Some(cause) = self.shell().and_then(|shell| shell.unfit.clone()) {
             self.queue.remove(id);
-            self.fail(id, Failure::Unfit { cause });
+            self.fail(id, Failure::Unfit { cause, sent: false });
             return true;
         }
         if matches!(self.phase, Phase::Busy(_)) || self.queries.is_awaited() {
@@ -334,7 +334,8 @@ impl Machine {
             self.close(Status::Unknown);
         } else if let Some(shell) = self.levels.innermost_mut().filter(|_| !is_new) {
             shell.unfit = Some(cause.clone());
-            self.give_up_task(Failure::Unfit { cause });
+            let sent = !self.is_unsent();
+            self.give_up_task(Failure::Unfit { cause, sent });
         }
     }
 
