@@ -81,10 +81,16 @@ pub(crate) async fn upload(
 ) -> Result<u64> {
     let mut steps = Steps::new(shell, &file.path)?;
     let copy = format!(".exitmark-{}", uuid::Uuid::new_v4().simple());
-    let mut unfinished = Unfinished(shell.handle(), Some(steps.command("discard", &[&copy])));
+    let mut unfinished = Unfinished {
+        shell: shell.handle(),
+        discard: Some(steps.command("discard", &[&copy])),
+        near: None,
+    };
     let created = steps.run(steps.command("create", &[&copy])).await?;
-    steps.resolve(&created.value)?;
-    unfinished.1 = Some(steps.command("discard", &[&copy]));
+    let path = steps.resolve(&created.value)?;
+    let is_near = (shell.handle().hub).with(|driver, _| driver.session.is_local());
+    unfinished.near = is_near.then(|| path.with_file_name(&copy));
+    unfinished.discard = Some(steps.command("discard", &[&copy]));
 
     let (mut done, mut digest) = (0, md5::Context::new());
     loop {
@@ -101,7 +107,7 @@ pub(crate) async fn upload(
     let digest = format!("{:x}", digest.finalize());
     let commit = steps.command("commit", &[&copy, &digest]);
     steps.run(steps::reading(commit, done)).await?;
-    unfinished.1 = None;
+    unfinished.discard = None;
     Ok(done)
 }
 

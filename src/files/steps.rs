@@ -1,6 +1,6 @@
 //! Runs the steps of `transfer.sh` on one file, and reads their answers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use base64::Engine;
@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::Runner;
 use crate::adapter::handle::Handle;
+use crate::marker::path_from_bytes;
 use crate::output::tail::excerpt;
 use crate::wrap::aside::escaped;
 use crate::{Command, Error, Outcome, Result};
@@ -35,8 +36,14 @@ pub(super) struct Answer {
     pub(super) value: String,
 }
 
-/// Runs its command when dropped, without waiting for it.
-pub(super) struct Unfinished<'a>(pub(super) &'a Handle, pub(super) Option<Command>);
+/// An upload's copy, which is removed when this is dropped.
+pub(super) struct Unfinished<'a> {
+    pub(super) shell: &'a Handle,
+    /// It is queued, and not waited for. `None` once the copy has become the file.
+    pub(super) discard: Option<Command>,
+    /// Where the copy is, if that is on this machine.
+    pub(super) near: Option<PathBuf>,
+}
 
 impl<'a, R: Runner> Steps<'a, R> {
     pub(super) fn new(shell: &'a R, path: &'a Path) -> Result<Self> {
@@ -54,9 +61,10 @@ impl<'a, R: Runner> Steps<'a, R> {
     }
 
     /// From now on, the file is known by this path, which is in base64.
-    pub(super) fn resolve(&mut self, path: &str) -> Result<()> {
-        self.argument = escaped(&STANDARD.decode(path).map_err(|_| self.garbled())?);
-        Ok(())
+    pub(super) fn resolve(&mut self, path: &str) -> Result<PathBuf> {
+        let path = STANDARD.decode(path).map_err(|_| self.garbled())?;
+        self.argument = escaped(&path);
+        Ok(path_from_bytes(path))
     }
 
     pub(super) fn piece(&self) -> u64 {
@@ -126,11 +134,15 @@ impl Answer {
 
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
-        // If the shell has gone, the script's own watcher does it.
-        if let Some(command) = self.1.take() {
-            // What made the transfer wait too long must not keep it from tidying up.
-            let _ = self.0.submit(command.queue_timeout(Duration::MAX), false);
-        }
+        let Some(discard) = self.discard.take() else {
+            return;
+        };
+        // If the shell goes first, the script's watcher does it; but a local one dies with its shell.
+        let _ = self.near.take().map(std::fs::remove_file);
+        // What made the transfer wait too long must not keep it from tidying up.
+        let _ = self
+            .shell
+            .submit(discard.queue_timeout(Duration::MAX), false);
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use exitmark::{Error, Shell, Transfer, Transport};
 
-use crate::shells::{Gate, both, eventually, open, options, program, pty, say};
+use crate::shells::{Gate, both, eventually, open, options, portable_sh, program, pty, say};
 use crate::support::{names, random, settle};
 
 #[track_caller]
@@ -142,6 +142,12 @@ fn a_failed_upload_leaves_the_old_file_whole() {
     assert_eq!(cause(damaged), "what arrived differs from what was sent");
     is_as_before();
 
+    let hasty = pty("bash");
+    say(&hasty, &format!("cd {}", folder.path().display()));
+    hasty.upload(bytes.chain(Broken), "file").unwrap_err();
+    drop(hasty);
+    is_as_before();
+
     // As a full disk does.
     say(&shell, "trap '' XFSZ; ulimit -f 280");
     let full = shell.upload(&bytes[..], "file").unwrap_err().to_string();
@@ -152,10 +158,16 @@ fn a_failed_upload_leaves_the_old_file_whole() {
 #[test]
 fn an_upload_that_waits_too_long_still_removes_its_copy() {
     let (limit, gate) = (Duration::from_secs(2), Gate::new());
-    let shell = open(
-        Transport::pty(program("sh")),
+    // Not seen to be local, so that only the shell can remove the copy.
+    let (master, mut child) = portable_sh();
+    let (reader, writer) = (master.try_clone_reader(), master.take_writer());
+    let shell = Shell::connect(
+        reader.unwrap(),
+        writer.unwrap(),
         options().queue_timeout(limit),
-    );
+    )
+    .unwrap();
+    shell.ready().unwrap();
     let folder = settle(&shell);
     let hold = |_, _| drop(shell.start(gate.command()).unwrap());
     let waits_in_vain = |error: Error| assert!(error.to_string().contains("waited"), "{error:?}");
@@ -166,6 +178,8 @@ fn an_upload_that_waits_too_long_still_removes_its_copy() {
     assert_eq!(names(folder.path()).len(), 1);
     gate.open();
     eventually("no copy", || names(folder.path()).is_empty());
+    shell.close();
+    child.wait().unwrap();
 }
 
 #[test]

@@ -74,6 +74,7 @@ fn a_failed_upload_ends_once_and_leaves_the_old_file() {
     serve.send(json!({"type": "close"}));
     serve.expect_error("transfer-failed", Some("u"));
     serve.expect("exit");
+    assert_eq!(std::fs::read_dir(serve.path("in")).unwrap().count(), 1);
 }
 
 #[test]
