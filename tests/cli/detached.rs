@@ -67,3 +67,23 @@ fn attach_can_stop_a_job() {
     assert_eq!(stopped.code(), Some(143));
     succeeds(folder.path(), &["remove", &token]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_token_that_cannot_be_printed_is_in_the_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let output = exitmark(home, &["detach", "echo ran"])
+        .stdout(full)
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(125));
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    let token = stderr
+        .split([' ', ':'])
+        .find(|word| word.starts_with("exitmark-job-"))
+        .unwrap();
+    assert_eq!(succeeds(home, &["attach", token]), b"ran\n");
+    succeeds(home, &["remove", token]);
+}

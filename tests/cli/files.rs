@@ -53,9 +53,14 @@ fn get_keeps_a_link_and_a_mode_and_a_failure_keeps_the_old_file() {
     fs::write(home.join("old"), "old").unwrap();
     fs::set_permissions(home.join("old"), Permissions::from_mode(0o700)).unwrap();
     symlink("old", home.join("link")).unwrap();
+    symlink("gone", home.join("dangling")).unwrap();
     for (args, cause) in [
         (&["get", "missing", "old"][..], "missing"),
-        (&["get", "new", "nowhere/old"], "nowhere/old"),
+        (
+            &["get", "new", "nowhere/old"],
+            "nowhere/old\": its folder does not exist",
+        ),
+        (&["get", "new", "dangling"], "leads nowhere"),
         (&["put", "missing", "old"], "missing"),
         (&["put", ".", "old"], "directory"),
         (&["put", "-"], "needs one"),
@@ -70,7 +75,7 @@ fn get_keeps_a_link_and_a_mode_and_a_failure_keeps_the_old_file() {
         home.join("old").metadata().unwrap().permissions().mode() & 0o777,
         0o700
     );
-    assert_eq!(fs::read_dir(home).unwrap().count(), 3);
+    assert_eq!(fs::read_dir(home).unwrap().count(), 4);
 }
 
 #[test]

@@ -100,6 +100,12 @@ fn fish_gets_the_line_whole() {
     ]);
     assert_eq!((ran.code, &*ran.stdout), (0, &b"a\nb\n"[..]));
     assert!(ran.stderr.starts_with("[1/1]"));
+    let ran = run(&["--shell=fish --no-config", "--check-inputs", "true"]);
+    assert_eq!(ran.code, 0);
+    assert!(
+        ran.stderr
+            .starts_with("chain: the inputs of a fish line cannot be checked")
+    );
 }
 
 #[test]

@@ -47,7 +47,8 @@ pub(crate) fn detach(args: &Detach) -> ExitCode {
             .detach(Command::new(args.command.as_encoded_bytes()))
             .await?;
         let token = job.token().ok_or("the job has no token")?;
-        write(stdout(), format!("{token}\n").as_bytes()).await?;
+        let printed = write(stdout(), format!("{token}\n").as_bytes()).await;
+        printed.map_err(|error| format!("cannot print the token {token}: {error}"))?;
         Ok(0)
     })
 }

@@ -96,13 +96,19 @@ async fn download(args: &Get, shell: &Shell) -> Ending {
         let sink = File::options().append(true).open(&to).await;
         return fill(sink.map_err(about("write", &to))?).await;
     }
+    if old.is_none() && to.is_symlink() {
+        return Err(format!("cannot write {to:?}: it is a link that leads nowhere").into());
+    }
     // Through a link, so that the link stays.
     let to = to.canonicalize().or_else(|_| std::path::absolute(&to))?;
     let (new, path) = tempfile::Builder::new()
         .prefix(".exitmark-")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(to.parent().unwrap_or(&to))
-        .map_err(|error| about("write", &to)(error.kind().into()))?
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => format!("cannot write {to:?}: its folder does not exist"),
+            kind => about("write", &to)(kind.into()),
+        })?
         .into_parts();
     if let Some(old) = old {
         // Only root may give a file away.

@@ -107,6 +107,9 @@ fn run(args: &Args, stop: &Stop) -> Ending {
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
     let steps = checked_steps(args, dialect)?;
+    if args.check_inputs && steps.plan.is_none() {
+        eprintln!("chain: the inputs of a {dialect} line cannot be checked");
+    }
     if let Some(plan) = steps.plan.as_ref().filter(|_| args.check_inputs) {
         let missing = plan.missing_inputs(shell)?;
         missing.iter().for_each(|input| eprintln!("chain: {input}"));
