@@ -285,7 +285,8 @@ impl Command {
 
     /// How long it may wait for its turn. It then [fails](super::Failure::QueueTimedOut), and never
     /// runs. By default only the wait behind a command that has timed out is limited: to the
-    /// session's time-out, but to no less than 30 seconds and no more than 5 minutes.
+    /// session's time-out, but to no less than 30 seconds and no more than 5 minutes. The moment
+    /// that an idle shell may take to draw its prompt counts too.
     pub fn queue_timeout(mut self, timeout: Duration) -> Self {
         self.queue_timeout = Some(timeout);
         self
@@ -324,7 +325,8 @@ impl Command {
     }
 
     /// Puts `set -e`, `-u`, `-x` and `pipefail` back as they were when it ends. Its variables and
-    /// folder stay. In bash and zsh, errexit then ends the command and not the shell.
+    /// folder stay. In bash and zsh, errexit then ends the command and not the shell, unless the
+    /// error is the shell's own, such as an unset variable.
     pub fn scoped_options(mut self, scoped: bool) -> Self {
         self.scope.has_own_options = scoped;
         self

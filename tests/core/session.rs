@@ -654,3 +654,15 @@ fn after_ctrl_c_fish_gets_its_answer_before_the_next_command() {
         );
     }
 }
+
+#[test]
+fn a_wait_in_vain_blames_a_typed_line_only_if_there_is_one() {
+    for (keys, holder) in [("", "a prompt"), ("sleep 9\r", "typed by hand")] {
+        let mut shell = Simulation::new(Options::new().watched(true), Link::new()).ready("tty");
+        shell.session.send(shell.now, keys.as_bytes()).unwrap();
+        shell.submit(Command::new("next").queue_timeout(Duration::ZERO));
+        shell.pass(1);
+        let events = shell.events().concat();
+        assert!(events.contains(holder), "{events}");
+    }
+}

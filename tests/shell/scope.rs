@@ -248,6 +248,13 @@ fn errexit_ends_the_command_and_not_the_shell(name: &str) {
 }
 each_shell!(errexit_ends_the_command_and_not_the_shell: bash zsh);
 
+fn errexit_at_an_error_of_the_shell_itself_ends_it_and_says_so(name: &str) {
+    let shell = pty(name);
+    let outcome = ends(&shell, scoped("set -eu; echo $unset\necho went on"), 1);
+    assert!(outcome.ended_shell() && !outcome.text().contains("went on"));
+}
+each_shell!(errexit_at_an_error_of_the_shell_itself_ends_it_and_says_so: bash zsh);
+
 fn an_outcome_says_that_its_command_ended_the_shell(name: &str) {
     for shell in both(name) {
         assert!(!ends(&shell, Command::new("sh -c 'exit 3'"), 3).ended_shell());

@@ -307,7 +307,10 @@ impl Machine {
                 format!("command {} ({text:?})", task.id)
             }
             None if self.phase.handshake().is_some() => "a program that has not answered".into(),
-            None => "a line that was typed by hand".into(),
+            None if self.phase.is_held_up() || self.turn.may_have_line() => {
+                "a line that was typed by hand".into()
+            }
+            None => "a prompt that is still on its way".into(),
         };
         let failure = Failure::QueueTimedOut {
             waited: self.now - entry.since,
