@@ -114,7 +114,7 @@ __exitmark_unlink() {
 __exitmark_scope() {
     __exitmark_scoped=:$SHELLOPTS: __exitmark_users_trap=$2 __exitmark_depth=$BASH_SUBSHELL
     \builtin trap '{ __exitmark_last=$?; [[ $- != *e* || -z $__exitmark_scoped || $BASH_SUBSHELL != "$__exitmark_depth" ]] ||
-        { __exitmark_kept=$__exitmark_last; \builtin set +e; \builtin history 1 2; }; } 2>/dev/null' ERR
+        { __exitmark_kept=$__exitmark_last; \builtin set +e; __exitmark_attach; \builtin history 1 2; }; } 2>/dev/null' ERR
     \builtin set -E
     \builtin return "$1"
 }
@@ -241,7 +241,7 @@ __exitmark_finish() {
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
-    __exitmark_code='' __exitmark_text='' __exitmark_exits=''
+    __exitmark_code='' __exitmark_text='' __exitmark_exits='' __exitmark_due=''
     [[ $__exitmark_last == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
     [[ -z $__exitmark_scoped ]] || __exitmark_unscope
     [[ -z $__exitmark_input ]] || __exitmark_unlink
@@ -289,7 +289,7 @@ __exitmark_late_prompt() {
 }
 
 # Puts the prompt hook and the history filter back, beside the user's own. By `printf -v`, since a
-# plain assignment to a read-only variable would drop the whole line.
+# plain assignment to a read-only variable would drop the whole line. PS1 then takes the hook.
 __exitmark_attach() {
     [[ ${HISTIGNORE-} == *__exitmark* ]] ||
         \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" || \:
@@ -304,7 +304,11 @@ __exitmark_attach() {
         \builtin printf -v 'PROMPT_COMMAND[7463]' %s "$__exitmark_hook"
     elif [[ ${PROMPT_COMMAND-} != *__exitmark_prompt* ]]; then
         \builtin printf -v PROMPT_COMMAND '%s\n%s' "$__exitmark_hook" "${PROMPT_COMMAND-}"
-    fi || __exitmark_lean=''
+    fi || \:
+    [[ ${PROMPT_COMMAND[*]-} == *__exitmark_* ]] || {
+        __exitmark_lean=''
+        [[ -n $__exitmark_status ]] || __exitmark_late_prompt || \:
+    }
 } 2>&-
 
 # Whether PROMPT_COMMAND is. Before 4.4, asking takes a process, so it is done once.

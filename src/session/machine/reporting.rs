@@ -248,6 +248,10 @@ impl Machine {
             Err(failure) => return self.fail(id, failure),
         };
         self.turn.on_status(status);
+        // A hook in PS1 tells the end of a dropped line from a subshell, and puts no option back.
+        if task.scope.has_own_options && !status.success() {
+            self.turn.disturb();
+        }
         // A person's keys are theirs to the end; a program's answers were for this command.
         let is_watched = self.options.watched;
         self.keyboard
