@@ -80,7 +80,7 @@ impl Outcome {
         self.interruption.is_some()
     }
 
-    /// Whether an interrupt took more than Ctrl-C, or cost the end of its output. Even with exit code
+    /// Whether an interrupt took more than Ctrl-C, or may have cost the end of its output. Even with exit code
     /// 0 it has then not succeeded.
     pub fn cut_short(&self) -> bool {
         self.interruption.is_some_and(|it| it.cut_short)

@@ -78,7 +78,13 @@ pub(super) fn found<'a>(name: &str, printed: &'a [u8]) -> Result<(u32, &'a [u8])
         let waiter = str::from_utf8(&line[..space]).ok()?.parse().ok()?;
         Some((waiter, &line[space + 1..])).filter(|_| line.ends_with(name.as_bytes()))
     });
-    far::refusal(printed).map_or_else(|| place.ok_or_else(|| far::nonsense(printed)), Err)
+    // Once it has a folder, it may have started.
+    let silence = || {
+        tried(name, printed)
+            .next()
+            .map_or_else(|| far::nonsense(printed), |_| JobError::Lost)
+    };
+    far::refusal(printed).map_or_else(|| place.ok_or_else(silence), Err)
 }
 
 /// The folders that an opening command may have made.

@@ -192,7 +192,7 @@ impl Event {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Interruption {
-    /// It took more than Ctrl-C, or the end of its output went. Even with 0 it has not succeeded.
+    /// It took more than Ctrl-C, or its output's end may have gone. Even with 0 it has not succeeded.
     pub cut_short: bool,
     /// A program was killed, but the shell may have gone on with the rest of the command.
     pub rest_may_have_run: bool,
@@ -279,7 +279,10 @@ impl Failure {
     /// start has run in any case.
     #[cfg(feature = "blocking")]
     pub(crate) fn may_have_run(&self) -> bool {
-        matches!(self, Self::Lost | Self::Unfit { sent: true, .. })
+        matches!(
+            self,
+            Self::Lost | Self::Job(JobError::Lost) | Self::Unfit { sent: true, .. }
+        )
     }
 }
 

@@ -24,12 +24,14 @@ impl Command {
         text: Vec<u8>,
         writer: impl Fn(Dialect, Bytes) -> Vec<u8> + Send + Sync + RefUnwindSafe + 'static,
     ) -> Self {
-        Self {
+        let mut command = Self {
             text,
             writer: Some(Arc::new(writer)),
             is_quiet: true,
             ..Self::new("").interrupt_on_timeout(true)
-        }
+        };
+        command.scope.answers_session = true;
+        command
     }
 
     /// Runs a script for `/bin/sh`, and leaves the shell's state as it was.

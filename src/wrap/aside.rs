@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use super::{Dialect, code};
 
-/// Makes a script's first argument its status, and gives it the usual tools.
-const PROLOGUE: &str = "trap \"exit $1\" EXIT;shift;PATH=$PATH:/usr/bin:/bin;export LC_ALL=C\n";
+/// Makes a script's first argument its status, and gives it the usual tools. After `exec </dev/tty`,
+/// the session's descriptor is for reading only.
+const PROLOGUE: &str = "trap \"exit $1\" EXIT;shift;PATH=$PATH:/usr/bin:/bin;export LC_ALL=C;\
+    echo||exec >/dev/tty\n";
 
 impl Dialect {
     /// Runs `script` in `/bin/sh`, out of reach of the user's functions and options. Its status is

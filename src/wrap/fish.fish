@@ -64,7 +64,7 @@ end
 function __exitmark_unlink
     set -l last $status
     # Ctrl-C may end `rm`, and the end of the command then tries again.
-    command rm -f -- $__exitmark_input; and set -g __exitmark_input
+    /bin/sh -c 'command -p rm -f -- "$1"' sh $__exitmark_input; and set -g __exitmark_input
     return $last
 end
 
@@ -82,7 +82,7 @@ function __exitmark_run
         # fish has no subshells; a child fish is the nearest thing. In fish 3, a syntax error
         # directly under `-c` gives 0.
         set -g __exitmark_fish (status fish-path)
-        set -g __exitmark_code "\$__exitmark_fish --no-config -c 'eval \$argv' -- \$__exitmark_text"
+        set -g __exitmark_code "\$__exitmark_fish --no-config -c 'eval \$argv (set argv)' -- \$__exitmark_text"
     else
         set -g __exitmark_code $__exitmark_text
         # An interrupt can end the `eval` alone, with 0. Only a line after the text tells.

@@ -271,7 +271,7 @@ impl Wrapper {
             Some((run, _)) => self.last_line(run, &self.call("go", &[&self.shell, &number], &last)),
             None => {
                 let call = self.call("run", &[&self.shell, &number, &words.len(), &mode], &last);
-                self.last_line(&run.replace("INPUT", input), &call)
+                self.last_line(&run.replace("INPUT", &input), &call)
             }
         });
         self.erase_before(&mut lines[0]);
@@ -321,17 +321,22 @@ impl Wrapper {
         let mode = mode(command, scope);
         let call = self.call("run", &[&self.shell, &number, &"taken", &mode], "''");
         let run = self.run_line(command, scope)?;
-        Ok(self.last_line(&run.replace("INPUT", self.redirection(scope)), &call))
+        Ok(self.last_line(&run.replace("INPUT", &self.redirection(scope)), &call))
     }
 
-    /// What gives a command its input.
-    fn redirection(&self, scope: &Scope) -> &'static str {
-        match scope.input {
+    /// What gives a command its input, and any output of its own.
+    fn redirection(&self, scope: &Scope) -> String {
+        let output = match scope.answers_session {
+            true => self.syntax().scoping.to_session,
+            false => "",
+        };
+        let input = match scope.input {
             Input::Unsent(_) | Input::Stored => r#" <"$__exitmark_input""#,
             Input::Usual if self.on_terminal() && !self.is_non_interactive => "",
             Input::Terminal if self.on_terminal() => "",
             Input::Usual | Input::Terminal | Input::Empty => " </dev/null",
-        }
+        };
+        [output, input].concat()
     }
 
     /// The template of the line that runs `command`.

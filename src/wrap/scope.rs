@@ -12,6 +12,8 @@ pub(crate) struct Scope {
     pub(crate) input: Input,
     /// The options that it sets end with it.
     pub(crate) has_own_options: bool,
+    /// It prints to the session, wherever the shell's own output has been sent.
+    pub(crate) answers_session: bool,
 }
 
 /// A command's standard input.
@@ -42,6 +44,10 @@ pub(super) struct Scoping {
     pub(super) env: [&'static str; 2],
     /// Has `end` put the options back. Empty for a shell that has none.
     pub(super) options: &'static str,
+    /// Follows the text in a subshell, which would otherwise lose its status.
+    pub(super) exit: &'static str,
+    /// Redirects output to the session. Empty for a shell whose own always goes there.
+    pub(super) to_session: &'static str,
 }
 
 impl Scope {
@@ -93,8 +99,14 @@ impl Scope {
         for (name, value) in &self.env {
             step([&words.env[0].replace("NAME", name), words.env[1]], value);
         }
+        let exit = if self.runs_in_subshell() {
+            words.exit
+        } else {
+            ""
+        };
         let [before, after] = match self.runs_in_subshell() {
             _ if !steps.is_empty() => words.around,
+            true if !exit.is_empty() => ["", ""],
             false if self.has_own_options && !words.options.is_empty() => [words.options, ""],
             _ => return text.clone(),
         };
@@ -102,9 +114,15 @@ impl Scope {
             true => syntax.nothing.as_bytes(),
             false => text,
         };
-        [before.as_bytes(), &steps, after.as_bytes(), text]
-            .concat()
-            .into()
+        [
+            before.as_bytes(),
+            &steps,
+            after.as_bytes(),
+            text,
+            exit.as_bytes(),
+        ]
+        .concat()
+        .into()
     }
 }
 

@@ -95,6 +95,8 @@ pub(super) const POSIX: Syntax = Syntax {
             r" || \exit; ",
         ],
         options: r"{ __exitmark_scope && \:; } 2>/dev/null; ",
+        exit: "",
+        to_session: r#" 1>&"$__exitmark_out""#,
     },
     // A shell with jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
@@ -222,6 +224,8 @@ pub(super) const FISH: Syntax = Syntax {
         here: "./",
         env: ["set -gx NAME ", "; or exit; "],
         options: "",
+        exit: "",
+        to_session: "",
     },
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
@@ -267,6 +271,9 @@ pub(super) const POWERSHELL: Syntax = Syntax {
         here: "",
         env: ["$env:NAME = ", "; "],
         options: "",
+        // It gives 1 for any failure. After unfinished text, the `;` is a syntax error.
+        exit: "\n\n;if (!$?) { exit ($LASTEXITCODE -and !$Error.Count) ? $LASTEXITCODE : 1 }",
+        to_session: "",
     },
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",

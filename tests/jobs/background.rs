@@ -63,6 +63,10 @@ fn has_the_folder_and_environment(name: &str) {
         (outcome.text(), outcome.status()),
         ("a b\n'w\n/usr\n".into(), Status::Code(3))
     );
+    assert_eq!(finish(&shell, "sh -c 'exit 5'").status(), Status::Code(5));
+    if is_fish {
+        assert_eq!(finish(&shell, "count $argv").text(), "0\n");
+    }
     let last = say(&shell, if is_fish { "echo $status" } else { "$?" });
     assert_eq!(last, if is_fish { "1\n" } else { "False\n" });
 
@@ -102,6 +106,61 @@ fn is_not_disturbed_by_the_users_options(name: &str) {
     }
 }
 each_shell!(is_not_disturbed_by_the_users_options: bash sh zsh);
+
+fn has_the_shells_aliases_and_errexit(name: &str) {
+    // A script has no aliases.
+    let shell = pty(name);
+    say(&shell, "alias greet='echo hello'");
+    assert_eq!(finish(&shell, "greet").text(), "hello\n");
+    for shell in both(name) {
+        assert_eq!(finish(&shell, "false; echo on").text(), "on\n");
+        say(&shell, "set -e");
+        let outcome = finish(&shell, "sh -c 'exit 4'; echo on");
+        assert_eq!(
+            (outcome.status(), outcome.text()),
+            (Status::Code(4), String::new())
+        );
+        assert_eq!(say(&shell, "echo alive"), "alive\n");
+    }
+}
+each_shell!(has_the_shells_aliases_and_errexit: bash sh zsh ash ksh mksh);
+
+fn jobs_and_files_work_wherever_the_shells_descriptors_lead(name: &str) {
+    let shells = both(name).into_iter().map(|shell| (shell, "exec >log"));
+    for (shell, change) in shells.chain([(pty(name), "exec </dev/tty >log")]) {
+        let folder = settle(&shell);
+        say(&shell, change);
+        let outcome = finish(&shell, Command::new("cat; exit 3").stdin("own"));
+        assert_eq!(
+            (outcome.status(), outcome.text()),
+            (Status::Code(3), "own".into())
+        );
+        crate::files::round_trip(&shell, b"file", b"bytes");
+        say(&shell, "echo logged");
+        let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+        assert_eq!(log, "logged\n", "{change}");
+    }
+}
+each_shell!(jobs_and_files_work_wherever_the_shells_descriptors_lead: bash sh zsh ksh mksh);
+
+#[test]
+#[ignore = "needs mksh"]
+fn a_job_whose_start_goes_unconfirmed_may_have_run() {
+    // It has no `printf` of its own to confirm it with.
+    let shell = pty("mksh");
+    say(&shell, "PATH=/none");
+    match shell.background("true").unwrap().wait() {
+        Err(Error::NoStatus {
+            failure, partial, ..
+        }) => {
+            assert_eq!(
+                (failure, partial.started()),
+                (Failure::Job(JobError::Lost), true)
+            );
+        }
+        other => panic!("{other:?}"),
+    }
+}
 
 fn a_stop_escalates_and_reaches_its_children(name: &str) {
     let options = || options().interrupt_grace(Duration::from_millis(200));

@@ -87,6 +87,16 @@ fn powershell_takes_a_folder_and_variables_and_refuses_input() {
     assert_eq!(outcome.text(), "/usr\nit's $x\n");
     let missing = ends(&shell, Command::new("'r' + 'an'").cwd("/nowhere"), 1);
     assert!(!missing.text().contains("ran"));
+    for (text, code) in [
+        ("sh -c 'exit 3' # note", 3),
+        ("sh -c 'exit 3'; 'fine'", 0),
+        ("sh -c 'exit 3'; Get-Item /nowhere", 1),
+        ("exit 4", 4),
+        ("touch /nowhere/ran |", 1),
+    ] {
+        let outcome = ends(&shell, Command::new(text).subshell(true), code);
+        assert!(!outcome.text().contains("cannot touch"), "{outcome:?}");
+    }
     let refused = shell.run(Command::new("cat").stdin("a")).unwrap_err();
     assert!(refused.to_string().contains("cannot be given its input"));
     assert_eq!(ends(&shell, scoped("1"), 0).text(), "1\n");
@@ -247,6 +257,41 @@ fn errexit_ends_the_command_and_not_the_shell(name: &str) {
     });
 }
 each_shell!(errexit_ends_the_command_and_not_the_shell: bash zsh);
+
+#[test]
+fn errexit_ends_a_command_in_bash_whatever_has_become_of_the_prompt_hook() {
+    for (set_up, step) in [
+        ("readonly PROMPT_COMMAND=:", ":"),
+        ("export PROMPT_COMMAND=:", ":"),
+        (":", "unset PROMPT_COMMAND"),
+    ] {
+        for watched in [false, true] {
+            let shell = open(Transport::pty(program("bash")), options().watched(watched));
+            say(&shell, &format!("unset PROMPT_COMMAND; {set_up}"));
+            for _ in 0..2 {
+                let text = format!("set -eu; {step}; sh -c 'exit 5'; echo no");
+                assert_eq!(ends(&shell, scoped(&text), 5).text(), "", "{set_up}");
+                assert_eq!(
+                    say(&shell, "echo on $none; false; trap -p ERR"),
+                    "on\n",
+                    "{set_up}"
+                );
+            }
+        }
+    }
+}
+
+fn fish_needs_no_path_for_input_and_a_subshell_has_no_arguments(name: &str) {
+    let shell = pty(name);
+    assert_eq!(
+        ends(&shell, Command::new("echo $argv").cwd("/"), 0).text(),
+        "\n"
+    );
+    say(&shell, "set -gx PATH /none");
+    let outcome = ends(&shell, Command::new("read v; echo $v").stdin("y\n"), 0);
+    assert_eq!(outcome.text(), "y\n");
+}
+each_shell!(fish_needs_no_path_for_input_and_a_subshell_has_no_arguments: fish fish4);
 
 fn errexit_at_an_error_of_the_shell_itself_ends_it_and_says_so(name: &str) {
     let shell = pty(name);

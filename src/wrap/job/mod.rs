@@ -31,7 +31,7 @@ impl Launch {
             // In fish 3, a syntax error directly under `-c` gives 0.
             Dialect::Fish => (
                 "$fish_pid (status fish-path)",
-                "--no-config -c 'eval $argv' --",
+                "--no-config -c 'eval $argv (set argv)' --",
                 "exec",
             ),
             // It gives no command a process group of its own.

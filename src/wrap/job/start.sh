@@ -1,12 +1,16 @@
-# shellcheck shell=sh disable=SC1001,SC2034,SC2154,SC3009,SC3045
+# shellcheck shell=sh disable=SC1001,SC2034,SC2154,SC3009,SC3028,SC3044,SC3045
 # Starts a job, in a subshell of bash, zsh or any POSIX shell. Words between @ signs are filled in. With job
 # control that subshell has a process group of its own, which the job keeps.
 
-\set +aexv
+\set +axv
+__exitmark_inherited=$-
+\set +e
 # An interactive zsh renews `$$` when `exec` replaces its input.
 __exitmark_owner=@SHELL@
 # What reaches a builtin past a function of its name.
 case ${ZSH_VERSION-} in ?*) __exitmark_own=builtin; \unsetopt bg_nice ;; *) __exitmark_own='command' ;; esac
+# After `exec </dev/tty`, the session's descriptor is for reading only.
+case ${__exitmark_link-} in terminal) /bin/sh -c echo || \exec >/dev/tty ;; esac
 { __exitmark_job=$(/bin/sh -c @PREPARE@ "${__exitmark_link-}"); } 3>&1 ||
     { "$__exitmark_own" printf '\n%s\n' "refused $__exitmark_job"; \exit 0; }
 case ${__exitmark_link-} in split) __exitmark_stream=stderr ;; *) __exitmark_stream=stdout ;; esac
@@ -36,6 +40,9 @@ case ${BASH_VERSION-} in ?*) \set -m ;; esac
     (
         # `&` ignores these, which only a job in the shell's group needs. dash, ash and ksh93 keep them so.
         case $__exitmark_group in none) ;; *) \trap : INT QUIT; \trap - INT QUIT ;; esac
+        # Bash turns aliases off after `&`, and does not note that here.
+        case :${BASH_VERSION+${BASHOPTS-}}: in *:expand_aliases:*) \command shopt -s expand_aliases ;; esac
+        case $__exitmark_inherited in *e*) \set -e ;; esac
         # After an error in a plain `eval`, busybox would go on with the wrapper, in this process.
         "$__exitmark_own" eval @TEXT@
     ) <"$__exitmark_job/input" >"$__exitmark_job/stdout" 2>"$__exitmark_job/$__exitmark_stream" &
