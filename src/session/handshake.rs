@@ -72,6 +72,8 @@ enum Stage {
         shell: Box<Shell>,
         /// The set-up, until the shell asks for it.
         script: Option<Vec<u8>>,
+        /// What goes before it, unless an adapter sees that the shell is on our own terminal.
+        prelude: &'static [u8],
         /// The folder that stdout's ready marker named. Stderr's may be on its way, or stderr may
         /// lead elsewhere.
         half_ready: Option<Option<PathBuf>>,
@@ -288,6 +290,9 @@ impl Handshake {
         format: &Format,
     ) -> Option<Step> {
         self.is_looking = false;
+        if let Stage::Loading { prelude, .. } = &mut self.stage {
+            *prelude = b"";
+        }
         let Stage::Listening {
             judge_at, blind_at, ..
         } = &mut self.stage
@@ -371,10 +376,11 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>) {
+    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>, prelude: &'static [u8]) {
         self.stage = Stage::Loading {
             shell: Box::new(shell),
             script,
+            prelude,
             half_ready: None,
         };
     }
@@ -382,7 +388,9 @@ impl Handshake {
     /// Takes a sync marker, and gives the set-up if the shell asks for that.
     pub(super) fn on_sync(&mut self, marker: &Marker<'_>) -> Option<Vec<u8>> {
         match &mut self.stage {
-            Stage::Loading { script, .. } if marker.number() == self.number => script.take(),
+            Stage::Loading {
+                script, prelude, ..
+            } if marker.number() == self.number => Some([*prelude, &script.take()?].concat()),
             _ => None,
         }
     }

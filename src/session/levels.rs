@@ -94,6 +94,12 @@ impl Shell {
         !link.keeps_output || self.wrapper.relayed && self.local.is_none()
     }
 
+    /// Whether its terminal may be a copy of ours, as `ssh` and `sudo` make, that keeps unread input
+    /// at Ctrl-C. No adapter could drop that, and the shell would run it.
+    pub(super) fn may_keep_input(&self, link: &Link) -> bool {
+        link.keeps_output && self.wrapper.relayed && self.wrapper.on_terminal()
+    }
+
     pub(super) fn ladder(&self, link: &Link) -> Ladder {
         match (self.wrapper.on_terminal(), self.local.is_some()) {
             (true, true) => stopping::LOCAL_TERMINAL,

@@ -218,6 +218,11 @@ impl Wrapper {
         }
     }
 
+    /// What to put before the set-up, so that Ctrl-C drops unread input, and pending output with it.
+    pub(crate) fn drop_unread(&self) -> &'static [u8] {
+        self.syntax().drop_unread.as_bytes()
+    }
+
     /// Also says how many lines they are.
     fn setup_lines(&self, editor: bool) -> (Vec<u8>, usize) {
         let syntax = self.syntax();

@@ -25,6 +25,8 @@ pub(super) struct Syntax {
     pub(super) loader: &'static str,
     /// What must follow the script outside any `eval`.
     pub(super) after_load: &'static str,
+    /// Goes before the script, to have Ctrl-C drop what is typed and unread.
+    pub(super) drop_unread: &'static str,
     /// Goes before each bare argument of a call, against global aliases and abbreviations.
     pub(super) literal: &'static str,
     /// Calls a function without tripping errexit, and with no bracket for an interrupt to cut.
@@ -71,6 +73,7 @@ pub(super) const POSIX: Syntax = Syntax {
     ],
     loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
     after_load: "",
+    drop_unread: r" /bin/sh '-c' 'stty -noflsh' 2>/dev/null||\:;",
     literal: "",
     call: r"CALL 2>/dev/null && \:",
     run: r#"{ CALL && \:; \set +xv; } 2>/dev/null; \command eval "${__exitmark_code-}"INPUT; { __exitmark_end && \:; } 2>/dev/null"#,
@@ -209,6 +212,7 @@ pub(super) const FISH: Syntax = Syntax {
     ],
     loader: r"'builtin' printf 'MARKER' $__exitmark;'eval' ('command' 'head' '-nCOUNT')';'",
     after_load: "",
+    drop_unread: " /bin/sh '-c' 'stty -noflsh' 2>/dev/null;",
     literal: "''",
     call: "CALL",
     run: "CALL;'eval' $__exitmark_code (__exitmark_spent)INPUT;__exitmark_end",
@@ -256,6 +260,8 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     ],
     loader: "[Console]::Write([regex]::Unescape('MARKER'));(1..COUNT|%{[Console]::ReadLine()})|Invoke-Expression",
     after_load: "",
+    // It keeps the terminal's modes to itself.
+    drop_unread: "",
     literal: "",
     call: "CALL",
     run: "CALL; do { . $__exitmark_code | Out-Default } until (1); __exitmark_end",

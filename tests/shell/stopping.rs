@@ -235,6 +235,31 @@ fn unread_keys_do_not_run_after_an_interrupt(name: &str) {
 }
 each_shell!(unread_keys_do_not_run_after_an_interrupt: bash zsh dash fish);
 
+#[test]
+#[ignore = "needs sshd, zsh and fish"]
+fn unread_keys_do_not_run_over_ssh() {
+    let (sshd, folder) = (Sshd::start(""), tempfile::tempdir().unwrap());
+    let path = folder.path().display();
+    let assert_dropped = |shell: &Shell| {
+        let mut running = shell.start(stubborn("USR1")).unwrap();
+        pid_of(&mut running);
+        running.send(format!("touch {path}/ran\r")).unwrap();
+        expect(&mut running, "ran");
+        stop(&mut running);
+        assert_eq!(say(shell, &format!("ls {path}")), "");
+    };
+    let ssh = |shell: &str| format!("{} '{shell}'", sshd.ssh("-t"));
+    for shell in ["bash --norc", "sh", "zsh -f", "fish --no-config"] {
+        assert_dropped(&open(Transport::pty(ssh(shell)), options()));
+    }
+    assert_dropped(&open(Transport::pty(ssh("sh")), options().checked(true)));
+    let outer = open(Transport::pty(program("bash")), options());
+    assert_dropped(&outer.enter(ssh("sh")).unwrap());
+    // A shell on our own terminal leaves that as it is.
+    let modes = say(&outer.enter("sh").unwrap(), "stty -a");
+    assert!(modes.contains(" noflsh"), "{modes}");
+}
+
 #[cfg(feature = "tmux")]
 #[test]
 #[ignore = "needs tmux"]

@@ -666,9 +666,14 @@ impl Machine {
             (&self.options, &self.link, &self.format),
         );
         self.keyboard.stop_typing();
-        let script = self.type_setup(&shell);
+        let mut prelude: &[u8] = b"";
+        if shell.may_keep_input(&self.link) {
+            prelude = shell.wrapper.drop_unread();
+            self.actions.push_back(Action::Inspect { shell: shell.pid });
+        }
+        let script = self.type_setup(&shell, prelude);
         if let Some(handshake) = self.phase.handshake_mut() {
-            handshake.load(shell, script.clone().unwrap_or_default());
+            handshake.load(shell, script.clone().unwrap_or_default(), prelude);
         }
         if let Err(cause) = script {
             self.on_unfit(cause);

@@ -339,9 +339,14 @@ impl Machine {
     }
 
     /// Begins to load the wrapper, and gives what the shell will ask for, or why it is unfit.
-    pub(super) fn type_setup(&mut self, shell: &Shell) -> Result<Option<Vec<u8>>, &'static str> {
+    pub(super) fn type_setup(
+        &mut self,
+        shell: &Shell,
+        prelude: &[u8],
+    ) -> Result<Option<Vec<u8>>, &'static str> {
         if let Some(courier) = &mut self.keyboard.courier {
-            courier.deliver(shell.wrapper.checked_setup()?.as_bytes(), true);
+            let script = shell.wrapper.checked_setup()?;
+            courier.deliver(&[prelude, script.as_bytes()].concat(), true);
             return Ok(None);
         }
         let (loader, script) = shell.wrapper.loader();
