@@ -35,7 +35,7 @@ __exitmark_say() {
 # store INDEX TEXT: adds a piece to the next command's input. After a fault, its redirection fails.
 __exitmark_store() {
     case $1/$__exitmark_input in 0/?*) __exitmark_unlink ;; esac
-    case $1 in 0) __exitmark_input=$(\command mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") ;; esac
+    case $1 in 0) __exitmark_input=$(\command -p mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") ;; esac
     \command printf %b "$2" >>"$__exitmark_input" || { __exitmark_unlink; __exitmark_input=; }
 }
 

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use crate::built::Process;
 use crate::exitmark;
+use crate::sshd::Sshd;
 
 #[test]
 fn run_chain_and_serve_are_there() {
@@ -50,4 +51,27 @@ fn chain_takes_a_remote_shell_as_it_is() {
     let (shell, line) = (sshd.ssh("-tt"), "[[ -d / ]] && printf abc");
     let args = ["chain", "--shell", &shell, "--allow=printf", line];
     assert_eq!(crate::succeeds(folder.path(), &args), b"abc");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_time_out_that_stops_nothing_says_so() {
+    let (sshd, home) = (Sshd::start(""), tempfile::tempdir().unwrap());
+    let shell = sshd.ssh("-T");
+    // It ends once its link has gone.
+    let command = "sh -c 'while echo; do sleep 0.2; done'";
+    for (args, told) in [
+        (&["run", "--transport=pipes"][..], "not stopped"),
+        (
+            &["run", "--transport=pipes", "--json"],
+            r#""stillRunning":true"#,
+        ),
+        (&["chain"], "not stopped"),
+    ] {
+        let args = [args, &["--timeout=2", "--shell", &shell, command]].concat();
+        let output = exitmark(home.path(), &args).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(124), "{said}");
+        assert!(said.contains(told), "{said}");
+    }
 }

@@ -79,6 +79,11 @@ fn a_checked_shell_is_as_any_other(name: &str) {
         let input: Vec<u8> = (0..=255).collect();
         let copied = shell.run(Command::new("cat").stdin(input.clone())).unwrap();
         assert_eq!(copied.bytes(), input);
+        if name == "bash" {
+            say(&shell, "PATH=/none");
+            let read = shell.run(Command::new("read v; echo $v").stdin("own\n"));
+            assert_eq!(read.unwrap().text(), "own\n");
+        }
         assert!(shell.run("exit 4").unwrap().ended_shell());
         for event in events {
             if let Event::Screen { bytes, .. } = event {

@@ -140,6 +140,10 @@ fn report(args: &Args, command: &str, outcome: &Outcome) -> io::Result<()> {
                 }
             })
             .collect();
+        let status: String = match outcome.still_running() {
+            true => "not stopped".into(),
+            false => status.to_string(),
+        };
         return writeln!(
             io::stderr(),
             "[{timed_out}{status}, {duration:.1?}] {command}"
@@ -153,6 +157,9 @@ fn report(args: &Args, command: &str, outcome: &Outcome) -> io::Result<()> {
         "cwd": outcome.cwd().map(|cwd| cwd.to_string_lossy()),
         "output": outcome.text(),
     });
+    if outcome.still_running() {
+        line["stillRunning"] = true.into();
+    }
     if !outcome.stderr().bytes().is_empty() {
         line["stderr"] = outcome.stderr().text().into();
     }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use exitmark::workflow::{Progress, Step, StepReport, Verdict};
-use exitmark::{Status, Stream};
+use exitmark::{Outcome, Status, Stream};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 const SHOWN_CHARS: usize = 200;
@@ -110,6 +110,9 @@ fn ending(ended: &StepReport) -> String {
     match (verdict, ended.status(), ended.error()) {
         (Verdict::Skipped, ..) => verdict.to_string(),
         (_, _, Some(error)) => format!("{verdict} ({error})"),
+        _ if ended.outcome().is_some_and(Outcome::still_running) => {
+            format!("{verdict} (not stopped, {duration:.1?})")
+        }
         (Verdict::Succeeded, ..) | (_, Status::Unknown, _) => format!("{verdict} ({duration:.1?})"),
         (_, status, _) => format!("{verdict} ({status}, {duration:.1?})"),
     }

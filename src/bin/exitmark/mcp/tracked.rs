@@ -238,7 +238,10 @@ impl Tracked {
         }
         let note = match self.is_job {
             true => "A job on another machine stops only once no command holds the shell.",
-            false => "Nothing else stopped it, so its shell was ended.",
+            false => {
+                "Nothing else stopped it, so its shell was ended. On another machine, its \
+                      programs may still run."
+            }
         };
         self.inner.lock().await.notes.push(note.into());
         if !self.is_job {
