@@ -91,7 +91,8 @@ fn less_pages() {
         less.press(["PageDown", "Down"]).unwrap();
         see(&mut less, r"(?s)^25\n26\n.*\n47\n:$");
         shell.resize(40, 10).unwrap();
-        see(&mut less, r"^(\d+\n){9}:$");
+        // Its own new drawing, and not the old one cut to size: it can lose a key that meets SIGWINCH.
+        see(&mut less, r"^25\n(\d+\n){8}:$");
         less.press(["q"]).unwrap();
         finish(less);
     });
