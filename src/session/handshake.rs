@@ -72,8 +72,8 @@ enum Stage {
         shell: Box<Shell>,
         /// The set-up, until the shell asks for it.
         script: Option<Vec<u8>>,
-        /// What goes before it, unless an adapter sees that the shell is on our own terminal.
-        prelude: &'static [u8],
+        /// Its terminal [may keep input](Shell::may_keep_input), and has not been seen to be our own.
+        keeps_input: bool,
         /// The folder that stdout's ready marker named. Stderr's may be on its way, or stderr may
         /// lead elsewhere.
         half_ready: Option<Option<PathBuf>>,
@@ -290,8 +290,8 @@ impl Handshake {
         format: &Format,
     ) -> Option<Step> {
         self.is_looking = false;
-        if let Stage::Loading { prelude, .. } = &mut self.stage {
-            *prelude = b"";
+        if let Stage::Loading { keeps_input, .. } = &mut self.stage {
+            *keeps_input = false;
         }
         let Stage::Listening {
             judge_at, blind_at, ..
@@ -376,11 +376,11 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>, prelude: &'static [u8]) {
+    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>, keeps_input: bool) {
         self.stage = Stage::Loading {
             shell: Box::new(shell),
             script,
-            prelude,
+            keeps_input,
             half_ready: None,
         };
     }
@@ -389,8 +389,13 @@ impl Handshake {
     pub(super) fn on_sync(&mut self, marker: &Marker<'_>) -> Option<Vec<u8>> {
         match &mut self.stage {
             Stage::Loading {
-                script, prelude, ..
-            } if marker.number() == self.number => Some([*prelude, &script.take()?].concat()),
+                shell,
+                script,
+                keeps_input,
+                ..
+            } if marker.number() == self.number => {
+                Some([shell.wrapper.preface(*keeps_input), script.take()?].concat())
+            }
             _ => None,
         }
     }

@@ -190,7 +190,7 @@ impl Wrapper {
         typed
     }
 
-    /// The set-up as data: a line to type, and what to send once the shell has answered that with a
+    /// The set-up as data: a line to type, and what to send after a [`preface`](Self::preface), once the shell has answered that with a
     /// [`Sync`](crate::marker::Kind::Sync) marker of its own number.
     pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
         let syntax = self.syntax();
@@ -202,7 +202,7 @@ impl Wrapper {
             _ => format!(r"\{byte:03o}"),
         };
         let marker = marker.bytes().chain([self.format.stop()]);
-        let loader = (syntax.loader.replace("COUNT", &count.to_string()))
+        let loader = (syntax.loader.replace("COUNT", &(count + 1).to_string()))
             .replace("MARKER", &marker.enumerate().map(spell).collect::<String>());
         let mut line = Vec::new();
         self.push_line(&mut line, "CALL", "CALL", &(loader + syntax.after_load));
@@ -218,9 +218,14 @@ impl Wrapper {
         }
     }
 
-    /// What to put before the set-up, so that Ctrl-C drops unread input, and pending output with it.
-    pub(crate) fn drop_unread(&self) -> &'static [u8] {
-        self.syntax().drop_unread.as_bytes()
+    /// What goes before the set-up that a [`loader`](Self::loader) reads: its blank line, and perhaps
+    /// what has Ctrl-C drop unread input, and pending output with it.
+    pub(crate) fn preface(&self, drops_unread: bool) -> Vec<u8> {
+        let mut preface = vec![b' ', self.enter()];
+        if drops_unread {
+            preface.extend(self.syntax().drop_unread.bytes());
+        }
+        preface
     }
 
     /// Also says how many lines they are.

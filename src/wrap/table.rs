@@ -22,6 +22,7 @@ pub(super) struct Syntax {
     pub(super) load: [&'static str; 3],
     /// Prints a marker, then reads those lines and runs them. Without `head` they reach the prompt,
     /// and work there too. Like every line it holds `__exitmark`, by which histories drop it.
+    /// A blank line comes first, where a terminal's late answer to the line editor lands.
     pub(super) loader: &'static str,
     /// What must follow the script outside any `eval`.
     pub(super) after_load: &'static str,
@@ -71,7 +72,7 @@ pub(super) const POSIX: Syntax = Syntax {
         "__exitmark_setup=$__exitmark_setup''TEXT",
         r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
     ],
-    loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    loader: r##"__exitmark=;\command printf 'MARKER';\eval "#$(\command head -n COUNT)""##,
     after_load: "",
     drop_unread: r" /bin/sh '-c' 'stty -noflsh' 2>/dev/null||\:;",
     literal: "",
@@ -128,7 +129,7 @@ pub(super) const BASH: Syntax = Syntax {
         "__exitmark_setup+=TEXT",
         r#"\command eval "$__exitmark_setup""#,
     ],
-    loader: r#"__exitmark=;\command printf 'MARKER';\eval "$(\command head -n COUNT)""#,
+    loader: r##"__exitmark=;\command printf 'MARKER';\eval "#$(\command head -n COUNT)""##,
     // Within `eval`, switching the line editor makes bash read on from the terminal in there.
     after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
     run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"INPUT&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
@@ -173,7 +174,7 @@ pub(super) const ZSH: Syntax = Syntax {
         // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
         r#"(){;\emulate '-L' 'zsh' '+o' 'aliases';\eval "$__exitmark_setup";};((!${#__exitmark_relayed}))||\builtin 'trap' '{;\builtin "set" "+x" "--" $?;__exitmark_exit $1;} 2>/dev/null' 'EXIT';__exitmark_start"#,
     ],
-    loader: r#"__exitmark=;\command \printf 'MARKER';\eval "$(\command \head '-nCOUNT')""#,
+    loader: r##"__exitmark=;\command \printf 'MARKER';\eval "#$(\command \head '-nCOUNT')""##,
     after_load: "",
     literal: "\\",
     call: r"nocorrect CALL 2>/dev/null&&\:",

@@ -178,7 +178,7 @@ fn an_upload_that_waits_too_long_still_removes_its_copy() {
     assert_eq!(names(folder.path()).len(), 1);
     gate.open();
     eventually("no copy", || names(folder.path()).is_empty());
-    shell.close();
+    child.kill().unwrap();
     child.wait().unwrap();
 }
 

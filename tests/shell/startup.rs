@@ -1,5 +1,6 @@
 //! Shells as their users have set them up.
 
+use std::io::Write;
 use std::time::Duration;
 
 use exitmark::marker::Format;
@@ -7,7 +8,7 @@ use exitmark::session::{Failure, HandshakeError};
 use exitmark::{Command, Error, Options, Shell, Transport};
 use tempfile::TempDir;
 
-use crate::shells::{as_set_up, eventually, options, program, pty, say};
+use crate::shells::{as_set_up, eventually, options, portable, program, pty, say};
 
 const EVERY_SHELL: &[&str] = &[
     "alias test='echo ran >>~/log; false'",
@@ -211,3 +212,33 @@ fn zsh_that_prints_exit_values_shows_no_error_of_ours() {
         "{all}"
     );
 }
+
+fn a_late_answer_of_the_terminal_does_not_spoil_the_set_up(name: &str) {
+    /// Gives the cursor's position once, just before the set-up.
+    struct Late(Box<dyn Write + Send>, bool);
+    impl Write for Late {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            let is_set_up = String::from_utf8_lossy(bytes).contains("__exitmark_setup");
+            if is_set_up && !std::mem::replace(&mut self.1, true) {
+                self.0.write_all(b"\x1b[12;20R")?;
+            }
+            self.0.write(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            self.0.flush()
+        }
+    }
+    let (master, mut child) = portable(match name {
+        "bash" => "bash --norc",
+        "zsh" => "zsh -f",
+        "ash" => "busybox ash",
+        _ => name,
+    });
+    let writer = master.take_writer().unwrap();
+    let reader = master.try_clone_reader().unwrap();
+    let shell = Shell::connect(reader, Late(writer, false), options()).unwrap();
+    assert_eq!(shell.run("echo ready").unwrap().text(), "ready\n");
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+each_shell!(a_late_answer_of_the_terminal_does_not_spoil_the_set_up: bash zsh dash ash ksh mksh);

@@ -122,10 +122,17 @@ pub(crate) fn view(events: impl Iterator<Item = Event>) -> String {
 
 /// `sh` on a terminal from `portable-pty`.
 pub(crate) fn portable_sh() -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send + Sync>) {
+    portable("sh")
+}
+
+/// The same for a program and its arguments, parted by blanks.
+pub(crate) fn portable(words: &str) -> (Box<dyn MasterPty + Send>, Box<dyn Child + Send + Sync>) {
+    let mut command = CommandBuilder::from_argv(words.split(' ').map(Into::into).collect());
+    command.env("HISTFILE", "/dev/null");
     let pair = portable_pty::native_pty_system()
         .openpty(Default::default())
         .unwrap();
-    let child = pair.slave.spawn_command(CommandBuilder::new("sh")).unwrap();
+    let child = pair.slave.spawn_command(command).unwrap();
     (pair.master, child)
 }
 

@@ -666,14 +666,13 @@ impl Machine {
             (&self.options, &self.link, &self.format),
         );
         self.keyboard.stop_typing();
-        let mut prelude: &[u8] = b"";
-        if shell.may_keep_input(&self.link) {
-            prelude = shell.wrapper.drop_unread();
+        let keeps_input = shell.may_keep_input(&self.link);
+        if keeps_input {
             self.actions.push_back(Action::Inspect { shell: shell.pid });
         }
-        let script = self.type_setup(&shell, prelude);
+        let script = self.type_setup(&shell);
         if let Some(handshake) = self.phase.handshake_mut() {
-            handshake.load(shell, script.clone().unwrap_or_default(), prelude);
+            handshake.load(shell, script.clone().unwrap_or_default(), keeps_input);
         }
         if let Err(cause) = script {
             self.on_unfit(cause);

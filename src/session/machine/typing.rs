@@ -339,14 +339,11 @@ impl Machine {
     }
 
     /// Begins to load the wrapper, and gives what the shell will ask for, or why it is unfit.
-    pub(super) fn type_setup(
-        &mut self,
-        shell: &Shell,
-        prelude: &[u8],
-    ) -> Result<Option<Vec<u8>>, &'static str> {
+    pub(super) fn type_setup(&mut self, shell: &Shell) -> Result<Option<Vec<u8>>, &'static str> {
         if let Some(courier) = &mut self.keyboard.courier {
             let script = shell.wrapper.checked_setup()?;
-            courier.deliver(&[prelude, script.as_bytes()].concat(), true);
+            let preface = shell.wrapper.preface(shell.may_keep_input(&self.link));
+            courier.deliver(&[preface, script.into_bytes()].concat(), true);
             return Ok(None);
         }
         let (loader, script) = shell.wrapper.loader();
