@@ -40,7 +40,9 @@ fn the_rest_of_a_stopped_command_does_not_run(name: &str) {
         for (text, ignored) in [
             ("STUBBORN; touch after", "INT"),
             ("STUBBORN || touch after", "INT TERM"),
+            // The job's group has outlived its leader.
             ("/bin/true | STUBBORN; touch after", "INT"),
+            ("/bin/true | STUBBORN; touch after", "INT TERM"),
             (repeat, "INT"),
         ] {
             let mut running = shell

@@ -16,6 +16,11 @@ pub(crate) fn group_of(pid: Pid) -> Option<Pid> {
     Pid::from_raw(unsafe { libc::getpgid(pid.as_raw_pid()) }.max(0))
 }
 
+/// Whether a group has a process that we may signal. Its leader may be gone, as in `true | cat`.
+pub(super) fn has_members(group: Pid) -> bool {
+    process::test_kill_process_group(group).is_ok()
+}
+
 /// The shell with this process id, if it is in the session of `leader` and not on another machine.
 pub(crate) fn shell_within(leader: Pid, shell: u32) -> Option<Pid> {
     let shell = Pid::from_raw(shell.try_into().ok()?)?;

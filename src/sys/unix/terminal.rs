@@ -13,7 +13,7 @@ use rustix::termios::{
     self, InputModes, LocalModes, OptionalActions, OutputModes, QueueSelector, Termios, Winsize,
 };
 
-use super::ids::{group_of, shell_within, signal, signal_group};
+use super::ids::{group_of, has_members, shell_within, signal, signal_group};
 use super::os::{self, Epoch};
 use crate::Signal;
 use crate::session::{Action, Foreground};
@@ -122,9 +122,7 @@ impl Terminal<'_> {
     }
 
     fn signal_job(&mut self, shell: Pid, which: Signal, has_command: bool) {
-        self.jobs
-            .interrupted
-            .take_if(|leader| group_of(*leader) != Some(*leader));
+        self.jobs.interrupted.take_if(|group| !has_members(*group));
         match self.jobs.interrupted.or_else(|| self.front()) {
             Some(front) if Some(front) != group_of(shell) => signal_group(front, which),
             // The command is in the shell's own group or, if none is known to be in front, in any.
