@@ -61,6 +61,28 @@ fn the_rest_of_a_stopped_command_does_not_run(name: &str) {
 }
 each_shell!(the_rest_of_a_stopped_command_does_not_run: bash zsh dash ash ksh mksh fish fish4 pwsh);
 
+/// Bash gets there by itself, when Ctrl-C meets a pipeline as it starts.
+#[test]
+#[ignore = "needs python3"]
+fn a_job_is_stopped_though_its_shell_has_the_terminal() {
+    let shell = open(Transport::pty(program("bash")), hasty());
+    let older = say(&shell, "{ sleep 100 & } 2>/dev/null; echo $!");
+    let text = "/usr/bin/python3 -c 'import os, time
+os.tcsetpgrp(0, os.getppid())
+print(f\"pid {os.getpid()}.\")
+time.sleep(100)'; echo AFTER";
+    let mut running = shell.start(text).unwrap();
+    let pid = pid_of(&mut running);
+    let outcome = stop(&mut running);
+    assert!(
+        outcome.cut_short() && !outcome.still_running(),
+        "{outcome:?}"
+    );
+    assert!(!outcome.text().contains("AFTER"), "{outcome:?}");
+    eventually("the program is gone", || !is_running(&pid));
+    assert!(is_running(&older));
+}
+
 #[test]
 #[ignore = "needs python3"]
 fn nothing_follows_an_interpreter_that_was_stopped() {

@@ -125,7 +125,7 @@ impl Terminal<'_> {
         self.jobs.interrupted.take_if(|group| !has_members(*group));
         match self.jobs.interrupted.or_else(|| self.front()) {
             Some(front) if Some(front) != group_of(shell) => signal_group(front, which),
-            // The command is in the shell's own group or, if none is known to be in front, in any.
+            // The shell has the terminal, or none is known to.
             front if has_command => {
                 let census = self.jobs.epoch.census(shell, front);
                 (census.command.into_iter()).for_each(|pid| signal(pid, which));

@@ -33,8 +33,8 @@ impl Epoch {
     }
 
     /// Sorts the processes of `group`, or else of the shell's whole session. The command's are those
-    /// that `shell` has started since, with all that descends from them. Orphans count: one may hold
-    /// a pipe that the shell reads to its end.
+    /// that `shell` has started since, with all that descends from them. Orphans among those sorted
+    /// count: one may hold a pipe that the shell reads to its end.
     pub(crate) fn census(&self, shell: Pid, group: Option<Pid>) -> Census {
         let mut members = session_of(shell).map_or(Vec::new(), procfs::session_members);
         members.retain(|&pid| pid != shell && (group.is_none() || group_of(pid) == group));
@@ -52,14 +52,12 @@ impl Epoch {
             children
         };
         let mut roots: Vec<Pid> = young_roots.map(|(pid, _)| *pid).collect();
-        if group.is_none() {
-            // One that has left the session, as under `setsid`, is still the shell's child.
-            let is_young = |pid: &Pid| {
-                procfs::stat(*pid).is_some_and(|stat| self.precedes(stat.birth, pid.as_raw_pid()))
-            };
-            let strays = procfs::children(shell).into_iter();
-            roots.extend(strays.filter(|pid| !members.contains(pid) && is_young(pid)));
-        }
+        // One in another group, or under `setsid` in another session, is still the shell's child.
+        let is_young = |pid: &Pid| {
+            procfs::stat(*pid).is_some_and(|stat| self.precedes(stat.birth, pid.as_raw_pid()))
+        };
+        let strays = procfs::children(shell).into_iter();
+        roots.extend(strays.filter(|pid| !members.contains(pid) && is_young(pid)));
         let command = procfs::with_descendants(roots, children);
         members.retain(|pid| !command.contains(pid));
         Census {
