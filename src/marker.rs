@@ -57,10 +57,14 @@ impl Format {
         Self { id, ..self }
     }
 
+    /// The bytes that come before the id.
+    pub(crate) fn before_id(&self) -> &str {
+        self.text_prefix.as_deref().unwrap_or(OSC)
+    }
+
     /// The bytes that every marker starts with, id included.
     pub(crate) fn opening(&self) -> String {
-        let prefix = self.text_prefix.as_deref().unwrap_or(OSC);
-        format!("{prefix}{:016x};", self.id)
+        format!("{}{:016x};", self.before_id(), self.id)
     }
 
     /// The byte that ends a marker.

@@ -1,13 +1,17 @@
-//! What a disturbed shell spills of the wrapper between commands, and a person must not see.
+//! What a disturbed shell spills of the wrapper, and a person must not see.
 //!
 //! - The hook that `posix.sh` puts before `PS1`. It is printed as it stands when an error or a
 //!   signal cuts the prompt's expansion short, and by a zsh that has inherited the variable.
 //! - A damaged marker. After a SIGHUP, ksh93 can print one without its end or its status.
+//! - A marker that the end of the link has cut off.
 
 use std::sync::LazyLock;
 
 use memchr::memmem;
 use regex::bytes::Regex;
+
+use super::Piece;
+use crate::marker::Format;
 
 /// The stretches of `bytes` around any debris, given the `opening` of this session's markers.
 ///
@@ -36,6 +40,17 @@ fn around_markers<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &
         rest = end.map(|end| body[end..].strip_prefix(b"\x07").unwrap_or(&body[end..]));
         Some(&bytes[..start])
     })
+}
+
+/// Whether a piece that was held back until the end of its stream is the start of a marker. A
+/// command's output is not taken for one before the id begins.
+pub(crate) fn is_cut_off(piece: &Piece<'_>, format: &Format) -> bool {
+    let agrees = |bytes: &[u8]| format.opening().bytes().zip(bytes).all(|(a, &b)| a == b);
+    match piece {
+        Piece::Between(bytes) => agrees(bytes),
+        Piece::Output { bytes, .. } => bytes.len() > format.before_id().len() && agrees(bytes),
+        _ => false,
+    }
 }
 
 #[cfg(test)]

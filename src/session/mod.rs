@@ -40,6 +40,7 @@ use self::machine::{Labelling, Machine, Phase};
 use self::mender::{Mended, Mender};
 pub use self::options::{Command, CommandId, Link, Options, Secret};
 use crate::Status;
+use crate::filter::debris::is_cut_off;
 use crate::filter::{Filter, Piece};
 use crate::marker::Kind;
 use crate::parser::Parser;
@@ -286,7 +287,11 @@ impl Session {
             .zip([Stream::Stdout, Stream::Stderr])
         {
             if !machine.phase().is_closed() {
-                filter.finish(|piece| machine.on_piece(stream, piece, &Bytes::new()));
+                filter.finish(|piece| {
+                    if !is_cut_off(&piece, &machine.format) {
+                        machine.on_piece(stream, piece, &Bytes::new());
+                    }
+                });
             }
         }
         self.step(now, |machine| machine.close(status));

@@ -435,6 +435,39 @@ fn a_damaged_marker_between_commands_is_not_shown_however_it_is_cut() {
 }
 
 #[test]
+fn a_marker_that_the_end_of_the_link_cuts_off_is_not_shown() {
+    let whole = marker("2;E;127;/tmp");
+    for cut in 1..whole.len() {
+        let ending = |mut shell: Simulation| {
+            shell.print(&format!("a{}", &whole[..cut]));
+            shell.session.handle_eof(shell.now);
+            shell.events()
+        };
+        let gone = "exited with an unknown status";
+        let idle = ending(Simulation::remote());
+        assert_eq!(idle, ["between: a", gone], "cut at {cut}");
+
+        let mut shell = Simulation::remote();
+        shell.start("x");
+        let events = ending(shell);
+        let output: String = events
+            .iter()
+            .filter_map(|it| it.strip_prefix("2: "))
+            .collect();
+        // Until the id begins, it may be the command's own.
+        let kept = if cut <= "\x1b]7463;".len() { cut } else { 0 };
+        assert_eq!(
+            output,
+            format!("a{}", whole.as_bytes()[..kept].escape_ascii())
+        );
+        assert!(
+            events.ends_with(&["2 Lost".into(), gone.into()]),
+            "{events:?}"
+        );
+    }
+}
+
+#[test]
 fn a_command_is_said_not_to_have_started_only_if_that_is_certain() {
     let fate = |mut shell: Simulation, is_typed: bool, last_words: &str| {
         shell.submit("rm -r build");
