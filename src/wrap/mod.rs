@@ -190,8 +190,8 @@ impl Wrapper {
         typed
     }
 
-    /// The set-up as data: a line to type, and what to send after a [`preface`](Self::preface), once the shell has answered that with a
-    /// [`Sync`](crate::marker::Kind::Sync) marker of its own number.
+    /// The set-up as data: a line to type, and what to send after a [`preface`](Self::preface), once
+    /// the shell has answered that line with a [`Sync`](crate::marker::Kind::Sync) marker of its number.
     pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
         let syntax = self.syntax();
         let (data, count) = self.setup_lines(false);
@@ -202,6 +202,7 @@ impl Wrapper {
             _ => format!(r"\{byte:03o}"),
         };
         let marker = marker.bytes().chain([self.format.stop()]);
+        // The preface's blank line is read too.
         let loader = (syntax.loader.replace("COUNT", &(count + 1).to_string()))
             .replace("MARKER", &marker.enumerate().map(spell).collect::<String>());
         let mut line = Vec::new();

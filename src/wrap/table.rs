@@ -129,7 +129,6 @@ pub(super) const BASH: Syntax = Syntax {
         "__exitmark_setup+=TEXT",
         r#"\command eval "$__exitmark_setup""#,
     ],
-    loader: r##"__exitmark=;\command printf 'MARKER';\eval "#$(\command head -n COUNT)""##,
     // Within `eval`, switching the line editor makes bash read on from the terminal in there.
     after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
     run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"INPUT&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
