@@ -11,13 +11,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
-use rustix::process::{self, Pid, WaitOptions};
+use rustix::process::{self, Pid};
 
-use super::folder::{Folder, check_length};
+use super::folder::{Folder, check_length, kill_child};
 use super::keeper::{Keeper, refuse_nul};
 use super::{ExistingPane, NewPane};
 use crate::sys::{self, Reserve};
-use crate::{Error, Result, Signal};
+use crate::{Error, Result};
 
 /// The longest wait for a command that no longer has the control client to go through.
 const LAST_COMMAND_WAIT: Duration = Duration::from_secs(1);
@@ -239,9 +239,7 @@ impl Client {
         // The server holds the other end, and would wait for its output to be read.
         let _ = self.stream.shutdown(std::net::Shutdown::Both);
         if let Some(child) = self.child.take() {
-            sys::signal_group(child, Signal::KILL);
-            let _ =
-                rustix::io::retry_on_intr(|| process::waitpid(Some(child), WaitOptions::empty()));
+            kill_child(child);
         }
         self.unsent.clear();
         self.witness = None;

@@ -2,17 +2,31 @@
 
 use std::fs::{self, DirBuilder};
 use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use crate::sys::MAX_SOCKET_PATH;
+use rustix::process::{self, Pid, WaitOptions};
+
+use crate::Signal;
+use crate::sys::{self, MAX_SOCKET_PATH};
 
 const SOCKET: &str = "socket";
 /// All that we, the keeper and the server put there.
 const FILES: [&str; 6] = [SOCKET, "socket.lock", "keeper", "program", "script", "said"];
 
-/// It is removed when dropped.
-pub(super) struct Folder(PathBuf);
+/// A script for `/bin/sh` that removes the folder `$1` once its standard input closes.
+const CLEAN_UP: &str = r#"read -r line; command -p rm -rf -- "$1""#;
+
+/// The folder is removed when this is dropped, or by a helper process if our process is killed.
+/// It must not be left behind, since it holds the program's arguments and environment.
+pub(super) struct Folder {
+    path: PathBuf,
+    /// The helper process, and our end of its standard input.
+    cleaner: Option<(Pid, UnixStream)>,
+}
 
 impl Folder {
     pub(super) fn create(parent: &Path) -> io::Result<Self> {
@@ -27,15 +41,20 @@ impl Folder {
                 let text = format!("cannot make a folder in {}: {cause}", parent.display());
                 io::Error::new(cause.kind(), text)
             })?;
-        Ok(Self(path))
+        let mut folder = Self {
+            path,
+            cleaner: None,
+        };
+        folder.cleaner = Some(start_cleaner(&folder.path)?);
+        Ok(folder)
     }
 
     pub(super) fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub(super) fn socket(&self) -> PathBuf {
-        self.0.join(SOCKET)
+        self.path.join(SOCKET)
     }
 }
 
@@ -45,12 +64,37 @@ impl Drop for Folder {
         let by_name = || {
             FILES
                 .iter()
-                .for_each(|name| _ = fs::remove_file(self.0.join(name)));
-            fs::remove_dir(&self.0)
+                .for_each(|name| _ = fs::remove_file(self.path.join(name)));
+            fs::remove_dir(&self.path)
         };
         // A server that is just starting may still be adding its lock and its socket.
-        let _ = (0..4).any(|_| by_name().or_else(|_| fs::remove_dir_all(&self.0)).is_ok());
+        let _ = (0..4).any(|_| {
+            by_name()
+                .or_else(|_| fs::remove_dir_all(&self.path))
+                .is_ok()
+        });
+        if let Some((cleaner, _)) = self.cleaner {
+            kill_child(cleaner);
+        }
     }
+}
+
+fn start_cleaner(folder: &Path) -> io::Result<(Pid, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let theirs = OwnedFd::from(theirs);
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", CLEAN_UP, "sh"])
+        .arg(folder)
+        .current_dir("/");
+    let stdio = [theirs.try_clone()?, theirs.try_clone()?, theirs];
+    Ok((sys::spawn(command, stdio, false)?, ours))
+}
+
+/// Kills a child of ours with its process group, and reaps it.
+pub(super) fn kill_child(child: Pid) {
+    sys::signal_group(child, Signal::KILL);
+    let _ = rustix::io::retry_on_intr(|| process::waitpid(Some(child), WaitOptions::empty()));
 }
 
 pub(super) fn check_length(socket: &Path) -> io::Result<()> {

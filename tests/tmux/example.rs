@@ -9,6 +9,7 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 use self::built::{Process, example};
+use crate::support::eventually;
 
 fn tmux_job(args: &[&str]) -> (Vec<u8>, Option<i32>) {
     let home = tempfile::tempdir().unwrap();
@@ -62,4 +63,19 @@ fn a_closed_reader_ends_it_and_leaves_no_socket() {
         .unwrap();
     assert_eq!(job.wait().code(), Some(141));
     assert_eq!(home.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn being_killed_leaves_no_folder() {
+    let home = tempfile::tempdir().unwrap();
+    let mut command = example("tmux_job", home.path());
+    command.env("TMPDIR", home.path()).arg("echo up; sleep 600");
+    let mut job = Process(command.spawn().unwrap());
+    let mut stdout = job.0.stdout.take().unwrap();
+    stdout.read_exact(&mut [0; 3]).unwrap();
+    let entries = || home.path().read_dir().unwrap().count();
+    assert_eq!(entries(), 1);
+    job.0.kill().unwrap();
+    eventually("the folder is removed", || entries() == 0);
 }
