@@ -117,9 +117,8 @@ impl Lane {
         Ok(())
     }
 
-    pub(super) fn interrupt(&self, step: usize) {
-        let given = self.steps.iter().find(|given| given.step == step);
-        given.inspect(|given| given.ticket.interrupt());
+    pub(super) fn running_steps(&self) -> impl Iterator<Item = usize> {
+        self.steps.iter().map(|given| given.step)
     }
 
     /// Its chore, and those of its steps whose news `is_wanted`.

@@ -11,10 +11,6 @@ enum Entry {
     Open,
     /// It has failed like this, and may run again.
     Retried(StepReport),
-    /// It started early, and has ended before the step ahead of its `&&`.
-    Early(StepReport),
-    /// The step ahead of its `&&` has not succeeded, so nothing that it does counts.
-    Void,
     Settled(StepReport),
 }
 
@@ -26,8 +22,6 @@ pub(super) struct Ledger {
     unsettled: usize,
     shape: Shape,
     keep_going: bool,
-    /// Steps that may be running, and are to be stopped.
-    pub(super) voided: Vec<usize>,
 }
 
 impl Ledger {
@@ -42,16 +36,11 @@ impl Ledger {
             teller: Teller::new(recipe.shape == Shape::Text),
             shape: recipe.shape,
             keep_going: recipe.keep_going,
-            voided: Vec::new(),
         }
     }
 
     pub(super) fn is_settled(&self) -> bool {
         self.unsettled == 0
-    }
-
-    pub(super) fn is_void(&self, step: usize) -> bool {
-        matches!(self.entries[step], Entry::Void)
     }
 
     pub(super) fn step(&self, index: usize) -> Step {
@@ -101,52 +90,7 @@ impl Ledger {
         }
     }
 
-    pub(super) fn end(&mut self, mut report: StepReport) {
-        let mut step = report.step.index();
-        if self.is_void(step) {
-            report = StepReport::skipped(report.step);
-        } else if self.nodes[step].follows_and()
-            && !matches!(self.entries[step - 1], Entry::Settled(_))
-        {
-            self.entries[step] = Entry::Early(report);
-            return;
-        }
-        loop {
-            step += 1;
-            if report.verdict != Verdict::Succeeded {
-                // First, since settling lets out what the next step has printed.
-                self.void_from(step);
-                return self.settle(report);
-            }
-            self.settle(report);
-            let next = self
-                .entries
-                .get_mut(step)
-                .filter(|next| matches!(next, Entry::Early(_)));
-            match next.map(std::mem::take) {
-                Some(Entry::Early(early)) => report = early,
-                _ => return,
-            }
-        }
-    }
-
-    /// Voids the rest of an `&&` chain.
-    fn void_from(&mut self, first: usize) {
-        for step in first..self.nodes.len() {
-            let is_done = matches!(self.entries[step], Entry::Void | Entry::Settled(_));
-            if is_done || !self.nodes[step].follows_and() {
-                return;
-            }
-            self.teller.release(step);
-            self.schedule.doom(step);
-            match std::mem::replace(&mut self.entries[step], Entry::Void) {
-                Entry::Early(early) => self.settle(StepReport::skipped(early.step)),
-                _ => self.voided.push(step),
-            }
-        }
-    }
-
-    fn settle(&mut self, report: StepReport) {
+    pub(super) fn end(&mut self, report: StepReport) {
         let step = report.step.index();
         self.unsettled -= 1;
         if self.stops_the_rest(&report) {

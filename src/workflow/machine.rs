@@ -133,7 +133,6 @@ impl Machine {
         let progress = match update {
             Ok(Update::Finished(outcome)) => return self.end(index, shell, is_job, Ok(outcome)),
             Err(error) => return self.end(index, shell, is_job, Err(error)),
-            _ if self.ledger.is_void(index) => return,
             Ok(Update::Output(stream, bytes)) => Progress::Output {
                 step,
                 stream,
@@ -168,7 +167,7 @@ impl Machine {
     }
 
     fn watches(&self) -> Vec<Watch> {
-        let is_wanted = |step| self.ledger.teller.has_room_for(step) || self.ledger.is_void(step);
+        let is_wanted = |step| self.ledger.teller.has_room_for(step);
         let shells = (1..=self.lanes.len()).map(|turn| (self.last_heard + turn) % self.lanes.len());
         let watches = shells.map(|shell| Watch {
             shell,
@@ -181,9 +180,6 @@ impl Machine {
     fn advance(&mut self) -> bool {
         if !self.is_halted && self.cancel.is_requested() {
             self.report.cancelled |= self.halt();
-        }
-        for step in self.ledger.voided.drain(..) {
-            self.lanes.iter().for_each(|lane| lane.interrupt(step));
         }
         if let Some(step) = self.ledger.schedule.take_skipped() {
             self.ledger.skip(step);
@@ -217,7 +213,7 @@ impl Machine {
             return false;
         };
         let can_move = self.ledger.nodes[step].shell.is_none() && open.count() > 1;
-        let stage = self.ledger.nodes[step].stage().filter(|_| most_jobs > 1);
+        let stage = self.stage_to_overlap_in(step);
         if can_move && self.lanes[shell].has_ended() {
             self.retire(shell);
         } else if let Some(stage) = stage
@@ -234,12 +230,24 @@ impl Machine {
     fn is_job(&self, step: usize) -> bool {
         let node = &self.ledger.nodes[step];
         let is_apart = |stage: usize| matches!(self.stages[stage], Stage::Apart);
-        let is_wanted = |jobs| match self.recipe.shape {
+        let is_wanted = match self.recipe.shape {
             Shape::Graph => true,
-            Shape::Text => jobs > 1 && node.stage().is_some_and(is_apart),
+            Shape::Text => self.stage_to_overlap_in(step).is_some_and(is_apart),
             Shape::Row | Shape::Chain => false,
         };
-        !node.in_shell && self.recipe.jobs.is_some_and(is_wanted)
+        !node.in_shell && self.recipe.jobs.is_some() && is_wanted
+    }
+
+    /// The stage of a plan's step, if the step is worth running as a job.
+    ///
+    /// Starting a job takes far longer than a builtin such as `echo` does. So a step of only such
+    /// builtins runs in the shell itself, unless it would have to wait there for a slower step.
+    fn stage_to_overlap_in(&self, step: usize) -> Option<usize> {
+        let may_be_slow = |step: usize| !self.ledger.nodes[step].is_instant();
+        let mut running = self.lanes.iter().flat_map(Lane::running_steps);
+        let is_worth_it =
+            self.recipe.jobs > Some(1) && (may_be_slow(step) || running.any(may_be_slow));
+        self.ledger.nodes[step].stage().filter(|_| is_worth_it)
     }
 
     fn start(&mut self, step: usize, shell: usize) {
@@ -315,10 +323,8 @@ impl Machine {
         if has_failed && !goes_on && self.ledger.retry(&report) {
             return;
         }
-        if !self.ledger.is_void(step) {
-            self.report.cancelled |= verdict == Verdict::Cancelled;
-            self.ledger.teller.on_finished(&report.step);
-        }
+        self.report.cancelled |= verdict == Verdict::Cancelled;
+        self.ledger.teller.on_finished(&report.step);
         self.ledger.end(report);
     }
 

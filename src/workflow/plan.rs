@@ -38,6 +38,7 @@ impl Workflow {
             let planned = Planned {
                 after: step.after().iter().map(|order| order.index()).collect(),
                 follows_and: step.follows_and(),
+                is_instant: step.is_instant(),
                 stage: is_in_stage.then_some(stage),
             };
             Node {

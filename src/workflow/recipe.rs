@@ -53,6 +53,8 @@ pub(super) struct Node {
 pub(super) struct Planned {
     pub(super) after: Vec<usize>,
     pub(super) follows_and: bool,
+    /// The step has only builtins that return at once.
+    pub(super) is_instant: bool,
     /// An index into [`Recipe::surveys`], if it may overlap with others.
     pub(super) stage: Option<usize>,
 }
@@ -71,10 +73,8 @@ impl Node {
         }
     }
 
-    pub(super) fn follows_and(&self) -> bool {
-        self.planned
-            .as_ref()
-            .is_some_and(|planned| planned.follows_and)
+    pub(super) fn is_instant(&self) -> bool {
+        self.planned.as_ref().is_some_and(|it| it.is_instant)
     }
 
     pub(super) fn stage(&self) -> Option<usize> {

@@ -90,7 +90,7 @@ pub enum Verdict {
     TimedOut,
     /// The run was cancelled before it had finished, whatever status it then gave.
     Cancelled,
-    /// It was never given to the shell; or it started early in a plan, and does not count.
+    /// It was never given to the shell.
     Skipped,
 }
 

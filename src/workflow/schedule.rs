@@ -117,7 +117,7 @@ impl Schedule {
     }
 
     /// Keeps a step from starting, and says whether it still would have.
-    pub(super) fn doom(&mut self, step: usize) -> bool {
+    fn doom(&mut self, step: usize) -> bool {
         let entry = &mut self.entries[step];
         let would_start = !std::mem::replace(&mut entry.is_doomed, true) && !entry.is_taken;
         if self.ready.remove(&(entry.shell, step)) {
@@ -162,7 +162,13 @@ fn awaited(recipe: &Recipe) -> Result<Vec<Vec<Edge>>, StartError> {
     let mut all = Vec::with_capacity(recipe.nodes.len());
     for (step, node) in recipe.nodes.iter().enumerate() {
         let mut edges: Vec<Edge> = match &node.planned {
-            Some(planned) => planned.after.iter().copied().map(after).collect(),
+            Some(planned) => {
+                let edge = |&earlier: &usize| Edge {
+                    step: earlier,
+                    needs_success: planned.follows_and && earlier + 1 == step,
+                };
+                planned.after.iter().map(edge).collect()
+            }
             None if recipe.shape != Shape::Graph || (node.always && node.needs.is_empty()) => {
                 (std::mem::replace(&mut fence, step)..step)
                     .map(after)

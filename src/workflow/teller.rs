@@ -60,7 +60,7 @@ impl Teller {
     }
 
     /// Takes what is held of a step.
-    pub(super) fn release(&mut self, step: usize) -> Vec<Progress> {
+    fn release(&mut self, step: usize) -> Vec<Progress> {
         let held = self.held.remove(&step).unwrap_or_default();
         self.held_bytes -= held.iter().map(cost).sum::<usize>();
         held

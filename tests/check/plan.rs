@@ -43,7 +43,7 @@ fn well_known_programs_are_understood() {
         ("cp -r a *.txt d", "a *.txt", "d"), ("mv a b", "a", "b a"), ("rm -f a", "", "a"),
         ("ls", ".", ""), ("[ -f a ] || cat -- b", "a b", ""), ("cat <<'E'\n$x\nE", "", ""),
         ("grep -n x a", "a", ""), ("grep -e x -f p a", "p a", ""), ("gzip a", "a", "a.gz a"),
-        (r"sed -n '2,$p;s/[ \t]*\/x//g' a", "a", ""), ("sed -Ei -e 's|a|b|' -e /x/d a", "a", "a"),
+        (r"sed -n '2,$p;s/[ \t]*\/x//g' a", "a", ""), ("sed -E --in-place -e 's|a|b|' -e /x/d a", "a", "a"),
         ("pdftocairo -png -r 150 doc.pdf page", "doc.pdf", "page*.png"),
         ("pdftocairo -svg doc.pdf o.svg", "doc.pdf", "o.svg"),
         ("mogrify -resize 50% +repage p-*.png", "p-*.png", "p-*.png"),
@@ -71,11 +71,14 @@ fn what_is_not_understood_runs_alone() {
         "tail +2 a", "od a 10", "cmp a b 10", "ls -la d", "cat **/a", "convert -fill tile.png a.png b.png",
         "sed 'w b' a", "sed 's/a/b/w c' a", "sed s/a/b/e a", "sed '1r b' a", "sed -f s a",
         "sed 's/[/]/g;s/w f/g/' a", "sed -i.bak p a", "sed -ie p a", "sed -i '' p a",
+        "sed -i p a", "sed -i -e p a", "sed -Ei p a", "mogrify -crop 9x9 a.png", "pdftocairo -png fd://0 p",
+        "mkdir a -m 700", "cp a b -v", "uniq a -c", "rm a -- b", "sed p a -n", "uniq +2 a", "sort +1 a",
+        "base64 a b", "ls -aS d", "until test -e a; do true; done", "{ sleep 1; cat a; }",
         "pdftocairo -png doc.pdf", "convert a.png -write b.png c.png", "convert @list b.png",
         "convert '*.png' b.png", "convert a.png png:-", "convert a.svg b.png", "convert 'a.pdf[0]' b.png",
         "ffmpeg -i a.m3u8 b.mp4", "ffmpeg -report -i a.mp4 b.mp4", "ffmpeg -i a.mp4 -vf subtitles=s b.mp4",
     ] {
-        let plan = plan(&format!("sleep 1\n{text}\nsleep 1"));
+        let plan = plan(&format!("seq 1\n{text}\nseq 1"));
         let [_, step, last] = plan.steps() else { panic!("{plan}") };
         assert!(step.runs_alone().is_some(), "{plan}");
         assert_eq!((awaited(step), awaited(last)), (vec![0], vec![1]), "{plan}");
@@ -101,17 +104,38 @@ fn steps_wait_exactly_where_their_files_may_meet() {
         "ls >a; cat a", "cat a; rm a", "touch a; touch ./a", "touch d//a; ls d", "touch a; ls",
         "mkdir d; touch d/a", "mkdir -p d/a; touch d/b", "touch a.c; echo *.c", "touch a1; cat a?",
         "rm a*; cat *b", "touch a; cat ../d/a", "touch a; cat /w/a", "touch A; cat a", "touch b; cat [ab]",
-        "sed -i p a; echo s*", "touch a && touch b", "convert a.gif b.png; cat b-0.png",
-        "touch =; test -f =",
+        "sed --in-place p a; echo s*", "touch a && touch b", "convert a.gif b.png; cat b-0.png",
+        "touch =; test -f =", "convert a.png -crop 9x9 b.png; cat b-1.png",
     ] {
         assert_eq!(awaited(&plan(text).steps()[1]), [0], "{text}");
     }
     for text in [
         "cat a; cat a", "touch a; touch ab", "touch d/a; touch d/b", "rm a*; rm b*", "rm *.c; cat *.h",
-        "sed -i p a; sed -i p b", "echo >/dev/null; echo >/dev/null", "cat /w/a >x; cat /w/b >y",
-        "touch a && cat b", "sleep 1 && sleep 1", "mogrify -flip a-*.png; mogrify -flip b-*.png",
+        "sed --in-place p a; sed --in-place p b", "echo >/dev/null; echo >/dev/null", "cat /w/a >x; cat /w/b >y",
+        "mogrify -flip a-*.png; mogrify -flip b-*.png",
         "pdftocairo -png a.pdf a; pdftocairo -jpeg a.pdf a",
     ] {
+        assert_eq!(awaited(&plan(text).steps()[1]), [0; 0], "{text}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_step_never_passes_its_guard_or_a_wait_that_may_matter() {
+    for text in [
+        "sleep 2 && cat log", "test -f done && cat result", "touch a && cat b", "false && echo a",
+        "sleep 1 && sleep 1", "sleep 2; cat log", "sleep 2; rm lock", "sleep 1; sleep 1; cat log",
+        "touch lock; sleep 1; rm lock", "sleep 1; sleep 1; make", "{ sleep 1; echo up; }; cat log",
+        "until test -e ready; do sleep 1; done; cat log", "while test -e lock; do true; done; touch a",
+        "sleep 1; echo go >flag", "{ echo a; sleep 1; }; echo go >flag", "{ sleep 1; echo a; }; echo b >>log",
+        "sleep 1 && touch go; sleep 1 && touch stop", "echo >log; { sleep 1; echo up; }; cat log",
+    ] {
+        for (index, step) in plan(text).steps().iter().enumerate().skip(1) {
+            assert_eq!(awaited(step), [index - 1], "{text}");
+        }
+    }
+    // After these waits no file is read but those that the text has just made.
+    for text in ["sleep 1; sleep 1", "touch a; sleep 1", "{ sleep 1; echo a; } >a; echo b >b; cat a b"] {
         assert_eq!(awaited(&plan(text).steps()[1]), [0; 0], "{text}");
     }
 }
@@ -128,10 +152,9 @@ fn a_plan_gives_the_reason_for_each_ordering() {
     writes `page-*.png`
     after 1: `&&` joins them, and that writes `page*.png`, and this reads `page-*.png`
 [3/5] echo done
-    may start early, as it writes nothing; counts only if 2 succeeds
+    after 2: `&&` joins them
 [4/5] cd out
     runs alone: it changes the shell's state
-    after 2: this runs alone
     after 3: this runs alone
 [5/5] ls
     reads `.`

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use exitmark::check::{Planner, Role, Usage};
 use exitmark::workflow::Verdict::{Failed, Skipped, Succeeded, TimedOut};
-use exitmark::workflow::{Progress, Workflow};
+use exitmark::workflow::{Progress, Report, Workflow};
 use exitmark::{Options, Program, Shell, Status, Stream, Transport};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -23,7 +23,7 @@ use crate::support::{Home, SHELLS, meets, names, verdicts};
 const UNDERSTOOD: &[&str] = &[
     "echo 1 >@", "echo 2 >>@", "echo 3", "cat @", "cat @", "cat @ % | sort -r", "wc -c <@", "cp @ %", "mv @ %",
     "rm @", "rm -rf d", "mkdir -p d/e", "touch @", "ls", "ls d", "echo *", "cat [ab]", "grep -c 1 @",
-    "sed -i s/1/4/ @", "sort @ -o %", "test -s @", "false", "! grep -q 2 @", "echo 5 | tee @", "cp -R d f",
+    "sed --in-place s/1/4/ @", "sort @ -o %", "test -s @", "false", "! grep -q 2 @", "echo 5 | tee @", "cp -R d f",
     "cat @ || echo 6 >%", "if [ -e @ ]; then echo 7; fi", "(exit 3) >@", "cat <<E >@\n8\nE\ntrue",
     "echo told >&2", "chmod 600 @", "gzip -nf @", "split -l 1 @ %", "uniq @ %", "grep -l 1 d/*", "head -n 1 @ >>d/n",
     "cat */a", "mv d f", "cmp -s @ %", "truncate -s 1 @", "ls -R",
@@ -34,6 +34,7 @@ const HAZARDS: &[&str] = &[
     "echo $?", "echo $?", "x=9", "echo $x", "cd d", "ln -sf a c", "ln -f a b", "sh -c 'echo 0 >@'", "set -e",
     "exit 4", "cat() { echo >%; }", ": >d/z", "echo ${y?}", "export x=0", "cat", "cat ../work/@",
     "umask 077", "echo $(cat @)", "for f in *; do echo $f; done", "echo @ | xargs rm", "sed -n 'w %' @",
+    "sed -i s/1/4/ @",
 ];
 
 const FILES: &[&str] = &["a", "b", "c", "./a", "d/a"];
@@ -43,7 +44,7 @@ fn text() -> impl Strategy<Value = String> {
     let command = prop_oneof![8 => select(UNDERSTOOD), 1 => select(HAZARDS)];
     // A step that is slow to start loses any race that the plan lets it into.
     let is_slow = prop::bool::weighted(0.3);
-    let joint = select(vec!["; ", "\n", " && "]);
+    let joint = select(vec!["; ", "; ", "\n", "\n", " && "]);
     let step = (command, select(FILES), select(FILES), is_slow, joint);
     let step = step.prop_map(|(command, one, other, is_slow, joint)| {
         let command = command.replace('@', one).replace('%', other);
@@ -110,9 +111,10 @@ fn directly(shell: &str, text: &str, folder: &Path) -> Printed {
 fn planned(shell: &str, text: &str, folder: &Path) -> (Printed, bool) {
     let program = Program::from(shell).cwd(folder);
     let shell = Shell::open(Transport::pipes(program), Options::new()).unwrap();
-    let mut run = Workflow::from_plan(&Planner::new().plan(text))
-        .parallel(4)
-        .start(&shell);
+    // Here `sleep` stands for slow work. As a wait, it would keep every step in its place.
+    let planner = Planner::new().program("sleep", Usage::new().operands(Role::Text));
+    let workflow = Workflow::from_plan(&planner.plan(text)).parallel(4);
+    let mut run = workflow.start(&shell);
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let (mut last_ended, mut has_overlapped) = (0, false);
     for progress in &mut run {
@@ -154,7 +156,7 @@ fn compare_with(shells: &'static [&'static str], cases: u32) {
     });
     result.unwrap();
     println!("steps overlapped in {} of {cases}", overlaps.get());
-    assert!(overlaps.get() * 3 > cases);
+    assert!(overlaps.get() * 4 > cases);
 }
 
 #[test]
@@ -174,9 +176,11 @@ fn other_names_for_a_file_put_the_steps_in_a_row() {
     for (setup, text) in [
         ("ln -s a c", "echo 4 >a; cat c"), ("ln a c", "echo 4 >a; cat c"), ("ln -s x c", "echo 4 >x; cat c"),
         ("ln -s d e", "echo 4 >d/x; cat e/x"), ("ln -s d e", "echo 4 >d/x; cat e*/x"),
-        ("ln -s ../a d/l", "mv d e; echo 4 >a; cat e/l"), ("mkfifo p", "false && cat p; cat a"),
+        ("ln -s ../a d/l", "mv d e; echo 4 >a; cat e/l"), ("mkfifo p", "cat a; false && cat p"),
         ("touch ./-n", "cat *; cat a"), ("", "touch x; ls FOLDER"), ("", "ln -s a c; echo 4 >a; cat c"),
     ] {
+        // A step of builtins alone would run in a row in any case.
+        let text = text.replace("echo 4", "seq 4");
         let text = |folder: &Path| text.replace("FOLDER", folder.canonicalize().unwrap().to_str().unwrap());
         let found = effects(setup, |folder| {
             let (result, has_overlapped) = planned("sh", &text(folder), folder);
@@ -203,19 +207,61 @@ fn with_meetings(home: &Home, text: &str) -> (Shell, Workflow) {
     (shell, Workflow::from_plan(&planner.plan(text)).parallel(3))
 }
 
-#[test]
-fn a_step_that_starts_early_counts_only_if_its_turn_comes() {
-    let home = Home::new();
-    let text = "{ meet 1 2; false; } && { echo early; meet 2 never; } && touch no; echo $?";
-    let (shell, workflow) = with_meetings(&home, text);
-    let mut run = workflow.start(&shell);
-    let output = run.by_ref().flat_map(|progress| match progress {
-        Progress::Output { bytes, .. } => bytes,
-        _ => Default::default(),
+/// The numbers of the steps that the shell is given, in order, and the run's report.
+fn started(workflow: &Workflow, shell: &Shell) -> (Vec<usize>, Report) {
+    let mut run = workflow.start(shell);
+    let numbers = run.by_ref().filter_map(|progress| match progress {
+        Progress::Started(step) => Some(step.number()),
+        _ => None,
     });
-    assert_eq!(output.collect::<Vec<_>>(), b"1\n");
-    assert_eq!(verdicts(&run.wait()), [Failed, Skipped, Skipped, Succeeded]);
+    (numbers.collect(), run.wait())
+}
+
+#[test]
+fn a_step_that_its_guard_skips_never_starts() {
+    let home = Home::new();
+    let text = "{ meet 1 2; false; } && meet early 1 && touch no; meet 2 1; echo $?";
+    let (shell, workflow) = with_meetings(&home, text);
+    let (numbers, report) = started(&workflow, &shell);
+    assert_eq!(numbers, [1, 4, 5]);
+    assert_eq!(
+        verdicts(&report),
+        [Failed, Skipped, Skipped, Succeeded, Succeeded]
+    );
     assert_eq!(names(&home.start), ["1", "2"]);
+}
+
+#[test]
+fn a_step_after_a_wait_sees_what_another_process_wrote_meanwhile() {
+    for joint in [" && ", "; "] {
+        let home = Home::new();
+        let shell = home.open("sh", Options::new());
+        fs::write(home.start.join("log"), "old\n").unwrap();
+        let wait = "until test -e ready; do sleep 0.02; done";
+        let plan = Planner::new().plan(&format!("{{ echo up; {wait}; }}{joint}cat log"));
+        let mut run = Workflow::from_plan(&plan).parallel(4).start(&shell);
+        let before = run
+            .by_ref()
+            .take_while(|it| !matches!(it, Progress::Output { .. }));
+        assert_eq!(before.count(), 1, "only the first step has started");
+        fs::write(home.start.join("log"), "new\n").unwrap();
+        fs::write(home.start.join("ready"), "").unwrap();
+        assert_eq!(crate::support::text(&run.wait(), 1), "new\n");
+    }
+}
+
+#[test]
+fn a_step_of_builtins_is_a_job_only_beside_a_slower_step() {
+    let home = Home::new();
+    let shell = home.open("sh", Options::new());
+    // A job has no terminal, and the shell itself has one.
+    let text = "echo a >a; echo; seq 1; echo; x=1; echo";
+    shell.run("echo() { test -t 2; }").unwrap();
+    let workflow = Workflow::from_plan(&Planner::new().plan(text)).parallel(4);
+    let expected = [
+        Succeeded, Succeeded, Succeeded, Failed, Succeeded, Succeeded,
+    ];
+    assert_eq!(verdicts(&workflow.run(&shell)), expected);
 }
 
 #[test]
@@ -237,27 +283,11 @@ fn a_flood_waits_its_turn_and_loses_nothing() {
 
 #[test]
 fn a_time_out_skips_what_has_not_started() {
-    let workflow = Workflow::from_plan(&Planner::new().plan("sleep 600; sleep 600; x=1"));
+    let workflow = Workflow::from_plan(&Planner::new().plan("sleep 600; sleep 600; sleep 600"));
     let workflow = workflow.parallel(2).timeout(Duration::from_millis(200));
     let report = workflow.run(&Shell::spawn("sh").unwrap());
     assert_eq!(verdicts(&report), [TimedOut, TimedOut, Skipped]);
     assert_eq!(report.last_status(), Status::Unknown);
-}
-
-#[test]
-fn a_time_out_that_does_not_count_stops_nothing() {
-    let home = Home::new();
-    let shell = home.open("sh", Options::new());
-    let text = "touch a; test -s a && sleep 600; x=1";
-    let workflow = Workflow::from_plan(&Planner::new().plan(text)).parallel(2);
-    let mut run = workflow.timeout(Duration::from_secs(3)).start(&shell);
-    // Step 2 starts only once the run is read again, by when step 3 has timed out.
-    assert!(run.any(|it| matches!(it, Progress::Started(step) if step.number() == 3)));
-    std::thread::sleep(Duration::from_secs(4));
-    assert_eq!(
-        verdicts(&run.wait()),
-        [Succeeded, Failed, Skipped, Succeeded]
-    );
 }
 
 #[test]
@@ -296,7 +326,7 @@ fn missing_inputs_are_found_where_the_shell_is() {
         ("pdftocairo -png no.pdf page && mogrify -flip page-*.png", "no.pdf"),
         ("pdftocairo -png doc.pdf page && mogrify -flip page-*.jpg", "page-*.jpg"),
         ("cat a >b; sort <c; touch a; cat a b d/e", "a c d/e"),
-        ("x=1; echo $?; sed -i p a | make", "a"),
+        ("x=1; echo $?; sed --in-place p a | make", "a"),
         (r#"cat *.pdf "it's *[é]" '$(touch ran)' /dev/null"#, "$(touch ran)"),
         ("make && cat a", ""), ("cd d && cat a", ""), ("cat $a", ""), ("x=$(make); cat a", ""),
         ("test -f a && cat a", ""), ("cat a || true", ""), ("if true; then cat a; fi", ""), ("rm -f a", ""),

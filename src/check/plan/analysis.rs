@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::effects::{Argument, Effects};
 use super::inputs::Inputs;
-use super::programs::{self, FILELESS};
+use super::programs::{self, FILELESS, INSTANT};
 use super::usage::{Usage, not_understood};
 use crate::check::refusal::Excerpt;
 use crate::check::syntax::{BUILTINS, HOLE, Kind, Redirect, Script, Simple, Target, Token, Word};
@@ -81,7 +81,10 @@ impl<'a> Analysis<'a> {
         let stdin = effects
             .reads_stdin
             .then(|| "it reads the standard input".into());
-        (effects, doubt.or(stdin))
+        let is_loop = |token: &Token| matches!(token.symbol(), Some("until" | "while"));
+        let repeats =
+            (tokens.iter().any(is_loop)).then(|| "its loop may wait for another process".into());
+        (effects, doubt.or(stdin).or(repeats))
     }
 
     fn token(&mut self, token: &Token, is_piped: bool) -> Result<(), Doubt> {
@@ -135,6 +138,8 @@ impl<'a> Analysis<'a> {
         arguments: &[Argument<'_>],
         effects: &mut Effects,
     ) -> Result<(), Doubt> {
+        self.effects.sleeps_last = false;
+        self.effects.may_be_slow |= !INSTANT.contains(&name);
         if let Some(usage) = self.programs.get(name) {
             usage.apply(arguments, effects)?;
             // An earlier step may be what builds it.
@@ -148,6 +153,10 @@ impl<'a> Analysis<'a> {
         };
         match name {
             "printf" if arguments.first().is_some_and(sets_variable) => Err(CHANGES_STATE.into()),
+            "sleep" => {
+                (self.effects.sleeps, self.effects.sleeps_last) = (true, true);
+                Ok(())
+            }
             _ if FILELESS.contains(&name) => Ok(()),
             "[" | "test" => {
                 self.inputs.is_guarded = true;
@@ -170,6 +179,10 @@ impl<'a> Analysis<'a> {
             (_, ">&" | "<&", _) | (_, _, "-") => None,
             (_, _, "/dev/null") => Some(()),
             (_, "<", _) => effects.input(target),
+            (_, ">" | ">|", _) => {
+                self.effects.overwrites.extend(target.path());
+                effects.output(target)
+            }
             _ => effects.output(target),
         };
         self.add(effects);

@@ -12,6 +12,14 @@ pub(super) struct Effects {
     /// The reads that fail if there is no such file.
     pub(super) inputs: Vec<Path>,
     pub(super) reads_stdin: bool,
+    /// The writes that replace a file's whole content with `>`.
+    pub(super) overwrites: Vec<Path>,
+    /// The step runs `sleep`.
+    pub(super) sleeps: bool,
+    /// `sleep` is the step's last command.
+    pub(super) sleeps_last: bool,
+    /// The step runs something other than the [`INSTANT`](super::programs::INSTANT) builtins.
+    pub(super) may_be_slow: bool,
 }
 
 /// A word, or a part of one, without any expansion but wildcards.

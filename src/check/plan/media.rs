@@ -11,7 +11,7 @@ const MAGICK_FLAGS: &str = "( ) -append +append -auto-level -auto-orient -coales
     -equalize -flatten -flip -flop -monochrome -negate -normalize -quiet +repage -strip -trim";
 
 const MAGICK_OPTIONS: &str = "-alpha -background -blur -border -bordercolor -brightness-contrast \
-    -colors -colorspace -compress -contrast-stretch -crop -delay -density -depth -extent -fill -filter \
+    -colors -colorspace -compress -contrast-stretch -delay -density -depth -extent -fill -filter \
     -fuzz -gamma -geometry -gravity -interlace -level -loop -modulate -quality -resize -rotate -sample \
     -sampling-factor -scale -sharpen -shave -size -threshold -thumbnail -transparent -type -units -unsharp";
 
@@ -49,7 +49,9 @@ pub(super) fn usage(program: &str) -> Option<Usage> {
                 "-tiff",
                 pages(|effects, to| effects.numbered(to.text, ".tif")),
             ),
-        "convert" | "magick" => magick().with(Operands {
+        // `-crop` can cut an image into tiles. `convert` numbers them after its one output, but
+        // `mogrify` writes them beside each input, so there the option is left out.
+        "convert" | "magick" => magick().valued("-crop", setting).with(Operands {
             last: Some(image_output),
             ..each(|effects, image| effects.input(plain(image)?))
         }),
@@ -70,7 +72,8 @@ pub(super) fn usage(program: &str) -> Option<Usage> {
 
 fn pages(to: Effect) -> Operands {
     Operands {
-        first: Some(Effects::input),
+        // Poppler also opens URLs, and `fd://0`.
+        first: Some(|effects, pdf| effects.input(Some(pdf).filter(|it| !it.text.contains("://"))?)),
         last: Some(to),
         ..Operands::default()
     }

@@ -9,6 +9,7 @@ mod ordering;
 mod path;
 mod programs;
 mod sed;
+mod sleeps;
 mod split;
 mod steps;
 mod usage;
@@ -29,7 +30,9 @@ const MAX_BYTES: usize = 1 << 20;
 /// It goes by redirections and by a table of well-known programs: common coreutils, `grep`, `sed`,
 /// `gzip`, `pdftocairo`, `convert`, `mogrify` and `ffmpeg`. It fails closed: a step with an unknown
 /// program, option or expansion, or one that changes the shell's state or makes a link, is ordered
-/// against all others. Aliases and functions that the shell already has are not seen.
+/// against all others. So is a step that waits, as `sleep` does, if a later result could depend on
+/// the delay. A step after `&&` always waits for the step before it. Aliases and
+/// functions that the shell already has are not seen.
 ///
 /// ```
 /// use exitmark::check::Planner;
@@ -77,15 +80,16 @@ impl Planner {
             return ordering.finish(Default::default());
         };
         let mut analysis = Analysis::new(text, &script, &self.programs);
+        let mut steps = Vec::new();
         for chain in split::chains(text, &script) {
-            for (place, part) in chain.iter().enumerate() {
-                ordering.add(step(
-                    part.text,
-                    place > 0,
-                    analysis.step(part.tokens, place > 0),
-                ));
+            for (position, part) in chain.iter().enumerate() {
+                let follows_and = position > 0;
+                let found = analysis.step(part.tokens, follows_and);
+                steps.push(step(part.text, follows_and, found));
             }
         }
+        sleeps::keep_in_place(&mut steps);
+        steps.into_iter().for_each(|step| ordering.add(step));
         ordering.finish(analysis.inputs)
     }
 }

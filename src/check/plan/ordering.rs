@@ -86,9 +86,9 @@ impl Ordering {
             is_joined,
         ) {
             (Some(conflict), true) => Some(format!("`&&` joins them, and {conflict}")),
-            (None, true) if !next.effects.writes.is_empty() => {
-                Some("`&&` joins them, and this writes".into())
-            }
+            // Not even a step that only reads starts early. In `test -f done && cat result`, it
+            // would read what another process has not finished writing.
+            (None, true) => Some("`&&` joins them".into()),
             (conflict, _) => conflict,
         }
     }

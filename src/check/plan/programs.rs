@@ -12,8 +12,12 @@ pub(super) const FILELESS: &[&str] = &[
     ":", "basename", "dirname", "echo", "expr", "false", "printf", "pwd", "seq", "sleep", "true",
 ];
 
+/// Builtins that start no process and return at once.
+pub(super) const INSTANT: &[&str] = &[":", "[", "echo", "false", "printf", "pwd", "test", "true"];
+
 fn usage(flags: &str, text_options: &str) -> Usage {
-    Usage::new().flags(flags).options(text_options, Role::Text)
+    let usage = Usage::new().flags(flags).options(text_options, Role::Text);
+    usage.options_come_first(true)
 }
 
 fn filter(flags: &str, text_options: &str) -> Usage {
@@ -23,7 +27,11 @@ fn filter(flags: &str, text_options: &str) -> Usage {
 /// `arguments` only choose between usages that one cannot describe.
 pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> {
     Some(match program {
-        "base64" => filter("-d --decode", "-w --wrap"),
+        "base64" => usage("-d --decode", "-w --wrap").with(Operands {
+            first: Some(Effects::input),
+            default: STDIN,
+            ..Operands::default()
+        }),
         "cat" => filter("-A -b -E -e -n -s -T -t -u -v", ""),
         "cksum" | "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "rev" | "tac" => {
             filter("", "")
@@ -35,24 +43,20 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         "fold" => filter("-b -s", "-w"),
         "head" | "tail" => usage("-q -v", "-c -n --bytes --lines")
             .flags(DIGITS)
-            .with(Operands {
-                default: STDIN,
-                ..each(input_unless_offset)
-            }),
+            .with(inputs_unless_offsets()),
         "nl" => filter("", "-b -n -s -w"),
-        "od" => usage("-b -c -v -x", "-A -j -N -t").with(Operands {
-            default: STDIN,
-            ..each(input_unless_offset)
-        }),
+        "od" => usage("-b -c -v -x", "-A -j -N -t").with(inputs_unless_offsets()),
         "paste" => filter("-s", "-d"),
         "wc" => filter("-c -l -m -w --bytes --lines --words", ""),
-        "sort" => filter(
+        "sort" => usage(
             "-b -c -d -f -g -h -M -n -r -s -u -V -z --reverse --unique",
             "-k -t --key",
         )
-        .options("-o --output", Role::Output),
+        .options("-o --output", Role::Output)
+        .options_come_first(false)
+        .with(inputs_unless_offsets()),
         "uniq" => usage("-c -d -i -u --count", "-f -s").with(Operands {
-            first: Some(Effects::input),
+            first: Some(input_unless_offset),
             default: STDIN,
             ..each(Effects::output)
         }),
@@ -65,7 +69,11 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
             ..each(Effects::output)
         }),
         // It shows `..` in full, which any new folder changes.
-        "ls" if may_have(arguments, 'a') && may_have(arguments, 'l') => return None,
+        "ls" if may_have(arguments, 'a')
+            && (may_have(arguments, 'l') || may_have(arguments, 'S')) =>
+        {
+            return None;
+        }
         "ls" => usage("-1 -A -a -d -F -h -l -p -R -r -S", "").with(inputs(&["."])),
         "chmod" => usage("-R", "")
             .with(each(Effects::update))
@@ -94,7 +102,7 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
             })
             .given("-c --stdout", inputs(STDIN)),
         "grep" | "egrep" | "fgrep" => grep(arguments),
-        "sed" => sed::usage(arguments)?,
+        "sed" => sed::usage(arguments),
         _ => return media::usage(program),
     })
 }
@@ -103,7 +111,14 @@ fn may_have(arguments: &[Argument<'_>], option: char) -> bool {
     (arguments.iter()).any(|it| it.text.starts_with('-') && it.text.contains(option))
 }
 
-/// An operand may be an offset, as in `tail +2 file` and `od file 10`.
+fn inputs_unless_offsets() -> Operands {
+    Operands {
+        default: STDIN,
+        ..each(input_unless_offset)
+    }
+}
+
+/// An operand may be an offset and not a file, as in `tail +2 file`, `sort +1` and `od file 10`.
 fn input_unless_offset(effects: &mut Effects, operand: Argument<'_>) -> Option<()> {
     let is_offset = operand.text.starts_with('+') || operand.text.parse::<u64>().is_ok();
     effects.input(Some(operand).filter(|_| !is_offset)?)
@@ -129,6 +144,7 @@ fn grep(arguments: &[Argument<'_>]) -> Usage {
         "-A -B -C -e -m --exclude --exclude-dir --include --max-count --regexp",
     )
     .options("-f --file", Role::Input)
+    .options_come_first(false)
     .with(files)
     .first(Role::Text)
     .given("-e --regexp -f --file", files)

@@ -31,33 +31,23 @@ fn pattern(end: char) -> String {
     format!(r"(?:\\.|\[\^?(?:\]|{item})(?:{item}|\^)*\]|[^\[\\\n{end}])*")
 }
 
-pub(super) fn usage(arguments: &[Argument<'_>]) -> Option<Usage> {
-    let letters = || {
-        (arguments.iter()).filter_map(|it| {
-            it.text
-                .strip_prefix('-')
-                .filter(|rest| !rest.starts_with('-'))
-        })
-    };
-    // Whatever follows `-i` in its word names a backup.
-    if letters().any(|letters| letters.find('i').is_some_and(|at| at + 1 < letters.len())) {
-        return None;
-    }
-    let is_in_place = letters().any(|letters| letters.ends_with('i'))
-        || arguments.iter().any(|it| it.text == "--in-place");
-    let files = if is_in_place {
+/// `-i` is left out. BSD's `sed` takes the next word for the suffix of a backup file and GNU's does
+/// not, so the two disagree on which word is the script and on which files are written.
+pub(super) fn usage(arguments: &[Argument<'_>]) -> Usage {
+    let files = if arguments.iter().any(|it| it.text == "--in-place") {
         each(edit)
     } else {
         inputs(STDIN)
     };
     let usage = Usage::new()
-        .flags("-E -i -n -r -s -z --in-place --quiet --regexp-extended")
+        .flags("-E -n -r -s -z --in-place --quiet --regexp-extended")
+        .options_come_first(true)
         .valued("-e --expression", script)
         .with(Operands {
             first: Some(script),
             ..files
         });
-    Some(usage.given("-e --expression", files))
+    usage.given("-e --expression", files)
 }
 
 fn script(_: &mut Effects, script: Argument<'_>) -> Option<()> {

@@ -63,7 +63,7 @@ impl PlannedStep {
         names(&self.effects.writes)
     }
 
-    /// Whether it counts only if the step before it has succeeded, since `&&` joins them.
+    /// Whether `&&` joins it to the step before it, so that it runs only if that one succeeds.
     pub fn follows_and(&self) -> bool {
         self.follows_and
     }
@@ -76,6 +76,12 @@ impl PlannedStep {
     /// The steps that must end before it starts, less those that they wait for in their turn.
     pub fn after(&self) -> &[Order] {
         &self.after
+    }
+
+    /// Whether the step has only builtins that return at once, such as `echo`.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn is_instant(&self) -> bool {
+        self.alone.is_none() && !self.effects.may_be_slow
     }
 
     #[cfg(feature = "blocking")]
@@ -130,12 +136,6 @@ impl fmt::Display for Plan {
             }
             for order in &step.after {
                 writeln!(f, "    after {}: {}", order.index + 1, order.reason)?;
-            }
-            if step.follows_and && !step.after.iter().any(|order| order.index + 1 == index) {
-                writeln!(
-                    f,
-                    "    may start early, as it writes nothing; counts only if {index} succeeds"
-                )?;
             }
         }
         Ok(())

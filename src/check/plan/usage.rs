@@ -58,6 +58,7 @@ pub struct Usage {
     operands: Operands,
     /// The first of these for which one of the named options is given replaces `operands`.
     variants: Vec<(&'static str, Operands)>,
+    options_come_first: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -128,6 +129,13 @@ impl Usage {
         self
     }
 
+    /// Treats an option after an operand as not understood. GNU's programs accept it, but most of
+    /// BSD's take it for a file, so that `mkdir a -m 700` makes three folders.
+    pub(super) fn options_come_first(mut self, options_come_first: bool) -> Self {
+        self.options_come_first = options_come_first;
+        self
+    }
+
     pub(super) fn with(mut self, operands: Operands) -> Self {
         self.operands = operands;
         self
@@ -148,9 +156,12 @@ impl Usage {
         let mut rest = arguments.iter().copied();
         while let Some(argument) = rest.next() {
             let text = argument.text;
-            if text == "--" {
+            let is_option = self.find(text).is_some() || (text.starts_with('-') && text != "-");
+            if is_option && self.options_come_first && !operands.is_empty() {
+                return Err(not_understood(argument));
+            } else if text == "--" {
                 operands.extend(&mut rest);
-            } else if self.find(text).is_none() && (!text.starts_with('-') || text == "-") {
+            } else if !is_option {
                 operands.push(argument);
             } else {
                 let names = self.option(argument, &mut rest, effects);

@@ -13,7 +13,7 @@ use clap::Parser;
 use exitmark::check::{AllowList, Refusal};
 use exitmark::workflow::{Progress, Report, StepReport, Verdict, Workflow};
 use exitmark::wrap::Dialect;
-use exitmark::{Options, Outcome};
+use exitmark::{Options, Outcome, Shell};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -107,15 +107,8 @@ fn run(args: &Args, stop: &Stop) -> Ending {
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
     let steps = checked_steps(args, dialect)?;
-    if args.check_inputs && steps.plan.is_none() {
-        eprintln!("chain: the inputs of a {dialect} line cannot be checked");
-    }
-    if let Some(plan) = steps.plan.as_ref().filter(|_| args.check_inputs) {
-        let missing = plan.missing_inputs(shell)?;
-        missing.iter().for_each(|input| eprintln!("chain: {input}"));
-        if !missing.is_empty() {
-            return Ok(REFUSED);
-        }
+    if args.check_inputs && !has_inputs(&steps, shell, dialect)? {
+        return Ok(REFUSED);
     }
     if args.check {
         return Ok(0);
@@ -147,6 +140,17 @@ fn run(args: &Args, stop: &Stop) -> Ending {
         }
     }
     Ok(exit_code(&report))
+}
+
+/// Reports each input file that is missing, and returns whether the line may run.
+fn has_inputs(steps: &Steps<'_>, shell: &Shell, dialect: Dialect) -> exitmark::Result<bool> {
+    let Some(plan) = steps.plan() else {
+        eprintln!("chain: the inputs of a {dialect} line cannot be checked");
+        return Ok(true);
+    };
+    let missing = plan.missing_inputs(shell)?;
+    missing.iter().for_each(|input| eprintln!("chain: {input}"));
+    Ok(missing.is_empty())
 }
 
 fn exit_code(report: &Report) -> u8 {
