@@ -83,7 +83,7 @@ impl Transport {
         let size = self.size;
         let reopen = options.restart.then(|| self.reopener(options.watched));
         let mut driver = Driver::new(port, reopen.flatten(), options);
-        driver.wire.size = Some(size);
+        driver.io.size = Some(size);
         Ok(driver)
     }
 

@@ -5,17 +5,17 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::port::{Port, Reopen};
+use super::port_io::{PollSet, PortIo};
 use super::record::Record;
 use super::subscribers::Subscribers;
 use super::waiters::Waiters;
-use super::wire::{Plan, Wire};
 use crate::jobs::Jobs;
 use crate::session::{HandshakeError, Session};
 use crate::{CommandId, Options, Prompt, Status};
 
 pub(crate) struct Driver {
     pub(crate) session: Session,
-    pub(crate) wire: Wire,
+    pub(crate) io: PortIo,
     pub(super) jobs: Jobs,
     pub(super) options: Options,
     pub(super) records: BTreeMap<CommandId, Record>,
@@ -31,7 +31,7 @@ pub(crate) struct Driver {
     pub(super) has_news: bool,
     pub(crate) waiters: Waiters,
     /// The sleeping pump, and the plan that it sleeps on.
-    pump: Option<(Waker, Plan)>,
+    pump: Option<(Waker, PollSet)>,
 }
 
 impl Driver {
@@ -40,7 +40,7 @@ impl Driver {
         link.is_timed = true;
         Self {
             session: Session::new(Instant::now(), options.clone(), link),
-            wire: Wire::new(port, reopen),
+            io: PortIo::new(port, reopen),
             jobs: Jobs::default(),
             options,
             records: BTreeMap::new(),
@@ -63,14 +63,14 @@ impl Driver {
         }
         self.has_news = true;
         self.session.handle_hang_up();
-        self.wire.hang_up(now);
+        self.io.hang_up(now);
     }
 
     /// Ends the shell at once, because its pump cannot go on.
     #[cfg(feature = "async")]
     pub(crate) fn abort(&mut self, now: Instant) {
         self.close(now);
-        self.wire.kill(&mut self.session, now);
+        self.io.kill(&mut self.session, now);
     }
 
     /// Whether the shell has ended, and no other will take its place.
@@ -85,19 +85,19 @@ impl Driver {
         !self.subscribers.any_full() && !record.is_some_and(Record::is_full)
     }
 
-    fn plan(&self) -> Plan {
+    fn plan(&self) -> PollSet {
         let timers = self
             .session
             .poll_timeout()
             .into_iter()
             .chain(self.jobs_due());
-        self.wire.plan(self.wants_output(), timers.min())
+        self.io.plan(self.wants_output(), timers.min())
     }
 
     /// The plan for a pump that is about to sleep. `waker` is woken if that changes, or at news.
-    pub(crate) fn park_pump(&mut self, waker: &Waker) -> Plan {
+    pub(crate) fn park_pump(&mut self, waker: &Waker) -> PollSet {
         let plan = self.plan();
-        self.wire.on_sleep(waker, &plan);
+        self.io.register_waker(waker, &plan);
         self.pump = Some((waker.clone(), plan));
         plan
     }
@@ -111,17 +111,17 @@ impl Driver {
     pub(crate) fn on_readable(
         &mut self,
         now: Instant,
-        plan: &Plan,
+        plan: &PollSet,
         slot: usize,
         buffer: &mut [u8],
     ) -> bool {
-        (self.wire).read(&mut self.session, now, (plan, slot), buffer)
+        (self.io).read(&mut self.session, now, (plan, slot), buffer)
     }
 
     /// Gives the port its turn, and runs the timers that are due.
-    pub(crate) fn on_turn(&mut self, now: Instant) {
+    pub(crate) fn poll(&mut self, now: Instant) {
         let may_read = self.wants_output();
-        self.wire.on_turn(&mut self.session, now, may_read);
+        self.io.poll(&mut self.session, now, may_read);
         if self.session.poll_timeout().is_some_and(|at| at <= now) {
             self.session.handle_timeout(now);
         }
@@ -129,15 +129,15 @@ impl Driver {
 
     /// Carries out what the session wants, and files its events.
     pub(crate) fn settle(&mut self, now: Instant) {
-        self.wire.serve(&mut self.session, now);
+        self.io.serve(&mut self.session, now);
         self.file_events(now);
         if self.advance_jobs(now) {
-            self.wire.serve(&mut self.session, now);
+            self.io.serve(&mut self.session, now);
             self.file_events(now);
         }
         // A session that gave up on its handshake has ended before its program.
         if self.exit.is_some() {
-            self.wire.kill(&mut self.session, now);
+            self.io.kill(&mut self.session, now);
         }
     }
 

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::Result;
 use super::driver::Driver;
-use super::hub::Hub;
 use super::record::Record;
+use super::shared::SharedDriver;
 use crate::output::Output;
 use crate::session::Refusal;
 use crate::wrap::Dialect;
@@ -15,56 +15,56 @@ use crate::{Command, CommandId, Secret, Status};
 /// One shell of a session: the outermost, or a nested one.
 #[derive(Clone)]
 pub(crate) struct Handle {
-    pub(crate) hub: Arc<Hub>,
+    pub(crate) driver: Arc<SharedDriver>,
     nest: Option<Arc<Nest>>,
 }
 
 /// Keeps a command's record.
-pub(crate) struct Ticket {
-    pub(crate) hub: Arc<Hub>,
+pub(crate) struct CommandHandle {
+    pub(crate) driver: Arc<SharedDriver>,
     pub(crate) id: CommandId,
     /// What all handles of the shell within it share.
     nest: Mutex<Weak<Nest>>,
 }
 
 /// Leaves a nested shell when its last handle goes.
-struct Nest(Arc<Ticket>);
+struct Nest(Arc<CommandHandle>);
 
 /// Keeps a queue of events.
 pub(crate) struct Subscription {
-    pub(crate) hub: Arc<Hub>,
+    pub(crate) driver: Arc<SharedDriver>,
     pub(crate) key: u64,
 }
 
 impl Handle {
-    pub(crate) fn new(hub: Arc<Hub>) -> Self {
-        Self { hub, nest: None }
+    pub(crate) fn new(driver: Arc<SharedDriver>) -> Self {
+        Self { driver, nest: None }
     }
 
     /// The shell within a command that has been entered.
-    pub(crate) fn within(outer: Arc<Ticket>) -> Self {
+    pub(crate) fn within(outer: Arc<CommandHandle>) -> Self {
         let mut shared = outer.nest.lock().unwrap_or_else(PoisonError::into_inner);
         let nest = shared
             .upgrade()
             .unwrap_or_else(|| Arc::new(Nest(Arc::clone(&outer))));
         *shared = Arc::downgrade(&nest);
         Self {
-            hub: Arc::clone(&outer.hub),
+            driver: Arc::clone(&outer.driver),
             nest: Some(nest),
         }
     }
 
-    pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<Ticket> {
+    pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<CommandHandle> {
         command.inside = self.outer();
         let id = self
-            .hub
+            .driver
             .with(|driver, now| driver.submit(now, command, is_live))?;
         Ok(self.ticket(id))
     }
 
-    pub(super) fn ticket(&self, id: CommandId) -> Ticket {
-        Ticket {
-            hub: Arc::clone(&self.hub),
+    pub(super) fn ticket(&self, id: CommandId) -> CommandHandle {
+        CommandHandle {
+            driver: Arc::clone(&self.driver),
             id,
             nest: Mutex::default(),
         }
@@ -78,7 +78,7 @@ impl Handle {
     /// Starts to leave a nested shell, and gives the command to wait for.
     pub(crate) fn leave(&self) -> Result<CommandId> {
         let outer = self.outer().ok_or(Refusal::NotNested)?;
-        self.hub
+        self.driver
             .with(|driver, now| driver.session.leave(now, outer));
         Ok(outer)
     }
@@ -92,7 +92,7 @@ impl Handle {
 
     /// Changes the driver, unless this is a nested shell that has gone: an outer one is there now.
     fn if_alive(&self, change: impl FnOnce(&mut Driver, Instant) -> Result<()>) -> Result<()> {
-        self.hub.with(|driver, now| match self.outer() {
+        self.driver.with(|driver, now| match self.outer() {
             Some(outer) if !driver.session.is_entered(outer) => Err(Refusal::Closed.into()),
             _ => change(driver, now),
         })
@@ -112,22 +112,22 @@ impl Handle {
 
     pub(crate) fn subscribe(&self) -> Subscription {
         Subscription {
-            hub: Arc::clone(&self.hub),
-            key: self.hub.with(|driver, _| driver.subscribers.subscribe()),
+            driver: Arc::clone(&self.driver),
+            key: self.driver.with(|driver, _| driver.subscribers.subscribe()),
         }
     }
 
     pub(crate) fn dialect(&self) -> Option<Dialect> {
-        self.hub.with(|driver, _| driver.session.dialect())
+        self.driver.with(|driver, _| driver.session.dialect())
     }
 
     /// That of a command that sets none.
     pub(crate) fn timeout(&self) -> std::time::Duration {
-        self.hub.with(|driver, _| driver.options.timeout)
+        self.driver.with(|driver, _| driver.options.timeout)
     }
 
     pub(crate) fn exit_status(&self) -> Option<Status> {
-        self.hub.with(|driver, _| driver.exit)
+        self.driver.with(|driver, _| driver.exit)
     }
 }
 
@@ -156,10 +156,10 @@ impl Driver {
     }
 }
 
-impl Hub {
+impl SharedDriver {
     pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
         self.with(|driver, _| {
-            driver.wire.resize(cols, rows)?;
+            driver.io.resize(cols, rows)?;
             #[cfg(feature = "screen")]
             driver.resize_screen();
             Ok(())
@@ -167,14 +167,14 @@ impl Hub {
     }
 }
 
-impl Ticket {
+impl CommandHandle {
     pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
-        self.hub
+        self.driver
             .with(|driver, now| driver.send_to(now, self.id, input))
     }
 
     pub(crate) fn interrupt(&self) {
-        self.hub.with(|driver, now| {
+        self.driver.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
                 // The next wait is for the interrupt to work, and not for what came before it.
                 record.is_overdue = false;
@@ -187,7 +187,7 @@ impl Ticket {
     /// Lets a command that was `run` be read as it goes on.
     #[cfg(feature = "async")]
     pub(crate) fn make_live(&self) {
-        self.hub.with(|driver, now| {
+        self.driver.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
                 record.make_live(now, driver.options.capture_limit);
             }
@@ -195,16 +195,16 @@ impl Ticket {
     }
 
     pub(crate) fn take_output(&self) -> Output {
-        self.hub.with(|driver, _| {
+        self.driver.with(|driver, _| {
             let record = driver.records.get_mut(&self.id);
             record.and_then(Record::take_output).unwrap_or_default()
         })
     }
 }
 
-impl Drop for Ticket {
+impl Drop for CommandHandle {
     fn drop(&mut self) {
-        self.hub.with(|driver, _| {
+        self.driver.with(|driver, _| {
             driver.jobs.release(self.id);
             driver.records.remove(&self.id)
         });
@@ -214,14 +214,14 @@ impl Drop for Ticket {
 impl Drop for Nest {
     fn drop(&mut self) {
         self.0
-            .hub
+            .driver
             .with(|driver, now| driver.session.leave(now, self.0.id));
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.hub
+        self.driver
             .with(|driver, _| driver.subscribers.unsubscribe(self.key));
     }
 }
@@ -264,7 +264,7 @@ macro_rules! shell_methods {
         ///
         /// If the system refuses.
         pub fn resize(&self, cols: u16, rows: u16) -> $crate::Result<()> {
-            self.handle.hub.resize(cols, rows)
+            self.handle.driver.resize(cols, rows)
         }
 
         /// The dialect of the innermost shell, once one has answered.

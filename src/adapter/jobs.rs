@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::driver::Driver;
-use super::handle::{Handle, Ticket};
+use super::handle::{CommandHandle, Handle};
 use super::record::Record;
 use super::subscribers::Subscribers;
 use super::waits::{Condition, Wait};
@@ -14,12 +14,12 @@ use crate::session::{Failure, Refusal};
 use crate::{Command, CommandId};
 
 impl Handle {
-    pub(crate) fn background(&self, command: Command, is_live: bool) -> Result<Ticket> {
+    pub(crate) fn background(&self, command: Command, is_live: bool) -> Result<CommandHandle> {
         self.open_job(Origin::Background(command), is_live)
     }
 
-    pub(crate) fn open_job(&self, origin: Origin, is_live: bool) -> Result<Ticket> {
-        let id = self.hub.with(|driver, now| {
+    pub(crate) fn open_job(&self, origin: Origin, is_live: bool) -> Result<CommandHandle> {
+        let id = self.driver.with(|driver, now| {
             let (id, record) = driver.open_job(now, (origin, self.outer()), is_live)?;
             driver.add_record(id, record);
             Ok::<_, Error>(id)
@@ -31,7 +31,7 @@ impl Handle {
     #[cfg(feature = "protocol")]
     pub(crate) fn open_job_for_events(&self, origin: Origin) -> Result<CommandId> {
         let open = |driver: &mut Driver, now| driver.open_job(now, (origin, self.outer()), false);
-        Ok(self.hub.with(open)?.0)
+        Ok(self.driver.with(open)?.0)
     }
 }
 
@@ -76,10 +76,10 @@ fn has_room(
     |id| !subscribers.any_full() && !records.get(&id).is_some_and(Record::is_full)
 }
 
-impl Ticket {
+impl CommandHandle {
     /// The caller reads this job by other means than its updates, so they must not make it wait.
     pub(crate) fn stop_streaming(&self) {
-        self.hub
+        self.driver
             .with(|driver, _| driver.records.get_mut(&self.id).map(Record::stop_streaming));
     }
 }

@@ -4,25 +4,25 @@
 //! whoever wants them. A *pump* moves bytes and time into the driver; callers wait on the conditions
 //! in [`waits`].
 
-#[cfg(feature = "async")]
-pub(crate) mod alarm;
+mod dispatch;
 pub(crate) mod driver;
 mod error;
-mod filing;
 pub(crate) mod handle;
-pub(crate) mod hub;
 pub(crate) mod jobs;
 mod outcome;
 pub(crate) mod port;
+pub(crate) mod port_io;
 mod record;
 #[cfg(feature = "screen")]
 pub(crate) mod screen_wait;
 #[cfg(feature = "screen")]
 pub(crate) mod screens;
+pub(crate) mod shared;
 mod subscribers;
+#[cfg(feature = "async")]
+pub(crate) mod timer;
 pub(crate) mod waiters;
 pub(crate) mod waits;
-pub(crate) mod wire;
 
 pub use self::error::{Error, Result};
 pub use self::outcome::{Found, Match, Outcome, State, Update};

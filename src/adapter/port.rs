@@ -46,21 +46,16 @@ pub(crate) trait Port: Send {
         false
     }
 
-    /// When [`on_turn`](Self::on_turn) is due at the latest.
+    /// When [`poll`](Self::poll) is due at the latest.
     fn timer(&self) -> Option<Instant> {
         None
     }
 
     /// The pump is about to sleep. `waker` gets it a turn for what no descriptor shows.
-    fn on_sleep(&mut self, _waker: &Waker, _wants: Interest) {}
+    fn register_waker(&mut self, _waker: &Waker, _wants: Interest) {}
 
     /// The pump is awake, for whatever reason. It gives the status as [`read`](Self::read) does.
-    fn on_turn(
-        &mut self,
-        _session: &mut Session,
-        _now: Instant,
-        _may_read: bool,
-    ) -> Option<Status> {
+    fn poll(&mut self, _session: &mut Session, _now: Instant, _may_read: bool) -> Option<Status> {
         None
     }
 

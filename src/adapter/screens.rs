@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::driver::Driver;
-use super::handle::{Input, Ticket};
+use super::handle::{CommandHandle, Input};
 use super::screen_wait::{Awaited, ScreenWait};
 use super::waits::{Condition, Wait};
 use super::{Error, Found, Result};
@@ -20,7 +20,7 @@ impl Driver {
             .and_then(|record| record.live.as_mut());
         Ok((
             &mut live.ok_or(Refusal::NotRunning(id))?.display,
-            self.wire.size(),
+            self.io.size(),
         ))
     }
 
@@ -36,13 +36,13 @@ impl Driver {
     }
 }
 
-impl Ticket {
+impl CommandHandle {
     pub(crate) fn screen(&self) -> Screen {
-        self.hub.with(|driver, _| driver.screen(self.id))
+        self.driver.with(|driver, _| driver.screen(self.id))
     }
 
     pub(crate) fn press(&self, names: &[String]) -> Result<()> {
-        self.hub.with(|driver, now| {
+        self.driver.with(|driver, now| {
             let (display, size) = driver.display(self.id)?;
             let keys = display.keys(size, names).map_err(Error::UnknownKey)?;
             // One by one, so that a Ctrl-C among them is known for what it is.
@@ -52,7 +52,7 @@ impl Ticket {
     }
 
     pub(crate) fn paste(&self, text: &str) -> Result<()> {
-        self.hub.with(|driver, now| {
+        self.driver.with(|driver, now| {
             let (display, size) = driver.display(self.id)?;
             let keys = display.paste(size, text);
             driver.send_to(now, self.id, Input::Keys(keys.as_bytes()))

@@ -7,7 +7,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::{Running, Shell};
-use crate::adapter::handle::Ticket;
+use crate::adapter::handle::CommandHandle;
 use crate::adapter::jobs::{job_methods, opened, removed};
 use crate::adapter::opaque_debug;
 use crate::jobs::{Origin, removal};
@@ -84,7 +84,7 @@ impl Shell {
         self.wait(opened(job.id())).map(|()| job)
     }
 
-    fn job(&self, ticket: Ticket, token: Option<JobToken>) -> Job {
+    fn job(&self, ticket: CommandHandle, token: Option<JobToken>) -> Job {
         let (ticket, pump) = (Arc::new(ticket), Arc::clone(&self.pump));
         let running = Running { ticket, pump };
         Job { running, token }

@@ -1,8 +1,8 @@
 //! The blocking shell.
 
+mod event_loop;
 mod files;
 mod job;
-mod pump;
 mod running;
 mod sleeper;
 
@@ -10,8 +10,8 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use self::event_loop::Pump;
 pub use self::job::Job;
-use self::pump::Pump;
 pub use self::running::Running;
 use crate::adapter::driver::Driver;
 use crate::adapter::handle::{Handle, Subscription, shell_methods};
@@ -96,7 +96,7 @@ impl Shell {
     pub(crate) fn drive(driver: Driver) -> Result<Self> {
         let (pump, keeper) = Pump::start(driver)?;
         Ok(Self {
-            handle: Handle::new(Arc::clone(&pump.hub)),
+            handle: Handle::new(Arc::clone(&pump.driver)),
             _owner: Some(Arc::new(Owner {
                 pump: Arc::clone(&pump),
                 keeper: Some(keeper),

@@ -7,8 +7,8 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::Shell;
-use super::pump::Pump;
-use crate::adapter::handle::{Handle, Ticket, running_methods};
+use super::event_loop::Pump;
+use crate::adapter::handle::{CommandHandle, Handle, running_methods};
 use crate::adapter::waits::{self, Copy};
 #[cfg(feature = "screen")]
 use crate::adapter::{screen_wait::Awaited, screens};
@@ -38,7 +38,7 @@ use crate::{Found, Outcome, Result, State, Stream, Update};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Running {
-    pub(super) ticket: Arc<Ticket>,
+    pub(super) ticket: Arc<CommandHandle>,
     pub(super) pump: Arc<Pump>,
 }
 

@@ -5,15 +5,15 @@ use std::time::Instant;
 
 use crate::adapter::READ_SIZE;
 use crate::adapter::driver::Driver;
-use crate::adapter::hub::Hub;
+use crate::adapter::port_io::PollSet;
+use crate::adapter::shared::SharedDriver;
 use crate::adapter::waits::{Condition, Wait};
-use crate::adapter::wire::Plan;
 use crate::sys::Poller;
 
 pub(super) struct Sleeper {
     poller: Poller,
     /// What the last sleep was for.
-    plan: Option<Plan>,
+    plan: Option<PollSet>,
     buffer: Box<[u8]>,
 }
 
@@ -27,7 +27,11 @@ impl Sleeper {
     }
 
     /// It looks at the port at least once, or a series of short waits would read nothing.
-    pub(super) fn pump_until<T>(&mut self, hub: &Hub, condition: &mut impl Condition<T>) -> T {
+    pub(super) fn pump_until<T>(
+        &mut self,
+        hub: &SharedDriver,
+        condition: &mut impl Condition<T>,
+    ) -> T {
         let (mut early, mut has_looked) = (None, false);
         loop {
             let wait = hub.with(|driver, now| {
@@ -58,7 +62,7 @@ impl Sleeper {
                 driver.on_readable(now, plan, slot, &mut self.buffer);
             }
         }
-        driver.on_turn(now);
+        driver.poll(now);
         driver.settle(now);
         driver.wake();
     }
@@ -66,8 +70,8 @@ impl Sleeper {
     /// Notes what to sleep on, and gives the driver's timer.
     fn prepare(&mut self, driver: &mut Driver) -> Option<Instant> {
         let plan = self.plan.insert(driver.park_pump(&self.poller.waker()));
-        for (slot, descriptor) in driver.wire.descriptors().into_iter().enumerate() {
-            let interest = driver.wire.interest(slot, plan);
+        for (slot, descriptor) in driver.io.descriptors().into_iter().enumerate() {
+            let interest = driver.io.interest(slot, plan);
             self.poller.watch(slot, descriptor, interest);
         }
         plan.timer

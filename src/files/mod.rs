@@ -88,7 +88,7 @@ pub(crate) async fn upload(
     };
     let created = steps.run(steps.command("create", &[&copy])).await?;
     let path = steps.resolve(&created.value)?;
-    let is_near = (shell.handle().hub).with(|driver, _| driver.session.is_local());
+    let is_near = (shell.handle().driver).with(|driver, _| driver.session.is_local());
     unfinished.near = is_near.then(|| path.with_file_name(&copy));
     unfinished.discard = Some(steps.command("discard", &[&copy]));
 

@@ -139,7 +139,7 @@ impl Port for Pipes {
         interrupt.into_iter().chain(self.end_input_at).min()
     }
 
-    fn on_turn(&mut self, _: &mut Session, now: Instant, _: bool) -> Option<Status> {
+    fn poll(&mut self, _: &mut Session, now: Instant, _: bool) -> Option<Status> {
         self.send_interrupt(now);
         if self.end_input_at.take_if(|at| *at <= now).is_some() {
             // A relay such as `podman run` passes the end of input on, and cleans up.

@@ -63,7 +63,7 @@ impl Channel {
             name: name.to_owned(),
             elders: 0,
             events: shell.events(),
-            size: shell.handle().hub.with(|driver, _| driver.wire.size()),
+            size: shell.handle().driver.with(|driver, _| driver.io.size()),
             shell,
             view: View::default(),
             running: None,
@@ -97,7 +97,7 @@ impl Channel {
 
     pub(super) fn close(&mut self) {
         self.is_closing = true;
-        self.shell.handle().hub.with(Driver::close);
+        self.shell.handle().driver.with(Driver::close);
     }
 
     pub(super) fn close_when_idle(&mut self) {
@@ -221,7 +221,7 @@ impl Channel {
             } => {
                 // Not finding it is no error: its end and this message have crossed.
                 if let Some(id) = self.id_of(&name) {
-                    let hub = &self.shell.handle().hub;
+                    let hub = &self.shell.handle().driver;
                     hub.with(|driver, now| driver.interrupt(now, id));
                 }
                 self.chores.cancel(&name);
@@ -268,7 +268,7 @@ impl Channel {
             Some(name) => {
                 let id = self.id_of(&name).ok_or(faults::not_running(&name))?;
                 handle
-                    .hub
+                    .driver
                     .with(|driver, now| driver.send_to(now, id, input))
             }
         };

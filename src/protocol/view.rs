@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::{ErrorCode, Fault, Reply, ScreenReason};
 use crate::Found;
-use crate::adapter::alarm::Alarm;
 use crate::adapter::screen_wait::{Awaited, ScreenWait};
+use crate::adapter::timer::Timer;
 use crate::adapter::waits::Wait;
 use crate::screen::Display;
 use crate::sys::Size;
@@ -22,7 +22,7 @@ pub(super) struct View {
     pub(super) display: Display,
     /// `None` for a request that waits for nothing.
     waits: Vec<Option<ScreenWait>>,
-    alarm: Alarm,
+    alarm: Timer,
 }
 
 impl View {
@@ -56,7 +56,7 @@ impl View {
     pub(super) fn poll(&mut self, size: Size, is_stale: bool, cx: &mut Context<'_>) -> Vec<Reply> {
         let mut replies = Vec::new();
         while let Some(until) = self.answer(size, is_stale, None, &mut replies)
-            && self.alarm.rings(Some(until), cx)
+            && self.alarm.has_expired(Some(until), cx)
         {}
         replies
     }

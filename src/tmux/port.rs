@@ -146,7 +146,7 @@ impl Port for PanePort {
             .min()
     }
 
-    fn on_turn(&mut self, session: &mut Session, now: Instant, _: bool) -> Option<Status> {
+    fn poll(&mut self, session: &mut Session, now: Instant, _: bool) -> Option<Status> {
         self.pace.retry_at.take_if(|at| *at <= now);
         self.watch.on_timer(now);
         self.pass_on(session, now)

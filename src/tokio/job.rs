@@ -6,10 +6,10 @@ use regex::Regex;
 use tokio::io::AsyncWrite;
 
 use super::{Running, Shell};
-use crate::adapter::handle::Ticket;
-use crate::adapter::hub::Hub;
+use crate::adapter::handle::CommandHandle;
 use crate::adapter::jobs::{job_methods, opened, removed};
 use crate::adapter::opaque_debug;
+use crate::adapter::shared::SharedDriver;
 use crate::jobs::{Origin, removal};
 use crate::{Command, CommandId, Found, JobToken, Outcome, Result, State, Update};
 
@@ -21,7 +21,7 @@ pub struct Job {
 }
 
 /// Nobody would have the token of such a job.
-struct StopIfDropped<'a>(&'a Hub, Option<CommandId>);
+struct StopIfDropped<'a>(&'a SharedDriver, Option<CommandId>);
 
 impl Drop for StopIfDropped<'_> {
     fn drop(&mut self) {
@@ -56,7 +56,7 @@ impl Shell {
         let ticket = self
             .handle
             .open_job(Origin::Detach(command.into(), token.clone()), true)?;
-        let mut guard = StopIfDropped(&self.handle.hub, Some(ticket.id));
+        let mut guard = StopIfDropped(&self.handle.driver, Some(ticket.id));
         let result = self.wait(opened(ticket.id)).await;
         guard.1 = None;
         result.map(|()| Job::new(ticket, Some(token)))
@@ -84,7 +84,7 @@ impl Shell {
 }
 
 impl Job {
-    fn new(ticket: Ticket, token: Option<JobToken>) -> Self {
+    fn new(ticket: CommandHandle, token: Option<JobToken>) -> Self {
         let running = Running::new(ticket);
         Self { running, token }
     }

@@ -20,9 +20,9 @@
 //! ```
 
 mod codec;
+mod event_loop;
 mod files;
 mod job;
-mod pump;
 mod running;
 
 use std::collections::VecDeque;
@@ -33,13 +33,13 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::codec::{Decoder, Frame, Strip};
+use self::event_loop::wait;
 pub use self::job::Job;
-use self::pump::wait;
 pub use self::running::Running;
 use crate::adapter::driver::Driver;
-use crate::adapter::handle::{Handle, Subscription, Ticket, shell_methods};
-use crate::adapter::hub::Hub;
+use crate::adapter::handle::{CommandHandle, Handle, Subscription, shell_methods};
 use crate::adapter::opaque_debug;
+use crate::adapter::shared::SharedDriver;
 use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{self, Wait};
 pub use crate::ports::connection::tasks::Connection;
@@ -62,7 +62,7 @@ pub struct Shell {
 }
 
 /// Has the pump end the shell when dropped.
-struct Owner(Arc<Hub>);
+struct Owner(Arc<SharedDriver>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
@@ -72,16 +72,16 @@ impl Drop for Owner {
 
 /// Commands whose `run` was dropped, oldest first.
 #[derive(Default)]
-struct Dropped(Mutex<VecDeque<Ticket>>);
+struct Dropped(Mutex<VecDeque<CommandHandle>>);
 
 impl Dropped {
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Ticket>> {
+    fn lock(&self) -> MutexGuard<'_, VecDeque<CommandHandle>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Hands a ticket to [`Dropped`], unless it has been taken.
-struct KeepIfDropped<'a>(Option<Ticket>, &'a Dropped);
+struct KeepIfDropped<'a>(Option<CommandHandle>, &'a Dropped);
 
 impl Drop for KeepIfDropped<'_> {
     fn drop(&mut self) {
@@ -143,12 +143,12 @@ impl Shell {
     }
 
     pub(crate) fn drive(driver: Driver) -> Result<Self> {
-        let hub = Arc::new(Hub::new(driver));
-        pump::spawn(Arc::clone(&hub))?;
+        let driver = Arc::new(SharedDriver::new(driver));
+        event_loop::spawn(Arc::clone(&driver))?;
         Ok(Self {
-            handle: Handle::new(Arc::clone(&hub)),
+            handle: Handle::new(Arc::clone(&driver)),
             dropped: Arc::default(),
-            _owner: Some(Arc::new(Owner(hub))),
+            _owner: Some(Arc::new(Owner(driver))),
         })
     }
 
@@ -158,7 +158,7 @@ impl Shell {
     ///
     /// As the [blocking `ready`](crate::Shell::ready).
     pub async fn ready(&self) -> Result<()> {
-        wait(&self.handle.hub, waits::ready()).await
+        wait(&self.handle.driver, waits::ready()).await
     }
 
     /// Runs a command as if it were typed, and waits for its result. On time-out it is interrupted,
@@ -176,7 +176,7 @@ impl Shell {
             .submit(command.into().interrupt_on_timeout(true), false)?;
         let id = ticket.id;
         let mut guard = KeepIfDropped(Some(ticket), &self.dropped);
-        let result = wait(&self.handle.hub, waits::outcome(id)).await;
+        let result = wait(&self.handle.driver, waits::outcome(id)).await;
         guard.0 = None;
         result
     }
@@ -206,7 +206,7 @@ impl Shell {
     /// If no shell answers. The command is then interrupted, and this shell goes on.
     pub async fn enter(&self, command: impl Into<Command>) -> Result<Self> {
         let (inner, id) = self.handle.begin_entering(command.into())?;
-        wait(&self.handle.hub, waits::entered(id)).await?;
+        wait(&self.handle.driver, waits::entered(id)).await?;
         Ok(Self::nested(inner))
     }
 
@@ -225,7 +225,7 @@ impl Shell {
     ///
     /// If this is not a nested shell, or that command will never have a status.
     pub async fn leave(&self) -> Result<Outcome> {
-        wait(&self.handle.hub, waits::outcome(self.handle.leave()?)).await
+        wait(&self.handle.driver, waits::outcome(self.handle.leave()?)).await
     }
 
     /// Every event from now on; before the first command, from the very start. Once 1 MiB is
@@ -236,8 +236,8 @@ impl Shell {
 
     /// Ends the outermost shell, for all clones, and tells how it ended.
     pub async fn close(&self) -> Status {
-        self.handle.hub.with(Driver::close);
-        wait(&self.handle.hub, waits::closed()).await
+        self.handle.driver.with(Driver::close);
+        wait(&self.handle.driver, waits::closed()).await
     }
 
     /// The calls that never wait, for the router and for workflows.
@@ -246,7 +246,7 @@ impl Shell {
     }
 
     pub(crate) async fn wait<T>(&self, condition: impl waits::Condition<T>) -> T {
-        wait(&self.handle.hub, condition).await
+        wait(&self.handle.driver, condition).await
     }
 
     shell_methods!();
@@ -258,7 +258,7 @@ pub struct Events(Subscription, Waiter);
 impl Events {
     /// The next event, without the need for a stream library.
     pub async fn next(&mut self) -> Option<Event> {
-        wait(&self.0.hub, waits::event(self.0.key)).await
+        wait(&self.0.driver, waits::event(self.0.key)).await
     }
 }
 
@@ -268,7 +268,7 @@ impl futures_core::Stream for Events {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Event>> {
         match self
             .0
-            .hub
+            .driver
             .check(&mut waits::event(self.0.key), &self.1, cx.waker())
         {
             Wait::Done(event) => Poll::Ready(event),

@@ -8,8 +8,8 @@ use regex::Regex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::Shell;
-use super::pump::wait;
-use crate::adapter::handle::{Handle, Ticket, running_methods};
+use super::event_loop::wait;
+use crate::adapter::handle::{CommandHandle, Handle, running_methods};
 use crate::adapter::waits::{self, Copy};
 #[cfg(feature = "screen")]
 use crate::adapter::{screen_wait::Awaited, screens};
@@ -18,13 +18,13 @@ use crate::{Found, Outcome, Result, State, Stream, Update};
 /// A command that is queued or running. See the [blocking one](crate::Running) for more on each
 /// method. Any of its futures can be dropped and asked for again, and nothing is lost.
 pub struct Running {
-    pub(super) ticket: Arc<Ticket>,
+    pub(super) ticket: Arc<CommandHandle>,
     /// What a dropped `copy_to` had taken and not yet written.
     unwritten: (Stream, Bytes),
 }
 
 impl Running {
-    pub(super) fn new(ticket: Ticket) -> Self {
+    pub(super) fn new(ticket: CommandHandle) -> Self {
         Self {
             ticket: Arc::new(ticket),
             unwritten: (Stream::Stdout, Bytes::new()),
@@ -37,7 +37,7 @@ impl Running {
     ///
     /// If it will never have a status.
     pub async fn wait(&mut self) -> Result<Outcome> {
-        wait(&self.ticket.hub, waits::outcome(self.id())).await
+        wait(&self.ticket.driver, waits::outcome(self.id())).await
     }
 
     /// Waits until the command ends or waits for input, but no longer than `limit`.
@@ -46,7 +46,7 @@ impl Running {
     ///
     /// If it will never have a status.
     pub async fn wait_timeout(&mut self, limit: Duration) -> Result<State> {
-        wait(&self.ticket.hub, waits::state(self.id(), limit)).await
+        wait(&self.ticket.driver, waits::state(self.id(), limit)).await
     }
 
     /// Waits until the command's plain text matches `pattern` or the command ends, but no longer
@@ -56,7 +56,11 @@ impl Running {
     ///
     /// If it will never have a status.
     pub async fn wait_for(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
-        wait(&self.ticket.hub, waits::pattern(self.id(), pattern, limit)).await
+        wait(
+            &self.ticket.driver,
+            waits::pattern(self.id(), pattern, limit),
+        )
+        .await
     }
 
     /// Waits until the [screen](Self::screen)'s text matches `pattern` or the command ends, but no
@@ -68,7 +72,7 @@ impl Running {
     #[cfg(feature = "screen")]
     pub async fn wait_for_screen(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
         wait(
-            &self.ticket.hub,
+            &self.ticket.driver,
             screens::screen(self.id(), Awaited::Pattern(pattern.clone()), limit),
         )
         .await
@@ -87,7 +91,7 @@ impl Running {
         limit: Duration,
     ) -> Result<Found> {
         wait(
-            &self.ticket.hub,
+            &self.ticket.driver,
             screens::screen(self.id(), Awaited::Still(quiet), limit),
         )
         .await
@@ -105,7 +109,7 @@ impl Running {
                 std::mem::take(&mut self.unwritten.1),
             ));
         }
-        wait(&self.ticket.hub, waits::update(self.id())).await
+        wait(&self.ticket.driver, waits::update(self.id())).await
     }
 
     /// As [`wait`](Self::wait), while all unread output of any size goes to `writer`.
@@ -117,7 +121,7 @@ impl Running {
         let mut next = waits::copy(self.id());
         loop {
             writer.write_all_buf(&mut self.unwritten.1).await?;
-            match wait(&self.ticket.hub, &mut next).await? {
+            match wait(&self.ticket.driver, &mut next).await? {
                 Copy::Write(stream, bytes) => self.unwritten = (stream, bytes),
                 Copy::Stop(outcome) => return Ok(writer.flush().await.map(|()| outcome)?),
             }
@@ -140,7 +144,7 @@ impl Running {
                 (Stream::Stdout, bytes) => stdout.write_all_buf(bytes).await?,
                 (Stream::Stderr, bytes) => stderr.write_all_buf(bytes).await?,
             }
-            match wait(&self.ticket.hub, &mut next).await? {
+            match wait(&self.ticket.driver, &mut next).await? {
                 Copy::Write(stream, bytes) => self.unwritten = (stream, bytes),
                 Copy::Stop(outcome) => {
                     stdout.flush().await?;
@@ -156,7 +160,7 @@ impl Running {
     ///
     /// As the [blocking `enter`](crate::Running::enter).
     pub async fn enter(&mut self) -> Result<Shell> {
-        wait(&self.ticket.hub, waits::entered(self.id())).await?;
+        wait(&self.ticket.driver, waits::entered(self.id())).await?;
         Ok(Shell::nested(Handle::within(Arc::clone(&self.ticket))))
     }
 

@@ -102,7 +102,7 @@ fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
     let waker = sys::this_thread();
     let wait = |watch: &Watch| {
         (
-            &shells[watch.shell].handle().hub,
+            &shells[watch.shell].handle().driver,
             watch.news(),
             Waiter::default(),
         )

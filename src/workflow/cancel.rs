@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use crate::adapter::handle::Ticket;
+use crate::adapter::handle::CommandHandle;
 use crate::adapter::opaque_debug;
 
 /// Cancels one run of a workflow, from any thread or task.
@@ -24,7 +24,7 @@ pub struct Cancel(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     is_requested: bool,
-    commands: Vec<Weak<Ticket>>,
+    commands: Vec<Weak<CommandHandle>>,
 }
 
 impl Cancel {
@@ -47,7 +47,7 @@ impl Cancel {
     }
 
     /// Makes `command` one to interrupt, even if the request came as it was submitted.
-    pub(super) fn aim_at(&self, command: &Arc<Ticket>) {
+    pub(super) fn aim_at(&self, command: &Arc<CommandHandle>) {
         let mut state = self.lock();
         state.commands.retain(|other| other.strong_count() > 0);
         state.commands.push(Arc::downgrade(command));

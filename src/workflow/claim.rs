@@ -38,7 +38,7 @@ impl Drop for Claim {
 }
 
 fn key(shell: &Handle) -> ShellKey {
-    (Arc::as_ptr(&shell.hub).addr(), shell.outer())
+    (Arc::as_ptr(&shell.driver).addr(), shell.outer())
 }
 
 fn lock() -> MutexGuard<'static, Vec<(ShellKey, bool)>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cancel::Cancel;
 use super::scratch::{Scratch, ScratchError};
 use super::survey::Survey;
-use crate::adapter::handle::{Handle, Ticket};
+use crate::adapter::handle::{CommandHandle, Handle};
 use crate::session::Refusal;
 use crate::wrap::Dialect;
 use crate::{Command, CommandId, Outcome, Result, Update};
@@ -39,7 +39,7 @@ enum Folder {
 /// A step that the shell has been given.
 struct Given {
     step: usize,
-    ticket: Arc<Ticket>,
+    ticket: Arc<CommandHandle>,
     is_job: bool,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Lane {
     cancel: Cancel,
     scratch: Scratch,
     folder: Folder,
-    chore: Option<(Chore, Arc<Ticket>)>,
+    chore: Option<(Chore, Arc<CommandHandle>)>,
     /// The longest unheard first.
     steps: VecDeque<Given>,
     has_had_step: bool,

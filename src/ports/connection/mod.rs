@@ -70,11 +70,11 @@ impl Port for Bridge {
         cut.or(self.ending.map(|(_, until)| until))
     }
 
-    fn on_sleep(&mut self, waker: &Waker, wants: Interest) {
+    fn register_waker(&mut self, waker: &Waker, wants: Interest) {
         self.mailbox.wake_pump_for(wants, waker);
     }
 
-    fn on_turn(&mut self, session: &mut Session, now: Instant, may_read: bool) -> Option<Status> {
+    fn poll(&mut self, session: &mut Session, now: Instant, may_read: bool) -> Option<Status> {
         if self.is_cut {
             return Some(Status::Unknown);
         }

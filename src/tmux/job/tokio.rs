@@ -13,7 +13,7 @@ use bytes::Bytes;
 
 use super::{Pumped, Shared, State, job_methods};
 use crate::Result;
-use crate::adapter::alarm::{Alarm, BUDGET};
+use crate::adapter::timer::{BUDGET, Timer};
 use crate::adapter::waiters::Waiter;
 use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::sys::Registered;
@@ -106,7 +106,7 @@ impl Drop for Owner {
 fn spawn_pump(job: Pumped) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
     let fd = Registered::new(Arc::clone(&job.0.fd))?;
-    let mut alarm = Alarm::default();
+    let mut alarm = Timer::default();
     let mut buffer = vec![0; READ_SIZE];
     runtime.spawn(poll_fn(move |cx| {
         pump(&job, &fd, &mut alarm, &mut buffer, cx)
@@ -117,7 +117,7 @@ fn spawn_pump(job: Pumped) -> io::Result<()> {
 fn pump(
     Pumped(shared): &Pumped,
     fd: &Registered,
-    alarm: &mut Alarm,
+    alarm: &mut Timer,
     buffer: &mut [u8],
     cx: &mut Context<'_>,
 ) -> Poll<()> {
@@ -126,7 +126,7 @@ fn pump(
             return Poll::Ready(());
         };
         let was_ready = fd.serve(cx, plan.wants, || shared.with(|state| state.read(buffer)));
-        if !was_ready && !alarm.rings(plan.timer, cx) {
+        if !was_ready && !alarm.has_expired(plan.timer, cx) {
             return Poll::Pending;
         }
     }

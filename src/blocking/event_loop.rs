@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use super::sleeper::Sleeper;
 use crate::adapter::driver::Driver;
-use crate::adapter::hub::Hub;
+use crate::adapter::shared::SharedDriver;
 use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{self, Condition, Wait};
 use crate::{Status, sys};
@@ -21,7 +21,7 @@ use crate::{Status, sys};
 const HANDOVER: Duration = Duration::from_millis(5);
 
 pub(super) struct Pump {
-    pub(super) hub: Arc<Hub>,
+    pub(super) driver: Arc<SharedDriver>,
     /// Whoever holds this is pumping.
     sleeper: Mutex<Sleeper>,
     callers: AtomicUsize,
@@ -36,7 +36,7 @@ impl Pump {
     pub(super) fn start(driver: Driver) -> io::Result<(Arc<Self>, JoinHandle<()>)> {
         let pump = Arc::new(Self {
             sleeper: Mutex::new(Sleeper::new()?),
-            hub: Arc::new(Hub::new(driver)),
+            driver: Arc::new(SharedDriver::new(driver)),
             callers: AtomicUsize::new(0),
             visits: AtomicU64::new(0),
             keeper: OnceLock::new(),
@@ -52,19 +52,19 @@ impl Pump {
     /// Blocks until `condition` holds, and pumps meanwhile unless another thread does.
     pub(super) fn wait<T>(&self, mut condition: impl Condition<T>) -> T {
         // A caller who need not wait will not pump, so the keeper must not stand back for it.
-        if let Wait::Done(result) = self.hub.with(&mut condition) {
+        if let Wait::Done(result) = self.driver.with(&mut condition) {
             return result;
         }
         let _visit = Visit::new(self);
         let mut parked = None;
         loop {
             if let Some(mut turn) = self.take_turn() {
-                return turn.sleeper.pump_until(&self.hub, &mut condition);
+                return turn.sleeper.pump_until(&self.driver, &mut condition);
             }
             // Whoever pumps wakes all waiters on stopping, so look once more after joining them.
             let (waiter, waker) =
                 parked.get_or_insert_with(|| (Waiter::default(), sys::this_thread()));
-            match self.hub.check(&mut condition, waiter, waker) {
+            match self.driver.check(&mut condition, waiter, waker) {
                 Wait::Done(result) => return result,
                 Wait::Pending(_) if self.take_turn().is_some() => {}
                 Wait::Pending(until) => sys::park(until),
@@ -73,7 +73,7 @@ impl Pump {
     }
 
     pub(super) fn close(&self) -> Status {
-        self.hub.with(Driver::close);
+        self.driver.with(Driver::close);
         self.wait(waits::closed())
     }
 
@@ -86,14 +86,14 @@ impl Pump {
         };
         Some(Turn {
             sleeper,
-            _hand_over: HandOver(&self.hub),
+            _hand_over: HandOver(&self.driver),
         })
     }
 
     fn keep(&self) {
         self.keeper.get_or_init(thread::current);
         let is_attended = || self.callers.load(SeqCst) > 0;
-        while !self.hub.with(|driver, _| driver.is_over()) {
+        while !self.driver.with(|driver, _| driver.is_over()) {
             let visits = self.visits.load(SeqCst);
             thread::park_timeout(HANDOVER);
             if self.visits.load(SeqCst) != visits {
@@ -106,7 +106,7 @@ impl Pump {
                 }
             } else if let Some(mut turn) = self.take_turn() {
                 turn.sleeper
-                    .pump_until(&self.hub, &mut |driver: &mut Driver, _: Instant| {
+                    .pump_until(&self.driver, &mut |driver: &mut Driver, _: Instant| {
                         (is_attended() || driver.is_over()).then_some(()).into()
                     });
             }
@@ -123,7 +123,7 @@ struct Turn<'a> {
 }
 
 /// Has every waiter look again, so that one of them pumps.
-struct HandOver<'a>(&'a Hub);
+struct HandOver<'a>(&'a SharedDriver);
 
 impl Drop for HandOver<'_> {
     fn drop(&mut self) {

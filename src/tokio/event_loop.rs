@@ -8,12 +8,12 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use crate::adapter::READ_SIZE;
-use crate::adapter::alarm::{Alarm, BUDGET};
 use crate::adapter::driver::Driver;
-use crate::adapter::hub::Hub;
+use crate::adapter::port_io::PollSet;
+use crate::adapter::shared::SharedDriver;
+use crate::adapter::timer::{BUDGET, Timer};
 use crate::adapter::waiters::Waiter;
 use crate::adapter::waits::{Condition, Wait};
-use crate::adapter::wire::Plan;
 use crate::sys::Registered;
 
 thread_local! {
@@ -21,16 +21,16 @@ thread_local! {
     static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; READ_SIZE].into());
 }
 
-pub(super) fn spawn(hub: Arc<Hub>) -> io::Result<()> {
+pub(super) fn spawn(hub: Arc<SharedDriver>) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
     let guard = EndOnDrop(hub);
-    let (mut slots, mut alarm) = (Slots::default(), Alarm::default());
+    let (mut slots, mut alarm) = (Slots::default(), Timer::default());
     runtime.spawn(poll_fn(move |cx| {
         let hub = &guard.0;
         for _ in 0..BUDGET {
             hub.with(|driver, now| {
                 driver.unpark_pump();
-                driver.on_turn(now);
+                driver.poll(now);
             });
             let turn = hub.with(|driver, now| {
                 // Planned first: whatever changes from here on wakes this task again.
@@ -40,7 +40,7 @@ pub(super) fn spawn(hub: Arc<Hub>) -> io::Result<()> {
             let Some((has_more, timer)) = turn else {
                 return Poll::Ready(());
             };
-            if !has_more && !alarm.rings(timer, cx) {
+            if !has_more && !alarm.has_expired(timer, cx) {
                 return Poll::Pending;
             }
         }
@@ -64,12 +64,12 @@ impl Slots {
         &mut self,
         driver: &mut Driver,
         now: Instant,
-        plan: &Plan,
+        plan: &PollSet,
         cx: &mut Context<'_>,
     ) -> bool {
         if std::mem::replace(&mut self.generation, plan.generation) != plan.generation {
             self.registered.clear();
-            let descriptors = driver.wire.descriptors().into_iter();
+            let descriptors = driver.io.descriptors().into_iter();
             match descriptors.map(Registered::new).collect() {
                 Ok(registered) => self.registered = registered,
                 Err(_) => driver.abort(now),
@@ -77,7 +77,7 @@ impl Slots {
         }
         let mut has_more = false;
         for (slot, descriptor) in self.registered.iter().enumerate() {
-            has_more |= descriptor.serve(cx, driver.wire.interest(slot, plan), || {
+            has_more |= descriptor.serve(cx, driver.io.interest(slot, plan), || {
                 BUFFER.with_borrow_mut(|buffer| driver.on_readable(now, plan, slot, buffer))
             });
         }
@@ -89,7 +89,7 @@ impl Slots {
 }
 
 /// Ends the shell when its runtime shuts down, so that no process stays and no caller hangs.
-struct EndOnDrop(Arc<Hub>);
+struct EndOnDrop(Arc<SharedDriver>);
 
 impl Drop for EndOnDrop {
     fn drop(&mut self) {
@@ -98,15 +98,15 @@ impl Drop for EndOnDrop {
 }
 
 /// Waits until `condition` holds.
-pub(crate) async fn wait<T>(hub: &Hub, mut condition: impl Condition<T>) -> T {
+pub(crate) async fn wait<T>(hub: &SharedDriver, mut condition: impl Condition<T>) -> T {
     // A flood must not starve other tasks. First, since a result once taken must be returned.
     tokio::task::coop::consume_budget().await;
-    let (waiter, mut alarm) = (Waiter::default(), Alarm::default());
+    let (waiter, mut alarm) = (Waiter::default(), Timer::default());
     poll_fn(|cx| {
         loop {
             match hub.check(&mut condition, &waiter, cx.waker()) {
                 Wait::Done(result) => return Poll::Ready(result),
-                Wait::Pending(until) if !alarm.rings(until, cx) => return Poll::Pending,
+                Wait::Pending(until) if !alarm.has_expired(until, cx) => return Poll::Pending,
                 Wait::Pending(_) => {}
             }
         }

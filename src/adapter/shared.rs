@@ -9,9 +9,9 @@ use super::waiters::Waiter;
 use super::waits::{Condition, Wait};
 
 /// A driver that callers and pumps share.
-pub(crate) struct Hub(Mutex<Driver>);
+pub(crate) struct SharedDriver(Mutex<Driver>);
 
-impl Hub {
+impl SharedDriver {
     pub(crate) fn new(driver: Driver) -> Self {
         Self(Mutex::new(driver))
     }

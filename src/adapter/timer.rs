@@ -10,11 +10,11 @@ use tokio::time::Sleep;
 pub(crate) const BUDGET: usize = 16;
 
 #[derive(Default)]
-pub(crate) struct Alarm(Option<(Instant, Pin<Box<Sleep>>)>);
+pub(crate) struct Timer(Option<(Instant, Pin<Box<Sleep>>)>);
 
-impl Alarm {
+impl Timer {
     /// Whether `at` may have come. If not, the task is woken by then.
-    pub(crate) fn rings(&mut self, at: Option<Instant>, cx: &mut Context<'_>) -> bool {
+    pub(crate) fn has_expired(&mut self, at: Option<Instant>, cx: &mut Context<'_>) -> bool {
         let Some(at) = at else {
             self.0 = None;
             return false;

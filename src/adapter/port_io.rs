@@ -19,14 +19,14 @@ const WRITE_BURST: usize = 128 * 1024;
 
 /// What a pump should wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Plan {
+pub(crate) struct PollSet {
     pub(crate) wants: Interest,
     pub(crate) timer: Option<Instant>,
     /// Changes when the descriptors do.
     pub(crate) generation: u64,
 }
 
-pub(crate) struct Wire {
+pub(crate) struct PortIo {
     /// `None` once the shell has ended.
     port: Option<Box<dyn Port>>,
     generation: u64,
@@ -40,7 +40,7 @@ pub(crate) struct Wire {
     kill_at: Option<Instant>,
 }
 
-impl Wire {
+impl PortIo {
     pub(super) fn new(port: Box<dyn Port>, reopen: Option<Reopen>) -> Self {
         Self {
             port: Some(port),
@@ -54,10 +54,10 @@ impl Wire {
         }
     }
 
-    pub(super) fn plan(&self, wants_output: bool, timer: Option<Instant>) -> Plan {
+    pub(super) fn plan(&self, wants_output: bool, timer: Option<Instant>) -> PollSet {
         let port = self.port.as_ref().and_then(|port| port.timer());
         let timers = [timer, port, self.paused_at, self.kill_at];
-        Plan {
+        PollSet {
             wants: Interest {
                 read: wants_output,
                 write: self.is_write_blocked,
@@ -71,7 +71,7 @@ impl Wire {
         (self.port.as_deref()).map_or(Vec::new(), Port::descriptors)
     }
 
-    pub(crate) fn interest(&self, slot: usize, plan: &Plan) -> Interest {
+    pub(crate) fn interest(&self, slot: usize, plan: &PollSet) -> Interest {
         let port = self.port.as_ref();
         port.map_or(Interest::default(), |port| port.interest(slot, plan.wants))
     }
@@ -81,7 +81,7 @@ impl Wire {
         &mut self,
         session: &mut Session,
         now: Instant,
-        (plan, slot): (&Plan, usize),
+        (plan, slot): (&PollSet, usize),
         buffer: &mut [u8],
     ) -> bool {
         let is_current = self.generation == plan.generation;
@@ -164,15 +164,15 @@ impl Wire {
         self.port.as_mut().map_or(Ok(()), |port| port.resize(size))
     }
 
-    pub(super) fn on_sleep(&mut self, waker: &Waker, plan: &Plan) {
+    pub(super) fn register_waker(&mut self, waker: &Waker, plan: &PollSet) {
         if let Some(port) = &mut self.port {
-            port.on_sleep(waker, plan.wants);
+            port.register_waker(waker, plan.wants);
         }
     }
 
-    pub(super) fn on_turn(&mut self, session: &mut Session, now: Instant, may_read: bool) {
+    pub(super) fn poll(&mut self, session: &mut Session, now: Instant, may_read: bool) {
         let port = self.port.as_mut();
-        if let Some(status) = port.and_then(|port| port.on_turn(session, now, may_read)) {
+        if let Some(status) = port.and_then(|port| port.poll(session, now, may_read)) {
             self.end(session, now, status);
         }
         if self.kill_at.is_some_and(|at| at <= now) {
