@@ -109,6 +109,9 @@ pub enum Kind {
     Exit,
     /// The shell is set up in a way that the wrapper cannot work with; see [`Marker::cause`].
     Unfit,
+    /// It carries data from the crate's helper script, such as a piece of a reply. It can come at
+    /// any time, even within a command's output.
+    Data,
 }
 
 /// One marker, borrowed from the stream.
@@ -136,6 +139,7 @@ impl<'a> Marker<'a> {
             b'S' => Kind::Sync,
             b'X' => Kind::Exit,
             b'F' => Kind::Unfit,
+            b'D' => Kind::Data,
             _ => return None,
         };
         let (status, detail) = match kind {
@@ -171,7 +175,11 @@ impl<'a> Marker<'a> {
 
     /// The shell's working folder, where the marker names it.
     pub fn cwd(&self) -> Option<PathBuf> {
-        if matches!(self.kind, Kind::Hello | Kind::Exit | Kind::Unfit) || self.detail.is_empty() {
+        let is_other = matches!(
+            self.kind,
+            Kind::Hello | Kind::Exit | Kind::Unfit | Kind::Data
+        );
+        if is_other || self.detail.is_empty() {
             return None;
         }
         Some(path_from_bytes(percent_decode(self.detail)))

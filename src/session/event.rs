@@ -204,6 +204,7 @@ pub struct Interruption {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Prompt {
     pub(super) text: String,
+    pub(super) context: String,
     pub(super) secret: bool,
     pub(super) certain: bool,
 }
@@ -212,6 +213,12 @@ impl Prompt {
     /// The unfinished last line of output, without escape sequences. It may be empty.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The last few lines of output, the question included, without escape sequences. They often
+    /// say what the question is about, such as the fingerprint of a host that `ssh` does not know.
+    pub fn context(&self) -> &str {
+        &self.context
     }
 
     /// Whether it wants a secret: it reads a line with echo off or, where that cannot be seen, it

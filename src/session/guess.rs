@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::{Foreground, Prompt};
 use crate::filter::PASTE_MODE_OFF;
-use crate::output::tail::{last_line, readable};
+use crate::output::tail::{excerpt, last_line, readable};
 use crate::wrap::Dialect;
 
 const PASTE_MODE_ON: &[u8] = b"\x1b[?2004h";
@@ -177,8 +177,25 @@ pub(super) fn takes_secret(
 
 /// The question that `printed` ends with, where the kernel cannot tell that it is one.
 pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
-    const SECRETS: [&str; 8] = [
-        "pass",
+    let text = last_line(printed);
+    Prompt {
+        secret: seen.secret || names_a_secret(&text) && text.trim_end().ends_with([':', '：']),
+        context: excerpt(printed),
+        text,
+        certain: false,
+    }
+}
+
+fn names_a_secret(text: &str) -> bool {
+    // These are also parts of other words, such as "bypass" and "shipping".
+    const WORDS: [&str; 4] = ["pass", "passe", "pin", "otp"];
+    // These mean a secret wherever they stand, as in "Benutzerpasswort".
+    const PARTS: [&str; 12] = [
+        "password",
+        "passwd",
+        "passphrase",
+        "passcode",
+        "passwort",
         "contraseña",
         "senha",
         "wachtwoord",
@@ -187,14 +204,7 @@ pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
         "パスワード",
         "암호",
     ];
-    let text = last_line(printed);
     let lower = text.to_lowercase();
     let mut words = lower.split(|c: char| !c.is_alphabetic());
-    let names_secret = SECRETS.iter().any(|name| lower.contains(name))
-        || words.any(|word| matches!(word, "pin" | "otp"));
-    Prompt {
-        secret: seen.secret || names_secret && lower.trim_end().ends_with([':', '：']),
-        text,
-        certain: false,
-    }
+    PARTS.iter().any(|part| lower.contains(part)) || words.any(|word| WORDS.contains(&word))
 }

@@ -11,7 +11,7 @@ use super::outlet::{Label, Outlet};
 use super::{CTRL_C, Foreground, Options, Prompt, Stream, after, millis, unfit, watch};
 use crate::Status;
 use crate::marker::{Format, Marker};
-use crate::output::tail::Tail;
+use crate::output::tail::{Tail, readable};
 use crate::wrap::Dialect;
 use crate::wrap::probe::{self, Hello};
 
@@ -28,6 +28,8 @@ const STDERR_LAG: Duration = millis(1000);
 /// After this, the program is taken to wait for something other than a probe.
 const STALLED: Duration = millis(5000);
 const MAX_HELD: usize = 64 * 1024;
+/// This is enough for all that `ssh` says about an unknown host.
+const MAX_CONTEXT: usize = 2048;
 
 pub(super) struct Handshake {
     /// What the probes carry, and then the set-up.
@@ -44,6 +46,8 @@ pub(super) struct Handshake {
     held: Vec<u8>,
     /// What has been printed since the last probe or key.
     printed: Tail,
+    /// More of the same, to show with a question.
+    context: Vec<u8>,
     /// The line at which the last probe was typed, and how long that one gets.
     probed: (String, Duration),
     /// The kernel has been asked, and has not answered.
@@ -107,6 +111,7 @@ impl Handshake {
             deadline: after(now, options.handshake_timeout),
             held: Vec::new(),
             is_full_screen: unfit::is_full_screen(printed.bytes()).unwrap_or(false),
+            context: printed.bytes().to_vec(),
             printed,
             probed: (String::new(), FIRST_RETRY / 2),
             is_looking: false,
@@ -183,6 +188,7 @@ impl Handshake {
 
     pub(super) fn on_keys(&mut self, now: Instant, keys: &[u8]) {
         self.printed.clear();
+        self.context.clear();
         self.probed.0.clear();
         if let Stage::Asked { is_half_answered } = &mut self.stage {
             *is_half_answered = true;
@@ -203,6 +209,9 @@ impl Handshake {
         }
         self.held.extend_from_slice(bytes);
         self.printed.push(bytes);
+        self.context.extend_from_slice(bytes);
+        self.context
+            .drain(..self.context.len().saturating_sub(MAX_CONTEXT));
         self.is_full_screen = unfit::is_full_screen(self.printed.bytes())
             .or(unfit::is_full_screen(bytes))
             .unwrap_or(self.is_full_screen);
@@ -329,7 +338,12 @@ impl Handshake {
                 };
                 let latest = after(self.since, self.timeout.saturating_mul(2));
                 self.deadline = after(now, self.timeout).min(latest);
-                Some(Step::Ask(guess::question(self.printed.bytes(), seen)))
+                let lines = self.context.split_inclusive(|&byte| byte == b'\n');
+                let context: Vec<&[u8]> = lines.filter(|line| !probe::is_echo(line)).collect();
+                Some(Step::Ask(Prompt {
+                    context: readable(&context.concat()).trim().replace('\r', ""),
+                    ..guess::question(self.printed.bytes(), seen)
+                }))
             }
             Reader::Nobody if now < after(self.since, unread) => {
                 self.stage = listening(now, PATIENCE);

@@ -14,6 +14,12 @@ impl Session {
         }
     }
 
+    /// The next piece that a process of the helper has sent with `send notice`, and its number.
+    #[allow(dead_code)]
+    pub(crate) fn poll_notice(&mut self) -> Option<(CommandId, bytes::Bytes)> {
+        self.machine.notices.pop_front()
+    }
+
     /// An id that no command will have.
     pub(crate) fn reserve_id(&mut self) -> CommandId {
         CommandId(self.machine.next_number())

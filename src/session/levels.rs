@@ -47,6 +47,10 @@ impl Shell {
             link.is_shared || link.answers_queries || hello.dialect.habits().always_edits;
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
         wrapper.is_checked = options.checked;
+        wrapper.pid = hello.pid;
+        // Loading the helper later takes round trips, which are cheap only for a local shell. A
+        // checked link is so slow that it gets only what it needs.
+        wrapper.has_helper = cfg!(feature = "blocking") && wrapper.relayed && !options.checked;
         let may_lose_end = options.checked || wrapper.relayed || !link.keeps_output;
         wrapper.announce = hello.terminal && (options.watched || may_lose_end);
         Self {

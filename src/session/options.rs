@@ -258,6 +258,10 @@ pub struct Command {
     /// It does the crate's own work: nobody sees it or its events, and its output keeps any secrets.
     pub(crate) is_quiet: bool,
     pub(super) writer: Option<super::quiet::Writer>,
+    /// Present if it calls the helper, whose reply is then its output.
+    pub(super) request: Option<super::quiet::Request>,
+    /// Present if it loads the helper, for this command.
+    pub(super) loads_helper_for: Option<CommandId>,
 }
 
 impl Command {
@@ -273,11 +277,14 @@ impl Command {
             is_drawn: false,
             is_quiet: false,
             writer: None,
+            request: None,
+            loads_helper_for: None,
         }
     }
 
-    /// Replaces the session's time-out. It counts from when the command is typed. While the command
-    /// waits behind one that has timed out, or behind something a person runs, it counts too.
+    /// Replaces the session's time-out. It counts from when the command is typed. It also counts while
+    /// the command waits behind one that has timed out, or behind something that a person runs. If
+    /// it runs out there, the command never runs.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use bytes::Bytes;
 
+use super::quiet::Request;
 use super::{CommandId, Event, Refusal, Secret, Stream};
 use crate::filter::LineEnds;
 use crate::filter::debris::around_debris;
@@ -38,6 +39,11 @@ pub(super) struct Outlet {
     pub(super) drawn: Option<CommandId>,
     /// The last command, if its output is for the crate alone and no key has been typed since.
     pub(super) quiet: Option<CommandId>,
+    /// The last command, if it is a request to the helper.
+    pub(super) request: Option<(CommandId, Request)>,
+    /// The session's own commands, whose events nobody is told.
+    #[cfg(feature = "blocking")]
+    hidden: Vec<CommandId>,
     /// How this session's markers start.
     opening: Bytes,
     events: VecDeque<Event>,
@@ -57,7 +63,27 @@ impl Outlet {
 
     #[inline]
     pub(super) fn next(&mut self) -> Option<Event> {
+        #[cfg(feature = "blocking")]
+        if !self.hidden.is_empty() {
+            self.skip_hidden();
+        }
         self.events.pop_front()
+    }
+
+    #[cfg(feature = "blocking")]
+    pub(super) fn hide_events(&mut self, id: CommandId) {
+        self.hidden.push(id);
+    }
+
+    #[cfg(feature = "blocking")]
+    fn skip_hidden(&mut self) {
+        while let Some(id) = self.events.front().and_then(Event::command)
+            && self.hidden.contains(&id)
+        {
+            if let Some(Event::Finished { .. } | Event::Failed { .. }) = self.events.pop_front() {
+                self.hidden.retain(|hidden| *hidden != id);
+            }
+        }
     }
 
     pub(super) fn push(&mut self, event: Event) {
@@ -87,14 +113,24 @@ impl Outlet {
     #[inline(always)]
     pub(super) fn output(&mut self, id: CommandId, stream: Stream, bytes: Bytes) {
         let is_exact = self.lanes[stream as usize].line_ends.is_exact();
-        if self.watched || self.drawn.is_some() || !is_exact || !self.secrets.all().is_empty() {
+        let is_special = self.drawn.is_some() || self.request.is_some();
+        if self.watched || is_special || !is_exact || !self.secrets.all().is_empty() {
             return self.text(Label::Output(id), stream, bytes);
         }
         self.tail.push(&bytes);
         self.events.push_back(Event::Output { id, stream, bytes });
     }
 
-    pub(super) fn text(&mut self, label: Label, stream: Stream, bytes: Bytes) {
+    pub(super) fn text(&mut self, mut label: Label, stream: Stream, bytes: Bytes) {
+        // A request's reply comes in data markers, so this is from some other process. Under
+        // `set -v` it is the shell, which prints our own lines.
+        if let Some((id, request)) = self.request
+            && label == Label::Output(id)
+            && !(request.has_raw_output && stream == Stream::Stdout)
+        {
+            let is_ours = memchr::memmem::find(&bytes, b"__exitmark").is_some();
+            label = if is_ours { Label::Echo } else { Label::Between };
+        }
         if !matches!(label, Label::Between | Label::Repeat) {
             return self.redact(label, stream, bytes);
         }
@@ -130,8 +166,7 @@ impl Outlet {
             let mut returns = Vec::new();
             self.lanes[stream as usize].line_ends.finish(&mut returns);
             if let (Some(id), false) = (id, returns.is_empty()) {
-                let bytes = returns.into();
-                self.push(Event::Output { id, stream, bytes });
+                self.push_output(id, stream, returns.into());
             }
         }
     }
@@ -218,6 +253,13 @@ impl Outlet {
             }
             bytes = exact.into();
         }
+        self.push_output(id, stream, bytes);
+    }
+
+    fn push_output(&mut self, id: CommandId, stream: Stream, bytes: Bytes) {
+        // A request's stdout is its reply, so its raw output takes the other stream.
+        let is_request = self.request.is_some_and(|(request, _)| request == id);
+        let stream = if is_request { Stream::Stderr } else { stream };
         self.events.push_back(Event::Output { id, stream, bytes });
     }
 }

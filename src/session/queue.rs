@@ -16,7 +16,6 @@ pub(super) struct Queued {
     pub(super) id: CommandId,
     pub(super) command: Command,
     pub(super) since: Instant,
-    pub(super) is_timed_out: bool,
     /// It is to be entered once it starts.
     pub(super) enters: bool,
 }
@@ -25,7 +24,7 @@ pub(super) struct Queued {
 pub(super) struct Queue {
     entries: VecDeque<Queued>,
     bytes: usize,
-    /// Only the foremost command that has not timed out is on the clock.
+    /// Only the foremost command is on the clock.
     clock: Option<(CommandId, Instant)>,
     /// The first of the limits that commands have been given.
     limit: Option<(Instant, CommandId)>,
@@ -63,11 +62,16 @@ impl Queue {
             id,
             command,
             since: now,
-            is_timed_out: false,
             enters: false,
         };
         self.limit = self.limit.into_iter().chain(entry.limit()).min();
         self.entries.push_back(entry);
+    }
+
+    #[cfg(feature = "blocking")]
+    pub(super) fn push_front(&mut self, now: Instant, id: CommandId, command: Command) {
+        self.push(now, id, command);
+        self.entries.rotate_right(1);
     }
 
     /// The next command for the shell that runs within `inside`.
@@ -103,7 +107,7 @@ impl Queue {
         if !runs {
             self.clock = None;
         } else if self.clock.is_none()
-            && let Some(entry) = self.entries.iter().find(|entry| !entry.is_timed_out)
+            && let Some(entry) = self.entries.front()
         {
             self.clock = Some((
                 entry.id,
@@ -116,12 +120,10 @@ impl Queue {
         self.clock.map(|(_, deadline)| deadline)
     }
 
-    /// The command on the clock has run out of time. Gives it, and whether to interrupt it.
-    pub(super) fn time_out(&mut self) -> Option<(CommandId, bool)> {
-        let (id, _) = self.clock.take()?;
-        let entry = self.get_mut(id)?;
-        entry.is_timed_out = true;
-        Some((id, entry.command.interrupt_on_timeout))
+    /// Takes out the command on the clock, whose time is up.
+    pub(super) fn time_out(&mut self) -> Option<Queued> {
+        let (id, _) = self.clock?;
+        self.remove(id)
     }
 
     /// Which command must leave the queue first, and when, given since when the shell has been held

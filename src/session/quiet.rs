@@ -8,6 +8,8 @@ use bytes::Bytes;
 
 use super::{Command, Options};
 use crate::wrap::Dialect;
+#[cfg(feature = "blocking")]
+use crate::wrap::helper::Mode;
 
 /// However short the caller's time-outs are.
 const LEAST_TIME: Duration = Duration::from_secs(60);
@@ -15,8 +17,48 @@ const LEAST_TIME: Duration = Duration::from_secs(60);
 /// Makes what is typed out of a command's text, once its shell's dialect is known.
 pub(crate) type Writer = Arc<dyn Fn(Dialect, Bytes) -> Vec<u8> + Send + Sync + RefUnwindSafe>;
 
+/// What is special about a command that calls the helper.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Request {
+    /// What arrives outside data markers is its own too, and is reported as its stderr.
+    pub(super) has_raw_output: bool,
+}
+
 #[cfg(feature = "blocking")]
+#[allow(dead_code)]
 impl Command {
+    /// Calls a function of the [helper](crate::wrap::helper). What the function prints is the
+    /// command's stdout, whatever else prints meanwhile. The shell's state stays as it was.
+    pub(crate) fn request<A: AsRef<[u8]>>(
+        function: &'static str,
+        arguments: impl IntoIterator<Item = A>,
+    ) -> Self {
+        let arguments: Vec<Vec<u8>> = (arguments.into_iter())
+            .map(|argument| argument.as_ref().to_vec())
+            .collect();
+        let write = move |dialect: Dialect, _| dialect.request(Mode::Reply, function, &arguments);
+        Self::quiet(Vec::new(), write).into_request()
+    }
+
+    /// Says that the text of this quiet command calls the helper, and that only the reply counts.
+    pub(crate) fn into_request(mut self) -> Self {
+        self.request = Some(Request::default());
+        self
+    }
+
+    /// Reports what a request writes to the helper's descriptor 3 as its stderr. That is much faster
+    /// than a reply, but the output of other processes can be mixed into it.
+    pub(crate) fn with_raw_output(mut self) -> Self {
+        self.request = Some(Request {
+            has_raw_output: true,
+        });
+        self
+    }
+
+    pub(super) fn needs_helper(&self) -> bool {
+        self.request.is_some()
+    }
+
     /// How much of a quiet command's output is kept, whatever the caller's limit is.
     pub(crate) const MAX_QUIET_OUTPUT: usize = 8 << 20;
 

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::guess::CtrlCs;
 use super::queue::Queued;
+use super::quiet::Request;
 use super::stopping::{Means, Stopping};
 use super::{CommandId, Failure, Interruption, Stream, after};
 use crate::marker::{Kind, Marker};
@@ -30,6 +31,10 @@ pub(super) struct Task {
     pub(super) enters: bool,
     pub(super) is_drawn: bool,
     pub(super) is_quiet: bool,
+    pub(super) request: Option<Request>,
+    pub(super) loads_helper_for: Option<CommandId>,
+    /// Why the helper would not run it. This takes the place of its status.
+    pub(super) refusal: Option<Failure>,
     pub(super) scope: Box<Scope>,
     pub(super) has_ended_shell: bool,
     pub(super) stopping: Option<Stopping>,
@@ -55,13 +60,13 @@ impl Task {
             enters: entry.enters,
             is_drawn: entry.command.is_drawn,
             is_quiet: entry.command.is_quiet,
+            request: entry.command.request,
+            loads_helper_for: entry.command.loads_helper_for,
+            refusal: None,
             scope: Box::new(entry.command.scope),
             has_ended_shell: false,
             stopping: None,
-            clock: match entry.is_timed_out {
-                true => Clock::UpSince(now),
-                false => Clock::Until(after(now, entry.command.timeout.unwrap_or(timeout))),
-            },
+            clock: Clock::Until(after(now, entry.command.timeout.unwrap_or(timeout))),
             text: entry.command.text.into(),
             typed_at: now,
             started: None,

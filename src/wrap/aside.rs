@@ -1,7 +1,6 @@
 //! Text for commands that do the crate's own work in a shell, and leave its state as it was.
 
-use std::fmt::Write;
-
+pub(crate) use super::helper::escaped;
 use super::{Dialect, code};
 
 /// Makes a script's first argument its status, and gives it the usual tools. After `exec </dev/tty`,
@@ -35,16 +34,4 @@ impl Dialect {
         call.extend(words);
         call.join(&b' ')
     }
-}
-
-/// Any bytes as an argument that every dialect can pass, and that `printf %b` turns back.
-pub(crate) fn escaped(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, &byte| {
-        match byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
-            true => text.push(byte.into()),
-            // Writing to a `String` cannot fail.
-            false => _ = write!(text, r"\0{byte:03o}"),
-        }
-        text
-    })
 }

@@ -21,6 +21,8 @@ pub(crate) mod data;
 mod dialect;
 pub(crate) mod habits;
 #[cfg(feature = "blocking")]
+pub(crate) mod helper;
+#[cfg(feature = "blocking")]
 pub(crate) mod job;
 pub(crate) mod probe;
 mod quote;
@@ -109,9 +111,22 @@ pub enum WrapError {
         /// Why, in words for people.
         cause: String,
     },
+    /// The shell's machine lacks something that the command needs.
+    #[error("the shell's machine cannot do this: {cause}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// Why, in words for people.
+        cause: String,
+    },
 }
 
 impl WrapError {
+    #[cfg(feature = "blocking")]
+    pub(crate) fn helper(cause: &str) -> Self {
+        let cause = cause.to_owned();
+        Self::Unsupported { cause }
+    }
+
     pub(crate) fn no_input(cause: &str) -> Self {
         let cause = cause.to_owned();
         Self::NoInput { cause }
@@ -143,6 +158,10 @@ pub struct Wrapper {
     pub(crate) is_non_interactive: bool,
     /// Its lines go in [frames](checked), past any line editor.
     pub(crate) is_checked: bool,
+    /// The shell has the helper script, or gets it with its set-up.
+    pub(crate) has_helper: bool,
+    /// The process id of the shell, or 0 if that is not known.
+    pub(crate) pid: u32,
 }
 
 impl Wrapper {
@@ -160,6 +179,8 @@ impl Wrapper {
             takes_data: false,
             is_non_interactive: false,
             is_checked: false,
+            has_helper: false,
+            pid: 0,
         }
     }
 
@@ -520,6 +541,13 @@ impl Wrapper {
         for (name, value) in settings {
             let line = syntax.assign.replace("NAME", &format!("__exitmark_{name}"));
             script += &line.replace("TEXT", &format!("'{value}'\n"));
+        }
+        #[cfg(feature = "blocking")]
+        if self.has_helper {
+            let helper = self.dialect.quote(self.helper().as_bytes());
+            let line = syntax.assign.replace("NAME", "__exitmark_helper");
+            script += &line.replace("TEXT", &String::from_utf8_lossy(&helper));
+            script += "\n";
         }
         script + &code(syntax.script)
     }

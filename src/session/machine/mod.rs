@@ -5,6 +5,8 @@
 
 mod phases;
 mod reporting;
+#[cfg(feature = "blocking")]
+mod requests;
 mod timers;
 mod typing;
 
@@ -48,6 +50,9 @@ pub(super) struct Machine {
     pub(super) outlet: Outlet,
     pub(super) actions: VecDeque<Action>,
     pub(super) labellings: Vec<Labelling>,
+    /// What processes that the helper has left running have sent of their own accord.
+    #[cfg(feature = "blocking")]
+    pub(super) notices: VecDeque<(CommandId, Bytes)>,
     /// Commands, probes, set-ups and barriers draw from one series, so no marker is ambiguous.
     last_number: u64,
     /// The outermost shell's last known folder.
@@ -89,6 +94,8 @@ impl Machine {
             queries: Queries::default(),
             actions: VecDeque::new(),
             labellings: Vec::new(),
+            #[cfg(feature = "blocking")]
+            notices: VecDeque::new(),
             last_number: 0,
             cwd: None,
             hidden_cwd: None,

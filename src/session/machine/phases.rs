@@ -19,6 +19,7 @@ use crate::session::barrier::{AFTER_SIGNAL, Barrier};
 use crate::session::guess::{self, Reader, Shape};
 use crate::session::handshake::{self, Handshake};
 use crate::session::levels::Shell;
+use crate::session::queue::Queued;
 use crate::session::sending::{Delivery, Sending};
 use crate::session::stopping::{self, Means, Stopping};
 use crate::session::task::{End, Task};
@@ -125,12 +126,24 @@ impl Machine {
     }
 
     fn cancel_waiting(&mut self, id: CommandId) {
-        let Some(entry) = self.queue.remove(id) else {
+        if self.queue.remove(id).is_none() {
             return;
-        };
+        }
         self.fail(id, Failure::Cancelled);
         // It waited in vain, perhaps behind a program that was started by stray input.
-        if (entry.is_timed_out || self.phase.is_held_up()) && !self.options.watched {
+        if self.phase.is_held_up() && !self.options.watched {
+            self.interrupt_stray();
+        }
+    }
+
+    /// A command's time has run out while it waited, so it never runs.
+    pub(super) fn on_queued_timeout(&mut self, entry: &Queued) {
+        if !entry.command.interrupt_on_timeout {
+            return self.report_expiry(entry);
+        }
+        self.outlet.push(Event::TimedOut { id: entry.id });
+        self.fail(entry.id, Failure::Cancelled);
+        if !self.options.watched {
             self.interrupt_stray();
         }
     }
@@ -232,6 +245,8 @@ impl Machine {
             turn::Step::Wait => return false,
             turn::Step::Erase => self.keyboard.press(&b"\x05\x15"[..]),
             turn::Step::Sync => self.sync("the shell was disturbed"),
+            #[cfg(feature = "blocking")]
+            turn::Step::Type if self.load_helper_for(id) => {}
             turn::Step::Type => {
                 if let Some(mut entry) = self.queue.remove(id) {
                     entry.command.write_for(self.dialect());
@@ -250,7 +265,7 @@ impl Machine {
     fn type_command(&mut self, mut task: Task) {
         let sending = match self.type_text(&mut task) {
             Ok(sending) => sending,
-            Err(failure) => return self.fail(task.id, failure),
+            Err(failure) => return self.report_failure(&task, failure),
         };
         let shown = self.outlet.abridged(&task.text);
         self.labellings.push(Labelling::Expect(task.id, shown));

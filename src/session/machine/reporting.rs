@@ -82,6 +82,8 @@ impl Machine {
             }
             (Kind::Prompt, Stream::Stdout) => self.on_prompt_marker(),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
+            #[cfg(feature = "blocking")]
+            (Kind::Data, _) => self.on_data(marker),
             (Kind::Unfit, _) => self.on_unfit(marker.cause().unwrap_or_default()),
             (Kind::Exit, Stream::Stdout) => {
                 let shell = self.levels.innermost_mut();
@@ -124,6 +126,8 @@ impl Machine {
         let is_commands = |task: &Task| task.started().is_some() && !task.may_have_lost_its_end();
         match (self.asks(), &self.phase) {
             (Asks::Never, _) => return self.queries.pass_over(),
+            // A file that is being downloaded may hold any bytes.
+            (_, Phase::Running(task)) if task.request.is_some_and(|it| it.has_raw_output) => return,
             (Asks::AtItsPrompt, Phase::Running(task)) if is_commands(task) => {
                 return self.queries.pass_over();
             }
@@ -200,6 +204,7 @@ impl Machine {
     pub(super) fn ask(&mut self, mut prompt: Prompt) {
         self.release_held(true);
         prompt.text = self.quote(prompt.text.as_bytes());
+        prompt.context = self.quote(prompt.context.as_bytes());
         let id = self.phase.task().map(|task| task.id);
         self.outlet.push(Event::AwaitingInput { id, prompt });
     }
@@ -226,9 +231,11 @@ impl Machine {
     }
 
     pub(super) fn report_start(&mut self, task: &Task, shown: &[u8]) {
-        log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
         self.outlet.forget_tail();
+        self.outlet.request = task.request.map(|request| (task.id, request));
+        // The text of a quiet command may hold the values of a job's environment.
         if !task.is_quiet {
+            log!(debug, id = task.id.0, command = %self.quote(&task.text), "command started");
             self.outlet.show(shown);
         }
         self.outlet.quiet = task.is_quiet.then_some(task.id);
@@ -243,10 +250,15 @@ impl Machine {
         self.queries.take_offered();
         self.turn.await_prompt(self.now);
         self.watch.look_at_once(self.now);
-        let (status, cwd) = match ending {
-            Ok(end) => end,
-            Err(failure) => return self.fail(id, failure),
+        let (status, cwd) = match (ending, task.refusal.clone()) {
+            (Ok(end), None) => end,
+            (Err(failure), _) | (_, Some(failure)) => return self.report_failure(task, failure),
         };
+        #[cfg(feature = "blocking")]
+        if let Some(needed_by) = task.loads_helper_for {
+            let is_cut_short = task.interruption(status).is_some() || task.has_ended_shell;
+            self.on_helper_loaded(needed_by, is_cut_short.then_some(Failure::NotDelivered));
+        }
         self.turn.on_status(status);
         // A hook in PS1 tells the end of a dropped line from a subshell, and puts no option back.
         if task.scope.has_own_options && !status.success() {
@@ -286,6 +298,14 @@ impl Machine {
         }
     }
 
+    pub(super) fn report_failure(&mut self, task: &Task, failure: Failure) {
+        #[cfg(feature = "blocking")]
+        if let Some(needed_by) = task.loads_helper_for {
+            self.on_helper_loaded(needed_by, Some(failure.clone()));
+        }
+        self.fail(task.id, failure);
+    }
+
     pub(super) fn fail(&mut self, id: CommandId, failure: Failure) {
         log!(warn, id = id.0, %failure, "command has no status");
         self.keyboard.forget(|held| held.target == Some(id));
@@ -306,6 +326,7 @@ impl Machine {
             .filter(|outer| entry.command.inside != Some(outer.id));
         let task = outer.or(self.phase.task());
         let holder = match task {
+            Some(task) if task.is_quiet => "a job's start or a file transfer".into(),
             Some(task) => {
                 let text: String = self.quote(&task.text).chars().take(QUOTED).collect();
                 format!("command {} ({text:?})", task.id)

@@ -114,11 +114,11 @@ impl Machine {
                 let task = self.phase.task_mut().map(|task| task.time_out(self.now));
                 task.into_iter().for_each(|timed| self.on_timeout(timed));
             }
-            Timer::QueuedTimeout => self
-                .queue
-                .time_out()
-                .into_iter()
-                .for_each(|timed| self.on_timeout(timed)),
+            Timer::QueuedTimeout => {
+                if let Some(entry) = self.queue.time_out() {
+                    self.on_queued_timeout(&entry);
+                }
+            }
             Timer::Stopping => self.escalate(),
             Timer::Handshake => {
                 let step = self.phase.handshake_mut().map(|it| it.on_timer(self.now));
@@ -233,7 +233,8 @@ impl Machine {
     }
 
     fn runs_on_terminal(&self) -> bool {
-        matches!(self.phase, Phase::Running(_)) && self.on_terminal() == Some(true)
+        let is_callers = matches!(&self.phase, Phase::Running(task) if !task.is_quiet);
+        is_callers && self.on_terminal() == Some(true)
     }
 
     fn on_pause(&mut self) {

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+# The functions of the helper that file transfers use.
