@@ -26,6 +26,7 @@
 //! | run jobs beside the shell, or beyond its life | `Shell::background`, `Shell::detach`, `Job` | as above |
 //! | move files through the shell | `Shell::upload`, `Shell::download` | as above |
 //! | do any of that async | `tokio::Shell` | `tokio`, or `async` for your own streams alone |
+//! | do so on another executor, or from another language | `asynchronous` | `blocking` |
 //! | read a command's screen, press keys by name | `screen` | `screen` |
 //! | run named steps in order | `workflow` | `blocking` |
 //! | serve a web terminal | `protocol` | `protocol` |
@@ -41,6 +42,8 @@
 
 #[cfg(feature = "blocking")]
 mod adapter;
+#[cfg(feature = "blocking")]
+pub mod asynchronous;
 #[cfg(feature = "blocking")]
 mod blocking;
 #[cfg(feature = "check")]

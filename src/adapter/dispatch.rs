@@ -1,4 +1,5 @@
-//! Files a session's events in the records of its commands.
+//! Hands each of a session's events to the record of the command that it is about, and to the
+//! subscribers. It also makes those records, when commands are submitted.
 
 use std::path::Path;
 use std::time::Instant;
@@ -61,12 +62,12 @@ impl Driver {
         }
     }
 
-    pub(super) fn file_events(&mut self, now: Instant) {
+    pub(super) fn dispatch_events(&mut self, now: Instant) {
         while let Some(event) = self.jobs.next_event(&mut self.session, now) {
             if self.options.watched || !matches!(event, Event::Screen { .. }) {
-                self.has_news |= self.subscribers.publish(&event);
+                self.has_changed |= self.subscribers.publish(&event);
             }
-            self.file(now, event);
+            self.dispatch(now, event);
         }
         if !self.session.is_awaiting_input() {
             self.question = None;
@@ -77,12 +78,12 @@ impl Driver {
         self.session.handle_backlog(now, !self.wants_output());
     }
 
-    fn file(&mut self, now: Instant, event: Event) {
+    fn dispatch(&mut self, now: Instant, event: Event) {
         match event {
             Event::Output { id, stream, bytes } => {
                 if let Some(record) = self.records.get_mut(&id) {
                     record.on_output(now, stream, &bytes);
-                    self.has_news |= record.live.is_some();
+                    self.has_changed |= record.live.is_some();
                 }
             }
             #[cfg(feature = "screen")]
@@ -93,7 +94,7 @@ impl Driver {
             } => {
                 if let Some(live) = self.records.get_mut(&id).and_then(|it| it.live.as_mut()) {
                     live.display.push(bytes);
-                    self.has_news = true;
+                    self.has_changed = true;
                 }
             }
             Event::Echo { .. }
@@ -107,17 +108,17 @@ impl Driver {
                 if let Some(record) = self.records.get_mut(&id) {
                     record.started = Some(now);
                     // A wait for a still screen counts from here.
-                    self.has_news |= record.live.is_some() || record.is_job;
+                    self.has_changed |= record.live.is_some() || record.is_job;
                 }
             }
             event => {
-                self.has_news = true;
-                self.file_news(now, event);
+                self.has_changed = true;
+                self.dispatch_state_change(now, event);
             }
         }
     }
 
-    fn file_news(&mut self, now: Instant, event: Event) -> Option<()> {
+    fn dispatch_state_change(&mut self, now: Instant, event: Event) -> Option<()> {
         let records = &mut self.records;
         match event {
             Event::Ready { inside: None, .. } => self.startup = Some(Ok(())),

@@ -1,4 +1,8 @@
-//! A session, with the records and queues that its events are filed in.
+//! The state of one shell: its session, its port, and the records and queues that callers read.
+//!
+//! An event loop asks the driver what to sleep on, and calls it when there is something to read or
+//! a timer is due. After every change, the driver writes what the session wants typed, dispatches
+//! the session's events, and wakes the callers who wait.
 
 use std::collections::BTreeMap;
 use std::task::Waker;
@@ -8,7 +12,7 @@ use super::port::{Port, Reopen};
 use super::port_io::{PollSet, PortIo};
 use super::record::Record;
 use super::subscribers::Subscribers;
-use super::waiters::Waiters;
+use super::waiters::{Waiter, Waiters};
 use crate::jobs::Jobs;
 use crate::session::{HandshakeError, Session};
 use crate::{CommandId, Options, Prompt, Status};
@@ -19,19 +23,23 @@ pub(crate) struct Driver {
     pub(super) jobs: Jobs,
     pub(super) options: Options,
     pub(super) records: BTreeMap<CommandId, Record>,
-    pub(super) subscribers: Subscribers,
+    pub(crate) subscribers: Subscribers,
     /// The command whose output is arriving.
     pub(super) current: Option<CommandId>,
+    /// How the first handshake ended.
     pub(super) startup: Option<Result<(), HandshakeError>>,
+    /// What the program asks before it gives a shell.
     pub(super) question: Option<Prompt>,
     pub(super) exit: Option<Status>,
     /// The owner has closed or dropped the shell.
     pub(super) is_closing: bool,
-    /// A waiter's condition may have changed.
-    pub(super) has_news: bool,
-    pub(crate) waiters: Waiters,
-    /// The sleeping pump, and the plan that it sleeps on.
-    pump: Option<(Waker, PollSet)>,
+    /// Something has happened that a caller may be waiting for.
+    pub(super) has_changed: bool,
+    waiters: Waiters,
+    /// The earliest time at which a waiter wants to be woken.
+    waiter_deadline: Option<Instant>,
+    /// The event loop while it sleeps, and what it sleeps on.
+    parked_loop: Option<(Waker, PollSet)>,
 }
 
 impl Driver {
@@ -50,9 +58,10 @@ impl Driver {
             question: None,
             exit: None,
             is_closing: false,
-            has_news: false,
+            has_changed: false,
             waiters: Waiters::default(),
-            pump: None,
+            waiter_deadline: None,
+            parked_loop: None,
         }
     }
 
@@ -61,12 +70,12 @@ impl Driver {
         if std::mem::replace(&mut self.is_closing, true) {
             return;
         }
-        self.has_news = true;
+        self.has_changed = true;
         self.session.handle_hang_up();
         self.io.hang_up(now);
     }
 
-    /// Ends the shell at once, because its pump cannot go on.
+    /// Ends the shell at once, because its event loop cannot go on.
     #[cfg(feature = "async")]
     pub(crate) fn abort(&mut self, now: Instant) {
         self.close(now);
@@ -75,87 +84,98 @@ impl Driver {
 
     /// Whether the shell has ended, and no other will take its place.
     pub(crate) fn is_over(&self) -> bool {
-        // Its last events must have been filed too.
+        // `exit` is set only once the session's last events have been dispatched.
         self.session.is_over() && self.exit.is_some()
     }
 
-    /// Whether there is room for more output.
+    /// Whether every reader has room for more output.
     pub(crate) fn wants_output(&self) -> bool {
         let record = self.current.and_then(|id| self.records.get(&id));
         !self.subscribers.any_full() && !record.is_some_and(Record::is_full)
     }
 
-    fn plan(&self) -> PollSet {
-        let timers = self
-            .session
-            .poll_timeout()
-            .into_iter()
-            .chain(self.jobs_due());
-        self.io.plan(self.wants_output(), timers.min())
+    /// Has `waker` woken at the next change, or at `deadline`.
+    pub(super) fn add_waiter(&mut self, waiter: &Waiter, waker: &Waker, deadline: Option<Instant>) {
+        // The caller has just seen all changes so far, so only the others are woken for those.
+        self.wake();
+        self.waiters.add(waiter, waker);
+        self.waiter_deadline = self.waiter_deadline.into_iter().chain(deadline).min();
     }
 
-    /// The plan for a pump that is about to sleep. `waker` is woken if that changes, or at news.
-    pub(crate) fn park_pump(&mut self, waker: &Waker) -> PollSet {
-        let plan = self.plan();
-        self.io.register_waker(waker, &plan);
-        self.pump = Some((waker.clone(), plan));
-        plan
+    fn poll_set(&self) -> PollSet {
+        let timers = [
+            self.session.poll_timeout(),
+            self.jobs_due(),
+            self.waiter_deadline,
+        ];
+        let timer = timers.into_iter().flatten().min();
+        self.io.poll_set(self.wants_output(), timer)
     }
 
-    /// The pump is awake, and will ask for a new plan.
-    pub(crate) fn unpark_pump(&mut self) {
-        self.pump = None;
+    /// Tells an event loop what to sleep on. `waker` is woken if it should look again sooner.
+    pub(crate) fn park_loop(&mut self, waker: &Waker) -> PollSet {
+        let poll_set = self.poll_set();
+        self.io.register_waker(waker, &poll_set);
+        self.parked_loop = Some((waker.clone(), poll_set));
+        poll_set
     }
 
-    /// Reads once from a slot of the given plan, and says whether there may be more.
+    /// Notes that the event loop is awake, and will ask again before it sleeps.
+    pub(crate) fn unpark_loop(&mut self) {
+        self.parked_loop = None;
+    }
+
+    /// Reads once from a slot that was found readable, and says whether there may be more.
     pub(crate) fn on_readable(
         &mut self,
         now: Instant,
-        plan: &PollSet,
+        poll_set: &PollSet,
         slot: usize,
         buffer: &mut [u8],
     ) -> bool {
-        (self.io).read(&mut self.session, now, (plan, slot), buffer)
+        (self.io).read(&mut self.session, now, (poll_set, slot), buffer)
     }
 
-    /// Gives the port its turn, and runs the timers that are due.
+    /// Polls the port for work that no descriptor shows, and runs the timers that are due.
     pub(crate) fn poll(&mut self, now: Instant) {
         let may_read = self.wants_output();
         self.io.poll(&mut self.session, now, may_read);
         if self.session.poll_timeout().is_some_and(|at| at <= now) {
             self.session.handle_timeout(now);
         }
+        self.has_changed |= self.waiter_deadline.is_some_and(|at| at <= now);
     }
 
-    /// Carries out what the session wants, and files its events.
-    pub(crate) fn settle(&mut self, now: Instant) {
+    /// Carries out what the session wants done, and dispatches its events.
+    pub(crate) fn advance(&mut self, now: Instant) {
         self.io.serve(&mut self.session, now);
-        self.file_events(now);
+        self.dispatch_events(now);
         if self.advance_jobs(now) {
             self.io.serve(&mut self.session, now);
-            self.file_events(now);
+            self.dispatch_events(now);
         }
-        // A session that gave up on its handshake has ended before its program.
+        // A session that gave up on its handshake has ended, though its program still runs.
         if self.exit.is_some() {
             self.io.kill(&mut self.session, now);
         }
     }
 
-    /// Wakes those whom the changes since the last call concern.
+    /// Wakes the waiters if anything has changed, and the event loop if it sleeps on the wrong things.
     pub(crate) fn wake(&mut self) {
-        let has_news = std::mem::take(&mut self.has_news);
-        if has_news {
+        let has_changed = std::mem::take(&mut self.has_changed);
+        if has_changed {
+            self.waiter_deadline = None;
             self.waiters.wake_all();
         }
-        let Some((_, old)) = &self.pump else {
+        let Some((_, old)) = &self.parked_loop else {
             return;
         };
-        let new = self.plan();
+        let new = self.poll_set();
         let is_sooner = new
             .timer
             .is_some_and(|new| old.timer.is_none_or(|old| new < old));
         let is_stale = is_sooner || (new.wants, new.generation) != (old.wants, old.generation);
-        if let Some((waker, _)) = self.pump.take_if(|_| has_news || is_stale) {
+        if let Some((waker, _)) = self.parked_loop.take_if(|_| has_changed || is_stale) {
             waker.wake();
         }
     }

@@ -1,78 +1,89 @@
-//! The calls that never wait, which the blocking and the async types offer alike.
+//! The crate's own handles to a shell and to a command. The public types and the layers above, such
+//! as files and workflows, are written against these.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
-use super::Result;
+use bytes::Bytes;
+
 use super::driver::Driver;
 use super::record::Record;
 use super::shared::SharedDriver;
+use super::waits::{self, Condition};
+use super::{Outcome, Result, Update};
 use crate::output::Output;
 use crate::session::Refusal;
 use crate::wrap::Dialect;
-use crate::{Command, CommandId, Secret, Status};
+use crate::{Command, CommandId, Secret, Status, Stream};
 
 /// One shell of a session: the outermost, or a nested one.
 #[derive(Clone)]
 pub(crate) struct Handle {
     pub(crate) driver: Arc<SharedDriver>,
-    nest: Option<Arc<Nest>>,
+    nested: Option<Arc<NestedShell>>,
 }
 
-/// Keeps a command's record.
+/// One command or job. The driver keeps its record until this is dropped.
 pub(crate) struct CommandHandle {
     pub(crate) driver: Arc<SharedDriver>,
     pub(crate) id: CommandId,
-    /// What all handles of the shell within it share.
-    nest: Mutex<Weak<Nest>>,
+    /// The shell within this command, while there is a handle to it.
+    nested: Mutex<Weak<NestedShell>>,
 }
 
 /// Leaves a nested shell when its last handle goes.
-struct Nest(Arc<CommandHandle>);
-
-/// Keeps a queue of events.
-pub(crate) struct Subscription {
-    pub(crate) driver: Arc<SharedDriver>,
-    pub(crate) key: u64,
-}
+struct NestedShell(Arc<CommandHandle>);
 
 impl Handle {
     pub(crate) fn new(driver: Arc<SharedDriver>) -> Self {
-        Self { driver, nest: None }
+        Self {
+            driver,
+            nested: None,
+        }
     }
 
     /// The shell within a command that has been entered.
     pub(crate) fn within(outer: Arc<CommandHandle>) -> Self {
-        let mut shared = outer.nest.lock().unwrap_or_else(PoisonError::into_inner);
-        let nest = shared
+        let mut shared = outer.nested.lock().unwrap_or_else(PoisonError::into_inner);
+        let nested = shared
             .upgrade()
-            .unwrap_or_else(|| Arc::new(Nest(Arc::clone(&outer))));
-        *shared = Arc::downgrade(&nest);
+            .unwrap_or_else(|| Arc::new(NestedShell(Arc::clone(&outer))));
+        *shared = Arc::downgrade(&nested);
         Self {
             driver: Arc::clone(&outer.driver),
-            nest: Some(nest),
+            nested: Some(nested),
         }
     }
 
+    /// Queues a command. With `is_live`, its output can be read while it runs.
     pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<CommandHandle> {
         command.inside = self.outer();
         let id = self
             .driver
             .with(|driver, now| driver.submit(now, command, is_live))?;
-        Ok(self.ticket(id))
+        Ok(self.command(id))
     }
 
-    pub(super) fn ticket(&self, id: CommandId) -> CommandHandle {
+    /// Queues a command, and waits for its result.
+    pub(crate) async fn run(&self, command: Command) -> Result<Outcome> {
+        self.submit(command, false)?.outcome().await
+    }
+
+    pub(crate) async fn wait<T>(&self, condition: impl Condition<T>) -> T {
+        self.driver.wait(condition).await
+    }
+
+    pub(super) fn command(&self, id: CommandId) -> CommandHandle {
         CommandHandle {
             driver: Arc::clone(&self.driver),
             id,
-            nest: Mutex::default(),
+            nested: Mutex::default(),
         }
     }
 
     /// The command that this shell runs within, if it is nested.
     pub(crate) fn outer(&self) -> Option<CommandId> {
-        self.nest.as_ref().map(|nest| nest.0.id)
+        self.nested.as_ref().map(|nested| nested.0.id)
     }
 
     /// Starts to leave a nested shell, and gives the command to wait for.
@@ -83,14 +94,8 @@ impl Handle {
         Ok(outer)
     }
 
-    /// Queues a command that gives a shell. Dropping the handle backs out of it, ready or not.
-    pub(crate) fn begin_entering(&self, command: Command) -> Result<(Self, CommandId)> {
-        let ticket = Arc::new(self.submit(command.with_terminal(), false)?);
-        let id = ticket.id;
-        Ok((Self::within(ticket), id))
-    }
-
-    /// Changes the driver, unless this is a nested shell that has gone: an outer one is there now.
+    /// Changes the driver, unless this is a nested shell that has gone. The change would then hit
+    /// the outer shell.
     fn if_alive(&self, change: impl FnOnce(&mut Driver, Instant) -> Result<()>) -> Result<()> {
         self.driver.with(|driver, now| match self.outer() {
             Some(outer) if !driver.session.is_entered(outer) => Err(Refusal::Closed.into()),
@@ -110,18 +115,11 @@ impl Handle {
         });
     }
 
-    pub(crate) fn subscribe(&self) -> Subscription {
-        Subscription {
-            driver: Arc::clone(&self.driver),
-            key: self.driver.with(|driver, _| driver.subscribers.subscribe()),
-        }
-    }
-
     pub(crate) fn dialect(&self) -> Option<Dialect> {
         self.driver.with(|driver, _| driver.session.dialect())
     }
 
-    /// That of a command that sets none.
+    /// The time-out of a command that sets none.
     pub(crate) fn timeout(&self) -> std::time::Duration {
         self.driver.with(|driver, _| driver.options.timeout)
     }
@@ -168,6 +166,26 @@ impl SharedDriver {
 }
 
 impl CommandHandle {
+    /// Waits until the command ends or times out.
+    pub(crate) async fn outcome(&self) -> Result<Outcome> {
+        self.driver.wait(waits::outcome(self.id)).await
+    }
+
+    /// Waits for the next thing that a live command does.
+    pub(crate) async fn next_update(&self) -> Result<Update> {
+        self.driver.wait(waits::update(self.id)).await
+    }
+
+    /// Returns output that was taken and could not be used, so that it is the next to be read.
+    pub(crate) fn put_back(&self, stream: Stream, bytes: Bytes) {
+        self.driver.with(|driver, _| {
+            if let Some(record) = driver.records.get_mut(&self.id) {
+                record.put_back(stream, bytes);
+                driver.has_changed = true;
+            }
+        });
+    }
+
     pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
         self.driver
             .with(|driver, now| driver.send_to(now, self.id, input))
@@ -185,7 +203,6 @@ impl CommandHandle {
     }
 
     /// Lets a command that was `run` be read as it goes on.
-    #[cfg(feature = "async")]
     pub(crate) fn make_live(&self) {
         self.driver.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
@@ -211,120 +228,10 @@ impl Drop for CommandHandle {
     }
 }
 
-impl Drop for Nest {
+impl Drop for NestedShell {
     fn drop(&mut self) {
         self.0
             .driver
             .with(|driver, now| driver.session.leave(now, self.0.id));
     }
 }
-
-impl Drop for Subscription {
-    fn drop(&mut self) {
-        self.driver
-            .with(|driver, _| driver.subscribers.unsubscribe(self.key));
-    }
-}
-
-/// The methods of a `Shell` with a field `handle`.
-macro_rules! shell_methods {
-    () => {
-        /// Types raw keys, to the running command or at the prompt.
-        ///
-        /// # Errors
-        ///
-        /// If the shell has ended or has no terminal, or more than 1 MiB of input would be waiting.
-        pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
-            let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
-            self.handle.send(input)
-        }
-
-        /// Types a secret and Enter, once a program reads. It then reads `[secret]` in all output.
-        ///
-        /// # Errors
-        ///
-        /// As [`send`](Self::send); if nothing runs or waits that could read it; or if the shell's
-        /// secrets would pass 64 KiB together.
-        pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
-            let input = $crate::adapter::handle::Input::Secret(secret.into());
-            self.handle.send(input)
-        }
-
-        /// Stops whatever holds the shell: the running command, or else the next in line and
-        /// whatever was started by hand. It sends Ctrl-C, and then tries harder means, but not on
-        /// what a [watching](crate::Options::watched) person started.
-        pub fn interrupt(&self) {
-            self.handle.interrupt();
-        }
-
-        /// Sets the size of the terminal, to at least 10 by 2. It does nothing to pipes, or to a
-        /// [connection](crate::Connection::on_resize) that cannot be resized.
-        ///
-        /// # Errors
-        ///
-        /// If the system refuses.
-        pub fn resize(&self, cols: u16, rows: u16) -> $crate::Result<()> {
-            self.handle.driver.resize(cols, rows)
-        }
-
-        /// The dialect of the innermost shell, once one has answered.
-        pub fn dialect(&self) -> Option<$crate::wrap::Dialect> {
-            self.handle.dialect()
-        }
-
-        /// How the outermost shell, or the link to it, has ended; `None` while it lives.
-        pub fn exit_status(&self) -> Option<$crate::Status> {
-            self.handle.exit_status()
-        }
-    };
-}
-
-/// The methods of a `Running` with a field `ticket`.
-macro_rules! running_methods {
-    () => {
-        /// The id that this command has in [events](crate::Event).
-        pub fn id(&self) -> $crate::CommandId {
-            self.ticket.id
-        }
-
-        /// Types raw keys into the command. Enter is `"\r"`, and Ctrl-D is `"\x04"`.
-        ///
-        /// # Errors
-        ///
-        /// If the command has ended or waits behind another, if the shell has no terminal, or if
-        /// more than 1 MiB of input would be waiting.
-        pub fn send(&self, keys: impl AsRef<[u8]>) -> $crate::Result<()> {
-            let input = $crate::adapter::handle::Input::Keys(keys.as_ref());
-            self.ticket.send(input)
-        }
-
-        /// Types a secret and Enter, once a program reads. It then reads `[secret]` in all output.
-        ///
-        /// # Errors
-        ///
-        /// As [`send`](Self::send), or if the shell's secrets would pass 64 KiB together.
-        pub fn send_secret(&self, secret: impl Into<$crate::Secret>) -> $crate::Result<()> {
-            let input = $crate::adapter::handle::Input::Secret(secret.into());
-            self.ticket.send(input)
-        }
-
-        /// Stops the command: Ctrl-C, then harder means. It finishes with its real status, or is
-        /// cancelled if it has not started. [`wait`](Self::wait) tells which. If it was entered, its
-        /// shell is interrupted and left.
-        pub fn interrupt(&self) {
-            self.ticket.interrupt();
-        }
-
-        /// What the command has printed since the last call, stdout and stderr together, within
-        /// the [capture limit](crate::Options::capture_limit). Its final result still has it all.
-        /// Half a character or escape sequence waits for its other half, or for the command's end.
-        pub fn take_output(&mut self) -> $crate::output::Output {
-            self.ticket.take_output()
-        }
-
-        #[cfg(feature = "screen")]
-        $crate::adapter::screens::screen_methods!();
-    };
-}
-
-pub(crate) use {running_methods, shell_methods};

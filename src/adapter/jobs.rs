@@ -1,4 +1,5 @@
-//! Joins the layer of jobs to a driver. A job has a record and a ticket, as a command has.
+//! Connects the layer of jobs to a driver. A job gets a record and a handle, as a command does, so
+//! callers read it and wait for it in the same ways.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -24,7 +25,7 @@ impl Handle {
             driver.add_record(id, record);
             Ok::<_, Error>(id)
         })?;
-        Ok(self.ticket(id))
+        Ok(self.command(id))
     }
 
     /// A job that is followed to its end, though nothing is kept of it.
@@ -76,14 +77,6 @@ fn has_room(
     |id| !subscribers.any_full() && !records.get(&id).is_some_and(Record::is_full)
 }
 
-impl CommandHandle {
-    /// The caller reads this job by other means than its updates, so they must not make it wait.
-    pub(crate) fn stop_streaming(&self) {
-        self.driver
-            .with(|driver, _| driver.records.get_mut(&self.id).map(Record::stop_streaming));
-    }
-}
-
 /// Waits until a job has been started or found.
 pub(crate) fn opened(id: CommandId) -> impl Condition<Result<()>> {
     move |driver: &mut Driver, _: Instant| {
@@ -113,34 +106,3 @@ pub(crate) fn removed(outcome: Outcome) -> Result<()> {
         false => Ok(jobs::removed(outcome.bytes())?),
     }
 }
-
-/// The methods of a `Job` with the fields `running` and `token`.
-macro_rules! job_methods {
-    () => {
-        /// The id that this job has in [events](crate::Event).
-        pub fn id(&self) -> $crate::CommandId {
-            self.running.id()
-        }
-
-        /// What attaches to it, if it is detached.
-        pub fn token(&self) -> Option<&$crate::JobToken> {
-            self.token.as_ref()
-        }
-
-        /// Stops it and its children: SIGTERM, and SIGKILL after the
-        /// [grace](crate::Options::interrupt_grace). It finishes with its real status, or is cancelled
-        /// if it has not started. [`wait`](Self::wait) tells which.
-        pub fn interrupt(&self) {
-            self.running.interrupt();
-        }
-
-        /// What it has printed since the last call, as [for a command](crate::Running::take_output).
-        /// Like a wait, this lets its unread [updates](crate::Update::Skipped) go by past 1 MiB.
-        pub fn take_output(&mut self) -> $crate::output::Output {
-            self.running.ticket.stop_streaming();
-            self.running.take_output()
-        }
-    };
-}
-
-pub(crate) use job_methods;

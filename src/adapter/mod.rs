@@ -1,14 +1,18 @@
-//! What the blocking and the async shell share. They differ only in how they wait.
+//! Connects a sans-IO session to the outside world, and lets callers wait for what it reports.
 //!
-//! A [`Driver`](driver::Driver) joins a session to a [`Port`](port::Port), and files its events for
-//! whoever wants them. A *pump* moves bytes and time into the driver; callers wait on the conditions
-//! in [`waits`].
+//! A [`Driver`](driver::Driver) owns one session and the [`Port`](port::Port) that leads to its
+//! shell. It keeps a record of each command's output and result. An event loop, which runs on a
+//! thread or in a tokio task, feeds the driver with bytes and the time. Callers hold
+//! [handles](handle) to the driver, and wait for the conditions in [`waits`]. Each wait is a future
+//! that needs only a waker, so every interface shares the code in this folder.
 
 mod dispatch;
 pub(crate) mod driver;
 mod error;
 pub(crate) mod handle;
+pub(crate) mod io;
 pub(crate) mod jobs;
+pub(crate) mod methods;
 mod outcome;
 pub(crate) mod port;
 pub(crate) mod port_io;
@@ -27,14 +31,14 @@ pub(crate) mod waits;
 pub use self::error::{Error, Result};
 pub use self::outcome::{Found, Match, Outcome, State, Update};
 
-/// How far output may run ahead of a reader before the shell is made to wait.
+/// How many bytes of output may be unread before the shell is made to wait for the reader.
 pub(crate) const BACKLOG: usize = 1 << 20;
-/// What each queued item counts for beyond its bytes, so that tiny ones are bounded too.
+/// What each queued item counts for on top of its bytes, so that many tiny items are bounded too.
 pub(crate) const ITEM_COST: usize = 128;
-/// The most that one read takes.
+/// The most bytes that are read from a port at once.
 pub(crate) const READ_SIZE: usize = 32 * 1024;
 
-/// A `Debug` that shows nothing that was typed or printed.
+/// Implements a `Debug` that shows only the type's name, since its fields could hold a secret.
 macro_rules! opaque_debug {
     ($($name:ident),+) => {$(
         impl std::fmt::Debug for $name {

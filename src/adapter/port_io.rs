@@ -17,7 +17,7 @@ const HANG_UP_GRACE: Duration = Duration::from_secs(1);
 /// The most that is written at one go, so that reading and other callers get their turn.
 const WRITE_BURST: usize = 128 * 1024;
 
-/// What a pump should wait for.
+/// What an event loop should wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct PollSet {
     pub(crate) wants: Interest,
@@ -54,7 +54,7 @@ impl PortIo {
         }
     }
 
-    pub(super) fn plan(&self, wants_output: bool, timer: Option<Instant>) -> PollSet {
+    pub(super) fn poll_set(&self, wants_output: bool, timer: Option<Instant>) -> PollSet {
         let port = self.port.as_ref().and_then(|port| port.timer());
         let timers = [timer, port, self.paused_at, self.kill_at];
         PollSet {
@@ -71,20 +71,22 @@ impl PortIo {
         (self.port.as_deref()).map_or(Vec::new(), Port::descriptors)
     }
 
-    pub(crate) fn interest(&self, slot: usize, plan: &PollSet) -> Interest {
+    pub(crate) fn interest(&self, slot: usize, poll_set: &PollSet) -> Interest {
         let port = self.port.as_ref();
-        port.map_or(Interest::default(), |port| port.interest(slot, plan.wants))
+        port.map_or(Interest::default(), |port| {
+            port.interest(slot, poll_set.wants)
+        })
     }
 
-    /// Reads once from a slot of the given plan, and says whether there may be more.
+    /// Reads once from a slot that was found readable, and says whether there may be more.
     pub(super) fn read(
         &mut self,
         session: &mut Session,
         now: Instant,
-        (plan, slot): (&PollSet, usize),
+        (poll_set, slot): (&PollSet, usize),
         buffer: &mut [u8],
     ) -> bool {
-        let is_current = self.generation == plan.generation;
+        let is_current = self.generation == poll_set.generation;
         let Some(port) = self.port.as_mut().filter(|_| is_current) else {
             return false;
         };
@@ -164,9 +166,9 @@ impl PortIo {
         self.port.as_mut().map_or(Ok(()), |port| port.resize(size))
     }
 
-    pub(super) fn register_waker(&mut self, waker: &Waker, plan: &PollSet) {
+    pub(super) fn register_waker(&mut self, waker: &Waker, poll_set: &PollSet) {
         if let Some(port) = &mut self.port {
-            port.register_waker(waker, plan.wants);
+            port.register_waker(waker, poll_set.wants);
         }
     }
 

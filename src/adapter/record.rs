@@ -79,7 +79,6 @@ impl Record {
     }
 
     /// Starts the live readings with what has been captured.
-    #[cfg(feature = "async")]
     pub(super) fn make_live(&mut self, now: Instant, limit: usize) {
         let so_far = self
             .ending
@@ -101,11 +100,20 @@ impl Record {
 
     pub(super) fn take_output(&mut self) -> Option<Output> {
         let live = self.live.as_mut()?;
+        live.is_streaming &= !self.is_job;
         let mut output = std::mem::replace(&mut live.fresh, Capture::new(live.limit)).finish();
         if self.ending.is_none() {
             live.fresh.push(&output.split_off_unfinished());
         }
         Some(output)
+    }
+
+    pub(super) fn put_back(&mut self, stream: Stream, bytes: Bytes) {
+        if let Some(live) = &mut self.live {
+            let update = Update::Output(stream, bytes);
+            live.backlog += cost(&update);
+            live.updates.push_front(update);
+        }
     }
 
     /// The caller waits for something other than updates.

@@ -1,34 +1,45 @@
-//! The lock around a driver.
+//! The lock that lets callers and an event loop share one driver, and the future that waits on it.
 
+use std::future::poll_fn;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use super::driver::Driver;
 use super::waiters::Waiter;
 use super::waits::{Condition, Wait};
 
-/// A driver that callers and pumps share.
-pub(crate) struct SharedDriver(Mutex<Driver>);
+/// One wait in this many first yields to the executor. While output floods in, every wait is over
+/// at once, and a task that reads in a loop would otherwise keep all other tasks from running.
+const WAITS_PER_YIELD: usize = 32;
+
+pub(crate) struct SharedDriver {
+    driver: Mutex<Driver>,
+    wait_count: AtomicUsize,
+}
 
 impl SharedDriver {
     pub(crate) fn new(driver: Driver) -> Self {
-        Self(Mutex::new(driver))
+        Self {
+            driver: Mutex::new(driver),
+            wait_count: AtomicUsize::new(1),
+        }
     }
 
-    /// Changes the driver, carries out what follows, and wakes whoever that concerns.
+    /// Changes the driver, carries out what follows from the change, and wakes whoever it concerns.
     pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Driver, Instant) -> T) -> T {
-        // After a panic in here, the shell must still be closed.
-        let mut driver = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // A poisoned lock is used all the same, so that the shell can still be closed after a panic.
+        let mut driver = self.driver.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         let result = change(&mut driver, now);
-        driver.settle(now);
+        driver.advance(now);
         driver.wake();
         result
     }
 
-    /// Tries a condition. If it does not hold yet, `waker` is woken at the next news, provided that
-    /// `waiter` is still there.
+    /// Tries a condition once. If it does not hold yet, `waker` is woken at the next change or at
+    /// the condition's deadline, unless `waiter` has been dropped by then.
     pub(crate) fn check<T>(
         &self,
         condition: &mut impl Condition<T>,
@@ -37,10 +48,24 @@ impl SharedDriver {
     ) -> Wait<T> {
         self.with(|driver, now| {
             let wait = condition(driver, now);
-            if let Wait::Pending(_) = wait {
-                driver.waiters.add(waiter, waker);
+            if let Wait::Pending(deadline) = wait {
+                driver.add_waiter(waiter, waker, deadline);
             }
             wait
         })
+    }
+
+    /// Waits until `condition` holds. The event loop keeps the time, so this needs no runtime.
+    pub(crate) async fn wait<T>(&self, mut condition: impl Condition<T>) -> T {
+        let mut must_yield = self.wait_count.fetch_add(1, Ordering::Relaxed) % WAITS_PER_YIELD == 0;
+        let waiter = Waiter::default();
+        poll_fn(|cx| {
+            if std::mem::take(&mut must_yield) {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            self.check(&mut condition, &waiter, cx.waker()).into()
+        })
+        .await
     }
 }

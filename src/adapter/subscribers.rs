@@ -11,7 +11,7 @@ struct Queue {
     backlog: usize,
 }
 
-pub(super) struct Subscribers {
+pub(crate) struct Subscribers {
     queues: Vec<(u64, Queue)>,
     last_key: u64,
     /// Everything so far, for whoever subscribes before the first command.
@@ -40,14 +40,14 @@ impl Subscribers {
         }
     }
 
-    pub(super) fn subscribe(&mut self) -> u64 {
+    pub(crate) fn subscribe(&mut self) -> u64 {
         self.last_key += 1;
         self.queues
             .push((self.last_key, self.history.clone().unwrap_or_default()));
         self.last_key
     }
 
-    pub(super) fn unsubscribe(&mut self, key: u64) {
+    pub(crate) fn unsubscribe(&mut self, key: u64) {
         self.queues.retain(|(own, _)| *own != key);
     }
 

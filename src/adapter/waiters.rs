@@ -1,9 +1,9 @@
-//! The callers to wake at the next news.
+//! The list of callers who are waiting, and who are woken when something changes.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::task::Waker;
 
-/// One caller's wait. Its waker goes with it, since a waker holds on to its task's memory.
+/// One caller's place in the list. Dropping it frees the waker, which keeps its task's memory alive.
 #[derive(Default)]
 pub(crate) struct Waiter(Arc<Mutex<Option<Waker>>>);
 

@@ -3,6 +3,7 @@
 //! Each is a closure that is tried again whenever there is news. It takes nothing from the driver
 //! until it is done, so giving up on a wait loses nothing.
 
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
@@ -37,6 +38,15 @@ impl<T> Wait<T> {
         match self {
             Self::Done(result) => Wait::Done(change(result)),
             Self::Pending(until) => Wait::Pending(until),
+        }
+    }
+}
+
+impl<T> From<Wait<T>> for Poll<T> {
+    fn from(wait: Wait<T>) -> Self {
+        match wait {
+            Wait::Done(result) => Self::Ready(result),
+            Wait::Pending(_) => Self::Pending,
         }
     }
 }

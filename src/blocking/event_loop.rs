@@ -1,152 +1,71 @@
-//! Who moves a blocking shell's bytes.
-//!
-//! A caller that waits does it itself, so a round trip crosses no thread. When no caller has waited
-//! for a moment, the *keeper* thread takes over, so that output, time-outs and interrupts go on.
+//! The event loop of a blocking shell: it sleeps until the port or a timer is due, and serves it.
 
 use std::io;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
-use std::thread::{self, JoinHandle, Thread};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::sleeper::Sleeper;
+use super::wakeup::Wakeup;
+use crate::adapter::READ_SIZE;
 use crate::adapter::driver::Driver;
+use crate::adapter::port_io::PollSet;
 use crate::adapter::shared::SharedDriver;
-use crate::adapter::waiters::Waiter;
-use crate::adapter::waits::{self, Condition, Wait};
-use crate::{Status, sys};
+use crate::sys::Poller;
 
-/// How long the keeper leaves the shell to a caller who may be back.
-const HANDOVER: Duration = Duration::from_millis(5);
-
-pub(super) struct Pump {
-    pub(super) driver: Arc<SharedDriver>,
-    /// Whoever holds this is pumping.
-    sleeper: Mutex<Sleeper>,
-    callers: AtomicUsize,
-    /// Counts callers' departures.
-    visits: AtomicU64,
-    keeper: OnceLock<Thread>,
-    /// The keeper sleeps until a caller leaves.
-    is_keeper_parked: AtomicBool,
+pub(super) struct EventLoop {
+    poller: Poller,
+    /// What the last sleep was for.
+    poll_set: Option<PollSet>,
+    buffer: Box<[u8]>,
 }
 
-impl Pump {
-    pub(super) fn start(driver: Driver) -> io::Result<(Arc<Self>, JoinHandle<()>)> {
-        let pump = Arc::new(Self {
-            sleeper: Mutex::new(Sleeper::new()?),
-            driver: Arc::new(SharedDriver::new(driver)),
-            callers: AtomicUsize::new(0),
-            visits: AtomicU64::new(0),
-            keeper: OnceLock::new(),
-            is_keeper_parked: AtomicBool::new(false),
-        });
-        let own = Arc::clone(&pump);
-        let keeper = thread::Builder::new()
-            .name("exitmark".into())
-            .spawn(move || own.keep())?;
-        Ok((pump, keeper))
-    }
-
-    /// Blocks until `condition` holds, and pumps meanwhile unless another thread does.
-    pub(super) fn wait<T>(&self, mut condition: impl Condition<T>) -> T {
-        // A caller who need not wait will not pump, so the keeper must not stand back for it.
-        if let Wait::Done(result) = self.driver.with(&mut condition) {
-            return result;
-        }
-        let _visit = Visit::new(self);
-        let mut parked = None;
-        loop {
-            if let Some(mut turn) = self.take_turn() {
-                return turn.sleeper.pump_until(&self.driver, &mut condition);
-            }
-            // Whoever pumps wakes all waiters on stopping, so look once more after joining them.
-            let (waiter, waker) =
-                parked.get_or_insert_with(|| (Waiter::default(), sys::this_thread()));
-            match self.driver.check(&mut condition, waiter, waker) {
-                Wait::Done(result) => return result,
-                Wait::Pending(_) if self.take_turn().is_some() => {}
-                Wait::Pending(until) => sys::park(until),
-            }
-        }
-    }
-
-    pub(super) fn close(&self) -> Status {
-        self.driver.with(Driver::close);
-        self.wait(waits::closed())
-    }
-
-    /// `None` if another thread pumps.
-    fn take_turn(&self) -> Option<Turn<'_>> {
-        let sleeper = match self.sleeper.try_lock() {
-            Ok(sleeper) => sleeper,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => return None,
-        };
-        Some(Turn {
-            sleeper,
-            _hand_over: HandOver(&self.driver),
+impl EventLoop {
+    pub(super) fn new() -> io::Result<Self> {
+        Ok(Self {
+            poller: Poller::new()?,
+            poll_set: None,
+            buffer: vec![0; READ_SIZE].into(),
         })
     }
 
-    fn keep(&self) {
-        self.keeper.get_or_init(thread::current);
-        let is_attended = || self.callers.load(SeqCst) > 0;
-        while !self.driver.with(|driver, _| driver.is_over()) {
-            let visits = self.visits.load(SeqCst);
-            thread::park_timeout(HANDOVER);
-            if self.visits.load(SeqCst) != visits {
-                continue;
-            }
-            if is_attended() {
-                self.is_keeper_parked.store(true, SeqCst);
-                if is_attended() {
-                    thread::park();
-                }
-            } else if let Some(mut turn) = self.take_turn() {
-                turn.sleeper
-                    .pump_until(&self.driver, &mut |driver: &mut Driver, _: Instant| {
-                        (is_attended() || driver.is_over()).then_some(()).into()
-                    });
-            }
+    /// Runs until `wakeup` is due, or `should_stop` says so.
+    ///
+    /// The port is polled at least once, since a series of short waits would otherwise read nothing.
+    pub(super) fn run(
+        &mut self,
+        driver: &SharedDriver,
+        wakeup: &Wakeup,
+        should_stop: impl Fn(&Driver) -> bool,
+    ) {
+        let mut has_polled = false;
+        while let Some(timer) = driver.with(|driver, now| {
+            self.serve(driver, now);
+            let is_done = should_stop(driver) || has_polled && wakeup.is_due(now);
+            (!is_done).then(|| self.prepare(driver))
+        }) {
+            wakeup.sleep(self.poller.waker(), timer, |until| self.poller.sleep(until));
+            has_polled = true;
         }
     }
-}
 
-// These are guards, so that a panic on one thread leaves no other waiting.
-
-/// The right to pump. The fields drop in this order.
-struct Turn<'a> {
-    sleeper: MutexGuard<'a, Sleeper>,
-    _hand_over: HandOver<'a>,
-}
-
-/// Has every waiter look again, so that one of them pumps.
-struct HandOver<'a>(&'a SharedDriver);
-
-impl Drop for HandOver<'_> {
-    fn drop(&mut self) {
-        self.0.with(|driver, _| driver.waiters.wake_all());
-    }
-}
-
-/// A caller's stay, during which the keeper stands back.
-struct Visit<'a>(&'a Pump);
-
-impl<'a> Visit<'a> {
-    fn new(pump: &'a Pump) -> Self {
-        pump.callers.fetch_add(1, SeqCst);
-        Self(pump)
-    }
-}
-
-impl Drop for Visit<'_> {
-    fn drop(&mut self) {
-        self.0.visits.fetch_add(1, SeqCst);
-        self.0.callers.fetch_sub(1, SeqCst);
-        if self.0.is_keeper_parked.swap(false, SeqCst) {
-            self.0.keeper.get().inspect(|keeper| keeper.unpark());
+    /// Reads what the last sleep found. Writing needs no step here: every change to the driver writes.
+    fn serve(&mut self, driver: &mut Driver, now: Instant) {
+        driver.unpark_loop();
+        if let Some(poll_set) = &self.poll_set {
+            for slot in self.poller.readable() {
+                driver.on_readable(now, poll_set, slot, &mut self.buffer);
+            }
         }
+        driver.poll(now);
+        driver.advance(now);
+        driver.wake();
+    }
+
+    /// Tells the poller what to sleep on, and gives the driver's next timer.
+    fn prepare(&mut self, driver: &mut Driver) -> Option<Instant> {
+        let poll_set = self.poll_set.insert(driver.park_loop(&self.poller.waker()));
+        for (slot, descriptor) in driver.io.descriptors().into_iter().enumerate() {
+            let interest = driver.io.interest(slot, poll_set);
+            self.poller.watch(slot, descriptor, interest);
+        }
+        poll_set.timer
     }
 }

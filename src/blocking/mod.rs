@@ -1,22 +1,25 @@
-//! The blocking shell.
+//! The blocking shell. Each method blocks on the future of the same name in
+//! [`asynchronous`](crate::asynchronous), and runs the shell's event loop while it waits.
 
 mod event_loop;
+mod executor;
 mod files;
-mod job;
+mod jobs;
 mod running;
-mod sleeper;
+mod wakeup;
 
 use std::io::{Read, Write};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
-use self::event_loop::Pump;
-pub use self::job::Job;
-pub use self::running::Running;
+use self::executor::Executor;
+pub use self::running::{Running, Running as Job};
 use crate::adapter::driver::Driver;
-use crate::adapter::handle::{Handle, Subscription, shell_methods};
+use crate::adapter::handle::Handle;
+use crate::adapter::methods::shell_methods;
 use crate::adapter::{opaque_debug, waits};
-use crate::{Command, Connection, Event, Options, Outcome, Result, Status};
+use crate::{Command, Connection, Event, Options, Outcome, Result, Status, asynchronous};
 
 /// A live shell that runs commands one after another.
 ///
@@ -35,16 +38,8 @@ use crate::{Command, Connection, Event, Options, Outcome, Result, Status};
 /// ```
 #[derive(Clone)]
 pub struct Shell {
-    handle: Handle,
-    pump: Arc<Pump>,
-    /// A nested shell does not keep the outer one alive.
-    _owner: Option<Arc<Owner>>,
-}
-
-/// Ends the shell when dropped.
-struct Owner {
-    pump: Arc<Pump>,
-    keeper: Option<JoinHandle<()>>,
+    inner: asynchronous::Shell,
+    executor: Arc<Executor>,
 }
 
 impl Shell {
@@ -94,15 +89,11 @@ impl Shell {
     }
 
     pub(crate) fn drive(driver: Driver) -> Result<Self> {
-        let (pump, keeper) = Pump::start(driver)?;
-        Ok(Self {
-            handle: Handle::new(Arc::clone(&pump.driver)),
-            _owner: Some(Arc::new(Owner {
-                pump: Arc::clone(&pump),
-                keeper: Some(keeper),
-            })),
-            pump,
-        })
+        let owner = Executor::start(driver)?;
+        let executor = Arc::clone(&owner.executor);
+        let handle = Handle::new(Arc::clone(&executor.driver));
+        let inner = asynchronous::Shell::new(handle, Some(Arc::new(owner)));
+        Ok(Self { inner, executor })
     }
 
     /// Waits until the shell has answered.
@@ -113,7 +104,7 @@ impl Shell {
     /// [`Error::Question`](crate::Error::Question) if the program asks for a password or the like:
     /// [answer](Self::send_secret), and call this again.
     pub fn ready(&self) -> Result<()> {
-        self.pump.wait(waits::ready())
+        self.block_on(self.inner.ready())
     }
 
     /// Runs a command as if it were typed, and waits for its result. On time-out it is interrupted,
@@ -123,10 +114,7 @@ impl Shell {
     ///
     /// If the command is refused, or will never have a status. A command that fails is no error.
     pub fn run(&self, command: impl Into<Command>) -> Result<Outcome> {
-        let ticket = self
-            .handle
-            .submit(command.into().interrupt_on_timeout(true), false)?;
-        self.pump.wait(waits::outcome(ticket.id))
+        self.block_on(self.inner.run(command))
     }
 
     /// Queues a command, and gives a handle to read it, type into it, wait for it or interrupt it.
@@ -135,10 +123,7 @@ impl Shell {
     ///
     /// If the command is [refused](crate::session::Refusal).
     pub fn start(&self, command: impl Into<Command>) -> Result<Running> {
-        Ok(Running {
-            ticket: Arc::new(self.handle.submit(command.into(), true)?),
-            pump: Arc::clone(&self.pump),
-        })
+        Ok(self.running(self.inner.start(command)?))
     }
 
     /// Runs a command that gives a shell, such as `ssh host`, and returns that shell. To answer a
@@ -148,17 +133,9 @@ impl Shell {
     ///
     /// If no shell answers. The command is then interrupted, and this shell goes on.
     pub fn enter(&self, command: impl Into<Command>) -> Result<Self> {
-        let (inner, id) = self.handle.begin_entering(command.into())?;
-        self.pump.wait(waits::entered(id))?;
-        Ok(Self::nested(inner, &self.pump))
-    }
-
-    fn nested(handle: Handle, pump: &Arc<Pump>) -> Self {
-        Self {
-            handle,
-            pump: Arc::clone(pump),
-            _owner: None,
-        }
+        let inner = self.block_on(self.inner.enter(command))?;
+        let executor = Arc::clone(&self.executor);
+        Ok(Self { inner, executor })
     }
 
     /// Ends a nested shell, and gives the result of the command that started it. Dropping it
@@ -168,7 +145,7 @@ impl Shell {
     ///
     /// If this is not a nested shell, or that command will never have a status.
     pub fn leave(&self) -> Result<Outcome> {
-        self.pump.wait(waits::outcome(self.handle.leave()?))
+        self.block_on(self.inner.leave())
     }
 
     /// Every event from now on; before the first command, from the very start.
@@ -177,50 +154,66 @@ impl Shell {
     /// that runs commands.
     pub fn events(&self) -> Events {
         Events {
-            subscription: self.handle.subscribe(),
-            pump: Arc::clone(&self.pump),
+            inner: self.inner.events(),
+            executor: Arc::clone(&self.executor),
         }
     }
 
     /// Ends the outermost shell, for all clones, and tells how it ended.
     pub fn close(&self) -> Status {
-        self.pump.close()
+        self.block_on(self.inner.close())
     }
 
-    /// The calls that never wait, for workflows.
+    /// The same shell, with methods that give futures. Any executor can poll them: while no thread
+    /// blocks on this shell, its background thread moves the bytes and wakes them.
+    pub fn as_async(&self) -> &asynchronous::Shell {
+        &self.inner
+    }
+
+    /// Blocks until a future is ready, and meanwhile moves this shell's bytes on the calling thread.
+    /// The future need not be one of this shell's, but it gets no tokio runtime.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.executor.block_on(future)
+    }
+
+    /// As [`block_on`](Self::block_on), but gives `None` after `limit`. Call it again with the same
+    /// future to go on waiting, for instance after a look for Ctrl-C.
+    pub fn block_on_timeout<F: Future + ?Sized>(
+        &self,
+        future: Pin<&mut F>,
+        limit: Duration,
+    ) -> Option<F::Output> {
+        (self.executor).block_until(future, Instant::now().checked_add(limit))
+    }
+
+    fn running(&self, inner: asynchronous::Running) -> Running {
+        let executor = Arc::clone(&self.executor);
+        Running { inner, executor }
+    }
+
+    /// The handle that the crate's own layers, such as files and workflows, are written against.
     pub(crate) fn handle(&self) -> &Handle {
-        &self.handle
+        self.inner.handle()
     }
 
     pub(crate) fn wait<T>(&self, condition: impl waits::Condition<T>) -> T {
-        self.pump.wait(condition)
+        self.block_on(self.inner.wait(condition))
     }
 
     shell_methods!();
 }
 
-impl Drop for Owner {
-    fn drop(&mut self) {
-        self.pump.close();
-        if let Some(keeper) = self.keeper.take() {
-            keeper.thread().unpark();
-            // If it panicked, that has been printed.
-            let _ = keeper.join();
-        }
-    }
-}
-
 /// A shell's [`Event`]s. The iterator blocks, and ends when the shell has.
 pub struct Events {
-    subscription: Subscription,
-    pump: Arc<Pump>,
+    inner: asynchronous::Events,
+    executor: Arc<Executor>,
 }
 
 impl Iterator for Events {
     type Item = Event;
 
     fn next(&mut self) -> Option<Event> {
-        self.pump.wait(waits::event(self.subscription.key))
+        self.executor.block_on(self.inner.next())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The handle of a command that was started.
+//! The blocking handle of a command or a job that has been started.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -7,14 +7,17 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::Shell;
-use super::event_loop::Pump;
-use crate::adapter::handle::{CommandHandle, Handle, running_methods};
-use crate::adapter::waits::{self, Copy};
-#[cfg(feature = "screen")]
-use crate::adapter::{screen_wait::Awaited, screens};
-use crate::{Found, Outcome, Result, State, Stream, Update};
+use super::executor::Executor;
+use crate::adapter::handle::CommandHandle;
+use crate::adapter::io::Blocking;
+use crate::adapter::methods::running_methods;
+use crate::{Found, JobToken, Outcome, Result, State, Update, asynchronous};
 
-/// A command that is queued or running. Dropping the handle lets the command go on.
+/// A command or a [job](Shell::background) that is queued or running. `Running` and `Job` are two
+/// names for this type. A job has no terminal, so it takes no keys and shows no screen.
+///
+/// Clones share the command, so one thread can read it while another interrupts it. Dropping the
+/// last lets the command go on.
 ///
 /// Output waits for [`next_update`](Self::next_update), and once 1 MiB is unread the command is made
 /// to wait. The other waits lift that, so a server never blocks on its log: from then on the oldest
@@ -26,7 +29,7 @@ use crate::{Found, Outcome, Result, State, Stream, Update};
 /// use exitmark::{Found, Regex, Shell};
 ///
 /// let shell = Shell::spawn("sh")?;
-/// let mut server = shell.start("echo 'listening on 8080'; sleep 60")?;
+/// let server = shell.start("echo 'listening on 8080'; sleep 60")?;
 /// let ready = Regex::new(r"listening on (\d+)")?;
 /// let Found::Match(line) = server.wait_for(&ready, Duration::from_secs(30))? else {
 ///     panic!("it did not start");
@@ -37,21 +40,22 @@ use crate::{Found, Outcome, Result, State, Stream, Update};
 /// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(Clone)]
 pub struct Running {
-    pub(super) ticket: Arc<CommandHandle>,
-    pub(super) pump: Arc<Pump>,
+    pub(super) inner: asynchronous::Running,
+    pub(super) executor: Arc<Executor>,
 }
 
 impl Running {
     /// Waits until the command ends or times out. After a time-out it is
     /// [still running](Outcome::still_running); a further wait lasts up to the longest of its
-    /// time-out, the shell's, and 30 seconds.
+    /// time-out, the shell's, and 30 seconds. So does every wait for a job.
     ///
     /// # Errors
     ///
     /// If it will never have a status.
-    pub fn wait(&mut self) -> Result<Outcome> {
-        self.pump.wait(waits::outcome(self.id()))
+    pub fn wait(&self) -> Result<Outcome> {
+        self.block_on(self.inner.wait())
     }
 
     /// Waits until the command ends or waits for input, but no longer than `limit`.
@@ -59,8 +63,8 @@ impl Running {
     /// # Errors
     ///
     /// If it will never have a status.
-    pub fn wait_timeout(&mut self, limit: Duration) -> Result<State> {
-        self.pump.wait(waits::state(self.id(), limit))
+    pub fn wait_timeout(&self, limit: Duration) -> Result<State> {
+        self.block_on(self.inner.wait_timeout(limit))
     }
 
     /// Waits until the command's plain text matches `pattern` or the command ends, but no longer
@@ -69,8 +73,8 @@ impl Running {
     /// # Errors
     ///
     /// If it will never have a status.
-    pub fn wait_for(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
-        self.pump.wait(waits::pattern(self.id(), pattern, limit))
+    pub fn wait_for(&self, pattern: &Regex, limit: Duration) -> Result<Found> {
+        self.block_on(self.inner.wait_for(pattern, limit))
     }
 
     /// Waits until the [screen](Self::screen)'s text matches `pattern` or the command ends, but no
@@ -80,12 +84,8 @@ impl Running {
     ///
     /// If it will never have a status.
     #[cfg(feature = "screen")]
-    pub fn wait_for_screen(&mut self, pattern: &Regex, limit: Duration) -> Result<Found> {
-        self.pump.wait(screens::screen(
-            self.id(),
-            Awaited::Pattern(pattern.clone()),
-            limit,
-        ))
+    pub fn wait_for_screen(&self, pattern: &Regex, limit: Duration) -> Result<Found> {
+        self.block_on(self.inner.wait_for_screen(pattern, limit))
     }
 
     /// Waits until the [screen](Self::screen) has not changed for `quiet` or the command ends, but
@@ -95,9 +95,8 @@ impl Running {
     ///
     /// If it will never have a status.
     #[cfg(feature = "screen")]
-    pub fn wait_for_still_screen(&mut self, quiet: Duration, limit: Duration) -> Result<Found> {
-        self.pump
-            .wait(screens::screen(self.id(), Awaited::Still(quiet), limit))
+    pub fn wait_for_still_screen(&self, quiet: Duration, limit: Duration) -> Result<Found> {
+        self.block_on(self.inner.wait_for_still_screen(quiet, limit))
     }
 
     /// Waits for the next thing that the command does.
@@ -105,8 +104,8 @@ impl Running {
     /// # Errors
     ///
     /// If it will never have a status, once all its output has been read.
-    pub fn next_update(&mut self) -> Result<Update> {
-        self.pump.wait(waits::update(self.id()))
+    pub fn next_update(&self) -> Result<Update> {
+        self.block_on(self.inner.next_update())
     }
 
     /// As [`wait`](Self::wait), while all unread output of any size goes to `writer`, stdout and
@@ -115,9 +114,11 @@ impl Running {
     /// # Errors
     ///
     /// Also if writing fails, or output was skipped before this call. The command goes on.
-    pub fn copy_to(&mut self, mut writer: impl Write) -> Result<Outcome> {
-        let outcome = self.copy(|_, bytes| writer.write_all(bytes))?;
-        Ok(writer.flush().map(|()| outcome)?)
+    pub fn copy_to(&self, writer: impl Write) -> Result<Outcome> {
+        self.block_on(
+            self.inner
+                .copy(Blocking(writer), None::<Blocking<io::Sink>>),
+        )
     }
 
     /// As [`copy_to`](Self::copy_to), with each stream to its own writer. On a terminal all output is
@@ -126,26 +127,8 @@ impl Running {
     /// # Errors
     ///
     /// As `copy_to`.
-    pub fn copy_apart(
-        &mut self,
-        mut stdout: impl Write,
-        mut stderr: impl Write,
-    ) -> Result<Outcome> {
-        let outcome = self.copy(|stream, bytes| match stream {
-            Stream::Stdout => stdout.write_all(bytes),
-            Stream::Stderr => stderr.write_all(bytes),
-        })?;
-        Ok(stdout.flush().and(stderr.flush()).map(|()| outcome)?)
-    }
-
-    fn copy(&mut self, mut write: impl FnMut(Stream, &[u8]) -> io::Result<()>) -> Result<Outcome> {
-        let mut next = waits::copy(self.id());
-        loop {
-            match self.pump.wait(&mut next)? {
-                Copy::Write(stream, bytes) => write(stream, &bytes)?,
-                Copy::Stop(outcome) => return Ok(outcome),
-            }
-        }
+    pub fn copy_apart(&self, stdout: impl Write, stderr: impl Write) -> Result<Outcome> {
+        self.block_on(self.inner.copy(Blocking(stdout), Some(Blocking(stderr))))
     }
 
     /// Waits for the shell that this command gives, and returns it.
@@ -155,12 +138,28 @@ impl Running {
     /// [`Error::Handshake`](crate::Error::Handshake) if none answers.
     /// [`Error::Question`](crate::Error::Question) if the command asks for a password or the like:
     /// [answer](Self::send_secret), and call this again.
-    pub fn enter(&mut self) -> Result<Shell> {
-        self.pump.wait(waits::entered(self.id()))?;
-        Ok(Shell::nested(
-            Handle::within(Arc::clone(&self.ticket)),
-            &self.pump,
-        ))
+    pub fn enter(&self) -> Result<Shell> {
+        let inner = self.block_on(self.inner.enter())?;
+        let executor = Arc::clone(&self.executor);
+        Ok(Shell { inner, executor })
+    }
+
+    /// What attaches to this job, if it is a detached one.
+    pub fn token(&self) -> Option<&JobToken> {
+        self.inner.token()
+    }
+
+    /// The same command, with methods that give futures. See [`Shell::as_async`].
+    pub fn as_async(&self) -> &asynchronous::Running {
+        &self.inner
+    }
+
+    fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.executor.block_on(future)
+    }
+
+    fn command(&self) -> &CommandHandle {
+        self.inner.command()
     }
 
     running_methods!();

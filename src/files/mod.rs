@@ -1,20 +1,19 @@
 //! Files through the shell: a layer made of quiet commands, each of which moves one piece.
 //!
-//! Each direction is written once, as a future. The blocking shell's waits are over when they are
-//! first polled, so it needs no runtime.
+//! Each direction is written once, as a future that both shells wait for.
 
 mod steps;
 
 use std::fmt;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use self::steps::{Steps, Unfinished};
+use crate::Result;
 use crate::adapter::handle::Handle;
-use crate::{CommandId, Outcome, Result};
+use crate::adapter::io::{Sink, Source};
 
 /// How often a piece is fetched before the download fails.
 const ATTEMPTS: usize = 5;
@@ -58,37 +57,21 @@ impl fmt::Debug for Transfer<'_> {
     }
 }
 
-/// A blocking or an async shell.
-pub(crate) trait Runner {
-    fn handle(&self) -> &Handle;
-    async fn outcome(&self, id: CommandId) -> Result<Outcome>;
-}
-
-pub(crate) trait Source {
-    /// Up to `count` bytes, and none only at the end.
-    async fn take(&mut self, count: u64) -> io::Result<Vec<u8>>;
-}
-
-pub(crate) trait Sink {
-    /// Writes and flushes.
-    async fn put(&mut self, bytes: &[u8]) -> io::Result<()>;
-}
-
 pub(crate) async fn upload(
-    shell: &impl Runner,
+    shell: &Handle,
     mut source: impl Source,
     mut file: Transfer<'_>,
 ) -> Result<u64> {
     let mut steps = Steps::new(shell, &file.path)?;
     let copy = format!(".exitmark-{}", uuid::Uuid::new_v4().simple());
     let mut unfinished = Unfinished {
-        shell: shell.handle(),
+        shell,
         discard: Some(steps.command("discard", &[&copy])),
         near: None,
     };
     let created = steps.run(steps.command("create", &[&copy])).await?;
     let path = steps.resolve(&created.value)?;
-    let is_near = (shell.handle().driver).with(|driver, _| driver.session.is_local());
+    let is_near = shell.driver.with(|driver, _| driver.session.is_local());
     unfinished.near = is_near.then(|| path.with_file_name(&copy));
     unfinished.discard = Some(steps.command("discard", &[&copy]));
 
@@ -112,7 +95,7 @@ pub(crate) async fn upload(
 }
 
 pub(crate) async fn download(
-    shell: &impl Runner,
+    shell: &Handle,
     mut file: Transfer<'_>,
     mut sink: impl Sink,
 ) -> Result<u64> {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Runner;
 use crate::adapter::handle::Handle;
 use crate::marker::path_from_bytes;
 use crate::output::tail::excerpt;
@@ -19,8 +18,8 @@ const QUICK: Duration = Duration::from_millis(500);
 /// A disk reads at least this many bytes in a second.
 const SLOWEST_DISK: u64 = 1 << 20;
 
-pub(super) struct Steps<'a, R> {
-    shell: &'a R,
+pub(super) struct Steps<'a> {
+    shell: &'a Handle,
     /// As the caller gave it.
     path: &'a Path,
     /// As the script takes it.
@@ -45,8 +44,8 @@ pub(super) struct Unfinished<'a> {
     pub(super) near: Option<PathBuf>,
 }
 
-impl<'a, R: Runner> Steps<'a, R> {
-    pub(super) fn new(shell: &'a R, path: &'a Path) -> Result<Self> {
+impl<'a> Steps<'a> {
+    pub(super) fn new(shell: &'a Handle, path: &'a Path) -> Result<Self> {
         let bytes = path.as_os_str().as_encoded_bytes();
         let steps = Self {
             shell,
@@ -86,8 +85,7 @@ impl<'a, R: Runner> Steps<'a, R> {
     }
 
     pub(super) async fn run(&mut self, command: Command) -> Result<Answer> {
-        let ticket = self.shell.handle().submit(command, false)?;
-        let outcome = self.shell.outcome(ticket.id).await?;
+        let outcome = self.shell.run(command).await?;
         if outcome.timed_out() {
             return Err(self.error("the shell took too long over it"));
         } else if outcome.interrupted() {

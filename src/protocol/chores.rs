@@ -10,7 +10,8 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::inbox::Inbox;
 use super::{ErrorCode, Fault, Reply, faults};
-use crate::files::{self, Sink};
+use crate::adapter::io::Sink;
+use crate::files;
 use crate::tokio::Shell;
 use crate::{JobToken, Transfer};
 
@@ -89,7 +90,7 @@ impl Chores {
         inbox.put(0, data, more)?;
         let (shell, source, outbox) = (shell.clone(), inbox.clone(), self.outbox(&name));
         let call = Box::pin(async move {
-            let result = files::upload(&shell, source, outbox.transfer(path)).await;
+            let result = files::upload(shell.handle(), source, outbox.transfer(path)).await;
             outbox.ending(result)
         });
         self.add(Chore {
@@ -128,7 +129,8 @@ impl Chores {
     ) -> Result<(), Fault> {
         let (shell, outbox) = (shell.clone(), self.outbox(&name));
         let call = Box::pin(async move {
-            let result = files::download(&shell, outbox.transfer(path), outbox.clone()).await;
+            let result =
+                files::download(shell.handle(), outbox.transfer(path), outbox.clone()).await;
             outbox.ending(result)
         });
         self.add(Chore {
@@ -233,11 +235,15 @@ impl Outbox {
 }
 
 impl Sink for Outbox {
-    async fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+    async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         for part in bytes.chunks(MESSAGE) {
             let data = STANDARD.encode(part);
             self.tell(|command_id| Reply::DownloadData { command_id, data });
         }
+        Ok(bytes.len())
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::BytesMut;
 
 use super::{ErrorCode, Fault};
-use crate::files::Source;
+use crate::adapter::io::Source;
 
 #[derive(Clone, Default)]
 pub(super) struct Inbox(Arc<Mutex<State>>);

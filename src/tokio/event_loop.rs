@@ -1,4 +1,5 @@
-//! The loop for tasks, which moves an async shell's bytes, and how callers wait for it.
+//! The event loop of a tokio shell: one task that sleeps until the port or a timer is due, and
+//! serves it.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -12,35 +13,33 @@ use crate::adapter::driver::Driver;
 use crate::adapter::port_io::PollSet;
 use crate::adapter::shared::SharedDriver;
 use crate::adapter::timer::{BUDGET, Timer};
-use crate::adapter::waiters::Waiter;
-use crate::adapter::waits::{Condition, Wait};
 use crate::sys::Registered;
 
 thread_local! {
-    /// One for each thread, where a thousand shells would otherwise have one each.
+    /// The read buffer. Shells on one thread share it, so that a thousand shells need only one.
     static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; READ_SIZE].into());
 }
 
-pub(super) fn spawn(hub: Arc<SharedDriver>) -> io::Result<()> {
+pub(super) fn spawn(driver: Arc<SharedDriver>) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
-    let guard = EndOnDrop(hub);
-    let (mut slots, mut alarm) = (Slots::default(), Timer::default());
+    let guard = EndOnDrop(driver);
+    let (mut slots, mut timeout) = (Slots::default(), Timer::default());
     runtime.spawn(poll_fn(move |cx| {
-        let hub = &guard.0;
+        let shared = &guard.0;
         for _ in 0..BUDGET {
-            hub.with(|driver, now| {
-                driver.unpark_pump();
+            shared.with(|driver, now| {
+                driver.unpark_loop();
                 driver.poll(now);
             });
-            let turn = hub.with(|driver, now| {
-                // Planned first: whatever changes from here on wakes this task again.
-                let plan = (!driver.is_over()).then(|| driver.park_pump(cx.waker()))?;
-                Some((slots.serve(driver, now, &plan, cx), plan.timer))
+            let served = shared.with(|driver, now| {
+                // The loop is parked before it reads, so whatever changes from here on wakes this task again.
+                let poll_set = (!driver.is_over()).then(|| driver.park_loop(cx.waker()))?;
+                Some((slots.serve(driver, now, &poll_set, cx), poll_set.timer))
             });
-            let Some((has_more, timer)) = turn else {
+            let Some((has_more, timer)) = served else {
                 return Poll::Ready(());
             };
-            if !has_more && !alarm.has_expired(timer, cx) {
+            if !has_more && !timeout.has_expired(timer, cx) {
                 return Poll::Pending;
             }
         }
@@ -64,10 +63,10 @@ impl Slots {
         &mut self,
         driver: &mut Driver,
         now: Instant,
-        plan: &PollSet,
+        poll_set: &PollSet,
         cx: &mut Context<'_>,
     ) -> bool {
-        if std::mem::replace(&mut self.generation, plan.generation) != plan.generation {
+        if std::mem::replace(&mut self.generation, poll_set.generation) != poll_set.generation {
             self.registered.clear();
             let descriptors = driver.io.descriptors().into_iter();
             match descriptors.map(Registered::new).collect() {
@@ -77,12 +76,12 @@ impl Slots {
         }
         let mut has_more = false;
         for (slot, descriptor) in self.registered.iter().enumerate() {
-            has_more |= descriptor.serve(cx, driver.io.interest(slot, plan), || {
-                BUFFER.with_borrow_mut(|buffer| driver.on_readable(now, plan, slot, buffer))
+            has_more |= descriptor.serve(cx, driver.io.interest(slot, poll_set), || {
+                BUFFER.with_borrow_mut(|buffer| driver.on_readable(now, poll_set, slot, buffer))
             });
         }
         if has_more {
-            driver.unpark_pump();
+            driver.unpark_loop();
         }
         has_more
     }
@@ -95,21 +94,4 @@ impl Drop for EndOnDrop {
     fn drop(&mut self) {
         self.0.with(Driver::abort);
     }
-}
-
-/// Waits until `condition` holds.
-pub(crate) async fn wait<T>(hub: &SharedDriver, mut condition: impl Condition<T>) -> T {
-    // A flood must not starve other tasks. First, since a result once taken must be returned.
-    tokio::task::coop::consume_budget().await;
-    let (waiter, mut alarm) = (Waiter::default(), Timer::default());
-    poll_fn(|cx| {
-        loop {
-            match hub.check(&mut condition, &waiter, cx.waker()) {
-                Wait::Done(result) => return Poll::Ready(result),
-                Wait::Pending(until) if !alarm.has_expired(until, cx) => return Poll::Pending,
-                Wait::Pending(_) => {}
-            }
-        }
-    })
-    .await
 }
