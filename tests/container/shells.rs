@@ -28,7 +28,7 @@ fn exec(podman: &Podman, flags: &str) -> String {
 }
 
 fn interrupted(shell: &Shell, script: &str) -> Running {
-    let mut running = shell.start(format!("sh -c '{script}'")).unwrap();
+    let running = shell.start(format!("sh -c '{script}'")).unwrap();
     assert!(matches!(running.next_update().unwrap(), Update::Output(..)));
     running.interrupt();
     running
@@ -103,7 +103,7 @@ fn exec_on_pipes_cannot_be_interrupted_and_says_so() {
     assert_eq!(outcome.text(), "out\n");
     assert_eq!(outcome.stderr().text(), "err\n");
 
-    let mut running = interrupted(&shell, "echo up; until [ -e /go ]; do sleep 0.1; done");
+    let running = interrupted(&shell, "echo up; until [ -e /go ]; do sleep 0.1; done");
     assert!(running.wait().unwrap().still_running());
     stdout(podman.command().args(["exec", "box", "touch", "/go"]));
     assert!(running.wait().unwrap().success());

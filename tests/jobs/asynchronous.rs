@@ -13,7 +13,7 @@ use crate::support::{names, random};
 
 async fn has_jobs_and_files(transport: Transport) {
     let shell = Shell::open(transport, options()).unwrap();
-    let mut server = shell.background("echo up; sleep 600").unwrap();
+    let server = shell.background("echo up; sleep 600").unwrap();
     let found = server
         .wait_for(&Regex::new("up\n").unwrap(), PATIENCE)
         .await;
@@ -34,7 +34,7 @@ async fn has_jobs_and_files(transport: Transport) {
         .unwrap();
     let kept = Kept(job.token().unwrap().clone());
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-    let mut job = shell.attach(&kept.0).await.unwrap();
+    let job = shell.attach(&kept.0).await.unwrap();
     let outcome = job.copy_apart(&mut stdout, &mut stderr).await.unwrap();
     assert_eq!(
         ([stdout, stderr], outcome.status()),

@@ -169,7 +169,7 @@ fn a_stop_escalates_and_reaches_its_children(name: &str) {
         Transport::pipes(program(name)),
     ] {
         let shell = open(transport, options());
-        let mut other = shell.background("sleep 600").unwrap();
+        let other = shell.background("sleep 600").unwrap();
         let mut job = shell.background("echo up; sleep 600; echo on").unwrap();
         expect(&mut job, "up\n");
         job.interrupt();
@@ -200,7 +200,7 @@ fn an_interrupt_of_the_foreground_spares_it(name: &str) {
         let mut job = shell
             .background(format!("echo up; {UNTIL_GO}; echo done"))
             .unwrap();
-        let mut front = shell
+        let front = shell
             .start("sh -c 'trap \"\" INT QUIT; echo up; exec sleep 600'")
             .unwrap();
         assert!(matches!(front.next_update().unwrap(), Update::Output(..)));
@@ -254,12 +254,12 @@ each_shell!(dropping_the_shell_ends_it_and_leaves_no_file: bash sh);
 fn it_starts_in_its_turn_even_before_the_shell_is_ready() {
     let shell = Shell::open(Transport::pty(program("bash")), options()).unwrap();
     let _first = shell.start("v=1").unwrap();
-    let mut job = shell.background("echo $v").unwrap();
+    let job = shell.background("echo $v").unwrap();
     say(&shell, "v=2");
     assert_eq!(job.wait().unwrap().text(), "1\n");
 
     let _front = shell.start("sleep 600").unwrap();
-    let mut queued = shell.background("echo never").unwrap();
+    let queued = shell.background("echo never").unwrap();
     queued.interrupt();
     let Err(Error::NoStatus {
         failure, partial, ..
@@ -275,7 +275,7 @@ fn a_time_out_is_told_and_stops_it_only_if_asked() {
     let shell = open(Transport::pty(program("bash")), options());
     let folder = settle(&shell);
     let brief = |text: &str| Command::new(text).timeout(Duration::from_millis(50));
-    let mut job = shell.background(brief(UNTIL_GO)).unwrap();
+    let job = shell.background(brief(UNTIL_GO)).unwrap();
     let outcome = job.wait().unwrap();
     assert!(outcome.timed_out() && outcome.still_running());
     std::fs::write(folder.path().join("go"), "").unwrap();
@@ -318,7 +318,7 @@ fn stderr_is_apart_where_the_shells_is() {
 fn a_flood_waits_for_its_reader_and_loses_nothing() {
     let shell = pty("bash");
     let folder = settle(&shell);
-    let mut job = shell.background("seq 4000000").unwrap();
+    let job = shell.background("seq 4000000").unwrap();
     let parts = || {
         let own = folder.path().join(names(folder.path()).first()?);
         Some(
@@ -362,7 +362,7 @@ fn a_hundred_at_once_keep_their_own_output() {
     let mut jobs: Vec<_> = (0..100).map(|n| start(n).unwrap()).collect();
     jobs.iter_mut().for_each(|job| drop(expect(job, "\n")));
     say(&shell, "printf %100s >gate");
-    for (n, mut job) in jobs.into_iter().enumerate() {
+    for (n, job) in jobs.into_iter().enumerate() {
         let expected: String = [n]
             .into_iter()
             .chain(1..=n)
@@ -407,11 +407,11 @@ fn a_dev_server_serves_while_commands_run() {
 #[test]
 fn its_events_are_a_commands_and_hold_no_secret() {
     let shell = open(Transport::pty(program("bash")), options().watched(true));
-    let mut asking = shell.start("read -rs word").unwrap();
+    let asking = shell.start("read -rs word").unwrap();
     asking.send_secret("hunter2").unwrap();
     asking.wait().unwrap();
     let events = shell.events();
-    let mut job = shell
+    let job = shell
         .background("printf hunt; sleep 0.1; echo er2 $word")
         .unwrap();
     assert_eq!(job.wait().unwrap().text(), "[secret] [secret]\n");
@@ -438,7 +438,7 @@ fn its_events_are_a_commands_and_hold_no_secret() {
 fn a_job_that_cannot_be_kept_says_why() {
     let shell = pty("bash");
     let folder = settle(&shell);
-    let failure = |mut job: exitmark::Job| match job.wait() {
+    let failure = |job: exitmark::Job| match job.wait() {
         Err(Error::NoStatus {
             failure: Failure::Job(error),
             partial,
@@ -484,7 +484,7 @@ fn there_is_a_limit_to_jobs() {
 fn it_cannot_take_the_terminal(name: &str) {
     let shell = pty(name);
     for text in ["cat /dev/tty", "stty -echo </dev/tty"].repeat(5) {
-        let mut job = shell.background(text).unwrap();
+        let job = shell.background(text).unwrap();
         assert_eq!(say(&shell, "echo next"), "next\n");
         let outcome = job.wait().unwrap();
         assert_eq!(outcome.status().code(), Some(1), "{text}: {outcome:?}");

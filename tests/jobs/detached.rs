@@ -104,7 +104,7 @@ fn it_outlives_our_own_process() {
     assert_eq!(Status::from(output.status).code(), Some(137));
     let printed = String::from_utf8(output.stdout).unwrap();
     let kept = Kept(printed.lines().last().unwrap().parse().unwrap());
-    let mut job = shell.attach(&kept.0).unwrap();
+    let job = shell.attach(&kept.0).unwrap();
     say(&shell, "touch go");
     assert_eq!(job.wait().unwrap().check().unwrap().text(), "alive\n");
 }
@@ -120,7 +120,7 @@ fn another_shell_stops_it() {
             .clone(),
     );
     let shell = pty("sh");
-    let mut job = shell.attach(&kept.0).unwrap();
+    let job = shell.attach(&kept.0).unwrap();
     job.interrupt();
     let outcome = job.wait().unwrap();
     assert!(outcome.interrupted() && outcome.status() == Status::Code(143));
@@ -135,7 +135,7 @@ fn a_flood_keeps_its_end_and_counts_the_rest() {
     let kept = Kept(job.token().unwrap().clone());
     drop(job);
     eventually("its end", || kept.folder().join("marked").exists());
-    let mut job = shell.attach(&kept.0).unwrap();
+    let job = shell.attach(&kept.0).unwrap();
     let (mut skipped, mut read) = (0, 0);
     let outcome = loop {
         match job.next_update().unwrap() {
@@ -211,7 +211,7 @@ fn a_folder_of_version_1_opens() {
 #[test]
 fn a_job_whose_waiter_is_killed_is_lost() {
     let shell = pty("bash");
-    let mut job = shell
+    let job = shell
         .detach("echo $BASHPID; exec sh -c 'kill -KILL $PPID; exec sleep 600'")
         .unwrap();
     let _kept = Kept(job.token().unwrap().clone());

@@ -22,7 +22,7 @@ fn has_jobs_and_files(shell: &Shell) {
     round_trip(shell, b"file", &bytes);
 
     let mut server = shell.background("echo up; sleep 600; echo on").unwrap();
-    let mut job = shell
+    let job = shell
         .background(format!("{UNTIL_GO}; f file; f file; exit 3"))
         .unwrap();
     expect(&mut server, "up\n");
@@ -97,7 +97,7 @@ fn keys_and_interrupts_pass_over_the_visits_to_a_remote_job() {
             flood.wait_timeout(Duration::from_millis(30)).unwrap(),
             State::Running
         );
-        let mut front = shell.start("read -r line; echo \"<$line>\"").unwrap();
+        let front = shell.start("read -r line; echo \"<$line>\"").unwrap();
         front.send(format!("{round}\r")).unwrap();
         assert!(
             front
@@ -106,7 +106,7 @@ fn keys_and_interrupts_pass_over_the_visits_to_a_remote_job() {
                 .text()
                 .ends_with(&format!("<{round}>\n"))
         );
-        let mut front = shell.start("sleep 600").unwrap();
+        let front = shell.start("sleep 600").unwrap();
         shell.interrupt();
         assert!(!front.wait().is_ok_and(|outcome| outcome.still_running()));
     }
@@ -151,7 +151,7 @@ fn a_cut_connection_ends_jobs_and_uploads_and_leaves_no_file() {
 fn in_a_nested_shell() {
     let outer = pty("bash");
     let folder = settle(&outer);
-    let mut outer_job = outer.background(format!("{UNTIL_GO}; echo outer")).unwrap();
+    let outer_job = outer.background(format!("{UNTIL_GO}; echo outer")).unwrap();
     let inner = outer.enter("sh").unwrap();
     std::fs::write(folder.path().join("go"), "").unwrap();
     assert_eq!(outer_job.wait().unwrap().text(), "outer\n");
@@ -207,7 +207,7 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
     let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
     let events = shell.events();
     say(&shell, r"PS1='top\n$ '; printf abc");
-    let mut job = shell.background("sleep 1").unwrap();
+    let job = shell.background("sleep 1").unwrap();
     assert!(job.wait().unwrap().success());
     say(&shell, "echo last");
     shell.close();
@@ -222,7 +222,7 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
 fn a_line_that_is_empty_again_holds_no_visit_back() {
     let sshd = Sshd::start("");
     let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
-    let mut job = shell.background("sleep 1").unwrap();
+    let job = shell.background("sleep 1").unwrap();
     job.wait_timeout(Duration::from_millis(500)).unwrap();
     shell.send("é\x7f").unwrap();
     assert!(job.wait().unwrap().success());

@@ -74,7 +74,7 @@ async fn a_dropped_run_loses_nothing_and_confuses_nothing() {
         .await
         .is_err()
     );
-    let mut dropped = shell.reclaim().unwrap();
+    let dropped = shell.reclaim().unwrap();
     dropped.send("\r").unwrap();
     assert_eq!(shell.run("echo next").await.unwrap().text(), "next\n");
     let mut all = Vec::new();
@@ -90,7 +90,7 @@ async fn a_dropped_run_loses_nothing_and_confuses_nothing() {
 #[tokio::test]
 async fn updates_survive_being_cancelled_at_every_turn() {
     let shell = bash();
-    let (mut running, mut all) = (
+    let (running, mut all) = (
         shell
             .start("for n in $(seq 300); do echo $n; done")
             .unwrap(),
@@ -141,7 +141,7 @@ async fn a_reader_that_stops_holds_the_command_up_and_loses_nothing() {
 async fn interactive_work_reads_as_it_does_blocking() {
     let shell = Shell::open(Transport::pty(program("bash")), options().restart(true)).unwrap();
     // The job itself prints the line: a Ctrl-C that meets bash as it forks is lost, and SIGTERM follows.
-    let mut asking = shell
+    let asking = shell
         .start(r#"read -sp 'Key: ' v; sh -c 'echo "got $0"; exec sleep 100' "$v""#)
         .unwrap();
     assert!(
@@ -221,7 +221,7 @@ async fn a_cut_ssh_connection_has_no_status() {
             shell.run("(exit 3)").await.unwrap().status().code(),
             Some(3)
         );
-        let mut running = shell
+        let running = shell
             .start("echo partial; while sleep 1; do echo || exit; done")
             .unwrap();
         running.wait_for(&partial_line, PATIENCE).await.unwrap();
@@ -259,7 +259,7 @@ async fn the_decoder_and_the_stripper_release_an_unfinished_marker() {
 #[tokio::test]
 async fn a_dropped_copy_leaves_the_rest_to_the_next_reader() {
     let shell = bash();
-    let mut running = shell.start("printf abcdefgh").unwrap();
+    let running = shell.start("printf abcdefgh").unwrap();
     let (writer, mut reader) = tokio::io::duplex(3);
     let mut seen = vec![0; 1];
     tokio::select! {
@@ -293,7 +293,7 @@ fn leaves_its_waker(future: impl Future) -> bool {
 #[tokio::test]
 async fn a_dropped_wait_leaves_no_waker() {
     let shell = bash();
-    let mut running = shell.start("sleep 100").unwrap();
+    let running = shell.start("sleep 100").unwrap();
     assert!(!leaves_its_waker(running.wait()));
     assert!(!leaves_its_waker(running.wait_timeout(PATIENCE)));
     assert!(!leaves_its_waker(shell.events().into_future()));

@@ -40,7 +40,7 @@ fn typing_fits_a_small_buffer(name: &str) {
     let (_board, shell) = board(far_shell(name), line);
     let long = format!("printf %s '{}' | wc -c", "é~\n".repeat(500));
     assert_eq!(say(&shell, &long).trim(), "2000");
-    let mut running = shell.start("head -n 1 | wc -c").unwrap();
+    let running = shell.start("head -n 1 | wc -c").unwrap();
     running.send(format!("{}\r", "k".repeat(900))).unwrap();
     assert!(running.wait().unwrap().text().ends_with("901\n"));
 }
@@ -60,14 +60,14 @@ fn a_checked_shell_is_as_any_other(name: &str) {
         assert!(!shell.run("false && true").unwrap().success());
         say(&shell, "set +e -x");
         assert!(!say(&shell, "echo traced; set +x").contains("exitmark"));
-        let mut running = shell.start("sh -c 'echo up; exec sleep 60'").unwrap();
+        let running = shell.start("sh -c 'echo up; exec sleep 60'").unwrap();
         running.wait_for(&up, PATIENCE).unwrap();
         running.interrupt();
         assert_eq!(running.wait().unwrap().status().code(), Some(130));
         // A slow test may let all of it be sent first.
         eventually("a cancelled command", || {
             say(&shell, "unset v");
-            let mut long = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
+            let long = shell.start(format!("v=ran #{}", "-".repeat(9000))).unwrap();
             long.interrupt();
             long.wait().is_err()
         });

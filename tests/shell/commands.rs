@@ -369,7 +369,7 @@ fn a_late_finish_is_reported_under_its_own_id() {
         .run(Command::new("echo never").timeout(Duration::from_millis(100)))
         .unwrap();
     assert!(blocked.timed_out() && !blocked.started());
-    let mut next = shell.start("echo next").unwrap();
+    let next = shell.start("echo next").unwrap();
     assert!(matches!(
         next.send("x"),
         Err(Error::Refused(Refusal::NotRunning(_)))
@@ -388,7 +388,7 @@ fn a_late_finish_is_reported_under_its_own_id() {
 fn a_queued_command_can_be_cancelled_and_the_queue_is_bounded() {
     let shell = open(Transport::pty(program("bash")), options().queue_limit(2));
     let first = shell.start("sleep 100").unwrap();
-    let (mut second, _third) = (
+    let (second, _third) = (
         shell.start("echo 2").unwrap(),
         shell.start("echo 3").unwrap(),
     );

@@ -60,7 +60,7 @@ fn play(shell: &Shell, home: &Path, step: &Step) {
     }
     let timeout = step.timeout_ms.map_or(PATIENCE, Duration::from_millis);
     let events = (step.interrupt || !step.input.is_empty()).then(|| shell.events());
-    let mut running = shell
+    let running = shell
         .start(Command::new(expand(&step.run)).timeout(timeout))
         .unwrap();
     if let Some(mut events) = events {

@@ -185,7 +185,7 @@ fn a_reader_that_lags_holds_the_far_end_up_and_loses_nothing() {
     let (shell, folder) = (whole("bash"), tempfile::tempdir().unwrap());
     let done = folder.path().join("done");
     let command = format!("head -c 20000000 /dev/zero; touch {}", done.display());
-    let mut running = shell.start(command).unwrap();
+    let running = shell.start(command).unwrap();
     std::thread::sleep(Duration::from_millis(500));
     assert!(!done.exists());
     let mut all = Vec::new();
@@ -300,7 +300,7 @@ mod asynchronous {
         );
         assert_eq!(sizes.try_recv(), Ok((100, 30)));
 
-        let mut running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
+        let running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
         running
             .wait_for(&Regex::new("up\n").unwrap(), PATIENCE)
             .await

@@ -52,7 +52,7 @@ fn assert_waits(shell: &Shell, command: &str, text: &str, secret: bool, answer: 
 }
 
 fn assert_does_not_wait(shell: &Shell, command: &str) {
-    let mut running = shell.start(command).unwrap();
+    let running = shell.start(command).unwrap();
     assert_eq!(
         running.wait_timeout(Duration::from_secs(1)).unwrap(),
         State::Running,
@@ -178,7 +178,7 @@ fn a_wait_that_has_ended_is_not_reported() {
 fn a_secret_that_nothing_reads_is_not_run() {
     let (shell, folder) = (pty("bash"), tempfile::tempdir().unwrap());
     let gate = Gate::new();
-    let mut running = shell.start(gate.command()).unwrap();
+    let running = shell.start(gate.command()).unwrap();
     running
         .send_secret(format!("touch {}/ran", folder.path().display()))
         .unwrap();
@@ -202,7 +202,7 @@ fn a_copy_to_a_slow_writer_heeds_the_time_out() {
         }
     }
     let shell = pty("bash");
-    let mut running = shell
+    let running = shell
         .start(exitmark::Command::new("yes").timeout(Duration::from_millis(500)))
         .unwrap();
     assert!(running.copy_to(Slow).unwrap().still_running());
@@ -273,7 +273,7 @@ fn all_output_can_go_to_a_writer() {
         Transport::pty(program("bash")),
         options().capture_limit(100),
     );
-    let mut running = shell.start("seq 1000000").unwrap();
+    let running = shell.start("seq 1000000").unwrap();
     // A late reader loses nothing: the command waits.
     std::thread::sleep(Duration::from_millis(300));
     let mut all = Vec::new();
@@ -318,7 +318,7 @@ fn starts_ends_and_time_outs_are_logged_without_secrets() {
     let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
     subscriber.with_writer(log.reopen().unwrap()).init();
     let shell = pty("bash");
-    let mut running = shell.start("read v").unwrap();
+    let running = shell.start("read v").unwrap();
     running.send_secret("swordfish").unwrap();
     running.wait().unwrap();
     say(&shell, "true");
@@ -365,7 +365,7 @@ fn an_interrupt_clears_a_program_that_stray_input_started() {
     );
     let pid = || std::fs::read_to_string(folder.path().join("pid")).unwrap_or_default();
     eventually("the shell runs the input", || pid().ends_with('\n'));
-    let mut held_up = shell.start("echo never").unwrap();
+    let held_up = shell.start("echo never").unwrap();
     assert_eq!(
         held_up.wait_timeout(Duration::from_secs(1)).unwrap(),
         State::Running
@@ -397,7 +397,7 @@ fn a_secret_is_kept_out_of_a_folders_name() {
         "read -s name; mkdir {0}/$name; cd {0}/$name",
         folder.path().display()
     );
-    let mut running = shell.start(command).unwrap();
+    let running = shell.start(command).unwrap();
     running.send_secret("hunter2").unwrap();
     assert_eq!(
         running.wait().unwrap().cwd(),

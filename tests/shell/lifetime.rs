@@ -82,10 +82,10 @@ fn a_question_before_the_shell_is_not_answered_by_a_probe() {
 fn a_shell_that_ends_fails_its_queue(name: &str) {
     for shell in [pty(name), pipes(name)] {
         let gate = Gate::new();
-        let mut fatal = shell
+        let fatal = shell
             .start(gate.command() + "; printf last; kill -9 $$")
             .unwrap();
-        let mut queued = shell.start("echo never").unwrap();
+        let queued = shell.start("echo never").unwrap();
         gate.open();
         let outcome = fatal.wait().unwrap();
         assert_eq!(
@@ -152,7 +152,7 @@ fn dropping_leaves_no_process(name: &str) {
         let own = say(&shell, "trap '' HUP; echo $$");
         say(&shell, "nohup sleep 100 >/dev/null 2>&1 &");
         let job = say(&shell, "echo $!");
-        let mut running = shell.start("sleep 100").unwrap();
+        let running = shell.start("sleep 100").unwrap();
         drop(shell);
         assert!(!exists(&own), "not even as a zombie");
         eventually("the job ends", || !is_running(&job));
@@ -335,7 +335,7 @@ each_shell!(an_interrupt_on_pipes_spares_a_job_that_handles_it: bash sh zsh);
 fn waits_of_no_length_do_not_stop_the_reading() {
     for (limit, pause) in [(0, 1_000_000), (0, 0), (1000, 1_000_000)] {
         let shell = pty("bash");
-        let mut running = shell.start("head -c 300000 /dev/zero").unwrap();
+        let running = shell.start("head -c 300000 /dev/zero").unwrap();
         let start = std::time::Instant::now();
         let outcome = loop {
             match running.wait_timeout(Duration::from_nanos(limit)).unwrap() {

@@ -61,7 +61,7 @@ fn none_of_it_runs_after_an_interrupt(name: &str) {
         let folder = tempfile::tempdir().unwrap();
         say(&shell, &format!("cd {}", folder.path().display()));
         for millis in [0, 2, 30] {
-            let mut running = shell.start(text.as_str()).unwrap();
+            let running = shell.start(text.as_str()).unwrap();
             running.wait_timeout(Duration::from_millis(millis)).unwrap();
             running.interrupt();
             let Err(Error::NoStatus { failure, .. }) = running.wait() else {

@@ -98,10 +98,10 @@ fn commands_for_a_dead_inner_shell_never_run_in_the_outer() {
 
     let inner = outer.enter("bash --norc").unwrap();
     let gate = Gate::new();
-    let mut fatal = inner
+    let fatal = inner
         .start(gate.command() + "; echo bye; kill -9 $$")
         .unwrap();
-    let mut queued = inner.start(&touch).unwrap();
+    let queued = inner.start(&touch).unwrap();
     gate.open();
     let Err(Error::NoStatus {
         failure: Failure::Lost,

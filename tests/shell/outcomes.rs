@@ -93,7 +93,7 @@ fn a_duration_is_never_less_than_the_command_took() {
 #[test]
 fn a_shell_that_is_entered_twice_lasts_until_both_handles_go() {
     let outer = pty("bash");
-    let mut running = outer.start("v=inner sh").unwrap();
+    let running = outer.start("v=inner sh").unwrap();
     let first = running.enter().unwrap();
     drop(running.enter().unwrap());
     assert_eq!(say(&first, "echo $v"), "inner\n");

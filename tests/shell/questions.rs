@@ -50,7 +50,7 @@ fn a_question_before_the_shell_gets_its_answer_and_nothing_else() {
 fn so_does_one_before_a_nested_shell() {
     let outer = pty("bash");
     for (question, flags, is_secret) in QUESTIONS {
-        let mut running = outer
+        let running = outer
             .start(format!("bash -c '{}'", login(question, flags)))
             .unwrap();
         assert_asks(running.enter(), question, is_secret);
@@ -111,7 +111,7 @@ fn a_brief_secret_is_hidden_until_its_command_or_login_ends() {
     );
     assert_eq!(say(&shell, "pwd"), "/usr\n");
 
-    let mut login = shell.start("read -p 'Password: ' v; cd /$v; sh").unwrap();
+    let login = shell.start("read -p 'Password: ' v; cd /$v; sh").unwrap();
     assert_asks(login.enter(), "Password: ", true);
     login.send_secret(Secret::brief("etc")).unwrap();
     let inner = login.enter().unwrap();

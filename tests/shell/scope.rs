@@ -156,7 +156,7 @@ fn a_command_with_input_can_be_interrupted_at_any_time(name: &str) {
         // One of these meets the removal of the file.
         for (lines, millis) in long.into_iter().chain((5..25).map(|millis| (999, millis))) {
             let command = Command::new("sleep 60").stdin("touch ran\n".repeat(lines));
-            let mut running = shell.start(command).unwrap();
+            let running = shell.start(command).unwrap();
             running.wait_timeout(Duration::from_millis(millis)).unwrap();
             running.interrupt();
             match running.wait() {
@@ -203,7 +203,7 @@ fn options_end_with_the_command(name: &str) {
         let flags = ends(shell, scoped("echo $? $-"), 0).text();
         assert!(flags.starts_with("3 ") && flags.contains('u'), "{flags}");
 
-        let mut running = shell.start(scoped("set -x; echo on$v; sleep 60")).unwrap();
+        let running = shell.start(scoped("set -x; echo on$v; sleep 60")).unwrap();
         running
             .wait_for(
                 &exitmark::Regex::new("on1\n").unwrap(),

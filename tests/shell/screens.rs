@@ -20,7 +20,7 @@ fn see(running: &mut Running, pattern: &str) {
 }
 
 #[track_caller]
-fn finish(mut running: Running) -> String {
+fn finish(running: Running) -> String {
     running.wait().unwrap().check().unwrap().text()
 }
 
@@ -259,7 +259,7 @@ async fn the_async_shell_has_the_same_calls() {
     let shell = exitmark::tokio::Shell::spawn(program("bash"))
         .await
         .unwrap();
-    let mut running = shell.start("read -p 'Name: ' v; echo \"<$v>\"").unwrap();
+    let running = shell.start("read -p 'Name: ' v; echo \"<$v>\"").unwrap();
     let found = running
         .wait_for_screen(&Regex::new("Name:").unwrap(), PATIENCE)
         .await;

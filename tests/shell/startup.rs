@@ -178,7 +178,7 @@ fn an_early_interrupt_is_no_success(name: &str) {
     let shell = pty(name);
     for round in 0..60 {
         say(&shell, "true");
-        let mut running = shell.start("sleep 5 | cat; echo end").unwrap();
+        let running = shell.start("sleep 5 | cat; echo end").unwrap();
         running
             .wait_timeout(Duration::from_micros(round * 100))
             .unwrap();

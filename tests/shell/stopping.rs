@@ -167,7 +167,7 @@ fn a_remote_command_gets_ctrl_c_whatever_its_text() {
 fn nothing_escalates_while_output_is_unread(name: &str) {
     for transport in [Transport::pty, Transport::pipes] {
         let shell = open(transport(program(name)), hasty());
-        let mut running = shell.start("yes").unwrap();
+        let running = shell.start("yes").unwrap();
         std::thread::sleep(Duration::from_secs(1));
         running.interrupt();
         // Long enough for every means.

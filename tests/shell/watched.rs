@@ -195,7 +195,7 @@ fn assert_type_ahead_is_awaited(shell: &Shell) {
             shell.send("sleep 0.5\r").unwrap();
             shell.send(line).unwrap();
         }
-        let mut next = shell.start("echo next").unwrap();
+        let next = shell.start("echo next").unwrap();
         eventually("the line runs", || file.exists());
         assert_eq!(
             next.wait_timeout(Duration::from_secs(1)).unwrap(),

@@ -23,7 +23,7 @@ fn local(name: &str) -> [Shell; 2] {
 }
 
 fn start(shell: &Shell, command: &str) -> Running {
-    let mut running = shell.start(command).unwrap();
+    let running = shell.start(command).unwrap();
     let up = running.wait_for(&Regex::new("up\n").unwrap(), PATIENCE);
     assert!(matches!(up, Ok(Found::Match(_))), "{up:?}");
     running
@@ -138,7 +138,7 @@ fn a_subscriber_that_panics_hangs_nothing() {
         let shell = pty("bash");
         let pid = say(&shell, "echo $$");
         // This time the keeper logs.
-        let mut running = shell.start("(exit 3)").unwrap();
+        let running = shell.start("(exit 3)").unwrap();
         std::thread::sleep(Duration::from_millis(200));
         assert_eq!(running.wait().unwrap().status().code(), Some(3));
         drop(shell);
@@ -238,7 +238,7 @@ fn under_gvisor_commands_are_stopped_and_silence_is_no_question() {
         assert!(version.starts_with("Linux version 4.4.0"), "{version}");
         for shell in local("bash") {
             let job = start_job(&shell);
-            let mut running = start(&shell, STUBBORN);
+            let running = start(&shell, STUBBORN);
             let state = running.wait_timeout(Duration::from_millis(700)).unwrap();
             assert!(matches!(state, State::Running), "{state:?}");
             stop(running);

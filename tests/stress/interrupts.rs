@@ -46,7 +46,7 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
         let result = if random.bool() {
             shell.run(Command::new(&text).timeout(moment))
         } else {
-            let mut running = shell.start(&text).unwrap();
+            let running = shell.start(&text).unwrap();
             let _ = running.wait_timeout(moment);
             running.interrupt();
             running.wait()
@@ -118,7 +118,7 @@ fn ctrl_c_is_pressed_again(name: &str) {
     let up = exitmark::Regex::new("up\n").unwrap();
     let mut random = random();
     for round in 0..count(40, 2000) {
-        let mut running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
+        let running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
         running.wait_for(&up, PATIENCE).unwrap();
         let scale = random.choice([200, 1000, 3000]).unwrap();
         for _ in 0..random.u8(2..5) {

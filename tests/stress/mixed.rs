@@ -15,7 +15,7 @@ fn bytes(random: &mut fastrand::Rng, most: usize) -> Vec<u8> {
     bytes
 }
 
-fn collect((mut job, input, code): (Job, Vec<u8>, i32)) {
+fn collect((job, input, code): (Job, Vec<u8>, i32)) {
     let outcome = job.wait().unwrap();
     assert_eq!(outcome.status().code(), Some(code), "{outcome:?}");
     assert!(outcome.bytes() == input);
@@ -49,7 +49,7 @@ fn mix(shell: Shell) {
                 assert!(back == input);
             }
             4 => {
-                let mut job = shell.background("sleep 50").unwrap();
+                let job = shell.background("sleep 50").unwrap();
                 std::thread::sleep(Duration::from_millis(random.u64(..60)));
                 job.interrupt();
                 // It has no status if it had not started.
@@ -61,7 +61,7 @@ fn mix(shell: Shell) {
             }
             _ => {
                 let held = Command::new("sleep 50").stdin(b"echo ran >>stray\n".repeat(999));
-                let mut running = shell.start(held).unwrap();
+                let running = shell.start(held).unwrap();
                 std::thread::sleep(Duration::from_millis(random.u64(..30)));
                 running.interrupt();
                 assert!(

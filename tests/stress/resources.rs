@@ -81,7 +81,7 @@ fn many_commands_in_one_shell() {
 fn searching_a_flood_again_and_again_takes_little_memory() {
     alone(|| {
         let shell = pty("bash");
-        let mut running = shell.start("yes").unwrap();
+        let running = shell.start("yes").unwrap();
         let line = exitmark::Regex::new("y\n").unwrap();
         for _ in 0..count(300, 3000) {
             let found = running.wait_for(&line, crate::shells::PATIENCE).unwrap();

@@ -184,7 +184,7 @@ fn a_shell_is_shared_with_a_person_and_left_running() {
             .ends_with("ours-theirs\nmine>")
     });
     let shell = open(&server, "work");
-    let mut last = shell.start("echo up; read a; exit 6").unwrap();
+    let last = shell.start("echo up; read a; exit 6").unwrap();
     last.wait_for(&Regex::new("up").unwrap(), PATIENCE).unwrap();
     last.send("\r").unwrap();
     assert_eq!(last.wait().unwrap().status(), Status::Code(6));

@@ -53,7 +53,7 @@ fn the_command_that_ends_the_shell_keeps_its_status_and_output() {
 fn a_killed_server_gives_no_status() {
     let shell = open(Options::new());
     let socket = text(&shell, "printf %s \"${TMUX%%,*}\"");
-    let mut running = shell.start("sleep 600").unwrap();
+    let running = shell.start("sleep 600").unwrap();
     tmux(Path::new(&socket), &["kill-server"]);
     assert!(matches!(
         running.wait(),
@@ -65,7 +65,7 @@ fn a_killed_server_gives_no_status() {
 #[ignore = "needs tmux"]
 fn a_command_is_asked_typed_into_and_interrupted() {
     let shell = open(Options::new().interrupt_grace(Duration::from_millis(200)));
-    let mut running = shell.start("head -n 1 | od -An -tx1 | tr -d ' '").unwrap();
+    let running = shell.start("head -n 1 | od -An -tx1 | tr -d ' '").unwrap();
     let state = running.wait_timeout(PATIENCE).unwrap();
     assert!(matches!(state, State::AwaitingInput(_)), "{state:?}");
     running.send(b"a\0\xff\n").unwrap();

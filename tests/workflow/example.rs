@@ -246,7 +246,7 @@ fn each_running_step_has_a_live_line() {
     let program = chain(folder.path(), &[]).get_program().to_owned();
     let program = exitmark::check::quote_path(program).unwrap();
     let line = "echo first; sleep 600; sleep 601; echo held";
-    let mut running = shell
+    let running = shell
         .start(format!("TERM=xterm {program} --parallel 4 '{line}'"))
         .unwrap();
     let lines = r"^first\n\[1/4\] succeeded.*\n. \[2/4\] running: sleep 600\n. \[3/4\] running: sleep 601\n. \[4/4\] done, waits its turn: echo held\s*$";

@@ -159,7 +159,7 @@ fn an_earlier_folder_that_has_gone_is_reported() {
 fn a_secret_in_the_folders_names_changes_nothing() {
     let home = Home::new();
     let shell = home.open(SHELLS[0], Options::new());
-    let mut asking = shell.start("read v").unwrap();
+    let asking = shell.start("read v").unwrap();
     asking.send_secret("it's").unwrap();
     asking.wait().unwrap();
     let report = scratch().step("fill", "touch f").run(&shell);

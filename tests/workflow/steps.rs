@@ -128,7 +128,7 @@ fn cancel_interrupts_from_another_thread() {
         let report = run.wait();
         assert_eq!(verdicts(&report), [Cancelled, Skipped]);
         assert!(report.cancelled());
-        let mut later = shell.start("sleep 0.1").unwrap();
+        let later = shell.start("sleep 0.1").unwrap();
         canceller.join().unwrap().cancel();
         assert!(later.wait().unwrap().success());
     }

@@ -55,7 +55,7 @@ pub(crate) fn detach(args: &Detach) -> ExitCode {
 
 pub(crate) fn attach(args: &Attach) -> ExitCode {
     errand::run("attach", &args.shell, async |shell| {
-        let mut job = shell.attach(&args.token).await?;
+        let job = shell.attach(&args.token).await?;
         if args.stop {
             job.interrupt();
         }

@@ -102,7 +102,7 @@ fn run_one(shell: &Shell, command: Command, quiet: bool) -> exitmark::Result<Out
     if quiet {
         return shell.run(command);
     }
-    let mut running = shell.start(command.interrupt_on_timeout(true))?;
+    let running = shell.start(command.interrupt_on_timeout(true))?;
     let mut stdout = io::stdout().lock();
     let mut has_asked = false;
     loop {

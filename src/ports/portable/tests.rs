@@ -36,7 +36,7 @@ fn powershell_runs_is_resized_is_interrupted_and_exits() {
     shell.resize(100, 30).unwrap();
     assert_eq!(say("stty size"), "30 100\n");
 
-    let mut running = shell.start("'up'; Start-Sleep 100").unwrap();
+    let running = shell.start("'up'; Start-Sleep 100").unwrap();
     let up = running.wait_for(&Regex::new("up\n").unwrap(), PATIENCE);
     assert!(matches!(up, Ok(Found::Match(_))));
     running.interrupt();
