@@ -1,4 +1,5 @@
-//! A `tmux -C` process, and the server that it talks to.
+//! Runs a `tmux -C` client process, and exchanges bytes with it. The client either starts a private
+//! server, which ends with it, or attaches to a server that is already running.
 
 use std::fs;
 use std::io::{self, Read, Write};
@@ -14,17 +15,20 @@ use bytes::{Buf, BytesMut};
 use rustix::process::{self, Pid};
 
 use super::folder::{Folder, check_length, kill_child};
-use super::keeper::{Keeper, refuse_nul};
+use super::supervisor::{Supervisor, refuse_nul};
 use super::{ExistingPane, NewPane};
 use crate::sys::{self, Reserve};
 use crate::{Error, Result};
 
-/// The longest wait for a command that no longer has the control client to go through.
+/// How long to wait for a command that is sent after the control client has gone.
 const LAST_COMMAND_WAIT: Duration = Duration::from_secs(1);
 
-/// For `/bin/sh`, given a target and the words that reach the server. Without `-t` a client attaches
-/// to any session and fires its hooks, and with a pane for `-t` it selects that pane for everyone.
-/// `display-message` alone would take another pane in place of a missing one.
+/// A script for `/bin/sh` that attaches to a pane's session. Its arguments are the target and the
+/// tmux command line.
+///
+/// It looks up the session's id first. Without `-t` a client would attach to any session and fire
+/// its hooks, and with a pane for `-t` it would select that pane for everyone. `show-options` is
+/// there to fail on a missing pane, for which `display-message` would take another.
 const ATTACH: &str = r#"target=$1; shift
 id=$("$@" show-options -pq -t "$target" @exitmark \; display-message -p -t "$target" '#{session_id}') &&
 exec "$@" -C attach-session -E -t "$id""#;
@@ -32,30 +36,33 @@ exec "$@" -C attach-session -E -t "$id""#;
 pub(super) struct Client {
     tmux: PathBuf,
     pub(super) socket: PathBuf,
-    /// It leads a process group. `None` once it has been collected.
+    /// The client process, which leads a process group. It is `None` once it has been reaped.
     child: Option<Pid>,
     stream: UnixStream,
-    /// The same stream, for a pump to wait on.
+    /// A copy of the stream's descriptor, for an event loop to wait on.
     pub(super) fd: Arc<OwnedFd>,
     unsent: BytesMut,
-    /// Nothing is written before, since it could overtake the command line.
+    /// Nothing is written until the client has attached, because it could overtake the commands on
+    /// the client's command line.
     is_attached: bool,
-    witness: Option<Witness>,
-    /// Only a private server has one.
+    idle_connection: Option<IdleConnection>,
+    /// The folder of the socket, if the server is private.
     folder: Option<Folder>,
     _reserve: Reserve,
 }
 
-/// A second connection, which says nothing. A control client is told the same when its session is
-/// killed as when the server is, and a server without sessions exits. But it waits for its
-/// connections first, and writes to this one only when it has been told to end.
-struct Witness {
+/// A second, silent connection to the server, which shows whether the server is still up.
+///
+/// A control client gets the same message when its session is killed as when the server is, and a
+/// server without sessions exits. But the server first waits for its connections to close, and it
+/// writes to this one only when it has been told to end.
+struct IdleConnection {
     stream: UnixStream,
     /// The socket file's device and inode.
     file: (u64, u64),
 }
 
-impl Witness {
+impl IdleConnection {
     fn connect(socket: &Path) -> io::Result<Self> {
         let connect = || {
             let file = identify(socket)?;
@@ -71,10 +78,10 @@ impl Witness {
 }
 
 impl Client {
-    /// Starts a private server, with the keeper in its one pane.
+    /// Starts a private server, with the supervisor script in its one pane.
     pub(super) fn create(
         pane: &NewPane,
-        keeper: &Keeper,
+        supervisor: &Supervisor,
         (cols, rows): (u16, u16),
         modes: &str,
     ) -> Result<Self> {
@@ -82,7 +89,7 @@ impl Client {
         refuse_nul(pane.name.as_deref().unwrap_or_default().as_bytes())?;
         let folder = Folder::create(&pane.parent.clone().unwrap_or_else(std::env::temp_dir))?;
         let cannot_start = |cause| pane.program.spawn_error(cause);
-        let script = keeper
+        let script = supervisor
             .install(folder.path(), pane, modes)
             .map_err(cannot_start)?;
 
@@ -96,7 +103,7 @@ impl Client {
              set-option -g status off ; new-session -s exitmark -x {cols} -y {rows} /bin/sh"
         );
         let socket = folder.socket();
-        address(&mut command, &socket)
+        add_socket_options(&mut command, &socket)
             .args(start.split(' '))
             .arg(script);
         let mut client = Self::spawn(command, tmux, socket)?;
@@ -113,8 +120,8 @@ impl Client {
         }
         let socket = std::path::absolute(&pane.socket)?;
         check_length(&socket)?;
-        // First, since attaching would start a server where there is none.
-        let witness = Witness::connect(&socket)?;
+        // This comes first, because attaching would start a server where there is none.
+        let idle_connection = IdleConnection::connect(&socket)?;
         // At the end of an argument, tmux takes a bare `;` for the end of a command.
         let target = pane
             .target
@@ -122,9 +129,9 @@ impl Client {
             .map(|rest| format!("{rest}\\;"));
         let mut command = Command::new("/bin/sh");
         command.args(["-c", ATTACH, "sh", target.as_ref().unwrap_or(&pane.target)]);
-        address(command.arg(&tmux), &socket);
+        add_socket_options(command.arg(&tmux), &socket);
         let mut client = Self::spawn(command, tmux, socket)?;
-        client.witness = Some(witness);
+        client.idle_connection = Some(idle_connection);
         Ok(client)
     }
 
@@ -145,7 +152,7 @@ impl Client {
             fd,
             unsent: BytesMut::new(),
             is_attached: false,
-            witness: None,
+            idle_connection: None,
             folder: None,
         })
     }
@@ -157,8 +164,8 @@ impl Client {
 
     /// The server has answered, so its socket is there.
     pub(super) fn on_answer(&mut self) -> io::Result<()> {
-        if self.witness.is_none() {
-            self.witness = Some(Witness::connect(&self.socket)?);
+        if self.idle_connection.is_none() {
+            self.idle_connection = Some(IdleConnection::connect(&self.socket)?);
         }
         Ok(())
     }
@@ -178,7 +185,7 @@ impl Client {
                 Ok(count) => self.unsent.advance(count),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                // Reading will tell that tmux has gone.
+                // tmux has gone, which the next read will report.
                 Err(_) => self.unsent.clear(),
             }
         }
@@ -190,30 +197,34 @@ impl Client {
 
     /// Whether the server runs, and has not been told to end.
     pub(super) fn is_server_up(&self) -> bool {
-        let Some(witness) = &self.witness else {
+        let Some(idle_connection) = &self.idle_connection else {
             return false;
         };
-        let seen = rustix::net::recv(&witness.stream, &mut [0], rustix::net::RecvFlags::PEEK);
+        let seen = rustix::net::recv(
+            &idle_connection.stream,
+            &mut [0],
+            rustix::net::RecvFlags::PEEK,
+        );
         seen.is_err_and(|error| error == rustix::io::Errno::AGAIN)
     }
 
     /// Whether the socket has been deleted or replaced.
     pub(super) fn is_socket_gone(&self) -> bool {
-        self.witness
+        self.idle_connection
             .as_ref()
-            .is_some_and(|witness| match identify(&self.socket) {
-                Ok(file) => file != witness.file,
+            .is_some_and(|idle_connection| match identify(&self.socket) {
+                Ok(file) => file != idle_connection.file,
                 Err(error) => error.kind() == io::ErrorKind::NotFound,
             })
     }
 
     /// Runs one command through a new client, and waits for it briefly.
-    pub(super) fn run_alone(&self, words: &[String]) {
+    pub(super) fn run_in_new_client(&self, words: &[String]) {
         if !self.is_server_up() || self.is_socket_gone() {
             return;
         }
         let mut command = Command::new(&self.tmux);
-        address(&mut command, &self.socket).args(words);
+        add_socket_options(&mut command, &self.socket).args(words);
         command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -229,9 +240,10 @@ impl Client {
         let _ = child.wait();
     }
 
-    /// Disconnects. A private `server` is ended, by a signal since its socket may be gone.
+    /// Disconnects, and ends a private `server`. That takes a signal, because its socket may be
+    /// gone.
     pub(super) fn close(&mut self, server: Option<Pid>) {
-        // While the witness is connected, the id is still the server's.
+        // While the idle connection is open, the process id cannot have been reused.
         if let Some(server) = server.filter(|_| self.folder.is_some() && self.is_server_up()) {
             let _ = process::kill_process(server, process::Signal::TERM);
             let _ = process::kill_process(server, process::Signal::CONT);
@@ -242,7 +254,7 @@ impl Client {
             kill_child(child);
         }
         self.unsent.clear();
-        self.witness = None;
+        self.idle_connection = None;
         self.folder = None;
     }
 }
@@ -253,7 +265,7 @@ impl Drop for Client {
     }
 }
 
-fn address<'a>(command: &'a mut Command, socket: &Path) -> &'a mut Command {
+fn add_socket_options<'a>(command: &'a mut Command, socket: &Path) -> &'a mut Command {
     // Without `-u`, the locale decides whether replies keep what is not ASCII.
     command.env_remove("TMUX").env_remove("TMUX_PANE");
     command.args(["-u", "-f", "/dev/null", "-S"]).arg(socket)

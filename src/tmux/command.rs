@@ -1,26 +1,26 @@
-//! The lines that we write to tmux.
+//! Builds the commands that we send to tmux in control mode.
 //!
-//! Hooks and nested commands add replies of their own, so replies are never counted. Each that
-//! matters starts with a tag.
+//! Hooks and nested commands add replies of their own, so a reply cannot be matched to its command
+//! by counting. Each reply that we need starts with one of the tags below instead.
 
 use std::fmt::Write;
 
-use super::check;
+use super::pane_state;
 
-pub(super) const CHECK: &str = "exitmark-check ";
+pub(super) const STATE: &str = "exitmark-state ";
 pub(super) const OPTION: &str = "remain-on-exit ";
 pub(super) const PASTE_USAGE: &str = "paste-buffer ";
 /// The next reply is the pane's text.
 pub(super) const SCREEN: &str = "exitmark-screen";
-/// What was typed before it has been taken.
+/// tmux has taken all input that was typed before this reply.
 pub(super) const TYPED: &str = "exitmark-typed";
 /// Our last command has been carried out.
 pub(super) const DONE: &str = "exitmark-done";
 
-/// Makes the server collect its children. tmux 3.3 can lose a SIGCHLD as it closes a terminal.
+/// Makes the server reap its children. tmux 3.3 can lose a SIGCHLD as it closes a terminal.
 pub(super) const REAP: &str = "run-shell -b true\n";
 
-/// `bytes`, which hold no NUL, as one word that tmux's parser leaves alone.
+/// Quotes `bytes`, which must hold no NUL, as one word for tmux's parser.
 pub(super) fn quote(bytes: &[u8]) -> String {
     let mut word = String::from('"');
     for &byte in bytes {
@@ -33,39 +33,42 @@ pub(super) fn quote(bytes: &[u8]) -> String {
     word + "\""
 }
 
-pub(super) fn say(tag: &str) -> String {
+pub(super) fn print_tag(tag: &str) -> String {
     format!("display-message -p {tag}\n")
 }
 
-pub(super) fn check(target: &str) -> String {
+pub(super) fn query_state(target: &str) -> String {
     format!(
-        "display-message -p -t {target} '{CHECK}{}'\n",
-        check::FORMAT
+        "display-message -p -t {target} '{STATE}{}'\n",
+        pane_state::FORMAT
     )
 }
 
-/// Fails if there is no such pane, and ends with its first check.
+/// Asks for the usage of `paste-buffer`, and for the pane's `remain-on-exit` and state. It fails if
+/// there is no such pane.
 pub(super) fn find(target: &str) -> String {
     let target = quote(target.as_bytes());
     format!(
         "list-commands paste-buffer\nshow-options -p -t {target} remain-on-exit ; {}",
-        check(&target)
+        query_state(&target)
     )
 }
 
-/// The name is a format, but what a format inserts is not expanded again.
+/// Renames the session. tmux would expand the name as a format, so it goes through an option, whose
+/// value is not expanded again.
 pub(super) fn rename(name: &str) -> String {
     let name = quote(name.as_bytes());
     format!("set-option -- @name {name} ; rename-session '#{{@name}}'\n")
 }
 
-/// By its id, since naming a pane would select it for everyone in the session.
+/// Moves our client to a session. It names the session's id, because naming a pane would select
+/// that pane for everyone.
 pub(super) fn join(session: u32) -> String {
     format!("switch-client -E -t '${session}'\n")
 }
 
 /// The words that set a pane's own `remain-on-exit`, or with `None` make it inherit again.
-pub(super) fn remain(pane: u32, value: Option<&str>) -> Vec<String> {
+pub(super) fn set_remain_on_exit(pane: u32, value: Option<&str>) -> Vec<String> {
     let flags = if value.is_some() { "-p" } else { "-pu" };
     let words = [
         "set-option",
@@ -83,21 +86,21 @@ pub(super) fn line(words: &[String]) -> String {
 }
 
 pub(super) fn capture(pane: u32) -> String {
-    say(SCREEN) + &format!("capture-pane -p -J -S - -t %{pane}\n")
+    print_tag(SCREEN) + &format!("capture-pane -p -J -S - -t %{pane}\n")
 }
 
 pub(super) fn resize(pane: u32, cols: u16, rows: u16) -> String {
     format!("resize-window -t %{pane} -x {cols} -y {rows}\n")
 }
 
-/// Types by pasting. Keys would go to copy mode while a person scrolls, and to every pane under
-/// `synchronize-panes`.
-pub(super) struct Typist {
+/// Types into a pane by pasting. `send-keys` would send the keys to copy mode while a person
+/// scrolls, and to every pane under `synchronize-panes`.
+pub(super) struct Paster {
     buffer: String,
     flags: &'static str,
 }
 
-impl Typist {
+impl Paster {
     pub(super) fn new() -> Self {
         Self {
             buffer: format!("exitmark-{}", uuid::Uuid::new_v4().simple()),
@@ -105,7 +108,8 @@ impl Typist {
         }
     }
 
-    /// A tmux that has `-S` escapes control characters without it.
+    /// Reads the usage of `paste-buffer`. A tmux that knows `-S` escapes control characters unless
+    /// it is given that flag.
     pub(super) fn on_usage(&mut self, usage: &str) {
         let flags = usage
             .split_once("[-")
@@ -115,15 +119,16 @@ impl Typist {
         }
     }
 
-    /// The lines that type the start of `bytes`, and how many that covers.
+    /// Returns the commands that type the start of `bytes`, and how many bytes they cover.
     pub(super) fn type_some(&self, pane: u32, bytes: &[u8]) -> (String, usize) {
         let Self { buffer, flags } = self;
         let text = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
         if text.is_empty() {
-            // No word can hold a NUL.
+            // A tmux argument cannot hold a NUL, so that byte is sent as a key.
             return (format!("send-keys -t %{pane} -H 0\n"), bytes.len().min(1));
         }
-        // Pasting into a dead pane crashes tmux 3.3. One that has gone has no id.
+        // Pasting into a dead pane crashes tmux 3.3. The id is compared too, because a pane that
+        // has gone is not dead but has no id.
         let is_alive = format!("#{{==:#{{pane_id}}#{{pane_dead}},%{pane}0}}");
         let lines = format!(
             "set-buffer -b {buffer} -- {} ; if-shell -F -t %{pane} '{is_alive}' \

@@ -1,4 +1,4 @@
-//! Parses what `tmux -C` prints. It does no I/O.
+//! Parses the output of tmux's control mode (`tmux -C`) into events. It does no I/O.
 //!
 //! ```
 //! use exitmark::tmux::control::{Event, Parser};
@@ -73,7 +73,7 @@ pub struct Parser {
     open: Option<Guard>,
 }
 
-/// What `%begin` carries, and the `%end` or `%error` that belongs to it repeats.
+/// The numbers on a `%begin` line, which the matching `%end` or `%error` repeats.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Guard {
     time: u64,

@@ -1,4 +1,5 @@
-//! The private folder that holds a server's socket.
+//! Makes the private temporary folder that holds a tmux server's socket and the files that start
+//! its pane, and makes sure that the folder is removed again.
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -14,8 +15,15 @@ use crate::Signal;
 use crate::sys::{self, MAX_SOCKET_PATH};
 
 const SOCKET: &str = "socket";
-/// All that we, the keeper and the server put there.
-const FILES: [&str; 6] = [SOCKET, "socket.lock", "keeper", "program", "script", "said"];
+/// Every file that we, the supervisor script and the server put in the folder.
+const FILES: [&str; 6] = [
+    SOCKET,
+    "socket.lock",
+    "supervisor",
+    "program",
+    "script",
+    "stderr",
+];
 
 /// A script for `/bin/sh` that removes the folder `$1` once its standard input closes.
 const CLEAN_UP: &str = r#"read -r line; command -p rm -rf -- "$1""#;
@@ -33,7 +41,7 @@ impl Folder {
         let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
         let path = std::path::absolute(parent)?.join(format!("exitmark-{random:016x}"));
         check_length(&path.join(SOCKET))?;
-        // This fails if the name is taken, so the folder cannot be another's.
+        // This fails if the name is taken, so the folder cannot belong to someone else.
         DirBuilder::new()
             .mode(0o700)
             .create(&path)
@@ -60,7 +68,7 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        // By name first, which takes no descriptor.
+        // Removing the files by name is tried first, because it needs no file descriptor.
         let by_name = || {
             FILES
                 .iter()

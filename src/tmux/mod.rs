@@ -1,4 +1,4 @@
-//! Commands and jobs in a tmux pane, over control mode.
+//! Runs commands or a single program in a tmux pane, through tmux's control mode.
 //!
 //! To run commands in a pane, open a blocking or async shell on
 //! [`Transport::tmux`](crate::Transport::tmux) or
@@ -15,18 +15,18 @@
 //! # Ok::<(), exitmark::Error>(())
 //! ```
 
-mod check;
 mod client;
 mod command;
 pub mod control;
 mod folder;
 mod job;
-mod keeper;
-mod pace;
 mod pane;
+mod pane_state;
 mod port;
 mod processes;
 mod report;
+mod supervisor;
+mod throttle;
 mod watch;
 
 pub use self::job::blocking::Job;

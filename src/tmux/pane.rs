@@ -1,4 +1,5 @@
-//! Which pane to use: a new one on a private server, or one that is already there.
+//! The public settings that say which pane to use: a new one on a private server, or an existing
+//! one.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;

@@ -1,10 +1,10 @@
-//! A shell in a pane, for the blocking and the async pump.
+//! Implements `Port` for a tmux pane, so that a `Shell` can run its commands in that pane.
 
 use std::io;
 use std::time::Instant;
 
-use super::pace::Pace;
-use super::watch::Watch;
+use super::throttle::Throttle;
+use super::watch::PaneWatcher;
 use super::{ExistingPane, NewPane};
 use crate::adapter::port::Port;
 use crate::session::{Action, Foreground, Link, Session};
@@ -15,28 +15,30 @@ use crate::{Result, Status, Stream};
 const MAX_SIZE: u16 = 10_000;
 
 pub(crate) struct PanePort {
-    watch: Watch,
-    pace: Pace,
+    watch: PaneWatcher,
+    throttle: Throttle,
     keeps_output: bool,
     /// The session has been told which process the shell is.
     is_linked: bool,
     jobs: Jobs,
-    /// A discard of input and the signals behind it, while keys may still be within tmux.
+    /// A request to discard input, and the signals that follow it. They wait until tmux has passed
+    /// on the keys that were typed before.
     held: Vec<Action>,
 }
 
 impl PanePort {
     pub(crate) fn create(pane: &NewPane, size: Size, watched: bool) -> Result<Self> {
-        // As on a pseudo-terminal of our own, and for the same reasons.
+        // These are the modes of our own pseudo-terminals: unless a person watches, output is not
+        // translated, an interrupt flushes none, and Ctrl-S does not pause it.
         let modes = if watched {
             "opost"
         } else {
             "-opost noflsh -ixon"
         };
         Ok(Self {
-            watch: Watch::create(pane, (fit(size.cols), fit(size.rows)), modes)?,
+            watch: PaneWatcher::create(pane, (fit(size.cols), fit(size.rows)), modes)?,
             keeps_output: !watched,
-            pace: Pace::default(),
+            throttle: Throttle::default(),
             is_linked: false,
             jobs: Jobs::default(),
             held: Vec::new(),
@@ -45,9 +47,9 @@ impl PanePort {
 
     pub(crate) fn attach(pane: &ExistingPane) -> Result<Self> {
         Ok(Self {
-            watch: Watch::attach(pane, false)?,
+            watch: PaneWatcher::attach(pane, false)?,
             keeps_output: false,
-            pace: Pace::default(),
+            throttle: Throttle::default(),
             is_linked: false,
             jobs: Jobs::default(),
             held: Vec::new(),
@@ -65,7 +67,7 @@ impl PanePort {
     }
 
     fn pass_on(&mut self, session: &mut Session, now: Instant) -> Option<Status> {
-        if self.watch.is_caught_up() {
+        if self.watch.is_input_confirmed() {
             for action in std::mem::take(&mut self.held) {
                 self.carry_out(&action);
             }
@@ -110,7 +112,8 @@ impl Port for PanePort {
     fn interest(&self, _slot: usize, wants: Interest) -> Interest {
         Interest {
             read: wants.read,
-            // Input that waits for the pane to start waits for something to read.
+            // Input that is waiting for the pane to start is retried after a read, and not when the
+            // descriptor is writable.
             write: self.watch.has_unsent(),
         }
     }
@@ -130,7 +133,7 @@ impl Port for PanePort {
         if !self.held.is_empty() {
             return Err(io::ErrorKind::WouldBlock.into());
         }
-        self.pace.type_some(&mut self.watch, bytes)
+        self.throttle.type_some(&mut self.watch, bytes)
     }
 
     fn flush(&mut self) -> bool {
@@ -138,23 +141,23 @@ impl Port for PanePort {
     }
 
     fn timer(&self) -> Option<Instant> {
-        // An end that came about in another call is handed over at once.
+        // If the pane ended during another call, the timer is due now so that the end is reported.
         let end = self.watch.end().map(|_| Instant::now());
-        [end, self.watch.timer(), self.pace.retry_at]
+        [end, self.watch.timer(), self.throttle.retry_at]
             .into_iter()
             .flatten()
             .min()
     }
 
     fn poll(&mut self, session: &mut Session, now: Instant, _: bool) -> Option<Status> {
-        self.pace.retry_at.take_if(|at| *at <= now);
+        self.throttle.retry_at.take_if(|at| *at <= now);
         self.watch.on_timer(now);
         self.pass_on(session, now)
     }
 
     fn act(&mut self, action: &Action) -> Option<Foreground> {
         match action {
-            Action::DiscardInput { .. } => self.watch.catch_up(),
+            Action::DiscardInput { .. } => self.watch.request_confirmation(),
             Action::SignalJob { .. } | Action::InterruptShell { .. } if !self.held.is_empty() => {}
             _ => return self.carry_out(action),
         }
@@ -163,7 +166,7 @@ impl Port for PanePort {
     }
 
     fn resize(&mut self, size: Size) -> io::Result<()> {
-        // Another's pane has the size that its viewers give it.
+        // An existing pane keeps the size that its viewers give it.
         if self.watch.is_ours() {
             self.watch.resize(fit(size.cols), fit(size.rows));
         }

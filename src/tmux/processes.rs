@@ -1,29 +1,30 @@
-//! The processes of a pane. They are the server's children and not ours, so an id may go stale.
+//! Signals and kills the processes of a pane. They are the tmux server's children and not ours, so
+//! a process id can be reused at any time, and is checked before each signal.
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid};
 
-use super::check::Check;
+use super::pane_state::PaneState;
 use crate::Signal;
 use crate::sys::{self, kill_members, signal, signal_group};
 
 /// The session that a pane's first process leads.
 pub(super) struct Processes {
     pub(super) leader: Pid,
-    /// Only Linux tells.
+    /// The leader's start time, which reveals a reused id. It is known only on Linux.
     birth: Option<u64>,
 }
 
 impl Processes {
-    /// `None` if they are gone, or if the server counts in another namespace than we do.
-    pub(super) fn find(check: &Check) -> Option<Self> {
-        let leader = check.process;
+    /// Returns `None` if the process is gone, or if the server is in another PID namespace.
+    pub(super) fn find(state: &PaneState) -> Option<Self> {
+        let leader = state.process;
         let stat = sys::stat(leader);
         let is_servers = stat
             .as_ref()
-            .is_none_or(|stat| stat.parent == Some(check.server));
+            .is_none_or(|stat| stat.parent == Some(state.server));
         // A new pane's process may not have made its session yet.
-        (is_servers && !check.is_dead && sys::session_of(leader).is_some()).then(|| Self {
+        (is_servers && !state.is_dead && sys::session_of(leader).is_some()).then(|| Self {
             leader,
             birth: stat.map(|stat| stat.birth),
         })
@@ -33,8 +34,8 @@ impl Processes {
         sys::stat(self.leader).is_some_and(|stat| Some(stat.birth) != self.birth)
     }
 
-    /// Whether the server has collected the leader.
-    pub(super) fn is_collected(&self) -> bool {
+    /// Whether the server has reaped the leader.
+    pub(super) fn is_reaped(&self) -> bool {
         process::test_kill_process(self.leader) == Err(Errno::SRCH) || self.is_replaced()
     }
 
@@ -46,13 +47,15 @@ impl Processes {
         process::kill_process_group(member, signal)
     }
 
-    /// Does what a terminal does as it closes, but spares the leader.
+    /// Sends the signals that a closing terminal would send, except to the leader.
     pub(super) fn hang_up(&self, program: Pid) {
-        let front = sys::stat(self.leader).and_then(|stat| stat.foreground);
+        let foreground = sys::stat(self.leader).and_then(|stat| stat.foreground);
         let _ = self.signal(program, process::Signal::HUP);
         let _ = self.signal(program, process::Signal::CONT);
-        if let Some(front) = front.filter(|&front| front != program && front != self.leader) {
-            let _ = self.signal(front, process::Signal::HUP);
+        if let Some(foreground) =
+            foreground.filter(|&foreground| foreground != program && foreground != self.leader)
+        {
+            let _ = self.signal(foreground, process::Signal::HUP);
         }
     }
 
@@ -60,7 +63,8 @@ impl Processes {
         if self.is_replaced() {
             return;
         }
-        // Where the members cannot be listed, this gets most.
+        // On systems where a session's members cannot be listed, these two signals reach most of
+        // them.
         if let Some(program) = program.filter(|&pid| sys::session_of(pid) == Some(self.leader)) {
             signal_group(program, Signal::KILL);
         }

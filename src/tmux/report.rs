@@ -1,4 +1,4 @@
-//! How a job stands, or how it ended.
+//! The public report on a `tmux::Job`: why it is over, its status, and its output.
 
 use std::fmt;
 use std::time::SystemTime;
@@ -34,7 +34,7 @@ impl fmt::Display for Reason {
     }
 }
 
-/// How a job stands, or how it ended. It is cheap to clone.
+/// The state of a job that still runs, or the result of one that is over. It is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Report {
     pub(super) end: End,
@@ -72,7 +72,7 @@ impl Report {
         self.end.status
     }
 
-    /// When tmux saw the process end, to the second. It tells from version 3.3 on.
+    /// When tmux saw the process end, to the second. tmux reports this from version 3.3 on.
     pub fn ended_at(&self) -> Option<SystemTime> {
         self.end.time
     }

@@ -1,8 +1,8 @@
 //! The blocking runner.
 
-use super::machine::{Machine, Next};
-use super::news::{News, Watch, sooner};
-use super::recipe::Recipe;
+use super::definition::Definition;
+use super::executor::{Executor, Next};
+use super::updates::{CommandUpdate, WaitList, sooner};
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::opaque_debug;
 use crate::adapter::waiters::Waiter;
@@ -17,7 +17,7 @@ impl Workflow {
 
     /// Gives a run to follow step by step, or to cancel.
     pub fn start(&self, shell: &Shell) -> Run {
-        Run::new(self.recipe.clone(), vec![shell.clone()])
+        Run::new(self.definition.clone(), vec![shell.clone()])
     }
 
     /// Runs the steps as a graph over several shells, such as one for each host.
@@ -31,7 +31,10 @@ impl Workflow {
 
     /// As [`run_across`](Self::run_across), but gives a run to follow or to cancel.
     pub fn start_across<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
-        Run::new(self.recipe.across(), shells.into_iter().cloned().collect())
+        Run::new(
+            self.definition.across(),
+            shells.into_iter().cloned().collect(),
+        )
     }
 }
 
@@ -57,26 +60,26 @@ impl Workflow {
 /// ```
 #[must_use = "nothing runs until this is read or waited for"]
 pub struct Run {
-    machine: Machine,
+    executor: Executor,
     shells: Vec<Shell>,
 }
 
 impl Run {
-    fn new(recipe: Recipe, shells: Vec<Shell>) -> Self {
+    fn new(definition: Definition, shells: Vec<Shell>) -> Self {
         let handles = shells.iter().map(|shell| shell.handle().clone());
-        let machine = Machine::new(recipe, handles.collect());
-        Self { machine, shells }
+        let executor = Executor::new(definition, handles.collect());
+        Self { executor, shells }
     }
 
     /// A handle that cancels this run.
     pub fn cancel_handle(&self) -> Cancel {
-        self.machine.cancel_handle().clone()
+        self.executor.cancel_handle().clone()
     }
 
     /// Runs whatever is left, and gives the report on all steps.
     pub fn wait(mut self) -> Report {
         self.by_ref().for_each(drop);
-        self.machine.take_report()
+        self.executor.take_report()
     }
 }
 
@@ -85,34 +88,36 @@ impl Iterator for Run {
 
     fn next(&mut self) -> Option<Progress> {
         loop {
-            match self.machine.next() {
-                Next::Tell(progress) => return Some(progress),
-                Next::Wait(watches) => self.machine.on_news(first_news(&self.shells, &watches)),
+            match self.executor.next() {
+                Next::Progress(progress) => return Some(progress),
+                Next::Wait(wait_lists) => self
+                    .executor
+                    .on_update(first_update(&self.shells, &wait_lists)),
                 Next::Done => return None,
             }
         }
     }
 }
 
-fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
-    if let [only] = watches {
-        return shells[only.shell].wait(only.news());
+fn first_update(shells: &[Shell], wait_lists: &[WaitList]) -> CommandUpdate {
+    if let [only] = wait_lists {
+        return shells[only.shell].wait(only.updates());
     }
     // One thread cannot pump several shells, so each is left to its keeper.
     let waker = sys::this_thread();
-    let wait = |watch: &Watch| {
+    let wait = |list: &WaitList| {
         (
-            &shells[watch.shell].handle().driver,
-            watch.news(),
+            &shells[list.shell].handle().driver,
+            list.updates(),
             Waiter::default(),
         )
     };
-    let mut waits: Vec<_> = watches.iter().map(wait).collect();
+    let mut waits: Vec<_> = wait_lists.iter().map(wait).collect();
     loop {
         let mut soonest = None;
         for (hub, condition, waiter) in &mut waits {
             match hub.check(condition, waiter, &waker) {
-                Wait::Done(news) => return news,
+                Wait::Done(updates) => return updates,
                 Wait::Pending(until) => soonest = sooner(soonest, until),
             }
         }
@@ -122,7 +127,7 @@ fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.machine.cancel_handle().cancel();
+        self.executor.cancel_handle().cancel();
         self.for_each(drop);
     }
 }

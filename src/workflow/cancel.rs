@@ -1,4 +1,5 @@
-//! Stopping a run from elsewhere.
+//! The handle with which another thread or task cancels a run. It remembers the commands that the
+//! run has started, so that it can interrupt them even while nobody is reading the run.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -46,8 +47,9 @@ impl Cancel {
         self.lock().is_requested
     }
 
-    /// Makes `command` one to interrupt, even if the request came as it was submitted.
-    pub(super) fn aim_at(&self, command: &Arc<CommandHandle>) {
+    /// Remembers `command` for a later cancel, or interrupts it now if the run is already
+    /// cancelled.
+    pub(super) fn register(&self, command: &Arc<CommandHandle>) {
         let mut state = self.lock();
         state.commands.retain(|other| other.strong_count() > 0);
         state.commands.push(Arc::downgrade(command));

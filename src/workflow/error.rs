@@ -1,4 +1,4 @@
-//! Why a run does not start.
+//! The errors with which a workflow is refused before any step runs, such as a cycle in its graph.
 
 /// Why a workflow was refused before anything ran. Every step is then skipped.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,4 +1,4 @@
-//! Named steps, run in a row or as a graph, each with a status of its own.
+//! Runs named steps in a shell, in sequence or as a dependency graph, and reports on each step.
 //!
 //! A later step finds the files, variables and folder that an earlier one left, wherever the shell
 //! is. [`Workflow::run`] gives a [`Report`]; [`Workflow::start`] also gives [`Progress`] and a way
@@ -24,31 +24,31 @@
 
 mod blocking;
 mod cancel;
-mod claim;
+mod definition;
 mod error;
-mod lane;
-mod ledger;
-mod machine;
-mod news;
+mod executor;
+mod file_check;
+mod lock;
 #[cfg(feature = "check")]
 mod plan;
-mod recipe;
+mod progress;
 mod report;
+mod results;
 mod schedule;
 mod scratch;
-mod survey;
-mod teller;
 #[cfg(feature = "async")]
 pub mod tokio;
+mod updates;
+mod worker;
 
 use std::time::Duration;
 
 pub use self::blocking::Run;
 pub use self::cancel::Cancel;
+use self::definition::{Definition, Node};
 pub use self::error::StartError;
 #[cfg(feature = "check")]
 pub use self::plan::MissingInput;
-use self::recipe::{Node, Recipe};
 pub use self::report::{Progress, Report, Step, StepReport, Verdict};
 pub use self::scratch::ScratchError;
 use crate::Command;
@@ -56,12 +56,11 @@ use crate::Command;
 /// The most jobs that one run gives one shell at once.
 const MAX_JOBS: usize = 256;
 
-/// Steps to run. It can be run any number of times.
+/// A list of named steps. It can be run any number of times.
 ///
-/// By default they form a *row*: each follows the one before it, in the shell itself. With
-/// [`needs`](Self::needs), [`parallel`](Self::parallel) or [several shells](Self::run_across) they
-/// form a *graph*: each waits only for the steps that it names, and a failure skips only what
-/// depends on it.
+/// By default the steps run in sequence, in the shell itself. With [`needs`](Self::needs),
+/// [`parallel`](Self::parallel) or [several shells](Self::run_across) they form a graph: each waits
+/// only for the steps that it names, and a failure skips only the steps that depend on it.
 ///
 /// Commands that others give the same shell meanwhile run between the steps.
 ///
@@ -84,7 +83,7 @@ const MAX_JOBS: usize = 256;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Workflow {
-    recipe: Recipe,
+    definition: Definition,
 }
 
 impl Workflow {
@@ -97,8 +96,8 @@ impl Workflow {
     /// named by its text. That reads the language of bash and `sh`: give fish or PowerShell the
     /// whole text as one [`step`](Self::step).
     ///
-    /// They stay a row in one shell, even with [`parallel`](Self::parallel). To let the steps of a
-    /// text overlap, use [`from_plan`](Self::from_plan).
+    /// The steps run in sequence in one shell, even with [`parallel`](Self::parallel). To let the
+    /// steps of a text overlap, use [`from_plan`](Self::from_plan).
     ///
     /// ```
     /// # #[cfg(feature = "pty")] {
@@ -112,14 +111,14 @@ impl Workflow {
     #[cfg(feature = "check")]
     pub fn from_chain(text: &str) -> Self {
         let mut empty = Self::new();
-        empty.recipe.shape = recipe::Shape::Chain;
+        empty.definition.kind = definition::Kind::Chain;
         let steps = crate::check::split_chain(text).into_iter();
         steps.fold(empty, |workflow, step| workflow.step(step, step))
     }
 
     /// Adds a step. It is interrupted when its [time-out](Command::timeout) is over.
     pub fn step(mut self, name: impl Into<String>, command: impl Into<Command>) -> Self {
-        self.recipe
+        self.definition
             .nodes
             .push(Node::new(name.into(), command.into()));
         self
@@ -128,7 +127,7 @@ impl Workflow {
     /// Makes the step last added wait for the steps with these names, which may be added later. It
     /// is skipped unless they all succeed.
     pub fn needs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.recipe.make_graph();
+        self.definition.make_graph();
         self.set("needs", |step| {
             step.needs.extend(names.into_iter().map(Into::into))
         })
@@ -157,9 +156,12 @@ impl Workflow {
     }
 
     fn set(mut self, setting: &'static str, change: impl FnOnce(&mut Node)) -> Self {
-        match self.recipe.nodes.last_mut() {
+        match self.definition.nodes.last_mut() {
             Some(step) => change(step),
-            None => self.recipe.stray_setting = self.recipe.stray_setting.or(Some(setting)),
+            None => {
+                self.definition.misplaced_setting =
+                    self.definition.misplaced_setting.or(Some(setting))
+            }
         }
         self
     }
@@ -170,8 +172,8 @@ impl Workflow {
     /// A job starts with the shell's folder, variables and functions, but what it changes of them
     /// ends with it. It has no terminal, and an empty input.
     pub fn parallel(mut self, jobs: usize) -> Self {
-        self.recipe.make_graph();
-        self.recipe.jobs = Some(jobs.clamp(1, MAX_JOBS));
+        self.definition.make_graph();
+        self.definition.jobs = Some(jobs.clamp(1, MAX_JOBS));
         self
     }
 
@@ -181,21 +183,22 @@ impl Workflow {
     ///
     /// If steps wait for each other in a cycle, or need a name that is not exactly one step's.
     pub fn validate(&self) -> Result<(), StartError> {
-        schedule::Schedule::new(&self.recipe).map(drop)
+        schedule::Schedule::new(&self.definition).map(drop)
     }
 
     /// The time-out of each step that sets none. Default: [the shell's](crate::Options::timeout).
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.recipe.timeout = Some(timeout);
+        self.definition.timeout = Some(timeout);
         self
     }
 
-    /// Whether a row goes on after a step has failed or timed out. Default: no, the rest are skipped.
+    /// Whether a sequence goes on after a step has failed or timed out. By default the rest are
+    /// skipped.
     ///
     /// Nothing goes on once the shell has ended, even one that would
     /// [restart](crate::Options::restart), or while a step that cannot be stopped holds it.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
-        self.recipe.keep_going = keep_going;
+        self.definition.keep_going = keep_going;
         self
     }
 
@@ -209,7 +212,7 @@ impl Workflow {
     /// No other workflow can run in that shell meanwhile: the later of the two is
     /// [refused](StartError::ShellInUse).
     pub fn scratch_folder(mut self, scratch_folder: bool) -> Self {
-        self.recipe.scratch_folder = scratch_folder;
+        self.definition.scratch_folder = scratch_folder;
         self
     }
 }

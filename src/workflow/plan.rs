@@ -1,24 +1,25 @@
-//! A [`Plan`] in a live shell: running it, and looking for its inputs.
+//! Connects a [`Plan`] to a live shell. It turns the plan into a workflow, and it asks the shell
+//! which of the plan's input files are missing.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, ErrorKind};
 
 use super::Workflow;
-use super::recipe::{Node, Planned, Recipe, Shape};
-use super::survey::Survey;
+use super::definition::{Definition, Kind, Node, Planned};
+use super::file_check::FileCheck;
 use crate::adapter::waits;
 use crate::check::{Plan, PlannedStep};
 use crate::{Command, Outcome, Result, Shell};
 
 impl Workflow {
     /// The steps of a plan, each named by its text. The run does what `sh` does with the text: it
-    /// leaves the same files, tells the same output in the same order, and its
+    /// leaves the same files, reports the same output in the same order, and its
     /// [`last_status`](super::Report::last_status) is the same.
     ///
     /// With [`parallel`](Self::parallel), steps overlap where the plan lets them. Before they do,
-    /// the shell is asked about their files. If it finds a link, a pipe or a device, they run in a
-    /// row. A step that times out, or has no status, skips the later ones that have not started.
+    /// the shell is asked about their files. If it finds a link, a pipe or a device, they run in
+    /// sequence. A step that times out, or has no status, skips the later ones that have not started.
     ///
     /// ```
     /// # #[cfg(feature = "pty")] {
@@ -47,17 +48,18 @@ impl Workflow {
             }
         });
         let stages = plan.stages.iter().map(|stage| &plan.steps()[stage.clone()]);
-        let recipe = Recipe {
+        let definition = Definition {
             nodes: nodes.collect(),
-            shape: Shape::Text,
-            surveys: stages.map(survey_of).collect(),
-            ..Recipe::default()
+            kind: Kind::Plan,
+            file_checks: stages.map(file_check_of).collect(),
+            ..Definition::default()
         };
-        Self { recipe }
+        Self { definition }
     }
 }
 
-fn survey_of(stage: &[PlannedStep]) -> Option<Command> {
+/// The command that inspects the files of a stage, or `None` if its steps use no file.
+fn file_check_of(stage: &[PlannedStep]) -> Option<Command> {
     let letter = if stage.iter().all(|step| step.writes().is_empty()) {
         'r'
     } else {
@@ -67,7 +69,7 @@ fn survey_of(stage: &[PlannedStep]) -> Option<Command> {
     let words: BTreeSet<_> = paths
         .map(|path| format!("{letter}{}", path.pattern()))
         .collect();
-    (!words.is_empty()).then(|| Survey::command(words.into_iter().collect()))
+    (!words.is_empty()).then(|| FileCheck::command(words.into_iter().collect()))
 }
 
 /// A file that a step reads, which neither exists nor can be made by an earlier step.
@@ -108,7 +110,7 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// If the shell does not take the question, or gives no answer.
+    /// If the shell refuses the command that looks for the files, or does not answer.
     ///
     /// ```
     /// # #[cfg(feature = "pty")] {
@@ -121,10 +123,10 @@ impl Plan {
     /// # Ok::<(), exitmark::Error>(())
     /// ```
     pub fn missing_inputs(&self, shell: &Shell) -> Result<Vec<MissingInput>> {
-        let Some(question) = self.question() else {
+        let Some(input_check) = self.input_check() else {
             return Ok(Vec::new());
         };
-        let ticket = shell.handle().submit(question, false)?;
+        let ticket = shell.handle().submit(input_check, false)?;
         self.missing(&shell.wait(waits::outcome(ticket.id))?)
     }
 
@@ -138,14 +140,15 @@ impl Plan {
         &self,
         shell: &crate::tokio::Shell,
     ) -> Result<Vec<MissingInput>> {
-        let Some(question) = self.question() else {
+        let Some(input_check) = self.input_check() else {
             return Ok(Vec::new());
         };
-        let ticket = shell.handle().submit(question, false)?;
+        let ticket = shell.handle().submit(input_check, false)?;
         self.missing(&shell.wait(waits::outcome(ticket.id)).await?)
     }
 
-    fn question(&self) -> Option<Command> {
+    /// The command that looks for the inputs, or `None` if the plan has none.
+    fn input_check(&self) -> Option<Command> {
         let needed = self.inputs.needed.iter();
         let mut words: Vec<_> = needed
             .clone()
@@ -157,11 +160,11 @@ impl Plan {
         let linked = maybe_made.chain(&self.inputs.made);
         let has_inputs = !words.is_empty();
         words.extend(linked.map(|path| format!("w{}", path.pattern())));
-        has_inputs.then(|| Survey::command(words))
+        has_inputs.then(|| FileCheck::command(words))
     }
 
     fn missing(&self, answer: &Outcome) -> Result<Vec<MissingInput>> {
-        let survey = Survey::read(answer).ok_or_else(|| {
+        let file_check = FileCheck::read(answer).ok_or_else(|| {
             let (kind, cause) = match (answer.timed_out(), answer.interrupted()) {
                 (true, _) => (ErrorKind::TimedOut, "the shell took too long"),
                 (_, true) => (ErrorKind::Other, "that was interrupted"),
@@ -169,11 +172,11 @@ impl Plan {
             };
             io::Error::new(kind, format!("cannot look for the inputs: {cause}"))
         })?;
-        let inputs = survey
+        let inputs = file_check
             .missing
             .iter()
             .filter_map(|&at| self.inputs.needed.get(at));
-        let certain = inputs.filter(|input| survey.is_apart || !input.follows_a_write);
+        let certain = inputs.filter(|input| file_check.are_independent || !input.follows_a_write);
         let missing = certain.map(|input| MissingInput {
             index: input.step,
             path: input.path.as_str().into(),

@@ -1,4 +1,5 @@
-//! What a run tells: as it goes, and at its end.
+//! The public types that describe a run: the progress events while it goes on, and the report on
+//! each step at its end.
 
 use std::fmt;
 use std::sync::Arc;
@@ -72,7 +73,8 @@ pub enum Progress {
     },
     /// A step has succeeded, failed or been skipped.
     Ended(StepReport),
-    /// A step has failed or timed out like this, and will [start again](super::Workflow::retries).
+    /// A step has failed or timed out with this report, and will [start
+    /// again](super::Workflow::retries).
     Retrying(StepReport),
     /// A step of a plan has finished. Its output and its `Ended` wait for the steps before it.
     Held(Step),
@@ -131,7 +133,7 @@ impl StepReport {
         }
     }
 
-    /// It has not come to the end that `sh` would have let it reach.
+    /// Whether the step was interrupted or lost, where `sh` would have let it finish.
     pub(super) fn is_cut_short(&self) -> bool {
         matches!(self.verdict, Verdict::TimedOut | Verdict::Cancelled) || self.error.is_some()
     }

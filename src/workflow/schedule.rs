@@ -1,9 +1,11 @@
-//! Which step may start, and which must be skipped. Each step and each edge is handled once.
+//! Keeps the dependency graph of a run, and knows which steps are ready to start and which must be
+//! skipped. It also rejects a graph with a cycle or a bad name. Each step and each edge is handled
+//! once, so the work grows linearly.
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::definition::{Definition, Kind, Node};
 use super::error::StartError;
-use super::recipe::{Node, Recipe, Shape};
 
 /// One end of a dependency.
 #[derive(Clone, Copy)]
@@ -18,41 +20,42 @@ struct Entry {
     /// How many steps it still waits for.
     unmet: usize,
     shell: Option<usize>,
-    /// It is not to start, or start again.
-    is_doomed: bool,
+    /// The step must not start, or be retried.
+    must_skip: bool,
+    /// The step has been handed out, to be run or to be skipped.
     is_taken: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Schedule {
     entries: Vec<Entry>,
-    /// By the shell that they must have, and then by their order.
+    /// The steps that can start, sorted by the shell that they name and then by their index.
     ready: BTreeSet<(Option<usize>, usize)>,
-    /// Those that wait for nothing more, and are doomed.
+    /// The steps that wait for nothing more, and must be skipped.
     to_skip: BTreeSet<usize>,
 }
 
 impl Schedule {
-    pub(super) fn new(recipe: &Recipe) -> Result<Self, StartError> {
-        if let Some(setting) = recipe.stray_setting {
+    pub(super) fn new(definition: &Definition) -> Result<Self, StartError> {
+        if let Some(setting) = definition.misplaced_setting {
             return Err(StartError::NoStep(setting));
         }
-        let awaited = awaited(recipe)?;
+        let awaited = awaited(definition)?;
         if let Some(cycle) = cycle(&awaited) {
             let steps = cycle
                 .iter()
-                .map(|&step| recipe.nodes[step].name.to_string());
+                .map(|&step| definition.nodes[step].name.to_string());
             return Err(StartError::Cycle {
                 steps: steps.collect(),
             });
         }
-        Ok(Self::of(&recipe.nodes, &awaited))
+        Ok(Self::of(&definition.nodes, &awaited))
     }
 
     /// A schedule that skips every step.
     pub(super) fn refused(nodes: &[Node]) -> Self {
         let mut schedule = Self::of(nodes, &vec![Vec::new(); nodes.len()]);
-        schedule.doom_all(|_| true);
+        schedule.skip_all(|_| true);
         schedule
     }
 
@@ -61,7 +64,7 @@ impl Schedule {
             dependents: Vec::new(),
             unmet: edges.len(),
             shell: node.shell,
-            is_doomed: false,
+            must_skip: false,
             is_taken: false,
         });
         let mut schedule = Self {
@@ -74,7 +77,7 @@ impl Schedule {
                     .dependents
                     .push(Edge { step, ..edge });
             }
-            schedule.offer(step);
+            schedule.enqueue(step);
         }
         schedule
     }
@@ -97,12 +100,12 @@ impl Schedule {
             .inspect(|&step| self.entries[step].is_taken = true)
     }
 
-    /// Lets a step that was taken start again, and says whether it may.
-    pub(super) fn give_back(&mut self, step: usize) -> bool {
-        let may = !self.entries[step].is_doomed;
+    /// Makes a step that has run ready again, unless it must be skipped. Returns whether it did.
+    pub(super) fn retry(&mut self, step: usize) -> bool {
+        let may = !self.entries[step].must_skip;
         if may {
             self.entries[step].is_taken = false;
-            self.offer(step);
+            self.enqueue(step);
         }
         may
     }
@@ -111,32 +114,33 @@ impl Schedule {
         for edge in std::mem::take(&mut self.entries[step].dependents) {
             let entry = &mut self.entries[edge.step];
             entry.unmet -= 1;
-            entry.is_doomed |= edge.needs_success && !has_succeeded;
-            self.offer(edge.step);
+            entry.must_skip |= edge.needs_success && !has_succeeded;
+            self.enqueue(edge.step);
         }
     }
 
-    /// Keeps a step from starting, and says whether it still would have.
-    fn doom(&mut self, step: usize) -> bool {
+    /// Keeps a step from starting, and returns whether it would otherwise have started.
+    fn skip(&mut self, step: usize) -> bool {
         let entry = &mut self.entries[step];
-        let would_start = !std::mem::replace(&mut entry.is_doomed, true) && !entry.is_taken;
+        let would_start = !std::mem::replace(&mut entry.must_skip, true) && !entry.is_taken;
         if self.ready.remove(&(entry.shell, step)) {
             self.to_skip.insert(step);
         }
         would_start
     }
 
-    /// The same for each step that is `meant`.
-    pub(super) fn doom_all(&mut self, meant: impl Fn(usize) -> bool) -> bool {
+    /// Keeps each step that is `meant` from starting, and returns whether any would have started.
+    pub(super) fn skip_all(&mut self, meant: impl Fn(usize) -> bool) -> bool {
         let steps = (0..self.entries.len()).filter(|&step| meant(step));
-        steps.filter(|&step| self.doom(step)).count() > 0
+        steps.filter(|&step| self.skip(step)).count() > 0
     }
 
-    fn offer(&mut self, step: usize) {
+    /// Queues a step to be started or skipped, if it waits for nothing more.
+    fn enqueue(&mut self, step: usize) {
         match &self.entries[step] {
             Entry { unmet: 1.., .. } => {}
             Entry {
-                is_doomed: true, ..
+                must_skip: true, ..
             } => drop(self.to_skip.insert(step)),
             Entry { shell, .. } => drop(self.ready.insert((*shell, step))),
         }
@@ -144,10 +148,10 @@ impl Schedule {
 }
 
 /// What each step waits for.
-fn awaited(recipe: &Recipe) -> Result<Vec<Vec<Edge>>, StartError> {
-    // `None` for a name that several steps have.
+fn awaited(definition: &Definition) -> Result<Vec<Vec<Edge>>, StartError> {
+    // The index of the step with each name, or `None` if several steps have that name.
     let mut named: HashMap<&str, Option<usize>> = HashMap::new();
-    for (step, node) in recipe.nodes.iter().enumerate() {
+    for (step, node) in definition.nodes.iter().enumerate() {
         named
             .entry(&node.name)
             .and_modify(|only| *only = None)
@@ -157,10 +161,11 @@ fn awaited(recipe: &Recipe) -> Result<Vec<Vec<Edge>>, StartError> {
         step,
         needs_success: false,
     };
-    // The last step that waits for all before it, and so stands for them.
-    let mut fence = 0;
-    let mut all = Vec::with_capacity(recipe.nodes.len());
-    for (step, node) in recipe.nodes.iter().enumerate() {
+    // The last step that waits for all steps before it. An edge to it makes edges to those
+    // needless.
+    let mut barrier = 0;
+    let mut all = Vec::with_capacity(definition.nodes.len());
+    for (step, node) in definition.nodes.iter().enumerate() {
         let mut edges: Vec<Edge> = match &node.planned {
             Some(planned) => {
                 let edge = |&earlier: &usize| Edge {
@@ -169,8 +174,8 @@ fn awaited(recipe: &Recipe) -> Result<Vec<Vec<Edge>>, StartError> {
                 };
                 planned.after.iter().map(edge).collect()
             }
-            None if recipe.shape != Shape::Graph || (node.always && node.needs.is_empty()) => {
-                (std::mem::replace(&mut fence, step)..step)
+            None if definition.kind != Kind::Graph || (node.always && node.needs.is_empty()) => {
+                (std::mem::replace(&mut barrier, step)..step)
                     .map(after)
                     .collect()
             }
@@ -195,7 +200,7 @@ fn awaited(recipe: &Recipe) -> Result<Vec<Vec<Edge>>, StartError> {
     Ok(all)
 }
 
-/// Some steps of which each waits for the next, and the last for the first.
+/// Finds a cycle: steps of which each waits for the next, and the last for the first.
 fn cycle(awaited: &[Vec<Edge>]) -> Option<Vec<usize>> {
     let mut is_seen = vec![false; awaited.len()];
     let mut is_on_path = vec![false; awaited.len()];

@@ -1,7 +1,8 @@
-//! The commands that make and remove a scratch folder, and the reading of their answers.
+//! Builds the commands that make and remove a run's scratch folder, and reads their replies.
 //!
-//! Both folders are located before anything is made, and commands name them literally. So the
-//! removal can be queued at any moment, and works after a step has replaced the shell.
+//! The paths of the scratch folder and of the shell's earlier folder are found before anything is
+//! made, and the later commands spell them out. So the removal can be queued at any moment, and it
+//! works even after a step has replaced the shell.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,7 +15,8 @@ use crate::wrap::Dialect;
 use crate::{Command, Outcome, Result};
 
 const SCRIPT: &str = include_str!("scratch.sh");
-/// Not the shell's own time-out, which may be meant for quick steps.
+/// The time-out of these commands. The shell's own may be too short, if it is meant for quick
+/// steps.
 const TIMEOUT: Duration = Duration::from_secs(120);
 /// How much of a command's last output is searched for its answer.
 const MAX_PRINTED: usize = 32 * 1024;
@@ -49,7 +51,7 @@ pub enum ScratchError {
 }
 
 pub(super) struct Scratch {
-    /// Random, so that a folder of this name is ours on any machine.
+    /// The folder's name. It is random, so a folder of this name is ours on any machine.
     name: String,
     folder: PathBuf,
     earlier: PathBuf,
@@ -69,7 +71,8 @@ impl Scratch {
         }
     }
 
-    /// Reads the same in every dialect, so it can be queued before a shell has answered.
+    /// This command is the same in every dialect, so it can be queued before the shell has
+    /// answered.
     pub(super) fn locate(&self) -> Command {
         command(self.call("locate").into_bytes()).interrupt_on_timeout(true)
     }
@@ -112,7 +115,7 @@ impl Scratch {
             let cause = self.cause(result);
             return Err(ScratchError::NotMade { cause });
         };
-        // Not `join`, which uses this machine's separator.
+        // `Path::join` would use this machine's separator, and the shell may be on another.
         self.folder = parent;
         let folder = self.folder.as_mut_os_string();
         if !folder.as_encoded_bytes().ends_with(b"/") {
@@ -148,7 +151,8 @@ impl Scratch {
         }
     }
 
-    /// The last resort. The end of a local shell is also the end of its background process.
+    /// Removes a local folder from this process when the shell cannot. The script's background
+    /// process is no help there, because it ends with a local shell.
     pub(super) fn remove_without_shell(&self, cause: String) -> Result<(), ScratchError> {
         if self.is_local {
             // An error may only mean that the background process was quicker.
@@ -180,7 +184,7 @@ impl Scratch {
     }
 }
 
-/// For a run that nobody could finish, as when its runtime shuts down.
+/// Removes a local folder if the run was never finished, as when its async runtime shuts down.
 impl Drop for Scratch {
     fn drop(&mut self) {
         if self.folder.ends_with(&self.name) {

@@ -1,6 +1,9 @@
 # shellcheck shell=sh
-# Given to `/bin/sh -c` as: TASK NAME [FOLDER]. It has no single quote or backslash, so that every
-# dialect quotes it alike, and never fails, which would end a shell under `set -e`.
+# Makes and removes a workflow's scratch folder on the shell's machine. It is given to `/bin/sh -c`
+# with the arguments TASK NAME [FOLDER].
+#
+# The script has no single quote or backslash, so that every dialect quotes it alike. It never
+# fails, because that would end a shell under `set -e`.
 
 # A step may have changed PATH.
 PATH=$PATH:/usr/bin:/bin
@@ -11,7 +14,8 @@ answer() { printf "[%s[%s]%s]" "$name" "$1" "$name"; }
 # A folder without write permission keeps its files.
 remove() { rm -rf "$folder" 2>/dev/null || { chmod -R u+rwx "$folder"; rm -rf "$folder"; }; }
 
-# Outlives the shell. Unlike an exit trap, it replaces no other and works when the shell is killed.
+# Runs in the background, and removes the folder if the shell ends first. Unlike an exit trap, this
+# replaces no trap of the user's, and it works when the shell is killed.
 watch() {
     # Redirecting the call instead would keep copies open, and PowerShell waits for those.
     exec </dev/null >/dev/null 2>&1
@@ -22,7 +26,7 @@ watch() {
 
 name=$2 folder=$3
 case $1 in
-# In hexadecimal, since a secret would be taken out of the name.
+# The path is sent in hexadecimal, because a secret within it would be masked in plain output.
 locate) cd "${TMPDIR:-/tmp}" && answer "$(printf %s "$PWD" | od -An -v -tx1)" ;;
 make) mkdir -m 700 "$folder" && cd / && { watch & } ;;
 remove) remove && answer removed ;;

@@ -3,9 +3,9 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::machine::{Machine, Next};
-use super::news::{News, Watch};
-use super::recipe::Recipe;
+use super::definition::Definition;
+use super::executor::{Executor, Next};
+use super::updates::{CommandUpdate, WaitList};
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::opaque_debug;
 use crate::tokio::Shell;
@@ -19,7 +19,7 @@ impl Workflow {
 
     /// As [`start`](Self::start), in an async shell.
     pub fn start_async(&self, shell: &Shell) -> Run {
-        Run::new(self.recipe.clone(), vec![shell.clone()])
+        Run::new(self.definition.clone(), vec![shell.clone()])
     }
 
     /// As [`run_across`](Self::run_across), in async shells.
@@ -32,7 +32,10 @@ impl Workflow {
 
     /// As [`start_across`](Self::start_across), in async shells.
     pub fn start_across_async<'a>(&self, shells: impl IntoIterator<Item = &'a Shell>) -> Run {
-        Run::new(self.recipe.across(), shells.into_iter().cloned().collect())
+        Run::new(
+            self.definition.across(),
+            shells.into_iter().cloned().collect(),
+        )
     }
 }
 
@@ -60,49 +63,49 @@ impl Workflow {
 /// ```
 #[must_use = "nothing runs until this is read or waited for"]
 pub struct Run {
-    machine: Machine,
+    executor: Executor,
     shells: Vec<Shell>,
 }
 
 impl Run {
-    fn new(recipe: Recipe, shells: Vec<Shell>) -> Self {
+    fn new(definition: Definition, shells: Vec<Shell>) -> Self {
         let handles = shells.iter().map(|shell| shell.handle().clone());
-        let machine = Machine::new(recipe, handles.collect());
-        Self { machine, shells }
+        let executor = Executor::new(definition, handles.collect());
+        Self { executor, shells }
     }
 
     /// A handle that cancels this run.
     pub fn cancel_handle(&self) -> Cancel {
-        self.machine.cancel_handle().clone()
+        self.executor.cancel_handle().clone()
     }
 
     /// Runs whatever is left, and gives the report on all steps.
     pub async fn wait(mut self) -> Report {
         while self.next().await.is_some() {}
-        self.machine.take_report()
+        self.executor.take_report()
     }
 
     /// The next thing that the run does, or `None` once it is over. The future can be dropped and
     /// asked for again, and nothing is lost.
     pub async fn next(&mut self) -> Option<Progress> {
-        next(&mut self.machine, &self.shells).await
+        next(&mut self.executor, &self.shells).await
     }
 }
 
-async fn next(machine: &mut Machine, shells: &[Shell]) -> Option<Progress> {
+async fn next(executor: &mut Executor, shells: &[Shell]) -> Option<Progress> {
     loop {
-        match machine.next() {
-            Next::Tell(progress) => return Some(progress),
-            Next::Wait(watches) => machine.on_news(first_news(shells, &watches).await),
+        match executor.next() {
+            Next::Progress(progress) => return Some(progress),
+            Next::Wait(wait_lists) => executor.on_update(first_update(shells, &wait_lists).await),
             Next::Done => return None,
         }
     }
 }
 
 /// A wait takes nothing until it is done, so the others can be dropped.
-async fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
-    let wait = |watch: &Watch| Box::pin(shells[watch.shell].wait(watch.news()));
-    let mut waits: Vec<_> = watches.iter().map(wait).collect();
+async fn first_update(shells: &[Shell], wait_lists: &[WaitList]) -> CommandUpdate {
+    let wait = |list: &WaitList| Box::pin(shells[list.shell].wait(list.updates()));
+    let mut waits: Vec<_> = wait_lists.iter().map(wait).collect();
     poll_fn(|cx| {
         let mut polls = waits.iter_mut().map(|wait| wait.as_mut().poll(cx));
         polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
@@ -112,14 +115,14 @@ async fn first_news(shells: &[Shell], watches: &[Watch]) -> News {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.machine.abandon();
+        self.executor.abandon();
         if let (Next::Wait(_), Ok(runtime)) =
-            (self.machine.next(), tokio::runtime::Handle::try_current())
+            (self.executor.next(), tokio::runtime::Handle::try_current())
         {
-            let idle = Machine::new(Default::default(), Vec::new());
-            let mut machine = std::mem::replace(&mut self.machine, idle);
+            let idle = Executor::new(Default::default(), Vec::new());
+            let mut executor = std::mem::replace(&mut self.executor, idle);
             let shells = std::mem::take(&mut self.shells);
-            runtime.spawn(async move { while next(&mut machine, &shells).await.is_some() {} });
+            runtime.spawn(async move { while next(&mut executor, &shells).await.is_some() {} });
         }
     }
 }

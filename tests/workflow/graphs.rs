@@ -39,7 +39,7 @@ fn independent_steps_overlap_and_share_the_shell() {
 #[test]
 #[ignore = "needs zsh, ksh, mksh, busybox and fish"]
 fn long_steps_overlap_in_every_shell() {
-    // A job's keeper first looks for its shell after a second.
+    // A job first checks after a second whether its shell is still there, so the steps last longer.
     let workflow = Workflow::new()
         .parallel(2)
         .scratch_folder(true)

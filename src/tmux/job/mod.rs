@@ -15,7 +15,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use rustix::io::Errno;
 
-use super::watch::{CAPTURE_LIMIT, Watch};
+use super::watch::{CAPTURE_LIMIT, PaneWatcher};
 use super::{ExistingPane, NewPane, Reason, Report};
 use crate::adapter::waiters::{Waiter, Waiters};
 use crate::adapter::{BACKLOG, READ_SIZE};
@@ -43,7 +43,7 @@ struct Shared {
 }
 
 struct State {
-    watch: Watch,
+    watch: PaneWatcher,
     line_ends: LineEnds,
     capture: Capture,
     /// At most `BACKLOG` bytes, and one read.
@@ -71,14 +71,14 @@ impl Shared {
         pane.program.env.splice(..0, no_pagers);
         // Line ends stay translated, for a person who attaches. Ctrl-C must take no output away,
         // and the echo of tmux's answer to a query must add none.
-        Watch::create(&pane, SIZE, "noflsh -echo").map(Self::new)
+        PaneWatcher::create(&pane, SIZE, "noflsh -echo").map(Self::new)
     }
 
     fn watch(pane: &ExistingPane) -> Result<Arc<Self>> {
-        Watch::attach(pane, true).map(Self::new)
+        PaneWatcher::attach(pane, true).map(Self::new)
     }
 
-    fn new(watch: Watch) -> Arc<Self> {
+    fn new(watch: PaneWatcher) -> Arc<Self> {
         Arc::new(Self {
             socket: watch.socket().to_owned(),
             fd: watch.descriptor(),

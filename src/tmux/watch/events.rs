@@ -1,19 +1,20 @@
-//! What a watch makes of each thing that tmux says.
+//! Handles each message that tmux sends to a [`PaneWatcher`]: the pane's output, replies to our
+//! commands, notifications, and the end of the connection.
 
 use std::time::{Duration, Instant};
 
-use super::{CHECK_EVERY, Phase, Reply, Watch};
+use super::{PaneWatcher, Phase, QUERY_INTERVAL, Reply};
 use crate::Status;
 use crate::tmux::Reason;
-use crate::tmux::check::Check;
 use crate::tmux::command;
 use crate::tmux::control::Event;
+use crate::tmux::pane_state::PaneState;
 use crate::tmux::processes::Processes;
 
-/// An error message takes no more lines once it is this long, and no longer line.
+/// The length at which an error message, and each of its lines, is cut off.
 const MAX_MESSAGE: usize = 1024;
 
-impl Watch {
+impl PaneWatcher {
     pub(super) fn on_event(&mut self, event: Event<'_>, now: Instant) {
         if let Phase::Over(_) = self.phase {
             return;
@@ -62,17 +63,17 @@ impl Watch {
         if self.pane.as_ref().is_none_or(|own| own.pane != pane) {
             return;
         }
-        let Some(keeper) = &mut self.keeper else {
+        let Some(supervisor) = &mut self.supervisor else {
             return self.output.extend_from_slice(bytes);
         };
-        let was_done = keeper.is_done;
-        keeper.filter(bytes, &mut self.output);
-        let has_ended = keeper.is_done && !was_done;
-        if keeper.program.is_some() {
+        let was_done = supervisor.is_done;
+        supervisor.filter(bytes, &mut self.output);
+        let has_ended = supervisor.is_done && !was_done;
+        if supervisor.program.is_some() {
             self.start_running();
         }
         if has_ended {
-            self.check();
+            self.query_state();
         }
     }
 
@@ -84,24 +85,24 @@ impl Watch {
     }
 
     fn on_reply(&mut self, line: &str, now: Instant) {
-        if let Some(fields) = line.strip_prefix(command::CHECK) {
-            self.is_checking = false;
-            match (self.phase, Check::read(fields)) {
-                (Phase::Finding, Some(check)) => self.on_found(check),
+        if let Some(fields) = line.strip_prefix(command::STATE) {
+            self.is_querying = false;
+            match (self.phase, PaneState::read(fields)) {
+                (Phase::Finding, Some(state)) => self.on_found(state),
                 (Phase::Finding, None) => self.fail("tmux cannot find the pane".into()),
-                (Phase::Preparing | Phase::Running, check) => self.on_check(check, now),
+                (Phase::Preparing | Phase::Running, state) => self.on_state(state, now),
                 (Phase::Leaving(_) | Phase::Over(_), _) => {}
             }
         } else if let Some(value) = line.strip_prefix(command::OPTION) {
             self.old_option = Some(value.to_owned());
         } else if line.starts_with(command::PASTE_USAGE) {
-            self.typist.on_usage(line);
+            self.paster.on_usage(line);
         } else if line == command::TYPED {
             self.unconfirmed = self.unconfirmed.saturating_sub(1);
         } else if line == command::SCREEN {
             self.is_screen_next = true;
         } else if line == command::DONE {
-            self.owes_option = false;
+            self.must_restore_option = false;
             self.abort();
         }
     }
@@ -110,10 +111,11 @@ impl Watch {
         match reply {
             Reply::Screen => self.screen = crate::output::Capture::new(0),
             Reply::Tagged if self.is_starting() => self.fail(format!("tmux:{}", self.message)),
-            // A person's hook may fail. If our command line does, the client exits.
+            // This may be a user's hook that failed. If our own command line fails, the client
+            // exits.
             Reply::Unrequested => {}
-            // The pane has gone, which a check will tell.
-            Reply::Tagged => self.is_checking = false,
+            // The pane has gone. The next query will show that.
+            Reply::Tagged => self.is_querying = false,
         }
     }
 
@@ -138,13 +140,13 @@ impl Watch {
             _ => return,
         }
         if let Phase::Running = self.phase {
-            self.check();
+            self.query_state();
         }
     }
 
-    fn on_found(&mut self, check: Check) {
-        self.processes = Processes::find(&check);
-        let pane = self.pane.insert(check).pane;
+    fn on_found(&mut self, state: PaneState) {
+        self.processes = Processes::find(&state);
+        let pane = self.pane.insert(state).pane;
         if let Err(error) = self.client.on_answer() {
             return self.fail(error.to_string());
         }
@@ -153,58 +155,63 @@ impl Watch {
         }
         self.phase = Phase::Preparing;
         if self.is_ours() {
-            // This lets the keeper start the program.
-            return self.client.send(&self.typist.type_some(pane, b"\n").0);
+            // The supervisor script waits for this line before it starts the program.
+            return self.client.send(&self.paster.type_some(pane, b"\n").0);
         }
-        self.owes_option = true;
+        self.must_restore_option = true;
         self.client
-            .send(&command::line(&command::remain(pane, Some("on"))));
+            .send(&command::line(&command::set_remain_on_exit(
+                pane,
+                Some("on"),
+            )));
         self.follow(self.pane.as_ref().map(|pane| pane.session));
-        self.check();
+        self.query_state();
     }
 
-    /// A client gets the output of its own session's panes only.
+    /// Moves our client to the pane's session, because tmux sends a client only that session's
+    /// output.
     fn follow(&mut self, session: Option<u32>) {
         if let Some(session) = session.filter(|_| session != self.session) {
             self.client.send(&command::join(session));
         }
     }
 
-    fn on_check(&mut self, check: Option<Check>, now: Instant) {
+    fn on_state(&mut self, state: Option<PaneState>, now: Instant) {
         self.sessions_changed = false;
         if !self.is_ours() {
             self.start_running();
         }
-        let (Some(check), Some(first)) = (check, &self.pane) else {
+        let (Some(state), Some(first)) = (state, &self.pane) else {
             return self.leave(Reason::SessionTerminated.into());
         };
-        if check.pane != first.pane {
+        if state.pane != first.pane {
             return self.leave(Reason::SessionTerminated.into());
         }
-        if check.process != first.process {
+        if state.process != first.process {
             // `respawn-pane` has put another process in its place.
             return self.leave(Reason::CommandCompleted.into());
         }
-        if check.is_dead && self.is_starting() {
+        if state.is_dead && self.is_starting() {
             return self.fail("the pane ended before its program started".into());
         }
-        if check.is_dead && (check.status != Status::Unknown || self.was_collected) {
-            return self.leave(check.completion());
+        if state.is_dead && (state.status != Status::Unknown || self.was_reaped) {
+            return self.leave(state.completion());
         }
-        self.follow(Some(check.session));
-        if check.is_dead || self.is_program_done() {
-            self.await_status(check.is_dead, now);
+        self.follow(Some(state.session));
+        if state.is_dead || self.is_program_done() {
+            self.await_status(state.is_dead, now);
         }
     }
 
-    /// The status is about to come, or tmux has missed it. Looks again soon, then less often.
+    /// Queries the pane again soon, and then less often. Either its status is about to come, or
+    /// tmux has missed the SIGCHLD and must be made to reap the process.
     fn await_status(&mut self, is_dead: bool, now: Instant) {
         self.overdue = self.overdue.saturating_add(1);
         if self.overdue.is_power_of_two() && (is_dead || self.overdue >= 8) {
             self.client.send(command::REAP);
         }
-        self.next_check =
-            now + CHECK_EVERY.min(Duration::from_millis(1 << self.overdue.min(7)) / 2);
+        self.next_query =
+            now + QUERY_INTERVAL.min(Duration::from_millis(1 << self.overdue.min(7)) / 2);
     }
 
     pub(super) fn on_disconnect(&mut self) {
@@ -216,8 +223,7 @@ impl Watch {
         }
         let reason = if !self.client.is_server_up() || self.client.is_socket_gone() {
             Reason::SocketTerminated
-        } else if self.sessions_changed
-            || self.processes.as_ref().is_some_and(Processes::is_collected)
+        } else if self.sessions_changed || self.processes.as_ref().is_some_and(Processes::is_reaped)
         {
             Reason::SessionTerminated
         } else {

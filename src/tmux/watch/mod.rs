@@ -1,7 +1,8 @@
-//! One pane, from finding it to leaving it. Shells and jobs, blocking and async, all run on this.
+//! Follows one tmux pane from finding it to leaving it: collects its output, types into it, and
+//! notices when and how it ends. Both a shell in a pane and a `tmux::Job` are built on this.
 //!
-//! Nothing here waits for tmux: the owner calls [`Watch::read`] and [`Watch::flush`] when the
-//! descriptor is ready, and [`Watch::on_timer`] when that is due.
+//! Nothing here waits for tmux. The owner calls [`PaneWatcher::read`] and [`PaneWatcher::flush`]
+//! when the descriptor is ready, and [`PaneWatcher::on_timer`] when the timer is due.
 
 mod events;
 
@@ -14,20 +15,21 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::process::{self, Pid};
 
-use super::check::Check;
 use super::client::Client;
-use super::command::{self, Typist};
+use super::command::{self, Paster};
 use super::control::Parser;
-use super::keeper::Keeper;
+use super::pane_state::PaneState;
 use super::processes::Processes;
 use super::report::{End, Reason};
+use super::supervisor::Supervisor;
 use super::{ExistingPane, NewPane};
 use crate::Result;
 use crate::output::{Capture, Output};
 use crate::sys::open_device;
 
-/// For what has no event: the death of a pane's process, and the deletion of the socket.
-const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// How often to poll for what tmux does not announce: the end of the pane's process, and the
+/// deletion of the socket.
+const QUERY_INTERVAL: Duration = Duration::from_millis(100);
 const START_WAIT: Duration = Duration::from_secs(30);
 /// How long tmux gets to confirm that we have left.
 const LEAVE_WAIT: Duration = Duration::from_secs(2);
@@ -36,74 +38,80 @@ pub(super) const CAPTURE_LIMIT: usize = 4 << 20;
 
 #[derive(Clone, Copy)]
 enum Phase {
-    /// The first check is awaited.
+    /// tmux has not yet answered the first query about the pane.
     Finding,
-    /// The pane is known. The keeper's first marker, or a second check, is awaited.
+    /// The pane is known. We wait for the supervisor's first marker or, in an existing pane, for
+    /// the answer to a second query.
     Preparing,
     Running,
-    /// The output that is still on its way is awaited.
+    /// We know how it ends, and wait for the output that is still on its way.
     Leaving(End),
     Over(End),
 }
 
-/// Which reply is arriving.
+/// The kind of reply that tmux is sending.
 #[derive(Clone, Copy, PartialEq)]
 enum Reply {
+    /// A reply to a hook or to the client's command line, or none.
     Unrequested,
+    /// A reply to one of our commands, which its first word identifies.
     Tagged,
+    /// The text of the pane.
     Screen,
 }
 
-pub(super) struct Watch {
+pub(super) struct PaneWatcher {
     client: Client,
     parser: Parser,
-    typist: Typist,
+    paster: Paster,
     phase: Phase,
-    /// For starting, and for leaving on request.
+    /// When to give up on starting, or on leaving after a `close`.
     deadline: Option<Instant>,
-    /// Only a pane that we created has one.
-    keeper: Option<Keeper>,
-    /// The first check.
-    pane: Option<Check>,
+    /// The script that runs the program, if we created the pane.
+    supervisor: Option<Supervisor>,
+    /// The pane's state when we found it.
+    pane: Option<PaneState>,
     processes: Option<Processes>,
     /// The pane's own `remain-on-exit` as we found it.
     old_option: Option<String>,
-    owes_option: bool,
+    /// We have changed `remain-on-exit`, and must still restore it.
+    must_restore_option: bool,
     /// The session that our client is in.
     session: Option<u32>,
-    next_check: Instant,
-    is_checking: bool,
-    /// How many confirmations of what was typed are still out.
+    next_query: Instant,
+    is_querying: bool,
+    /// How many of our requests to confirm the typed input tmux has not yet answered.
     unconfirmed: usize,
-    /// How many checks have been answered since the process should have ended.
+    /// How many queries have been answered without a status since the process should have ended.
     overdue: u32,
-    /// The process was gone before the last check was sent, so tmux knows all that it ever will.
-    was_collected: bool,
-    /// The last thing that tmux said was that sessions have changed.
+    /// The process had been reaped before the last query was sent, so that answer is final.
+    was_reaped: bool,
+    /// Since the last query, tmux has announced that its sessions have changed.
     sessions_changed: bool,
     reply: Reply,
-    /// What may turn out to be an error message.
+    /// The lines of the current reply, which are the error message if it fails.
     message: String,
     wants_screen: bool,
     is_screen_next: bool,
     screen: Capture,
     /// Why the pane could not be reached.
     failure: Option<String>,
+    /// A line from tmux was too long and was dropped, so some output may be missing.
     has_gap: bool,
     /// The pane's output, for the owner to take after each call.
     pub(super) output: Vec<u8>,
 }
 
-impl Watch {
-    /// `modes` are for `stty`.
+impl PaneWatcher {
+    /// Starts a private server with a new pane. `modes` are arguments for `stty` in that pane.
     pub(super) fn create(pane: &NewPane, size: (u16, u16), modes: &str) -> Result<Self> {
-        let keeper = Keeper::new();
-        let mut client = Client::create(pane, &keeper, size, modes)?;
+        let supervisor = Supervisor::new();
+        let mut client = Client::create(pane, &supervisor, size, modes)?;
         if let Some(name) = &pane.name {
             client.send(&command::rename(name));
         }
         client.send(&command::find("%0"));
-        Ok(Self::new(client, Some(keeper)))
+        Ok(Self::new(client, Some(supervisor)))
     }
 
     pub(super) fn attach(pane: &ExistingPane, wants_screen: bool) -> Result<Self> {
@@ -114,25 +122,25 @@ impl Watch {
         Ok(watch)
     }
 
-    fn new(client: Client, keeper: Option<Keeper>) -> Self {
+    fn new(client: Client, supervisor: Option<Supervisor>) -> Self {
         let now = Instant::now();
         Self {
             client,
             parser: Parser::new(),
-            typist: Typist::new(),
+            paster: Paster::new(),
             phase: Phase::Finding,
             deadline: Some(now + START_WAIT),
-            keeper,
+            supervisor,
             pane: None,
             processes: None,
             old_option: None,
-            owes_option: false,
+            must_restore_option: false,
             session: None,
-            next_check: now + CHECK_EVERY,
-            is_checking: true,
+            next_query: now + QUERY_INTERVAL,
+            is_querying: true,
             unconfirmed: 0,
             overdue: 0,
-            was_collected: false,
+            was_reaped: false,
             sessions_changed: false,
             reply: Reply::Unrequested,
             message: String::new(),
@@ -153,12 +161,12 @@ impl Watch {
         &self.client.socket
     }
 
-    pub(super) fn pane(&self) -> Option<&Check> {
+    pub(super) fn pane(&self) -> Option<&PaneState> {
         self.pane.as_ref()
     }
 
     pub(super) fn is_ours(&self) -> bool {
-        self.keeper.is_some()
+        self.supervisor.is_some()
     }
 
     pub(super) fn is_starting(&self) -> bool {
@@ -170,14 +178,14 @@ impl Watch {
         self.processes.as_ref().map(|processes| processes.leader)
     }
 
-    /// The process that the caller means: under a keeper, not the leader.
+    /// The caller's program. In a pane that we created it is a child of the leader, our supervisor.
     pub(super) fn program(&self) -> Option<Pid> {
-        self.keeper
+        self.supervisor
             .as_ref()
-            .map_or(self.leader(), |keeper| keeper.program)
+            .map_or(self.leader(), |supervisor| supervisor.program)
     }
 
-    /// How it ended, once everything has been cleaned up.
+    /// How the pane ended, once everything has been cleaned up.
     pub(super) fn end(&self) -> Option<End> {
         match self.phase {
             Phase::Over(end) => Some(end),
@@ -194,19 +202,21 @@ impl Watch {
     }
 
     fn is_program_done(&self) -> bool {
-        self.keeper.as_ref().is_some_and(|keeper| keeper.is_done)
+        self.supervisor
+            .as_ref()
+            .is_some_and(|supervisor| supervisor.is_done)
     }
 
     pub(super) fn screen(&self) -> Output {
         self.screen.clone().finish()
     }
 
-    /// Reads once, or gives `WouldBlock`. While this is not called, tmux holds the pane back.
+    /// Reads once from tmux, or returns `WouldBlock`. While nobody reads, tmux pauses the pane.
     pub(super) fn read(&mut self, buffer: &mut [u8], now: Instant) -> io::Result<()> {
         use io::ErrorKind::{Interrupted, WouldBlock};
         let count = match self.client.read(buffer) {
             Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => return Err(error),
-            // A reset comes only after all that was sent.
+            // A connection reset comes after all data, so it counts as the end of the stream.
             result => result.unwrap_or(0),
         };
         let mut parser = std::mem::take(&mut self.parser);
@@ -218,7 +228,7 @@ impl Watch {
         Ok(())
     }
 
-    /// Writes what is waiting, and says whether some is left.
+    /// Writes the commands that are waiting, and returns whether some are left.
     pub(super) fn flush(&mut self) -> bool {
         self.client.flush();
         self.client.has_unsent()
@@ -228,13 +238,14 @@ impl Watch {
         self.client.has_unsent()
     }
 
-    /// Types some of `bytes`, and says how many. At most one piece waits here.
+    /// Types the start of `bytes`, and returns how many it took. It takes none while earlier
+    /// commands are unsent.
     pub(super) fn type_some(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let is_clear = !self.flush();
         match (self.phase, &self.pane) {
             (Phase::Leaving(_) | Phase::Over(_), _) => Err(io::ErrorKind::BrokenPipe.into()),
             (Phase::Running, Some(pane)) if is_clear => {
-                let (lines, count) = self.typist.type_some(pane.pane, bytes);
+                let (lines, count) = self.paster.type_some(pane.pane, bytes);
                 self.client.send(&lines);
                 Ok(count)
             }
@@ -243,22 +254,23 @@ impl Watch {
     }
 
     /// Asks tmux to confirm what has been typed.
-    pub(super) fn catch_up(&mut self) {
+    pub(super) fn request_confirmation(&mut self) {
         self.unconfirmed += 1;
-        self.client.send(&command::say(command::TYPED));
+        self.client.send(&command::print_tag(command::TYPED));
     }
 
-    pub(super) fn is_caught_up(&self) -> bool {
+    pub(super) fn is_input_confirmed(&self) -> bool {
         self.unconfirmed == 0
     }
 
-    /// Only for a moment: while it is open, tmux cannot see the pane's programs close it.
+    /// Opens the pane's terminal. Close it again soon: while it is open, tmux cannot see the pane's
+    /// programs close it.
     pub(super) fn open_terminal(&self) -> Option<OwnedFd> {
         let pane = self.pane.as_ref().filter(|_| self.processes.is_some())?;
         open_device(&pane.device)
     }
 
-    /// For a pane that we created, whose id is always the first.
+    /// Resizes a pane that we created, which always has the id 0.
     pub(super) fn resize(&mut self, cols: u16, rows: u16) {
         self.client.send(&command::resize(0, cols, rows));
     }
@@ -274,11 +286,11 @@ impl Watch {
         match self.phase {
             Phase::Over(_) => None,
             Phase::Leaving(_) => self.deadline,
-            _ => self.deadline.into_iter().chain([self.next_check]).min(),
+            _ => self.deadline.into_iter().chain([self.next_query]).min(),
         }
     }
 
-    /// An early call is harmless.
+    /// Does what is due at `now`. Calling it early is harmless.
     pub(super) fn on_timer(&mut self, now: Instant) {
         if self.timer().is_none_or(|at| now < at) {
             return;
@@ -286,33 +298,33 @@ impl Watch {
         if self.deadline.is_some_and(|at| at <= now) {
             return self.fail(format!("tmux did not answer in {START_WAIT:?}"));
         }
-        self.next_check = now + CHECK_EVERY;
+        self.next_query = now + QUERY_INTERVAL;
         if !self.is_program_done() && self.client.is_socket_gone() {
             return self.leave(Reason::SocketTerminated.into());
         }
-        self.check();
+        self.query_state();
     }
 
-    /// Asks how the pane stands, unless that question is still out.
-    fn check(&mut self) {
-        let Some(pane) = self.pane.as_ref().filter(|_| !self.is_checking) else {
+    /// Asks tmux for the pane's state, unless an earlier query is still unanswered.
+    fn query_state(&mut self) {
+        let Some(pane) = self.pane.as_ref().filter(|_| !self.is_querying) else {
             return;
         };
         if let Some(processes) = self.processes.as_ref().filter(|_| self.is_program_done()) {
             let _ = processes.signal(processes.leader, process::Signal::URG);
         }
-        self.was_collected = self.overdue > 0
+        self.was_reaped = self.overdue > 0
             && match &self.processes {
-                Some(processes) => processes.is_collected(),
-                // There is no telling, so tmux gets about a second.
+                Some(processes) => processes.is_reaped(),
+                // We cannot see the process, so we allow tmux about a second to reap it.
                 None => self.overdue > 16,
             };
-        self.is_checking = true;
+        self.is_querying = true;
         self.client
-            .send(&command::check(&format!("%{}", pane.pane)));
+            .send(&command::query_state(&format!("%{}", pane.pane)));
     }
 
-    /// Asks the program in a pane of ours to end; leaves any other pane.
+    /// Sends SIGHUP to the program if we created the pane. Any other pane is just left.
     pub(super) fn hang_up(&mut self, now: Instant) {
         match (self.phase, &self.processes, self.program()) {
             (Phase::Running, Some(processes), Some(program)) if self.is_ours() => {
@@ -322,13 +334,13 @@ impl Watch {
         }
     }
 
-    /// Leaves as soon as the output so far has come.
+    /// Leaves the pane as soon as its output so far has arrived.
     pub(super) fn close(&mut self, now: Instant) {
         let limit = now + LEAVE_WAIT;
         self.deadline = Some(self.deadline.map_or(limit, |at| at.min(limit)));
         match self.phase {
             Phase::Finding => self.abort(),
-            // Its status is a moment away.
+            // The program has ended, so we stay for its status, which is about to come.
             _ if self.is_program_done() => {}
             _ => self.leave(Reason::Detached.into()),
         }
@@ -345,13 +357,16 @@ impl Watch {
         if let Some(words) = self.restoring_words() {
             self.client.send(&command::line(&words));
         }
-        // A reply queues behind the output that tmux has read by then.
-        self.client.send(&command::say(command::DONE));
+        // tmux sends this reply after all output that it has read by then.
+        self.client.send(&command::print_tag(command::DONE));
     }
 
     fn restoring_words(&self) -> Option<Vec<String>> {
-        let pane = self.pane.as_ref().filter(|_| self.owes_option)?;
-        Some(command::remain(pane.pane, self.old_option.as_deref()))
+        let pane = self.pane.as_ref().filter(|_| self.must_restore_option)?;
+        Some(command::set_remain_on_exit(
+            pane.pane,
+            self.old_option.as_deref(),
+        ))
     }
 
     fn fail(&mut self, cause: String) {
@@ -366,7 +381,7 @@ impl Watch {
         self.finish(Reason::Detached.into());
     }
 
-    /// An end that is already known counts before `otherwise`.
+    /// Cleans up, and records how the pane ended: as `otherwise`, unless that is already known.
     fn finish(&mut self, otherwise: End) {
         self.phase = Phase::Over(match self.phase {
             Phase::Over(_) => return,
@@ -374,12 +389,12 @@ impl Watch {
             _ => otherwise,
         });
         if let Some(words) = self.restoring_words() {
-            self.client.run_alone(&words);
+            self.client.run_in_new_client(&words);
         }
-        if let Some(keeper) = &mut self.keeper {
-            keeper.finish(&mut self.output);
+        if let Some(supervisor) = &mut self.supervisor {
+            supervisor.finish(&mut self.output);
             if let Some(processes) = &self.processes {
-                processes.kill(keeper.program);
+                processes.kill(supervisor.program);
             }
         }
         self.client
@@ -387,7 +402,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for PaneWatcher {
     fn drop(&mut self) {
         self.abort();
     }

@@ -1,4 +1,5 @@
-//! Progress on stderr, and the steps' bytes on their own streams.
+//! Shows a run to the user. Progress lines go to stderr, with spinners on a terminal, and each
+//! step's output goes unchanged to stdout or stderr.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
@@ -13,8 +14,9 @@ const SHOWN_CHARS: usize = 200;
 pub(crate) struct Display {
     /// On a terminal, a live line for each step that has started and not ended, by its number.
     lines: BTreeMap<usize, ProgressBar>,
-    board: MultiProgress,
-    /// The live lines come back after output. A lone step has the screen to itself instead.
+    spinners: MultiProgress,
+    /// Whether the spinners are redrawn below a step's output. Without `--parallel`, a step that
+    /// prints has the screen to itself.
     is_parallel: bool,
     /// A step's last bytes have left a line unfinished where the progress goes.
     is_mid_line: bool,
@@ -25,7 +27,7 @@ impl Display {
     pub(crate) fn new(is_parallel: bool) -> Self {
         Self {
             lines: BTreeMap::new(),
-            board: MultiProgress::new(),
+            spinners: MultiProgress::new(),
             is_parallel,
             is_mid_line: false,
             stdout_is_on_screen: io::stdout().is_terminal() && io::stderr().is_terminal(),
@@ -44,7 +46,7 @@ impl Display {
             Progress::Output { stream, bytes, .. } => self.output(*stream, bytes)?,
             Progress::Ended(ended) => {
                 if let Some(line) = self.lines.remove(&ended.step().number()) {
-                    self.board.remove(&line);
+                    self.spinners.remove(&line);
                 }
                 self.print(&label(ended.step(), &ending(ended)))?;
             }
@@ -84,17 +86,20 @@ impl Display {
         self.below_output(true, || writeln!(io::stderr(), "{start}{text}"))
     }
 
-    /// Takes the live lines off the screen for `write`, and perhaps lets them come back below it.
+    /// Takes the spinners off the screen for `write`, and redraws them below it if they should
+    /// `come_back`.
     fn below_output(
         &self,
         come_back: bool,
         write: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
-        self.lines.values().for_each(|line| self.board.remove(line));
-        self.board.clear()?;
+        self.lines
+            .values()
+            .for_each(|line| self.spinners.remove(line));
+        self.spinners.clear()?;
         write()?;
         for line in self.lines.values().filter(|_| come_back) {
-            self.board.add(line.clone()).tick();
+            self.spinners.add(line.clone()).tick();
         }
         Ok(())
     }
@@ -118,7 +123,7 @@ fn ending(ended: &StepReport) -> String {
     }
 }
 
-/// Text that is short, and cannot drive a terminal.
+/// Shortens `text` to one line, and escapes control characters so that it cannot drive a terminal.
 pub(crate) fn one_line(text: &str) -> String {
     let mut line = String::new();
     for (count, c) in text.chars().enumerate() {

@@ -1,10 +1,10 @@
-//! Checks a command line, and runs it with a status for each part of `a && b && c`. Standard output
-//! is exactly the steps' bytes.
+//! The `chain` subcommand. It checks a command line, runs it as a workflow, and reports a status
+//! for each part of `a && b && c`. Standard output carries exactly what the steps print.
 
 mod display;
-mod place;
+mod shutdown;
 mod steps;
-mod stop;
+mod target;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -18,35 +18,39 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use self::display::Display;
-use self::place::Place;
+use self::shutdown::Shutdown;
 use self::steps::Steps;
-use self::stop::Stop;
+use self::target::Target;
 use crate::ending::{Ending, code_of, conclude, seconds};
 
 const REFUSED: u8 = 126;
 
-/// Runs COMMAND_LINE in one shell, with a status for each part of `a && b && c`
+/// Run a command line, and report a status for each part of `a && b && c`
 ///
-/// Exits with the failing step's code: 124 on time-out, 125 if it has none, 126 when refused.
+/// Progress goes to stderr, and stdout carries only what the steps print. The exit code is the
+/// line's own, or 124 after a time-out, 125 if there is no status, and 126 if the line is refused.
 #[derive(Parser)]
 pub(crate) struct Args {
-    /// Refuse the line unless all that it would run is listed, builtins such as cd included
+    /// Refuse the line unless every program in it is listed here, including builtins such as cd
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     allow: Option<Vec<String>>,
-    /// Run nothing: check the line, and list its steps on stderr, with the reason for each ordering
+    /// Run nothing, but check the line and list its steps on stderr, with the reason for their
+    /// order
     #[arg(long)]
     check: bool,
-    /// Refuse the line if it reads a file that neither exists nor can be made by an earlier step
+    /// Refuse the line if it reads a file that does not exist and that no earlier step makes
     #[arg(long)]
     check_inputs: bool,
-    /// Run up to N independent steps side by side. Files, output and exit code are as under sh
+    /// Run up to N steps at once, if `;` or a newline separates them and their files are
+    /// independent. Output keeps the order of the line
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     parallel: Option<u16>,
     #[command(flatten)]
-    place: place::Args,
-    /// Interrupt a step after this long
+    target: target::Args,
+    /// Interrupt a step that takes longer than this many seconds
     #[arg(long, value_name = "SECS", default_value = "300", value_parser = seconds)]
     timeout: Duration,
+    /// The whole command line as one argument, such as 'make && make test'
     command_line: String,
 }
 
@@ -64,14 +68,15 @@ pub(crate) fn main(args: &Args) -> ExitCode {
 }
 
 fn chain(args: &Args) -> Ending {
-    // Before anything starts, the shell's name is all there is to go by. Without one, this lets the least
-    // through if it is the only check, and else leaves bash's syntax to the shell's own answer.
+    // Before the shell has started, only its name hints at its dialect. If the name says nothing,
+    // `--check` assumes the strictest dialect, since no later check follows. A real run assumes
+    // bash, and checks again once the shell has answered.
     let guess = if args.check {
         Dialect::Posix
     } else {
         Dialect::Bash
     };
-    let steps = checked_steps(args, args.place.likely_dialect().unwrap_or(guess))?;
+    let steps = checked_steps(args, args.target.likely_dialect().unwrap_or(guess))?;
     if args.check {
         eprint!("{}", steps.listing());
         if args.allow.is_none() && !args.check_inputs {
@@ -83,13 +88,13 @@ fn chain(args: &Args) -> Ending {
     }
 
     let signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    let place = Place::new(&args.place)?;
+    let target = Target::new(&args.target)?;
     // Output is passed on, and need not be kept.
-    let shell = place.open(Options::new().capture_limit(0))?;
-    let stop = Stop::listen(signals, shell, place);
-    let result = run(args, &stop);
-    stop.clean_up();
-    stop.code().map_or(result, Ok)
+    let shell = target.open(Options::new().capture_limit(0))?;
+    let shutdown = Shutdown::listen(signals, shell, target);
+    let result = run(args, &shutdown);
+    shutdown.clean_up();
+    shutdown.code().map_or(result, Ok)
 }
 
 fn checked_steps(args: &Args, dialect: Dialect) -> Result<Steps<'_>, Refusal> {
@@ -102,8 +107,8 @@ fn checked_steps(args: &Args, dialect: Dialect) -> Result<Steps<'_>, Refusal> {
     Ok(Steps::new(text, dialect, args.parallel))
 }
 
-fn run(args: &Args, stop: &Stop) -> Ending {
-    let shell = &stop.shell;
+fn run(args: &Args, shutdown: &Shutdown) -> Ending {
+    let shell = &shutdown.shell;
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;
     let steps = checked_steps(args, dialect)?;
@@ -114,21 +119,23 @@ fn run(args: &Args, stop: &Stop) -> Ending {
         return Ok(0);
     }
     // `ssh -tt` brings a terminal of its own.
-    let has_terminal =
-        stop.place.terminal || shell.run("if test -t 1; then echo; fi")?.stdout().dropped() > 0;
+    let has_terminal = shutdown.target.terminal
+        || shell.run("if test -t 1; then echo; fi")?.stdout().dropped() > 0;
     let mut run = steps.workflow().timeout(args.timeout).start(shell);
-    stop.run.get_or_init(|| run.cancel_handle());
+    shutdown.run.get_or_init(|| run.cancel_handle());
 
     let mut display = Display::new(args.parallel.is_some());
     for progress in &mut run {
-        // Only on a terminal. After a mere guess, the shell itself might read the Ctrl-D and exit.
+        // A step that reads the terminal is sent end-of-file. That needs certainty, because after a
+        // wrong guess the shell itself would read the Ctrl-D and exit.
         if matches!(&progress, Progress::AwaitingInput { prompt, .. } if prompt.is_certain()) {
             shell.send("\x04")?;
         }
         display.show(&progress)?;
     }
     let report = run.wait();
-    // So that an EXIT trap runs, as under `sh -c`. On a terminal, the shell's farewell would show.
+    // The shell is told to exit so that an EXIT trap runs, as under `sh -c`. That is left out on a
+    // terminal, where the shell's own "exit" message would show.
     let mut outcomes = report.steps().iter().filter_map(StepReport::outcome);
     if !has_terminal && !outcomes.any(Outcome::still_running) {
         let exit = Workflow::new().step("exit", "exit").timeout(args.timeout);

@@ -1,46 +1,47 @@
-//! What each step has come to, and what follows from that for the others.
+//! Records the result of each step. When a step ends, this module updates the schedule, skips the
+//! steps that a failure rules out, and queues the progress event for the caller.
 
-use super::recipe::{Node, Recipe, Shape};
+use super::definition::{Definition, Kind, Node};
+use super::progress::ProgressQueue;
 use super::report::{Progress, Step, StepReport, Verdict};
 use super::schedule::Schedule;
-use super::teller::Teller;
 
 #[derive(Default)]
 enum Entry {
     #[default]
     Open,
-    /// It has failed like this, and may run again.
+    /// The step has failed with this report, and is to run again.
     Retried(StepReport),
-    Settled(StepReport),
+    Ended(StepReport),
 }
 
-pub(super) struct Ledger {
+pub(super) struct Results {
     pub(super) nodes: Vec<Node>,
     pub(super) schedule: Schedule,
-    pub(super) teller: Teller,
+    pub(super) progress: ProgressQueue,
     entries: Vec<Entry>,
-    unsettled: usize,
-    shape: Shape,
+    remaining: usize,
+    kind: Kind,
     keep_going: bool,
 }
 
-impl Ledger {
-    /// Takes the steps out of `recipe`.
-    pub(super) fn new(recipe: &mut Recipe, schedule: Schedule) -> Self {
-        let nodes = std::mem::take(&mut recipe.nodes);
+impl Results {
+    /// Moves the steps out of `definition`.
+    pub(super) fn new(definition: &mut Definition, schedule: Schedule) -> Self {
+        let nodes = std::mem::take(&mut definition.nodes);
         Self {
             entries: nodes.iter().map(|_| Entry::Open).collect(),
-            unsettled: nodes.len(),
+            remaining: nodes.len(),
             nodes,
             schedule,
-            teller: Teller::new(recipe.shape == Shape::Text),
-            shape: recipe.shape,
-            keep_going: recipe.keep_going,
+            progress: ProgressQueue::new(definition.kind == Kind::Plan),
+            kind: definition.kind,
+            keep_going: definition.keep_going,
         }
     }
 
-    pub(super) fn is_settled(&self) -> bool {
-        self.unsettled == 0
+    pub(super) fn is_complete(&self) -> bool {
+        self.remaining == 0
     }
 
     pub(super) fn step(&self, index: usize) -> Step {
@@ -65,24 +66,24 @@ impl Ledger {
             .iter()
             .rev()
             .find_map(|entry| match entry {
-                Entry::Settled(report) if report.verdict != Verdict::Skipped => Some(report),
+                Entry::Ended(report) if report.verdict != Verdict::Skipped => Some(report),
                 _ => None,
             })
     }
 
-    /// Has a step that failed run again, and says whether it will.
+    /// Schedules a failed step again if it has retries left, and returns whether it did.
     pub(super) fn retry(&mut self, report: &StepReport) -> bool {
         let step = report.step.index();
-        let will = report.attempts <= self.nodes[step].retries && self.schedule.give_back(step);
+        let will = report.attempts <= self.nodes[step].retries && self.schedule.retry(step);
         if will {
             self.entries[step] = Entry::Retried(report.clone());
-            self.teller
-                .tell_in_turn(step, Progress::Retrying(report.clone()));
+            self.progress
+                .push_in_order(step, Progress::Retrying(report.clone()));
         }
         will
     }
 
-    /// Ends a step that will not start, or start again.
+    /// Ends a step without running it. A step that was waiting for a retry keeps its last failure.
     pub(super) fn skip(&mut self, step: usize) {
         match &self.entries[step] {
             Entry::Retried(last) => self.end(last.clone()),
@@ -92,34 +93,35 @@ impl Ledger {
 
     pub(super) fn end(&mut self, report: StepReport) {
         let step = report.step.index();
-        self.unsettled -= 1;
+        self.remaining -= 1;
         if self.stops_the_rest(&report) {
             let is_meant = |other: usize| other > step && !self.nodes[other].always;
-            self.schedule.doom_all(is_meant);
+            self.schedule.skip_all(is_meant);
         }
         self.schedule
             .end(step, report.verdict == Verdict::Succeeded);
-        self.teller
-            .tell_in_turn(step, Progress::Ended(report.clone()));
-        self.entries[step] = Entry::Settled(report);
+        self.progress
+            .push_in_order(step, Progress::Ended(report.clone()));
+        self.entries[step] = Entry::Ended(report);
     }
 
-    /// In a graph, the schedule skips what depends on a failure.
+    /// Whether this result skips all later steps. In a graph it never does, because the schedule
+    /// skips just the steps that depend on a failure.
     fn stops_the_rest(&self, report: &StepReport) -> bool {
         let has_failed = matches!(report.verdict, Verdict::Failed | Verdict::TimedOut);
-        match self.shape {
+        match self.kind {
             _ if self.keep_going || !has_failed => false,
-            Shape::Row | Shape::Chain => true,
-            Shape::Graph => false,
-            Shape::Text => report.is_cut_short(),
+            Kind::Sequence | Kind::Chain => true,
+            Kind::Graph => false,
+            Kind::Plan => report.is_cut_short(),
         }
     }
 
     pub(super) fn take_reports(&mut self) -> Vec<StepReport> {
-        let settled = self.entries.drain(..).filter_map(|entry| match entry {
-            Entry::Settled(report) => Some(report),
+        let ended = self.entries.drain(..).filter_map(|entry| match entry {
+            Entry::Ended(report) => Some(report),
             _ => None,
         });
-        settled.collect()
+        ended.collect()
     }
 }

@@ -1,4 +1,5 @@
-//! Where the steps run: a shell of the user's choice, or a new container.
+//! Opens the shell in which the steps run: the default shell, the one that `--shell` names, or one
+//! in a new container for `--image`. It also removes that container afterwards.
 
 use std::error::Error;
 use std::process::{Command, Stdio};
@@ -15,7 +16,8 @@ const PULL_TIME: Duration = Duration::from_secs(600);
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Args {
-    /// The program that gives a shell, with its arguments [default: bash without start-up files, else sh]
+    /// The shell to use, or a program that leads to one, such as 'ssh host' [default: bash without
+    /// start-up files, else sh]
     #[arg(long, value_name = "'PROGRAM ARGS'", allow_hyphen_values = true)]
     shell: Option<String>,
     /// Give that program a terminal, as `ssh -t` and `docker exec -it` need. Stderr then joins stdout
@@ -27,7 +29,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    /// The dialect that the flags suggest, if they name a shell or leave it to us.
+    /// Guesses the dialect from the flags. It is `None` if `--shell` names no known shell.
     pub(crate) fn likely_dialect(&self) -> Option<Dialect> {
         let Some(shell) = &self.shell else {
             let is_bash = self.image.is_none() && is_installed("bash");
@@ -37,20 +39,21 @@ impl Args {
                 Dialect::Posix
             });
         };
-        // The last, as in `docker exec -i fish sh`.
+        // The last shell name counts, as in `docker exec -i fish sh`, where `fish` is the
+        // container.
         let mut words = shell.split_whitespace().rev();
         words.find_map(|word| Dialect::of_program(word.trim_matches(['\'', '"'])))
     }
 }
 
-pub(crate) struct Place {
+pub(crate) struct Target {
     program: Program,
     pub(crate) terminal: bool,
     container: Option<Container>,
     removed: Once,
 }
 
-impl Place {
+impl Target {
     pub(crate) fn new(args: &Args) -> Result<Self, Box<dyn Error>> {
         let container = args.image.as_deref().map(container).transpose()?;
         let program = match (&container, &args.shell) {
@@ -67,7 +70,8 @@ impl Place {
         })
     }
 
-    /// Pipes where possible: they keep stderr apart, and a step that reads input finds none.
+    /// Opens the shell on pipes where possible. They keep stderr apart, and give a step an empty
+    /// input.
     pub(crate) fn open(&self, mut options: Options) -> exitmark::Result<Shell> {
         if self.container.is_some() {
             options = options.handshake_timeout(PULL_TIME);
@@ -81,15 +85,15 @@ impl Place {
     }
 
     /// Removes the container, if there is one. Dropping does it too.
-    pub(crate) fn clear(&self) {
+    pub(crate) fn remove_container(&self) {
         self.removed
             .call_once(|| self.container.iter().for_each(remove));
     }
 }
 
-impl Drop for Place {
+impl Drop for Target {
     fn drop(&mut self) {
-        self.clear();
+        self.remove_container();
     }
 }
 

@@ -1,22 +1,23 @@
-//! Progress on its way to the caller. For a plan, output and results keep the order of the text.
+//! Queues progress events for the caller. When the steps of a plan run in parallel, a step's output
+//! and result are held back until the steps before it have been reported.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use super::report::{Progress, Step};
 
-/// How much may wait for earlier steps. Beyond it, the later steps are not read.
+/// How much output may be held back. Beyond this, the output of later steps is not read.
 const MAX_HELD: usize = 16 << 20;
 
 #[derive(Default)]
-pub(super) struct Teller {
-    untold: VecDeque<Progress>,
-    /// The first step that has not ended, if the order is kept.
+pub(super) struct ProgressQueue {
+    ready: VecDeque<Progress>,
+    /// The first step that has not ended, or `None` if events need not keep the order of the steps.
     head: Option<usize>,
     held: BTreeMap<usize, Vec<Progress>>,
     held_bytes: usize,
 }
 
-impl Teller {
+impl ProgressQueue {
     pub(super) fn new(keeps_order: bool) -> Self {
         Self {
             head: keeps_order.then_some(0),
@@ -25,33 +26,33 @@ impl Teller {
     }
 
     pub(super) fn next(&mut self) -> Option<Progress> {
-        self.untold.pop_front()
+        self.ready.pop_front()
     }
 
-    pub(super) fn tell_now(&mut self, progress: Progress) {
-        self.untold.push_back(progress);
+    pub(super) fn push(&mut self, progress: Progress) {
+        self.ready.push_back(progress);
     }
 
-    /// Tells it once all earlier steps have ended.
-    pub(super) fn tell_in_turn(&mut self, step: usize, progress: Progress) {
+    /// Queues an event of `step`, or holds it back until all earlier steps have ended.
+    pub(super) fn push_in_order(&mut self, step: usize, progress: Progress) {
         if self.must_wait(step) {
             self.held_bytes += cost(&progress);
             return self.held.entry(step).or_default().push(progress);
         }
-        self.untold.push_back(progress);
+        self.ready.push_back(progress);
         while let Some(head) = self.head
-            && matches!(self.untold.back(), Some(Progress::Ended(ended)) if ended.step.index() == head)
+            && matches!(self.ready.back(), Some(Progress::Ended(ended)) if ended.step.index() == head)
         {
             self.head = Some(head + 1);
             let released = self.release(head + 1);
-            self.untold.extend(released);
+            self.ready.extend(released);
         }
     }
 
-    /// The step's command is over. If its result cannot be told yet, that is told.
+    /// Tells the caller that a step has finished, if its result has to be held back.
     pub(super) fn on_finished(&mut self, step: &Step) {
         if self.must_wait(step.index()) {
-            self.tell_now(Progress::Held(step.clone()));
+            self.push(Progress::Held(step.clone()));
         }
     }
 
@@ -59,7 +60,7 @@ impl Teller {
         !self.must_wait(step) || self.held_bytes < MAX_HELD
     }
 
-    /// Takes what is held of a step.
+    /// Takes the events that were held back for a step.
     fn release(&mut self, step: usize) -> Vec<Progress> {
         let held = self.held.remove(&step).unwrap_or_default();
         self.held_bytes -= held.iter().map(cost).sum::<usize>();

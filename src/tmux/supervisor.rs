@@ -1,4 +1,6 @@
-//! Sets up `keeper.sh`, and finds its two markers in the pane's output.
+//! Installs `supervisor.sh`, the script that runs the program in a pane that we create. It also
+//! removes the script's two markers from the pane's output, and learns from them when the program
+//! has started and ended.
 
 use std::fs;
 use std::io;
@@ -9,19 +11,19 @@ use memchr::memmem;
 use rustix::process::Pid;
 
 use super::NewPane;
-use super::check::read_pid;
+use super::pane_state::read_pid;
 
-const SCRIPT: &str = include_str!("keeper.sh");
+const SCRIPT: &str = include_str!("supervisor.sh");
 const OPEN: &str = "\x1b]7464;";
 /// Linux takes no argument of 128 KiB or more.
 const MAX_ARGUMENT: usize = 100_000;
-/// More than ever comes before the first marker.
+/// How much output is kept while we look for the first marker. Far less ever comes before it.
 const MAX_PREAMBLE: usize = 4096;
 
-pub(super) struct Keeper {
+pub(super) struct Supervisor {
     id: String,
     end_marker: memmem::Finder<'static>,
-    /// What may be the start of a marker.
+    /// Output that is held back because it may be the start of a marker.
     held: Vec<u8>,
     /// The program, which leads a process group, once it has started.
     pub(super) program: Option<Pid>,
@@ -29,9 +31,9 @@ pub(super) struct Keeper {
     pub(super) is_done: bool,
 }
 
-impl Keeper {
+impl Supervisor {
     pub(super) fn new() -> Self {
-        // In capitals, which even `stty olcuc` leaves alone.
+        // The id is in capitals, so that even `stty olcuc` leaves it alone.
         let id = format!("{:X}", uuid::Uuid::new_v4().simple());
         Self {
             end_marker: memmem::Finder::new(&format!("{OPEN}{id}\x07")).into_owned(),
@@ -42,8 +44,9 @@ impl Keeper {
         }
     }
 
-    /// Writes the keeper's files, and gives the one to run. Through files, the program's words
-    /// meet neither tmux's parser nor its limit of 16 KB. `modes` are for `stty`.
+    /// Writes the script and its settings into `folder`, and returns the script's path. The
+    /// program's arguments go in a file to avoid tmux's parser and its limit of 16 KB. `modes` are
+    /// for `stty`.
     pub(super) fn install(
         &self,
         folder: &Path,
@@ -52,7 +55,7 @@ impl Keeper {
     ) -> io::Result<PathBuf> {
         let mut text =
             format!("__exitmark_id={} __exitmark_modes='{modes}'\n", self.id).into_bytes();
-        // They are inherited too, but tmux sets some of its own, such as TERM.
+        // The pane inherits these variables too, but tmux overrides some, such as TERM.
         for (name, value) in &pane.program.env {
             let name = name.as_bytes();
             match value.as_ref().filter(|_| is_identifier(name)) {
@@ -71,12 +74,12 @@ impl Keeper {
             push_word(&mut text, &word)?;
         }
         fs::write(folder.join("program"), text)?;
-        let script = folder.join("keeper");
+        let script = folder.join("supervisor");
         fs::write(&script, SCRIPT)?;
         Ok(script)
     }
 
-    /// Appends to `out` what of `chunk` is the program's.
+    /// Appends the program's output in `chunk` to `out`, and leaves out the markers.
     pub(super) fn filter(&mut self, chunk: &[u8], out: &mut Vec<u8>) {
         if self.is_done {
             return;
@@ -97,7 +100,7 @@ impl Keeper {
         out.extend(self.held.drain(..self.held.len() - open.unwrap_or(0)));
     }
 
-    /// Appends what turned out not to be a marker.
+    /// At the end of the stream, appends the held bytes that turned out not to be a marker.
     pub(super) fn finish(&mut self, out: &mut Vec<u8>) {
         if self.program.is_some() && self.held.len() <= OPEN.len() {
             out.append(&mut self.held);
@@ -170,14 +173,17 @@ mod tests {
     fn markers_are_found_at_every_cut() {
         let own = "a\x1b]7464;0\x07\x1b";
         for size in 1..80 {
-            let mut keeper = Keeper::new();
-            let stream = format!("\r\n{OPEN}42\x07{own}{OPEN}{}\x07late", keeper.id);
+            let mut supervisor = Supervisor::new();
+            let stream = format!("\r\n{OPEN}42\x07{own}{OPEN}{}\x07late", supervisor.id);
             let mut out = Vec::new();
             for chunk in stream.as_bytes().chunks(size) {
-                keeper.filter(chunk, &mut out);
+                supervisor.filter(chunk, &mut out);
             }
             assert_eq!(out, own.as_bytes());
-            assert_eq!((keeper.program, keeper.is_done), (Pid::from_raw(42), true));
+            assert_eq!(
+                (supervisor.program, supervisor.is_done),
+                (Pid::from_raw(42), true)
+            );
         }
     }
 }

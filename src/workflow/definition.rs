@@ -1,4 +1,4 @@
-//! A workflow as its author has described it.
+//! The steps and settings that a `Workflow` builder collects. Each run gets its own copy.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,36 +6,37 @@ use std::time::Duration;
 use crate::Command;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Recipe {
+pub(super) struct Definition {
     pub(super) nodes: Vec<Node>,
-    pub(super) shape: Shape,
+    pub(super) kind: Kind,
     /// How many jobs a shell runs at once. Without it, steps run in the shell itself.
     pub(super) jobs: Option<usize>,
     pub(super) timeout: Option<Duration>,
     pub(super) keep_going: bool,
     pub(super) scratch_folder: bool,
-    /// For each stage of a plan, the command that asks whether its steps are truly apart; none
-    /// where they touch no file.
-    pub(super) surveys: Vec<Option<Command>>,
-    /// A step's setting that was given before any step.
-    pub(super) stray_setting: Option<&'static str>,
+    /// For each stage of a plan, the command that checks whether its files are independent. A stage
+    /// that uses no file has none.
+    pub(super) file_checks: Vec<Option<Command>>,
+    /// The name of a setting such as `needs` that was called before any step was added.
+    pub(super) misplaced_setting: Option<&'static str>,
 }
 
+/// How the steps of a workflow are ordered.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Shape {
+pub(super) enum Kind {
     /// Each step follows the one before it.
     #[default]
-    Row,
-    /// A row that stays one, since `&&` joins its steps.
+    Sequence,
+    /// A sequence that `parallel` does not turn into a graph, because `&&` joins its steps.
     #[cfg_attr(not(feature = "check"), expect(dead_code))]
     Chain,
     /// Each step waits for those that it names.
     Graph,
-    /// The steps of a plan, which must look as if they had run in a row.
-    Text,
+    /// The steps of a plan. They may overlap, but must appear to have run in sequence.
+    Plan,
 }
 
-/// One step.
+/// One step, with its settings.
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     pub(super) name: Arc<str>,
@@ -55,7 +56,8 @@ pub(super) struct Planned {
     pub(super) follows_and: bool,
     /// The step has only builtins that return at once.
     pub(super) is_instant: bool,
-    /// An index into [`Recipe::surveys`], if it may overlap with others.
+    /// If the step may overlap with others, its stage, as an index into
+    /// [`Definition::file_checks`].
     pub(super) stage: Option<usize>,
 }
 
@@ -82,17 +84,17 @@ impl Node {
     }
 }
 
-impl Recipe {
-    /// What runs across shells is a graph, however few they are.
+impl Definition {
+    /// A copy for running across shells. That is always a graph, even with only one shell.
     pub(super) fn across(&self) -> Self {
-        let mut recipe = self.clone();
-        recipe.make_graph();
-        recipe
+        let mut definition = self.clone();
+        definition.make_graph();
+        definition
     }
 
     pub(super) fn make_graph(&mut self) {
-        if self.shape == Shape::Row {
-            self.shape = Shape::Graph;
+        if self.kind == Kind::Sequence {
+            self.kind = Kind::Graph;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Types no faster than the pane's program reads.
+//! Slows down typing into a pane, so that it goes no faster than the pane's program reads.
 //!
 //! tmux takes any amount of input, and keeps feeding it to the terminal while it is not reading
 //! the echo. Linux then delays that echo, and it turns up inside the command's output.
@@ -6,26 +6,26 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::watch::Watch;
+use super::watch::PaneWatcher;
 
-/// How much is typed between two looks, and how much may be unread at each. Together they stay
-/// within a terminal's buffer.
+/// How much is typed between two checks of the terminal, and how much may be unread at each check.
+/// Together they fit in a terminal's input buffer.
 const WINDOW: usize = 2048;
 const FIRST_RETRY: Duration = Duration::from_millis(1);
 const LAST_RETRY: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct Throttle {
     typed: usize,
     wait: Duration,
-    /// When to look again at a terminal that was full.
+    /// When to check again a terminal that was full.
     pub(super) retry_at: Option<Instant>,
 }
 
-impl Pace {
-    pub(super) fn type_some(&mut self, watch: &mut Watch, bytes: &[u8]) -> io::Result<usize> {
+impl Throttle {
+    pub(super) fn type_some(&mut self, watch: &mut PaneWatcher, bytes: &[u8]) -> io::Result<usize> {
         if self.typed == WINDOW {
-            if !watch.is_caught_up() || self.retry_at.is_some() {
+            if !watch.is_input_confirmed() || self.retry_at.is_some() {
                 return Err(io::ErrorKind::WouldBlock.into());
             }
             let unread = watch
@@ -41,7 +41,7 @@ impl Pace {
         let count = watch.type_some(&bytes[..bytes.len().min(WINDOW - self.typed)])?;
         self.typed += count;
         if self.typed == WINDOW {
-            watch.catch_up();
+            watch.request_confirmation();
         }
         Ok(count)
     }

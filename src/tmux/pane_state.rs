@@ -1,4 +1,5 @@
-//! Asks tmux how a pane stands.
+//! Defines the query that asks tmux for a pane's state, and parses the answer: the pane's ids, its
+//! process, and its exit status if it has ended.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -8,25 +9,25 @@ use rustix::process::Pid;
 use super::report::{End, Reason};
 use crate::{Signal, Status};
 
-/// A tmux that lacks one of these gives nothing for it.
+/// The fields to ask for. An older tmux leaves a field that it does not know empty.
 pub(super) const FORMAT: &str = "#{pane_id},#{session_id},#{pid},#{pane_pid},#{pane_dead},\
     #{pane_dead_status},#{pane_dead_signal},#{pane_dead_time},#{pane_tty}";
 
-/// One answer.
+/// A pane's state, as tmux reported it.
 #[derive(Clone, Debug)]
-pub(super) struct Check {
+pub(super) struct PaneState {
     pub(super) pane: u32,
     pub(super) session: u32,
     pub(super) server: Pid,
     pub(super) process: Pid,
-    /// tmux has closed the terminal. It may not have collected the process yet.
+    /// tmux has closed the terminal. It may not have reaped the process yet.
     pub(super) is_dead: bool,
     pub(super) status: Status,
     time: Option<SystemTime>,
     pub(super) device: PathBuf,
 }
 
-impl Check {
+impl PaneState {
     pub(super) fn read(line: &str) -> Option<Self> {
         let fields: Vec<&str> = line.splitn(9, ',').collect();
         let [
@@ -43,7 +44,7 @@ impl Check {
         else {
             return None;
         };
-        // A number on Linux, and a name where libc has a table of them.
+        // tmux gives the signal as a number on Linux, and as a name where libc has a table of them.
         let signal = match signal.parse() {
             Ok(number @ 1..) => Some(Signal::from_number(number)),
             _ => Signal::from_name(signal),
@@ -84,7 +85,7 @@ mod tests {
 
     fn status(fields: &str) -> Status {
         let line = format!("%1,$0,10,11,1,{fields},/dev/pts/1");
-        Check::read(&line).unwrap().status
+        PaneState::read(&line).unwrap().status
     }
 
     #[test]
@@ -101,6 +102,6 @@ mod tests {
 
     #[test]
     fn a_missing_pane_is_no_answer() {
-        assert!(Check::read(",,10,,,,,,").is_none());
+        assert!(PaneState::read(",,10,,,,,,").is_none());
     }
 }

@@ -1,4 +1,5 @@
-//! Ending on a signal, and leaving nothing behind.
+//! Handles Ctrl-C and other signals during a run: cancels the steps, closes the shell, and removes
+//! the container.
 
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -8,28 +9,30 @@ use exitmark::Shell;
 use exitmark::workflow::Cancel;
 use signal_hook::iterator::Signals;
 
-use super::place::Place;
+use super::target::Target;
 
-/// Longer than all means of interrupting a step take together.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a cancelled run may take to end. Every way of interrupting a step has been tried by
+/// then.
+const CANCEL_LIMIT: Duration = Duration::from_secs(10);
 
-pub(crate) struct Stop {
+pub(crate) struct Shutdown {
     pub(crate) shell: Shell,
-    pub(crate) place: Place,
+    pub(crate) target: Target,
     pub(crate) run: OnceLock<Cancel>,
     signal: OnceLock<i32>,
 }
 
-impl Stop {
-    /// The first signal cancels the run. A second, or one before the run, ends all at once.
-    pub(crate) fn listen(mut signals: Signals, shell: Shell, place: Place) -> Arc<Self> {
-        let stop = Arc::new(Self {
+impl Shutdown {
+    /// Starts a thread that handles signals. The first one cancels the run. A second one, or one
+    /// that comes before the run has started, ends the process at once.
+    pub(crate) fn listen(mut signals: Signals, shell: Shell, target: Target) -> Arc<Self> {
+        let shutdown = Arc::new(Self {
             shell,
-            place,
+            target,
             run: OnceLock::new(),
             signal: OnceLock::new(),
         });
-        let own = Arc::clone(&stop);
+        let own = Arc::clone(&shutdown);
         thread::spawn(move || {
             for signal in &mut signals {
                 let is_first = own.signal.set(signal).is_ok();
@@ -37,15 +40,16 @@ impl Stop {
                     Some(run) if is_first => run.cancel(),
                     _ => own.exit(),
                 }
-                // The main thread may be stuck on a reader that has stopped.
+                // The main thread may be stuck writing to a reader that has stopped, so the wait is
+                // limited.
                 let own = Arc::clone(&own);
                 thread::spawn(move || {
-                    thread::sleep(PATIENCE);
+                    thread::sleep(CANCEL_LIMIT);
                     own.exit()
                 });
             }
         });
-        stop
+        shutdown
     }
 
     /// The exit code for the signal that came, if one did.
@@ -55,8 +59,9 @@ impl Stop {
 
     pub(crate) fn clean_up(&self) {
         self.shell.close();
-        // Last, and so after the client has gone: it could otherwise still create the container.
-        self.place.clear();
+        // The container is removed last, because the engine's client could otherwise still create
+        // it.
+        self.target.remove_container();
     }
 
     fn exit(&self) -> ! {

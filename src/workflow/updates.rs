@@ -1,4 +1,4 @@
-//! What a run waits for.
+//! Waits for the next update from any of the commands that a run has started, in any of its shells.
 
 use std::time::Instant;
 
@@ -6,21 +6,22 @@ use crate::adapter::driver::Driver;
 use crate::adapter::waits::{self, Condition, Wait};
 use crate::{CommandId, Result, Update};
 
-/// The commands of one shell whose news is wanted, with the longest unheard first.
-pub(super) struct Watch {
+/// The commands to wait for in one shell. They are tried in this order.
+pub(super) struct WaitList {
     pub(super) shell: usize,
     pub(super) commands: Vec<CommandId>,
 }
 
-pub(super) struct News {
+/// An update, with the shell and the command that it came from.
+pub(super) struct CommandUpdate {
     pub(super) shell: usize,
     pub(super) command: CommandId,
     pub(super) update: Result<Update>,
 }
 
-impl Watch {
+impl WaitList {
     /// The next update of any of the commands.
-    pub(super) fn news(&self) -> impl Condition<News> + use<> {
+    pub(super) fn updates(&self) -> impl Condition<CommandUpdate> + use<> {
         let shell = self.shell;
         let mut all: Vec<_> = self.commands.iter().map(|&id| (id, update(id))).collect();
         move |driver: &mut Driver, now: Instant| {
@@ -29,7 +30,7 @@ impl Watch {
                 match condition(driver, now) {
                     Wait::Done(update) => {
                         let command = *command;
-                        return Wait::Done(News {
+                        return Wait::Done(CommandUpdate {
                             shell,
                             command,
                             update,
@@ -47,7 +48,8 @@ pub(super) fn sooner(one: Option<Instant>, other: Option<Instant>) -> Option<Ins
     one.into_iter().chain(other).min()
 }
 
-/// A command's next update. One that cannot be stopped counts as finished, with its result so far.
+/// Waits for one command's next update. A command that cannot be stopped is reported as finished,
+/// with its result so far.
 fn update(id: CommandId) -> impl Condition<Result<Update>> {
     let (mut update, mut outcome) = (waits::update(id), waits::outcome(id));
     let mut is_stuck = false;
