@@ -1,4 +1,5 @@
-//! Splitting `a && b && c` into steps.
+//! Splits shell text into steps, such as the parts of `a && b && c`. A text is split only where
+//! running the steps one by one does the same as running it whole.
 
 use super::MAX_BYTES;
 use super::syntax::{self, Kind, Script, Token, is_name_char};
@@ -10,8 +11,9 @@ const CHANGES_THE_REST: &[&str] = &[
     "return", "set", "setopt", "shopt", "source", "trap", "unalias", "unsetopt",
 ];
 
-/// Variables that whatever runs between two steps would overwrite, or that change the parser.
-const SHOWS_THE_SEAMS: &[&str] = &[
+/// Variables that would reveal a split, because the code between two steps overwrites them, and
+/// variables that change how the shell parses.
+const SPLIT_SENSITIVE: &[&str] = &[
     "BASH_ALIASES",
     "BASH_COMMAND",
     "LINENO",
@@ -62,28 +64,28 @@ fn split(text: &str) -> Option<Vec<&str>> {
 pub(super) fn parse_divisible(text: &str, max_bytes: usize) -> Option<Script> {
     let script = syntax::parse_up_to(text, max_bytes).ok()?;
     let start = script.tokens.first()?.span.start;
-    let is_divisible = script.bash_only.is_none() && !shows_the_seams(text);
+    let is_divisible = script.bash_only.is_none() && !would_notice_a_split(text);
     (is_divisible && !text[start..].starts_with('-')).then_some(script)
 }
 
-/// Some commands in a row.
+/// Consecutive commands, as text and as tokens.
 pub(super) struct Part<'t, 's> {
     pub(super) text: &'t str,
     pub(super) tokens: &'s [Token],
 }
 
-/// Splits `tokens`, of which there are some, at `;` or at `&&` outside any compound command. Nothing
-/// is split after a token that `keeps_the_rest`.
+/// Splits `tokens`, which must not be empty, at each `separator` (`;` or `&&`) outside any compound
+/// command. Nothing is split after a token that `keeps_the_rest`.
 pub(super) fn split_at<'t, 's>(
     text: &'t str,
     script: &Script,
     tokens: &'s [Token],
-    joint: &str,
+    separator: &str,
     keeps_the_rest: impl Fn(&Token) -> bool,
 ) -> Vec<Part<'t, 's>> {
     let outermost = |token: &Token| token.symbol().filter(|_| token.depth == 0);
     let is_looser = |token: &Token| matches!(outermost(token), Some("||" | "&" | ";"));
-    let mut is_kept = joint == "&&" && tokens.iter().any(is_looser);
+    let mut is_kept = separator == "&&" && tokens.iter().any(is_looser);
     let mut parts = Vec::new();
     let (mut first, mut end) = (0, 0);
     let mut part = |tokens: &'s [Token], end: usize| {
@@ -91,12 +93,12 @@ pub(super) fn split_at<'t, 's>(
         parts.push(Part { text, tokens });
     };
     for (index, token) in tokens.iter().enumerate() {
-        // `end` is past the next token while a heredoc's body is still to come, and `eval` would
-        // take a leading dash for an option.
+        // A step cannot start while a heredoc's body is still to come, which puts `end` past the
+        // next token. Nor can it start with a dash, which `eval` would take for an option.
         let can_start =
             |next: &Token| end <= next.span.start && !text[next.span.start..].starts_with('-');
-        let body_follows = joint == "&&" && end > token.span.start;
-        if outermost(token) == Some(joint)
+        let body_follows = separator == "&&" && end > token.span.start;
+        if outermost(token) == Some(separator)
             && !is_kept
             && !body_follows
             && tokens.get(index + 1).is_some_and(can_start)
@@ -112,15 +114,17 @@ pub(super) fn split_at<'t, 's>(
     parts
 }
 
-/// Looks at the raw text, so that quoted scripts and arithmetic count too.
-fn shows_the_seams(text: &str) -> bool {
+/// Whether the text reads a variable that a split would change. It searches the raw text, so that
+/// quoted scripts and arithmetic count too.
+fn would_notice_a_split(text: &str) -> bool {
     let text = text.replace("\\\n", "");
     let last_argument = ["$_", "${_", "${#_", "${!_"].iter().any(|form| {
         (text.match_indices(form)).any(|(at, _)| !text[at + form.len()..].starts_with(is_name_char))
     });
-    last_argument || SHOWS_THE_SEAMS.iter().any(|name| text.contains(name))
+    last_argument || SPLIT_SENSITIVE.iter().any(|name| text.contains(name))
 }
 
+/// Whether `token` may change how the shell runs the commands after it, as `set -e` does.
 pub(super) fn changes_the_rest(script: &Script, token: &Token) -> bool {
     let itself = match &token.kind {
         Kind::Simple(simple) => (simple.words.iter())

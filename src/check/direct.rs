@@ -1,4 +1,4 @@
-//! Whether a command line can be executed without a shell.
+//! Decides whether a command line needs a shell, and returns the words to execute it with.
 
 use super::syntax::{self, BUILTINS, Kind, RESERVED};
 
@@ -41,6 +41,7 @@ pub fn argv(text: &str) -> Vec<String> {
     })
 }
 
+/// The words of `text`, if it is one program with literal arguments.
 fn direct(text: &str) -> Option<Vec<String>> {
     let script = syntax::parse(text).ok()?;
     let command = match script.tokens.as_slice() {

@@ -1,4 +1,4 @@
-//! Look at a command line before it runs.
+//! Parses a command line, in order to check, split or plan it before it runs.
 //!
 //! | To | Use |
 //! |---|---|

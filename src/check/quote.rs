@@ -1,4 +1,4 @@
-//! Quoting, so that any text or file name stays one argument.
+//! Quotes text and file names for a POSIX shell, so that each stays exactly one argument.
 
 use std::path::Path;
 

@@ -1,4 +1,5 @@
-//! What an allow-list says when it says no.
+//! The error with which an allow-list refuses a text: the command, its position, the reason, and a
+//! hint on how to repair it.
 
 use std::fmt;
 use std::ops::Range;
@@ -68,7 +69,8 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// `hint` is for a fault that has none of its own. It gets the text at fault.
+    /// Locates `fault` in `text`. If the fault has no hint, `hint` makes one from the offending
+    /// text.
     pub(super) fn new(
         text: &str,
         fault: Fault,
@@ -136,7 +138,8 @@ impl Refusal {
     }
 }
 
-/// A refusal on its way out, not yet tied to the text.
+/// The internal form of a refusal. It has only byte ranges, which [`Refusal::new`] turns into a
+/// command, a line and a column.
 #[derive(Debug)]
 pub(super) struct Fault {
     span: Range<usize>,
@@ -168,14 +171,15 @@ impl Fault {
         self
     }
 
-    /// Names the command at fault, unless one further in has been named.
+    /// Records which command is at fault, unless a more deeply nested one is already recorded.
     pub(super) fn in_command(mut self, command: &Range<usize>) -> Self {
         self.command.get_or_insert_with(|| command.clone());
         self
     }
 }
 
-/// Checked text as a message shows it: short, on one line, and unable to drive a terminal.
+/// Displays a user's text in a message: shortened, on one line, and with control characters
+/// escaped.
 pub(super) struct Excerpt<'a>(pub(super) &'a str);
 
 impl fmt::Display for Excerpt<'_> {

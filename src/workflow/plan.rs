@@ -166,8 +166,8 @@ impl Plan {
     fn missing(&self, answer: &Outcome) -> Result<Vec<MissingInput>> {
         let file_check = FileCheck::read(answer).ok_or_else(|| {
             let (kind, cause) = match (answer.timed_out(), answer.interrupted()) {
-                (true, _) => (ErrorKind::TimedOut, "the shell took too long"),
-                (_, true) => (ErrorKind::Other, "that was interrupted"),
+                (true, _) => (ErrorKind::TimedOut, "the shell did not answer in time"),
+                (_, true) => (ErrorKind::Other, "the search was interrupted"),
                 _ => (ErrorKind::Other, "that needs /bin/sh, which gave no answer"),
             };
             io::Error::new(kind, format!("cannot look for the inputs: {cause}"))

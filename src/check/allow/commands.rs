@@ -1,6 +1,8 @@
-//! What a command runs in its turn.
+//! Finds the further commands that a command would run, as `eval`, `sh -c`, `find -exec` and `sudo`
+//! do, so that the allow-list can check them too. It refuses builtins that run code which cannot be
+//! seen.
 
-use super::run::{self, Run, has_option};
+use super::action::{self, Action, has_option};
 use super::{find, shells, wrappers};
 use crate::check::refusal::Fault;
 use crate::check::syntax::Word;
@@ -8,36 +10,36 @@ use crate::check::syntax::Word;
 const DIRECTLY: &str = "Write out the command that should run, and leave this one out.";
 
 /// What `program` does with `arguments`, or `None` if it is not known to run anything.
-pub(super) fn runs(
+pub(super) fn actions(
     program: &str,
     name: &Word,
     arguments: &[Word],
-) -> Result<Option<Vec<Run>>, Fault> {
+) -> Result<Option<Vec<Action>>, Fault> {
     let opaque = |what| Err(Fault::opaque(&name.span, what, DIRECTLY));
     let operands = match arguments {
         [first, rest @ ..] if first.text == "--" => rest,
         _ => arguments,
     };
-    let runs = match program {
-        "sh" | "bash" => shells::runs(arguments)?,
+    let actions = match program {
+        "sh" | "bash" => shells::actions(arguments)?,
         "csh" | "tcsh" | "fish" | "nu" | "powershell" | "pwsh" => {
             return opaque("this shell has a language of its own");
         }
-        "find" => find::runs(arguments)?,
-        "eval" => vec![Run::Eval(run::joined(operands)?)],
+        "find" => find::actions(arguments)?,
+        "eval" => vec![Action::Eval(action::joined(operands)?)],
         "trap" => match operands {
             [first, ..] if matches!(first.literal(), Some("-" | "-l" | "-p")) => Vec::new(),
             [signal] if signal.is_single() => Vec::new(),
-            [action, ..] => vec![Run::Elsewhere, Run::Eval(action.clone())],
+            [action, ..] => vec![Action::OtherFolder, Action::Eval(action.clone())],
             [] => Vec::new(),
         },
-        "." | "source" => run::file(operands),
+        "." | "source" => action::file(operands),
         "alias" if (arguments.iter()).any(|w| w.literal().is_none_or(|w| w.contains('='))) => {
             return opaque("an alias changes what a name runs");
         }
         "shopt" | "set" => {
             let mut options = (arguments.iter()).take_while(|w| program != "set" || w.text != "--");
-            options.try_for_each(|option| shells::keeps_reading(option, name))?;
+            options.try_for_each(|option| shells::refuse_syntax_option(option, name))?;
             return Ok(None);
         }
         "hash" if has_option(arguments, 'p') => {
@@ -51,7 +53,7 @@ pub(super) fn runs(
         "bind" | "compgen" | "complete" | "fc" => {
             return opaque("this builtin runs commands from history, key bindings or completions");
         }
-        _ => return wrappers::runs(program, name, arguments),
+        _ => return wrappers::actions(program, name, arguments),
     };
-    Ok(Some(runs))
+    Ok(Some(actions))
 }

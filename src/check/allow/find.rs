@@ -1,9 +1,10 @@
-//! The commands in the arguments of `find`.
+//! Reads the arguments of `find`, so that the allow-list can check the commands after `-exec` and
+//! the paths that `find` is given.
 
+use super::action::Action;
 use super::options;
-use super::run::Run;
 use crate::check::refusal::Fault;
-use crate::check::syntax::{HOLE, Word};
+use crate::check::syntax::{UNKNOWN, Word};
 
 const ACTIONS: &[&str] = &["-exec", "-execdir", "-ok", "-okdir"];
 
@@ -37,53 +38,55 @@ fn values(primary: &str) -> Option<&'static [Value]> {
     })
 }
 
-pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
-    // Either could hold a whole `-exec … ;`.
+pub(super) fn actions(mut arguments: &[Word]) -> Result<Vec<Action>, Fault> {
+    // An unquoted expansion or a pair of braces could turn into a whole `-exec … ;`.
     let expands_to_options = |word: &&Word| {
         word.splits || (word.braces && word.text.contains('-') && word.text.starts_with(['{', '-']))
     };
     if let Some(word) = arguments.iter().find(expands_to_options) {
         return Err(word.not_literal());
     }
-    let mut runs = vec![Run::OtherStdin];
-    // A word that may be an action, or take the next as its value, for all that is known.
+    let mut actions = vec![Action::OtherStdin];
+    // The first word that is not understood. It may be an action, or take the next word as its
+    // value.
     let mut unknown = None;
     while let Some(word) = arguments.split_off_first() {
         if ACTIONS.contains(&&*word.text) {
             let (command, rest) = arguments.split_at(command_length(arguments)?);
             if word.text.ends_with("dir") {
-                runs.push(Run::Elsewhere);
+                actions.push(Action::OtherFolder);
             }
-            let mut words: Vec<Word> = command.iter().map(|w| w.with_holes("{}")).collect();
+            let mut words: Vec<Word> = command.iter().map(|w| w.with_unknown("{}")).collect();
             if let (Some(last), Some("+")) = (words.last_mut(), rest.first().map(|w| &*w.text)) {
                 last.splits = true;
             }
-            runs.push(Run::Command(words));
+            actions.push(Action::Command(words));
             arguments = rest.get(1..).unwrap_or_default();
         } else if let Some(values) = values(&word.text) {
             for value in values {
                 if let Some(word) = arguments.split_off_first() {
                     is_no_command_part(word, unknown)?;
                     if let Value::Path = value {
-                        runs.push(Run::Data(vec![word.clone()]));
+                        actions.push(Action::Data(vec![word.clone()]));
                     }
                 }
             }
         } else {
             is_no_command_part(word, unknown)?;
-            let is_unknown = word.text.contains(HOLE) || word.text.starts_with('-');
+            let is_unknown = word.text.contains(UNKNOWN) || word.text.starts_with('-');
             unknown = unknown.or(is_unknown.then_some(word));
-            runs.push(Run::Data(vec![word.clone()]));
+            actions.push(Action::Data(vec![word.clone()]));
         }
     }
-    Ok(runs)
+    Ok(actions)
 }
 
-/// After an `unknown` word, one that starts or ends a command may be doing just that.
+/// Refuses a word that could start or end a command, if an `unknown` word before it leaves that
+/// open.
 fn is_no_command_part(word: &Word, unknown: Option<&Word>) -> Result<(), Fault> {
     match unknown.filter(|_| matches!(&*word.text, ";" | "+") || ACTIONS.contains(&&*word.text)) {
         None => Ok(()),
-        Some(unknown) if unknown.text.contains(HOLE) => Err(unknown.not_literal()),
+        Some(unknown) if unknown.text.contains(UNKNOWN) => Err(unknown.not_literal()),
         Some(unknown) => Err(options::unknown(unknown)),
     }
 }
@@ -95,11 +98,12 @@ fn command_length(words: &[Word]) -> Result<usize, Fault> {
         if word.text == ";" || (word.text == "+" && index > 0 && words[index - 1].text == "{}") {
             return Ok(index);
         }
-        // The unknown word could be the `;` that makes this an action. For busybox, any `+` is.
+        // The unknown word could be the `;` that ends the command, which would make this word a new
+        // action. For busybox, any `+` ends the command too.
         if let Some(unknown) = unknown.filter(|_| ACTIONS.contains(&&*word.text)) {
             return Err(Word::not_literal(unknown));
         }
-        unknown = unknown.or((word.text.contains(HOLE) || word.text == "+").then_some(word));
+        unknown = unknown.or((word.text.contains(UNKNOWN) || word.text == "+").then_some(word));
     }
     Ok(words.len())
 }

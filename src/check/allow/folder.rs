@@ -1,10 +1,11 @@
-//! Whether literal paths stay inside a folder, judged by their text alone.
+//! Implements `AllowList::within`, which refuses literal paths that lead out of a folder. Paths are
+//! judged by their text alone, and no file is looked at.
 
 use std::path::Path;
 
 use super::operands;
 use crate::check::refusal::{Fault, Reason};
-use crate::check::syntax::{HOLE, Word};
+use crate::check::syntax::{UNKNOWN, Word};
 
 #[rustfmt::skip]
 const DEVICES: &[&str] = &[
@@ -16,7 +17,7 @@ const DEVICES: &[&str] = &[
 const MAX_ALTERNATIVES: usize = 256;
 
 pub(super) struct Folder {
-    /// The names in its path, if that is absolute.
+    /// The components of the folder's path, if that is absolute.
     names: Option<Vec<String>>,
 }
 
@@ -28,7 +29,7 @@ impl Folder {
         }
     }
 
-    /// Checks a program's arguments, in a shell at least `below` folders down.
+    /// Checks a program's arguments. The shell is at least `below` levels below the allowed folder.
     pub(super) fn arguments(
         &self,
         program: &str,
@@ -63,7 +64,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Checks `cd` or `pushd`, and gives how many folders down it leads at the least.
+    /// Checks `cd` or `pushd`, and returns how many levels below the allowed folder it leads at
+    /// least.
     pub(super) fn change_to(
         &self,
         name: &Word,
@@ -86,7 +88,8 @@ impl Folder {
         }
     }
 
-    /// How many folders down `path` ends, or `None` if it leaves. An expansion counts as a name.
+    /// How many levels below the allowed folder `path` ends, or `None` if it leaves that folder. An
+    /// expansion counts as one name.
     fn depth_of(&self, path: &str, below: usize) -> Option<usize> {
         if path.starts_with('/') {
             let (folder, names) = (self.names.as_ref()?, resolve(path));
@@ -101,7 +104,10 @@ impl Folder {
 }
 
 fn outside(word: &Word, path: &str) -> Fault {
-    Fault::new(&word.span, Reason::OutsideFolder(path.replace(HOLE, "…")))
+    Fault::new(
+        &word.span,
+        Reason::OutsideFolder(path.replace(UNKNOWN, "…")),
+    )
 }
 
 /// The names in an absolute path, with `.` and `..` applied.

@@ -1,4 +1,5 @@
-//! Instructions for a model, written from a list's rules.
+//! Writes instructions that tell a language model which commands an allow-list will accept. Each
+//! example in them is first checked against that list.
 
 use super::rules::Rules;
 use super::walk;
@@ -6,8 +7,9 @@ use crate::check::quote;
 use crate::check::syntax::BUILTINS;
 use crate::wrap::Language;
 
-/// Examples of a step that depends on another. Each list is tried in order, and the first that
-/// the rules pass is shown. `PROGRAM` is the first on the list for which that is so.
+/// Examples of a step that depends on another. In this list and the next two, the first example
+/// that the rules accept is shown. `PROGRAM` stands for the first allowed program that makes it
+/// pass.
 const DEPENDENT: &[&str] = &[
     "pdftocairo -png doc.pdf page && mogrify -flip page-*.png",
     "ffmpeg -i video.mp4 frame-%04d.png && mogrify -resize 50% frame-*.png",

@@ -1,4 +1,5 @@
-//! How to repair a refused command. A fault in the syntax, or in one program's use, brings its own.
+//! Writes the hint that tells a model or a person how to repair a refused command. These are the
+//! general hints for each reason. The parser and the checks of single programs supply their own.
 
 use super::rules::Rules;
 use crate::check::refusal::{Excerpt, Reason};
@@ -7,7 +8,8 @@ use crate::check::{MAX_BYTES, MAX_DEPTH};
 /// How many of the allowed programs a hint names.
 const NAMED: usize = 40;
 
-/// What shows a piece of bash's syntax, and what `sh` has instead. The first that fits is taken.
+/// The sign of each piece of bash syntax, and what to write in `sh` instead. The first match is
+/// used.
 const PORTABLE: &[(&str, &str)] = &[
     (
         "[[",
@@ -65,7 +67,9 @@ pub(super) fn hint(rules: &Rules, reason: &Reason, at_fault: &str) -> String {
                 .into()
         }
         Reason::TooLong => format!("Send it in parts of at most {MAX_BYTES} bytes."),
-        Reason::TooDeep => format!("Write it as steps in a row, at most {MAX_DEPTH} levels deep."),
+        Reason::TooDeep => {
+            format!("Write it as separate steps, nested at most {MAX_DEPTH} levels deep.")
+        }
         Reason::Syntax(_) | Reason::Opaque(_) => "Write it as plain commands.".into(),
     }
 }

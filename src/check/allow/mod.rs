@@ -1,5 +1,9 @@
-//! The allow-list: `walk` visits every command, and `commands` finds the commands that those run.
+//! The allow-list, which refuses a text if it would run a program that is not listed.
+//!
+//! `walk` visits every command in the text, and `commands` finds the further commands that programs
+//! such as `sudo` and `sh -c` would run.
 
+mod action;
 mod commands;
 mod find;
 mod folder;
@@ -9,7 +13,6 @@ mod operands;
 mod options;
 mod program;
 mod rules;
-mod run;
 mod shells;
 mod variables;
 mod walk;

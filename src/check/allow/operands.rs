@@ -1,15 +1,18 @@
-//! Which arguments of well-known programs are text, though they may look like paths.
+//! Decides which arguments of a well-known program may be paths. Without this, `AllowList::within`
+//! would refuse text that only looks like a path, such as the pattern in `grep /etc/ notes`.
 
 use super::options;
 use crate::check::syntax::Word;
 
 /// How a program reads its arguments. The options are in the form of [`options`].
 struct Usage {
-    /// Options whose value is text, and those without one whose name starts another's.
+    /// Options whose value is text. Flags are listed too if their name is a prefix of another
+    /// option's.
     text: &'static str,
     /// Options whose value may be a path.
     path: &'static str,
-    /// Options without which the first operand is a pattern or a program; `None` if it never is.
+    /// The first operand is a pattern or a script unless one of these options is given. `None`
+    /// means that it never is.
     pattern: Option<&'static str>,
 }
 

@@ -1,4 +1,5 @@
-//! A program's options, read as `getopt_long` reads them.
+//! Parses a program's options as `getopt_long` does, so that the allow-list can tell where the
+//! options end and a wrapped command begins.
 //!
 //! A table lists the options, with spaces between them. Each is its names joined by `|`, and then:
 //!
@@ -10,10 +11,10 @@
 //! | `?` | a value, but only in the same word |
 
 use crate::check::refusal::Fault;
-use crate::check::syntax::{HOLE, Word};
+use crate::check::syntax::{UNKNOWN, Word};
 
-/// One option as given.
-pub(super) struct Given {
+/// One option as it appears in a command.
+pub(super) struct ParsedOption {
     /// Its first name in the table.
     pub(super) name: &'static str,
     pub(super) value: Option<Word>,
@@ -25,7 +26,7 @@ pub(super) struct Given {
 pub(super) fn next(
     table: &'static str,
     arguments: &mut &[Word],
-) -> Result<Option<Vec<Given>>, Fault> {
+) -> Result<Option<Vec<ParsedOption>>, Fault> {
     let Some((word, rest)) = arguments.split_first() else {
         return Ok(None);
     };
@@ -50,7 +51,7 @@ pub(super) fn next(
             "=" | "#" => separate(arguments)?,
             _ => None,
         };
-        return Ok(Some(vec![Given {
+        return Ok(Some(vec![ParsedOption {
             name,
             value,
             may_take_next: false,
@@ -63,7 +64,7 @@ pub(super) fn next(
         let (name, suffix) = look_up(table, &text[at..end]).ok_or_else(|| unknown(word))?;
         let needs_value = matches!(suffix, "=" | "#");
         let is_attached = !suffix.is_empty() && end < text.len();
-        let may_take_next = needs_value && is_attached && text[end..].chars().all(|c| c == HOLE);
+        let may_take_next = needs_value && is_attached && text[end..].chars().all(|c| c == UNKNOWN);
         // The command would then start one word later.
         if may_take_next && suffix == "=" && arguments.len() > 1 {
             return Err(word.not_literal().hint(
@@ -75,7 +76,7 @@ pub(super) fn next(
             (false, true) => separate(arguments)?,
             (false, false) => None,
         };
-        options.push(Given {
+        options.push(ParsedOption {
             name,
             value,
             may_take_next,
@@ -119,7 +120,7 @@ pub(super) fn look_up(table: &'static str, given: &str) -> Option<(&'static str,
     names(table).find_map(|(name, option)| (name == given).then_some(option))
 }
 
-/// The same for a long name, which may be cut short as far as only one option fits.
+/// As [`look_up`], for a long name. That may be abbreviated, as long as only one option matches.
 pub(super) fn look_up_long(
     table: &'static str,
     given: &str,

@@ -1,4 +1,5 @@
-//! Which well-known program a command's name stands for.
+//! Maps the other names of a well-known program, such as `gtimeout` and `/bin/bash-5.2`, to its
+//! usual name, so that the allow-list knows how to read its arguments.
 
 /// GNU's programs as macOS and the BSDs install them, beside their own.
 const GNU: &[&str] = &[

@@ -1,4 +1,4 @@
-//! What a list allows.
+//! The settings of an `AllowList`, which the modules that do the checking share.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -1,12 +1,13 @@
-//! Where a POSIX-like shell gets its commands: `-c`, a file, or its input.
+//! Reads the arguments of `sh`, `bash` and similar shells, to find where the shell gets its
+//! commands: from `-c`, from a file, or from its standard input.
 
+use super::action::{self, Action};
 use super::options;
-use super::run::{self, Run};
 use crate::check::refusal::Fault;
 use crate::check::syntax::Word;
 
 /// Refuses a bash option under which any argument may be an assignment, or `!!` a command.
-pub(super) fn keeps_reading(option: &Word, blamed: &Word) -> Result<(), Fault> {
+pub(super) fn refuse_syntax_option(option: &Word, blamed: &Word) -> Result<(), Fault> {
     let text = option.text.as_str();
     if matches!(text, "histexpand" | "keyword")
         || (text.starts_with('-') && text.contains(['k', 'H']))
@@ -20,7 +21,7 @@ pub(super) fn keeps_reading(option: &Word, blamed: &Word) -> Result<(), Fault> {
     Ok(())
 }
 
-pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
+pub(super) fn actions(mut arguments: &[Word]) -> Result<Vec<Action>, Fault> {
     let (mut has_script, mut reads_stdin, mut interactive) = (false, false, None);
     while let Some((word, rest)) = arguments.split_first() {
         if !word.text.starts_with(['-', '+']) {
@@ -31,7 +32,7 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
         arguments = rest;
         match word.must_be_literal()? {
             "-" | "--" => break,
-            // busybox passes over these, and runs what follows.
+            // busybox ignores these options, and runs what follows them.
             "--help" | "--version" if rest.is_empty() && !has_script && !reads_stdin => {
                 return Ok(Vec::new());
             }
@@ -46,7 +47,7 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
                         'o' | 'O' => {
                             if let Some((name, rest)) = arguments.split_first() {
                                 name.must_be_literal()?;
-                                keeps_reading(name, name)?;
+                                refuse_syntax_option(name, name)?;
                                 arguments = rest;
                             }
                         }
@@ -64,18 +65,18 @@ pub(super) fn runs(mut arguments: &[Word]) -> Result<Vec<Run>, Fault> {
             "Start the shell without `-i`.",
         ));
     }
-    let mut runs = match arguments {
+    let mut actions = match arguments {
         [script, rest @ ..] if has_script => {
-            vec![Run::Script(script.clone()), Run::Data(rest.to_vec())]
+            vec![Action::Script(script.clone()), Action::Data(rest.to_vec())]
         }
         [] if has_script => Vec::new(),
-        [] => vec![Run::Stdin],
-        _ if reads_stdin => vec![Run::Stdin, Run::Data(arguments.to_vec())],
-        _ => run::file(arguments),
+        [] => vec![Action::Stdin],
+        _ if reads_stdin => vec![Action::Stdin, Action::Data(arguments.to_vec())],
+        _ => action::file(arguments),
     };
     // Given both, dash runs the script and then its input.
     if has_script && reads_stdin {
-        runs.push(Run::Stdin);
+        actions.push(Action::Stdin);
     }
-    Ok(runs)
+    Ok(actions)
 }

@@ -1,11 +1,12 @@
-//! Variables through which an allowed name would run something else.
+//! Refuses changes to variables such as `PATH` and `LD_PRELOAD`, through which an allowed name
+//! would run other code. It knows the many ways in which a shell can set a variable.
 
 use std::ops::Range;
 
+use super::action::has_option;
 use super::rules::Rules;
-use super::run::has_option;
 use crate::check::refusal::{Fault, Reason};
-use crate::check::syntax::{HOLE, Word, is_name_char};
+use crate::check::syntax::{UNKNOWN, Word, is_name_char};
 use crate::wrap::Language;
 
 #[rustfmt::skip]
@@ -31,15 +32,15 @@ pub(super) fn may_set(rules: &Rules, name: &str, span: &Range<usize>) -> Result<
 /// Checks a word that names a variable: `NAME`, `NAME=value` or `NAME[key]=value`.
 pub(super) fn assignment(rules: &Rules, word: &Word) -> Result<(), Fault> {
     let name = word.text.split(['=', '+', '[']).next().unwrap_or_default();
-    if name.contains([HOLE, '{', '*', '?']) {
+    if name.contains([UNKNOWN, '{', '*', '?']) {
         return Err(word.not_literal());
     }
     may_set(rules, name, &word.span)?;
-    inert(word)
+    refuse_hidden_command(word)
 }
 
 /// Refuses quoted text like `a[$(cmd)]`, which bash runs when it meets it in arithmetic.
-pub(super) fn inert(word: &Word) -> Result<(), Fault> {
+pub(super) fn refuse_hidden_command(word: &Word) -> Result<(), Fault> {
     let runs_command = word.text.split(']').any(|part| {
         let mut brackets = part.match_indices('[');
         let subscript = brackets.find(|(at, _)| part[..*at].ends_with(is_name_char));
@@ -92,21 +93,21 @@ pub(super) fn builtin(rules: &Rules, program: &str, arguments: &[Word]) -> Resul
         "wait" => named(arguments, "", "p", false),
         "let" => {
             for word in arguments {
-                inert(word)?;
+                refuse_hidden_command(word)?;
                 for name in word.text.split(|c| !is_name_char(c)) {
                     may_set(rules, name, &word.span)?;
                 }
             }
             Vec::new()
         }
-        "[" | "test" => return arguments.iter().try_for_each(inert),
+        "[" | "test" => return arguments.iter().try_for_each(refuse_hidden_command),
         _ => Vec::new(),
     };
     names.iter().try_for_each(|word| assignment(rules, word))
 }
 
-/// The variables in a builtin's arguments: the values of the `naming` options, and perhaps the
-/// operands. The `valued` options take a value that is no variable.
+/// Finds the variable names in a builtin's arguments: the values of the `naming` options, and the
+/// operands if `operands` is set. The `valued` options take a value that is not a variable.
 fn named(mut arguments: &[Word], valued: &str, naming: &str, operands: bool) -> Vec<Word> {
     let mut names = Vec::new();
     while let [word, rest @ ..] = arguments

@@ -1,12 +1,13 @@
-//! The visit to every command of a script.
+//! Visits every command of a parsed script, including the nested ones, and checks each against an
+//! allow-list's rules. On the way it tracks which functions are defined and where `cd` has led.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::action::Action;
 use super::folder::Folder;
 use super::program::usual_name;
 use super::rules::Rules;
-use super::run::Run;
 use super::{commands, variables};
 use crate::check::MAX_DEPTH;
 use crate::check::refusal::{Fault, Reason};
@@ -14,7 +15,7 @@ use crate::check::syntax::{self, Kind, Redirect, Script, Simple, Target, Token, 
 use crate::wrap::Language;
 
 /// Builtins after which the shell may be in another folder.
-const MOVES: &[&str] = &[
+const CHANGES_FOLDER: &[&str] = &[
     ".", "builtin", "cd", "chdir", "command", "eval", "popd", "pushd", "source", "time",
 ];
 
@@ -34,9 +35,9 @@ pub(super) fn check(rules: &Rules, text: &str) -> Result<(), Fault> {
         defined: BTreeSet::new(),
         defining: Vec::new(),
     };
-    let start = Place {
+    let start = Context {
         in_sh: matches!(language, Language::Posix),
-        ..Place::default()
+        ..Context::default()
     };
     walk.script(&syntax::parse(text)?, start)?;
     // Loops and traps make the order of `unset` and a call unknowable.
@@ -60,13 +61,14 @@ struct Walk<'a> {
     unset: Vec<Word>,
     /// Every function defined anywhere so far.
     defined: BTreeSet<String>,
-    /// The functions whose bodies the walk is in. A call to one gets no pass: it may be a fork bomb.
+    /// The functions whose bodies the walk is in. A call to one of them must be on the list,
+    /// because it may be a fork bomb.
     defining: Vec<String>,
 }
 
-/// Where a command stands.
+/// What is known about the surroundings of a command.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Context {
     /// Levels of nesting.
     depth: usize,
     /// How many folders below the allowed one the shell is, at the least.
@@ -79,20 +81,21 @@ struct Place {
 
 /// A compound command that the walk is inside.
 struct Compound {
+    /// The index of its last token.
     last: usize,
-    /// `Place::below` at the start of each of its commands.
+    /// `Context::below` at the start of each of its commands.
     below: usize,
     is_function: bool,
 }
 
 impl Walk<'_> {
-    fn script(&mut self, script: &Script, start: Place) -> Result<(), Fault> {
+    fn script(&mut self, script: &Script, start: Context) -> Result<(), Fault> {
         if let Some(span) = script.bash_only.as_ref().filter(|_| start.in_sh) {
             return Err(Fault::new(span, Reason::BashOnly));
         }
         let tokens = &script.tokens;
         let functions = self.functions.len();
-        let outermost = self.lowest(tokens, start.below);
+        let outermost = self.least_below(tokens, start.below);
         let mut below = start.below;
         let mut declared = 0;
         let mut open: Vec<Compound> = Vec::new();
@@ -101,7 +104,7 @@ impl Walk<'_> {
                 declared = self.declare(tokens, index);
             }
             if let Some(last) = token.last {
-                below = self.lowest(&tokens[index..=last], below);
+                below = self.least_below(&tokens[index..=last], below);
                 let is_function = matches!(token.kind, Kind::Function(_));
                 open.push(Compound {
                     last,
@@ -113,7 +116,7 @@ impl Walk<'_> {
             let moved = (self.token(
                 script,
                 token,
-                Place {
+                Context {
                     depth,
                     below,
                     is_timed_by_program: start.in_sh
@@ -139,12 +142,12 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// A bound on `Place::below` that holds all through `tokens`, however often they run.
-    fn lowest(&self, tokens: &[Token], below: usize) -> usize {
+    /// A bound on `Context::below` that holds all through `tokens`, however often they run.
+    fn least_below(&self, tokens: &[Token], below: usize) -> usize {
         let moves = |token: &Token| match &token.kind {
             Kind::Function(_) => true,
             Kind::Simple(simple) => (simple.words.first()).is_some_and(|name| {
-                MOVES.contains(&&*name.text) || self.defined.contains(&name.text)
+                CHANGES_FOLDER.contains(&&*name.text) || self.defined.contains(&name.text)
             }),
             _ => false,
         };
@@ -155,8 +158,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Notes the functions defined in a row from `index`, and gives the index after them. Nothing
-    /// runs between them, so each may call the later ones.
+    /// Records the consecutive function definitions from `index` on, and returns the index after
+    /// them. Nothing runs between them, so each may call the later ones.
     fn declare(&mut self, tokens: &[Token], mut index: usize) -> usize {
         while let Some((name, next)) = sure_definition(tokens, index) {
             self.functions.push(name.to_owned());
@@ -165,12 +168,12 @@ impl Walk<'_> {
         index
     }
 
-    /// Checks one token, and gives `Place::below` for when it has succeeded.
-    fn token(&mut self, script: &Script, token: &Token, place: Place) -> Result<usize, Fault> {
-        let mut below = place.below;
+    /// Checks one token, and returns the value of `Context::below` after it has succeeded.
+    fn token(&mut self, script: &Script, token: &Token, context: Context) -> Result<usize, Fault> {
+        let mut below = context.below;
         match &token.kind {
-            Kind::Simple(simple) => below = self.simple(script, simple, place)?,
-            Kind::Redirect(redirect) => self.redirect(redirect, place)?,
+            Kind::Simple(simple) => below = self.simple(script, simple, context)?,
+            Kind::Redirect(redirect) => self.redirect(redirect, context)?,
             Kind::Time(word) => self.allowed(word)?,
             Kind::Function(name) => {
                 self.defined.insert(name.text.clone());
@@ -178,10 +181,14 @@ impl Walk<'_> {
             }
             Kind::For(Some(variable), words) => {
                 variables::may_set(self.rules, &variable.text, &variable.span)?;
-                words.iter().try_for_each(variables::inert)?;
-                self.paths(words, place)?;
+                words
+                    .iter()
+                    .try_for_each(variables::refuse_hidden_command)?;
+                self.paths(words, context)?;
             }
-            Kind::Test(words) => words.iter().try_for_each(variables::inert)?,
+            Kind::Test(words) => words
+                .iter()
+                .try_for_each(variables::refuse_hidden_command)?,
             _ => {}
         }
         for word in script.words(token) {
@@ -189,30 +196,35 @@ impl Walk<'_> {
                 variables::may_set(self.rules, name, &word.span)?;
             }
             for inner in &word.scripts {
-                self.script(inner, place.deeper(&word.span)?)?;
+                self.script(inner, context.deeper(&word.span)?)?;
             }
         }
         Ok(below)
     }
 
-    fn simple(&mut self, script: &Script, simple: &Simple, place: Place) -> Result<usize, Fault> {
+    fn simple(
+        &mut self,
+        script: &Script,
+        simple: &Simple,
+        context: Context,
+    ) -> Result<usize, Fault> {
         for word in &simple.assignments {
             variables::assignment(self.rules, word)?;
         }
-        self.paths(&simple.assignments, place)?;
+        self.paths(&simple.assignments, context)?;
         let stdin = simple.redirects.iter().rfind(|redirect| redirect.stdin);
         let stdin = stdin.map(|redirect| match &redirect.target {
-            Target::File(word) => Run::File(word.clone()),
-            _ => Run::Script(script.target(redirect).clone()),
+            Target::File(word) => Action::File(word.clone()),
+            _ => Action::Script(script.target(redirect).clone()),
         });
         let below = self.command(
             &simple.words,
             stdin.as_ref(),
-            !place.is_timed_by_program,
-            place,
+            !context.is_timed_by_program,
+            context,
         )?;
         for redirect in &simple.redirects {
-            self.redirect(redirect, place)?;
+            self.redirect(redirect, context)?;
         }
         Ok(below)
     }
@@ -222,12 +234,12 @@ impl Walk<'_> {
     fn command(
         &mut self,
         words: &[Word],
-        stdin: Option<&Run>,
+        stdin: Option<&Action>,
         direct: bool,
-        place: Place,
+        context: Context,
     ) -> Result<usize, Fault> {
         let Some((name, arguments)) = words.split_first() else {
-            return Ok(place.below);
+            return Ok(context.below);
         };
         let mut visible = self.functions.iter().rev().take_while(|f| !f.is_empty());
         if let Err(fault) = self.allowed(name) {
@@ -245,59 +257,59 @@ impl Walk<'_> {
             self.unset.extend_from_slice(arguments);
         }
 
-        match commands::runs(program, name, arguments)? {
-            Some(runs) => {
+        match commands::actions(program, name, arguments)? {
+            Some(actions) => {
                 let in_sh = match program {
                     "doas" | "flock" | "sh" | "sudo" | "watch" => true,
                     "bash" => false,
-                    _ => place.in_sh,
+                    _ => context.in_sh,
                 };
-                self.runs(&runs, name, stdin, Place { in_sh, ..place })?;
+                self.check_actions(&actions, name, stdin, Context { in_sh, ..context })?;
             }
             None => {
                 if let Some(folder) = &self.folder {
                     if matches!(program, "cd" | "chdir" | "pushd") {
-                        let below = folder.change_to(name, arguments, place.below)?;
+                        let below = folder.change_to(name, arguments, context.below)?;
                         return Ok(if direct { below } else { 0 });
                     }
-                    folder.arguments(program, arguments, place.below)?;
+                    folder.arguments(program, arguments, context.below)?;
                 }
             }
         }
-        let moves = MOVES.contains(&program) || self.defined.contains(&name.text);
-        Ok(if moves { 0 } else { place.below })
+        let moves = CHANGES_FOLDER.contains(&program) || self.defined.contains(&name.text);
+        Ok(if moves { 0 } else { context.below })
     }
 
-    fn runs(
+    fn check_actions(
         &mut self,
-        runs: &[Run],
+        actions: &[Action],
         name: &Word,
-        mut stdin: Option<&Run>,
-        mut place: Place,
+        mut stdin: Option<&Action>,
+        mut context: Context,
     ) -> Result<(), Fault> {
-        for run in runs {
-            match run {
-                Run::Data(words) => self.paths(words, place)?,
-                Run::Assignment(word) => {
+        for action in actions {
+            match action {
+                Action::Data(words) => self.paths(words, context)?,
+                Action::Assignment(word) => {
                     variables::assignment(self.rules, word)?;
-                    self.paths(std::slice::from_ref(word), place)?;
+                    self.paths(std::slice::from_ref(word), context)?;
                 }
-                Run::Elsewhere => place.below = 0,
-                Run::OtherStdin => stdin = None,
-                Run::Command(words) => {
+                Action::OtherFolder => context.below = 0,
+                Action::OtherStdin => stdin = None,
+                Action::Command(words) => {
                     let first = words.first().unwrap_or(name);
                     let end = words.iter().map(|word| word.span.end).max().unwrap_or(0);
-                    self.command(words, stdin, false, place.deeper(&first.span)?)
+                    self.command(words, stdin, false, context.deeper(&first.span)?)
                         .map_err(|fault| fault.in_command(&(first.span.start..end)))?;
                 }
-                Run::Eval(word) => self.text(word, place)?,
-                Run::Script(word) => {
+                Action::Eval(word) => self.text(word, context)?,
+                Action::Script(word) => {
                     self.functions.push(String::new());
-                    self.text(word, place)?;
+                    self.text(word, context)?;
                     self.functions.pop();
                 }
-                Run::File(word) => self.allowed(word)?,
-                Run::Stdin => {
+                Action::File(word) => self.allowed(word)?,
+                Action::Stdin => {
                     let input = stdin.ok_or_else(|| {
                         Fault::opaque(
                             &name.span,
@@ -305,7 +317,7 @@ impl Walk<'_> {
                             "Write the commands themselves, instead of passing them to a shell.",
                         )
                     })?;
-                    self.runs(std::slice::from_ref(input), name, None, place)?;
+                    self.check_actions(std::slice::from_ref(input), name, None, context)?;
                 }
             }
         }
@@ -313,10 +325,10 @@ impl Walk<'_> {
     }
 
     /// Checks the value of `word` as a script.
-    fn text(&mut self, word: &Word, place: Place) -> Result<(), Fault> {
+    fn text(&mut self, word: &Word, context: Context) -> Result<(), Fault> {
         word.must_be_literal()?;
-        let place = place.deeper(&word.span)?;
-        self.script(&syntax::parse_word(word, place.depth)?, place)
+        let context = context.deeper(&word.span)?;
+        self.script(&syntax::parse_word(word, context.depth)?, context)
     }
 
     fn allowed(&self, word: &Word) -> Result<(), Fault> {
@@ -327,22 +339,22 @@ impl Walk<'_> {
         Err(Fault::new(&word.span, Reason::NotAllowed(name.to_owned())))
     }
 
-    fn redirect(&self, redirect: &Redirect, place: Place) -> Result<(), Fault> {
+    fn redirect(&self, redirect: &Redirect, context: Context) -> Result<(), Fault> {
         match &redirect.target {
-            Target::File(word) => self.paths(std::slice::from_ref(word), place),
+            Target::File(word) => self.paths(std::slice::from_ref(word), context),
             _ => Ok(()),
         }
     }
 
-    fn paths(&self, words: &[Word], place: Place) -> Result<(), Fault> {
+    fn paths(&self, words: &[Word], context: Context) -> Result<(), Fault> {
         let Some(folder) = &self.folder else {
             return Ok(());
         };
-        (words.iter()).try_for_each(|word| folder.word(word, place.below))
+        (words.iter()).try_for_each(|word| folder.word(word, context.below))
     }
 }
 
-impl Place {
+impl Context {
     fn deeper(mut self, span: &Range<usize>) -> Result<Self, Fault> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {

@@ -1,9 +1,10 @@
-//! Programs and builtins whose job is to run the command in their arguments.
+//! Reads the arguments of wrappers such as `sudo`, `env`, `timeout` and `xargs`, to find the
+//! command that the wrapper will run.
 
-use super::options::{self, Given};
-use super::run::{self, Run};
+use super::action::{self, Action};
+use super::options::{self, ParsedOption};
 use crate::check::refusal::Fault;
-use crate::check::syntax::{HOLE, Word};
+use crate::check::syntax::{UNKNOWN, Word};
 
 /// A wrapper's options, in the form of [`options`]. GNU's, BSD's and busybox's are merged.
 ///
@@ -56,11 +57,11 @@ fn table(program: &str) -> Option<&'static str> {
 }
 
 /// What `program` runs, or `None` if it is not a wrapper.
-pub(super) fn runs(
+pub(super) fn actions(
     program: &str,
     name: &Word,
     arguments: &[Word],
-) -> Result<Option<Vec<Run>>, Fault> {
+) -> Result<Option<Vec<Action>>, Fault> {
     let Some(table) = table(program) else {
         return Ok(None);
     };
@@ -69,23 +70,23 @@ pub(super) fn runs(
         name,
         rest: arguments,
         given: Vec::new(),
-        runs: Vec::new(),
+        actions: Vec::new(),
     };
     let last = match wrapper.read_options(table)? {
         Some(again) => Some(again),
         None => wrapper.read_command()?,
     };
-    wrapper.runs.extend(last);
-    Ok(Some(wrapper.runs))
+    wrapper.actions.extend(last);
+    Ok(Some(wrapper.actions))
 }
 
-/// A wrapper's arguments as they are read.
+/// The state of parsing a wrapper's arguments.
 struct Wrapper<'a> {
     program: &'a str,
     name: &'a Word,
     rest: &'a [Word],
-    given: Vec<Given>,
-    runs: Vec<Run>,
+    given: Vec<ParsedOption>,
+    actions: Vec<Action>,
 }
 
 impl Wrapper<'_> {
@@ -93,8 +94,9 @@ impl Wrapper<'_> {
         self.given.iter().any(|option| names.contains(&option.name))
     }
 
-    /// For `env -S`, gives the command as `env` reads it anew.
-    fn read_options(&mut self, table: &'static str) -> Result<Option<Run>, Fault> {
+    /// Reads the wrapper's options. For `env -S`, it returns the new command line that `env` will
+    /// parse.
+    fn read_options(&mut self, table: &'static str) -> Result<Option<Action>, Fault> {
         loop {
             self.read_between_options()?;
             let Some(options) = options::next(table, &mut self.rest)? else {
@@ -106,13 +108,14 @@ impl Wrapper<'_> {
                         let mut words = vec![self.name.clone()];
                         words.extend(split_string(value)?);
                         words.extend_from_slice(self.rest);
-                        return Ok(Some(Run::Command(words)));
+                        return Ok(Some(Action::Command(words)));
                     }
                     ("env", "C", Some(path)) | ("sudo", "D", Some(path)) => {
-                        (self.runs).extend([Run::Data(vec![path.clone()]), Run::Elsewhere]);
+                        (self.actions)
+                            .extend([Action::Data(vec![path.clone()]), Action::OtherFolder]);
                     }
                     ("time", "o", Some(path)) | ("xargs", "a", Some(path)) => {
-                        self.runs.push(Run::Data(vec![path.clone()]));
+                        self.actions.push(Action::Data(vec![path.clone()]));
                     }
                     _ => {}
                 }
@@ -121,7 +124,7 @@ impl Wrapper<'_> {
         }
     }
 
-    /// Takes the words that are no options, and yet do not end them.
+    /// Takes the words that may stand between options, such as `sudo`'s variable assignments.
     fn read_between_options(&mut self) -> Result<(), Fault> {
         let last = self.given.last();
         let lacks_id = last.is_some_and(|o| matches!(o.name, "p" | "P" | "u") && o.value.is_none());
@@ -136,7 +139,7 @@ impl Wrapper<'_> {
     fn read_assignments(&mut self, may_be_one: fn(&str) -> bool) -> Result<(), Fault> {
         while (self.rest.first()).is_some_and(|w| w.text.contains('=') && may_be_one(&w.text)) {
             let word = options::separate(&mut self.rest)?;
-            self.runs.extend(word.map(Run::Assignment));
+            self.actions.extend(word.map(Action::Assignment));
         }
         Ok(())
     }
@@ -149,7 +152,8 @@ impl Wrapper<'_> {
         }
     }
 
-    /// Takes a number that some versions do without. Any other literal word is then the command.
+    /// Takes a number that some versions of the program do not require. Any other literal word is
+    /// left, because it is then the command.
     fn skip_number(&mut self, is_number: fn(&str) -> bool) -> Result<(), Fault> {
         if (self.rest.first().and_then(Word::literal)).is_none_or(is_number) {
             options::separate(&mut self.rest)?;
@@ -158,7 +162,7 @@ impl Wrapper<'_> {
     }
 
     /// Reads all that follows the options.
-    fn read_command(&mut self) -> Result<Option<Run>, Fault> {
+    fn read_command(&mut self) -> Result<Option<Action>, Fault> {
         match self.program {
             "command" if self.has(&["v", "V"]) => return Ok(None),
             // Given process 0, some versions go on to run a command.
@@ -181,12 +185,14 @@ impl Wrapper<'_> {
             }
             "timeout" => self.skip_number(is_duration)?,
             "taskset" => drop(options::separate(&mut self.rest)?),
-            "flock" => return self.read_locked().map(Some),
-            "watch" if !self.has(&["x"]) => return Ok(Some(Run::Script(run::joined(self.rest)?))),
+            "flock" => return self.read_flock().map(Some),
+            "watch" if !self.has(&["x"]) => {
+                return Ok(Some(Action::Script(action::joined(self.rest)?)));
+            }
             "xargs" if !self.has(&["help", "version"]) => {
-                self.runs.push(Run::OtherStdin);
+                self.actions.push(Action::OtherStdin);
                 let words = xargs(self.name, &self.given, self.rest)?;
-                return Ok(Some(Run::Command(words)));
+                return Ok(Some(Action::Command(words)));
             }
             "env" => {
                 if self.rest.first().is_some_and(|word| word.text == "-") {
@@ -195,9 +201,9 @@ impl Wrapper<'_> {
                 self.read_assignments(|_| true)?;
             }
             "sudo" | "doas" if self.has(&["s", "i"]) => {
-                self.runs.push(Run::Elsewhere);
+                self.actions.push(Action::OtherFolder);
                 if self.rest.is_empty() {
-                    return Ok(Some(Run::Stdin));
+                    return Ok(Some(Action::Stdin));
                 }
                 // sudo escapes everything but `$` for the shell that it starts.
                 if let Some(word) = self.rest.iter().find(|word| word.text.contains('$')) {
@@ -206,11 +212,11 @@ impl Wrapper<'_> {
             }
             _ => {}
         }
-        Ok(Some(Run::Command(self.rest.to_vec())))
+        Ok(Some(Action::Command(self.rest.to_vec())))
     }
 
     /// Reads the file of `flock`, and what it runs.
-    fn read_locked(&mut self) -> Result<Run, Fault> {
+    fn read_flock(&mut self) -> Result<Action, Fault> {
         let file = options::separate(&mut self.rest)?;
         let may_be_taken = self.given.last().filter(|option| option.may_take_next);
         if let Some(value) = may_be_taken.and_then(|option| option.value.as_ref())
@@ -218,12 +224,12 @@ impl Wrapper<'_> {
         {
             return Err(value.not_literal());
         }
-        self.runs.push(Run::Data(Vec::from_iter(file)));
+        self.actions.push(Action::Data(Vec::from_iter(file)));
         Ok(match self.rest {
             [option, script, ..] if matches!(option.literal(), Some("-c" | "--command")) => {
-                Run::Script(script.clone())
+                Action::Script(script.clone())
             }
-            command => Run::Command(command.to_vec()),
+            command => Action::Command(command.to_vec()),
         })
     }
 }
@@ -238,7 +244,7 @@ fn is_duration(text: &str) -> bool {
 }
 
 /// The command that `xargs` runs, with its input as unknown words.
-fn xargs(name: &Word, given: &[Given], arguments: &[Word]) -> Result<Vec<Word>, Fault> {
+fn xargs(name: &Word, given: &[ParsedOption], arguments: &[Word]) -> Result<Vec<Word>, Fault> {
     // Without a command it only prints its input.
     if arguments.is_empty() {
         return Ok(Vec::new());
@@ -258,7 +264,7 @@ fn xargs(name: &Word, given: &[Given], arguments: &[Word]) -> Result<Vec<Word>, 
         }
     }
     if let Some(placeholder) = last_placeholder {
-        words = words.iter().map(|w| w.with_holes(placeholder)).collect();
+        words = words.iter().map(|w| w.with_unknown(placeholder)).collect();
     }
     if appends {
         words.push(Word::unknown(&name.span));
@@ -276,7 +282,7 @@ fn split_string(value: &Word) -> Result<Vec<Word>, Fault> {
             "Give `env` the command as separate words, without `-S`.",
         )
     };
-    if text.contains(['\\', '$', '#', HOLE]) {
+    if text.contains(['\\', '$', '#', UNKNOWN]) {
         return Err(unknown());
     }
     let blank = |c: char| c.is_ascii_whitespace() || c == '\x0b';

@@ -1,24 +1,28 @@
-//! What each step of a text reads and writes, or why that cannot be told.
+//! Works out which files each step of a text reads and writes, from its redirections and its
+//! programs' arguments. Where that cannot be known, it gives the reason why the step must run
+//! alone.
 
 use std::collections::BTreeMap;
 
 use super::effects::{Argument, Effects};
 use super::inputs::Inputs;
-use super::programs::{self, FILELESS, INSTANT};
+use super::programs::{self, INSTANT, USES_NO_FILES};
 use super::usage::{Usage, not_understood};
 use crate::check::refusal::Excerpt;
-use crate::check::syntax::{BUILTINS, HOLE, Kind, Redirect, Script, Simple, Target, Token, Word};
+use crate::check::syntax::{
+    BUILTINS, Kind, Redirect, Script, Simple, Target, Token, UNKNOWN, Word,
+};
 
 const CHANGES_STATE: &str = "it changes the shell's state";
 
-/// Variables that may stand before a well-known program.
+/// Variables that can be set for a well-known program without changing which files it uses.
 const HARMLESS_VARIABLES: &[&str] = &["LANG", "LC_ALL", "LC_COLLATE", "TZ"];
 
 /// Programs that make no file, whatever their arguments.
 const READERS: &[&str] = &["cat", "date", "export", "grep", "head", "ls", "tail", "wc"];
 
-/// Says why a step must run alone.
-type Doubt = String;
+/// A sentence that tells the user why a step must run alone.
+type WhyAlone = String;
 
 /// Reads the steps of one text, in their order.
 pub(super) struct Analysis<'a> {
@@ -29,8 +33,8 @@ pub(super) struct Analysis<'a> {
     /// The index of the step that is being read.
     step: usize,
     effects: Effects,
-    /// Why nothing is known of any step from here on.
-    lasting_doubt: Option<&'static str>,
+    /// Why every step from here on must run alone, if an earlier step has made that necessary.
+    why_rest_alone: Option<&'static str>,
 }
 
 impl<'a> Analysis<'a> {
@@ -46,18 +50,23 @@ impl<'a> Analysis<'a> {
             inputs: Inputs::default(),
             step: 0,
             effects: Effects::default(),
-            lasting_doubt: None,
+            why_rest_alone: None,
         }
     }
 
-    /// Gives what is known of the next step, and why it must run alone if that is not all.
-    pub(super) fn step(&mut self, tokens: &[Token], follows_and: bool) -> (Effects, Option<Doubt>) {
+    /// Returns the known effects of the next step, and why it must run alone if it may have others.
+    pub(super) fn step(
+        &mut self,
+        tokens: &[Token],
+        follows_and: bool,
+    ) -> (Effects, Option<WhyAlone>) {
         let branches =
             |token: &Token| matches!(token.symbol(), Some("||" | "!" | "if" | "until" | "while"));
         self.inputs.is_guarded =
             (follows_and && self.inputs.is_guarded) || tokens.iter().any(branches);
-        let mut doubt = self.lasting_doubt.map(str::to_owned);
-        // A file that a compound command writes to is named after it, and made before it.
+        let mut why_alone = self.why_rest_alone.map(str::to_owned);
+        // A compound command's redirection comes last in the text, but the shell makes that file
+        // first. So such redirections are read first.
         let makes_a_file = |(_, token): &(usize, &Token)| match &token.kind {
             Kind::Redirect(redirect) => redirect.operator != "<",
             _ => false,
@@ -66,14 +75,14 @@ impl<'a> Analysis<'a> {
         for (index, token) in early.into_iter().chain(late) {
             let is_piped = index > 0 && tokens[index - 1].symbol() == Some("|");
             if let Err(new) = self.token(token, is_piped) {
-                doubt.get_or_insert(new);
+                why_alone.get_or_insert(new);
                 if !self.leaves_files_alone(token) {
-                    self.inputs.lose_sight();
+                    self.inputs.stop();
                 }
             }
-            if let Some(lasting) = self.doubt_after(token) {
-                self.lasting_doubt.get_or_insert(lasting);
-                self.inputs.lose_sight();
+            if let Some(lasting) = self.effect_on_later_steps(token) {
+                self.why_rest_alone.get_or_insert(lasting);
+                self.inputs.stop();
             }
         }
         self.step += 1;
@@ -84,21 +93,24 @@ impl<'a> Analysis<'a> {
         let is_loop = |token: &Token| matches!(token.symbol(), Some("until" | "while"));
         let repeats =
             (tokens.iter().any(is_loop)).then(|| "its loop may wait for another process".into());
-        (effects, doubt.or(stdin).or(repeats))
+        (effects, why_alone.or(stdin).or(repeats))
     }
 
-    fn token(&mut self, token: &Token, is_piped: bool) -> Result<(), Doubt> {
+    fn token(&mut self, token: &Token, is_piped: bool) -> Result<(), WhyAlone> {
         match &token.kind {
             Kind::Simple(simple) => self.simple(simple, is_piped),
             Kind::Redirect(redirect) => self.redirect(redirect),
             Kind::Symbol("&") => Err("it starts a background process".into()),
             Kind::Symbol(_) => Ok(()),
             Kind::For(..) | Kind::Function(_) => Err(CHANGES_STATE.into()),
-            _ => Err(format!("`{}` is not analysed", self.excerpt(&token.span))),
+            _ => Err(format!(
+                "`{}` is not understood by the planner",
+                self.excerpt(&token.span)
+            )),
         }
     }
 
-    fn simple(&mut self, simple: &Simple, is_piped: bool) -> Result<(), Doubt> {
+    fn simple(&mut self, simple: &Simple, is_piped: bool) -> Result<(), WhyAlone> {
         (simple.redirects.iter()).try_for_each(|redirect| self.redirect(redirect))?;
         for word in &simple.assignments {
             self.argument(word)?;
@@ -124,7 +136,7 @@ impl<'a> Analysis<'a> {
         // The shell reads a folder to expand a wildcard, whatever the program does with it.
         for &wildcard in arguments.iter().filter(|argument| argument.is_wildcard) {
             effects
-                .look(wildcard)
+                .read_if_present(wildcard)
                 .ok_or_else(|| not_understood(wildcard))?;
         }
         effects.reads_stdin &= !is_piped && !simple.redirects.iter().any(|redirect| redirect.stdin);
@@ -137,12 +149,13 @@ impl<'a> Analysis<'a> {
         name: &str,
         arguments: &[Argument<'_>],
         effects: &mut Effects,
-    ) -> Result<(), Doubt> {
+    ) -> Result<(), WhyAlone> {
         self.effects.sleeps_last = false;
         self.effects.may_be_slow |= !INSTANT.contains(&name);
         if let Some(usage) = self.programs.get(name) {
             usage.apply(arguments, effects)?;
-            // An earlier step may be what builds it.
+            // A program that is given by its path counts as a read, since an earlier step may build
+            // it.
             effects
                 .reads
                 .extend(Argument::exact(name).path().filter(|_| name.contains('/')));
@@ -157,7 +170,7 @@ impl<'a> Analysis<'a> {
                 (self.effects.sleeps, self.effects.sleeps_last) = (true, true);
                 Ok(())
             }
-            _ if FILELESS.contains(&name) => Ok(()),
+            _ if USES_NO_FILES.contains(&name) => Ok(()),
             "[" | "test" => {
                 self.inputs.is_guarded = true;
                 test(arguments, effects)
@@ -171,7 +184,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn redirect(&mut self, redirect: &Redirect) -> Result<(), Doubt> {
+    fn redirect(&mut self, redirect: &Redirect) -> Result<(), WhyAlone> {
         let target = self.argument(self.script.target(redirect))?;
         let mut effects = Effects::default();
         let is_known = match (&redirect.target, redirect.operator, target.text) {
@@ -189,8 +202,8 @@ impl<'a> Analysis<'a> {
         is_known.ok_or_else(|| not_understood(target))
     }
 
-    fn argument<'w>(&self, word: &'w Word) -> Result<Argument<'w>, Doubt> {
-        if word.text.contains(HOLE) || word.home || word.braces {
+    fn argument<'w>(&self, word: &'w Word) -> Result<Argument<'w>, WhyAlone> {
+        if word.text.contains(UNKNOWN) || word.home || word.braces {
             return Err(format!(
                 "`{}` is known only when it runs",
                 self.excerpt(&word.span)
@@ -214,12 +227,12 @@ impl<'a> Analysis<'a> {
         let Kind::Simple(simple) = &token.kind else {
             return false;
         };
-        let is_fileless = |name: &Word| {
+        let makes_no_file = |name: &Word| {
             name.literal()
-                .is_some_and(|n| READERS.contains(&n) || FILELESS.contains(&n))
+                .is_some_and(|n| READERS.contains(&n) || USES_NO_FILES.contains(&n))
         };
         simple.redirects.is_empty()
-            && simple.words.first().is_none_or(is_fileless)
+            && simple.words.first().is_none_or(makes_no_file)
             && self
                 .script
                 .words(token)
@@ -228,7 +241,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Why `token` may change what a later step does, even once it has ended.
-    fn doubt_after(&self, token: &Token) -> Option<&'static str> {
+    fn effect_on_later_steps(&self, token: &Token) -> Option<&'static str> {
         let names_path = || {
             self.text[token.span.clone()]
                 .replace(['\\', '\n', '\'', '"'], "")
@@ -252,8 +265,8 @@ impl<'a> Analysis<'a> {
     }
 }
 
-/// Any operand of `test` may be a file.
-fn test(arguments: &[Argument<'_>], effects: &mut Effects) -> Result<(), Doubt> {
+/// Adds the effects of `test`, treating every operand as a file that it may read.
+fn test(arguments: &[Argument<'_>], effects: &mut Effects) -> Result<(), WhyAlone> {
     let mut follows_operator = false;
     for &argument in arguments {
         let may_be_file = std::mem::replace(&mut follows_operator, argument.text.starts_with('-'));
@@ -263,7 +276,7 @@ fn test(arguments: &[Argument<'_>], effects: &mut Effects) -> Result<(), Doubt> 
             "" => Some(()),
             "!" | "=" | "!=" | "(" | ")" | "]" if !may_be_file => Some(()),
             operator if operator.starts_with('-') => Some(()),
-            _ => effects.look(argument),
+            _ => effects.read_if_present(argument),
         };
         is_known.ok_or_else(|| not_understood(argument))?;
     }

@@ -1,15 +1,16 @@
-//! What a command does to files, and the ways in which one argument adds to that.
+//! The files that a command reads and writes. Each method of [`Effects`] records one way in which a
+//! program can use an argument, such as reading it or changing it in place.
 
 use super::path::Path;
 
-/// Any number of programs can read these at once.
+/// Devices that any number of programs can read at once.
 pub(super) const DEVICES: &[&str] = &["/dev/null", "/dev/urandom", "/dev/zero"];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Effects {
     pub(super) reads: Vec<Path>,
     pub(super) writes: Vec<Path>,
-    /// The reads that fail if there is no such file.
+    /// The reads that fail if the file does not exist.
     pub(super) inputs: Vec<Path>,
     pub(super) reads_stdin: bool,
     /// The writes that replace a file's whole content with `>`.
@@ -29,7 +30,7 @@ pub(super) struct Argument<'a> {
     pub(super) is_wildcard: bool,
 }
 
-/// Adds what a program does with an argument, or gives `None` if that cannot be told.
+/// Records what a program does with an argument, or returns `None` if that cannot be known.
 pub(super) type Effect = fn(&mut Effects, Argument<'_>) -> Option<()>;
 
 impl<'a> Argument<'a> {
@@ -47,6 +48,7 @@ impl<'a> Argument<'a> {
         }
     }
 
+    /// The files that the argument stands for, or `None` if they cannot be compared with others.
     pub(super) fn path(self) -> Option<Path> {
         let path = if self.is_wildcard {
             Path::wildcard(self.text)
@@ -55,44 +57,48 @@ impl<'a> Argument<'a> {
         };
         // Shells differ on how many folders `**/` stands for.
         let is_recursive = self.is_wildcard && self.text.contains("**/");
-        (!self.text.is_empty() && !is_recursive && !path.is_odd()).then_some(path)
+        (!self.text.is_empty() && !is_recursive && !path.is_special()).then_some(path)
     }
 }
 
 impl Effects {
+    /// The argument is not a file.
     pub(super) fn text(&mut self, _: Argument<'_>) -> Option<()> {
         Some(())
     }
 
-    /// Reads it, if it is there.
-    pub(super) fn look(&mut self, argument: Argument<'_>) -> Option<()> {
+    /// The program reads the file if it exists.
+    pub(super) fn read_if_present(&mut self, argument: Argument<'_>) -> Option<()> {
         self.reads.push(argument.path()?);
         Some(())
     }
 
+    /// The program reads the file, which must exist. `-` is the standard input.
     pub(super) fn input(&mut self, argument: Argument<'_>) -> Option<()> {
         match argument.text {
             "-" => self.reads_stdin = true,
             device if DEVICES.contains(&device) => {}
             _ => {
-                self.look(argument)?;
+                self.read_if_present(argument)?;
                 self.inputs.push(argument.path()?);
             }
         }
         Some(())
     }
 
+    /// The program makes, replaces or removes the file.
     pub(super) fn output(&mut self, argument: Argument<'_>) -> Option<()> {
         self.writes.push(argument.path()?);
         Some(())
     }
 
+    /// The program changes or removes the file, which must exist.
     pub(super) fn update(&mut self, argument: Argument<'_>) -> Option<()> {
         self.output(argument)?;
         self.input(argument)
     }
 
-    /// Changes it by way of a temporary file, whose name starts as its own.
+    /// The program changes the file through a temporary one, whose name starts with the file's own.
     pub(super) fn rewrite(&mut self, argument: Argument<'_>) -> Option<()> {
         self.writes.push(argument.path()?.temporary(None));
         self.update(argument)
@@ -102,11 +108,12 @@ impl Effects {
         self.numbered(argument.text, "")
     }
 
-    /// Writes files with anything between `start` and `end`.
+    /// The program writes files whose names have anything between `start` and `end`.
     pub(super) fn numbered(&mut self, start: &str, end: &str) -> Option<()> {
         self.output(Argument::wildcard(&format!("{start}*{end}")))
     }
 
+    /// The program makes the folder and its parents.
     pub(super) fn folders(&mut self, argument: Argument<'_>) -> Option<()> {
         self.writes.push(argument.path()?.with_parents());
         Some(())

@@ -1,4 +1,5 @@
-//! Which files must be there before a text runs.
+//! Collects the files that must exist before a text runs, which are those that a step reads and
+//! that no earlier command can make. `Plan::missing_inputs` later looks for them.
 
 use super::effects::Effects;
 use super::path::Path;
@@ -13,28 +14,29 @@ pub(crate) struct Input {
     /// The index of the step.
     pub(crate) step: usize,
     pub(crate) path: Path,
-    /// Something is written before it, which a link could turn into this file.
+    /// An earlier command writes some file, which could be this one under another name.
     pub(crate) follows_a_write: bool,
 }
 
-/// Follows the commands of a text in their order.
+/// The inputs found so far. It is given the effects of a text's commands in their order.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     pub(crate) needed: Vec<Input>,
     pub(crate) made: Vec<Path>,
-    /// Something has run that may have made any file, or gone to another folder.
-    is_blind: bool,
-    /// The text itself provides for the failure of what is now being read.
+    /// An earlier command may have made any file or changed the folder, so no more inputs are
+    /// certain.
+    has_stopped: bool,
+    /// The text handles a failure of the current command, as with `if` or `||`.
     pub(super) is_guarded: bool,
 }
 
 impl Inputs {
     pub(super) fn add(&mut self, step: usize, effects: &Effects) {
-        if self.is_blind {
+        if self.has_stopped {
             return;
         }
         for path in effects.inputs.iter().filter(|_| !self.is_guarded) {
-            if !self.made.iter().any(|made| made.may_meet(path)) {
+            if !self.made.iter().any(|made| made.may_overlap(path)) {
                 self.needed.push(Input {
                     step,
                     path: path.clone(),
@@ -42,14 +44,14 @@ impl Inputs {
                 });
             }
         }
-        self.is_blind = self.made.len() + effects.writes.len() > MAX_MADE;
-        if !self.is_blind {
+        self.has_stopped = self.made.len() + effects.writes.len() > MAX_MADE;
+        if !self.has_stopped {
             let lasting = effects.writes.iter().filter(|path| !path.is_temporary());
             self.made.extend(lasting.cloned());
         }
     }
 
-    pub(super) fn lose_sight(&mut self) {
-        self.is_blind = true;
+    pub(super) fn stop(&mut self) {
+        self.has_stopped = true;
     }
 }

@@ -1,9 +1,11 @@
-//! Poppler, ImageMagick and ffmpeg, which read more into a file's name than other programs do.
+//! Tells the planner which files `pdftocairo`, ImageMagick and ffmpeg read and write. These
+//! programs give special meanings to file names, such as `frame-%04d.png`, so only plain names are
+//! understood.
 
 use super::effects::{Argument, Effect, Effects};
 use super::usage::{Operands, Role, Usage, each};
 
-/// Formats that are one file, and name no other.
+/// Formats in which one file holds everything, and cannot refer to other files.
 const FORMATS: &str = "aac avi avif bmp flac gif heic ico jpeg jpg m4a mkv mov mp3 mp4 ogg opus pbm \
     pdf pgm png pnm ppm tif tiff wav webm webp";
 
@@ -27,7 +29,7 @@ pub(super) fn usage(program: &str) -> Option<Usage> {
     let magick = || {
         Usage::new()
             .flags(MAGICK_FLAGS)
-            .valued(MAGICK_OPTIONS, setting)
+            .options_with(MAGICK_OPTIONS, setting)
     };
     Some(match program {
         "pdftocairo" => Usage::new()
@@ -36,36 +38,38 @@ pub(super) fn usage(program: &str) -> Option<Usage> {
                 "-f -H -jpegopt -l -r -rx -ry -scale-to -scale-to-x -scale-to-y -W -x -y",
                 Role::Text,
             )
-            .with(pages(Effects::output))
-            .given(
+            .with_operands(pages(Effects::output))
+            .when_given(
                 "-png",
                 pages(|effects, to| effects.numbered(to.text, ".png")),
             )
-            .given(
+            .when_given(
                 "-jpeg",
                 pages(|effects, to| effects.numbered(to.text, ".jpg")),
             )
-            .given(
+            .when_given(
                 "-tiff",
                 pages(|effects, to| effects.numbered(to.text, ".tif")),
             ),
         // `-crop` can cut an image into tiles. `convert` numbers them after its one output, but
         // `mogrify` writes them beside each input, so there the option is left out.
-        "convert" | "magick" => magick().valued("-crop", setting).with(Operands {
-            last: Some(image_output),
-            ..each(|effects, image| effects.input(plain(image)?))
-        }),
+        "convert" | "magick" => magick()
+            .options_with("-crop", setting)
+            .with_operands(Operands {
+                last: Some(image_output),
+                ..each(|effects, image| effects.input(plain(image)?))
+            }),
         "mogrify" => magick()
-            .valued("-format", |_, format| is_format(format.text).then_some(()))
+            .options_with("-format", |_, format| is_format(format.text).then_some(()))
             .options("-path", Role::Output)
-            .with(each(|effects, image| effects.rewrite(plain(image)?)))
-            .given("-format", each(reformat)),
+            .with_operands(each(|effects, image| effects.rewrite(plain(image)?)))
+            .when_given("-format", each(reformat)),
         "ffmpeg" => Usage::new()
             .flags("-an -hide_banner -n -nostats -nostdin -shortest -sn -vn -y")
             .options(FFMPEG_OPTIONS, Role::Text)
-            .valued("-af -vf", filters)
-            .valued("-i", |effects, file| frames(effects, file, Effects::input))
-            .with(each(|effects, file| frames(effects, file, Effects::output))),
+            .options_with("-af -vf", filters)
+            .options_with("-i", |effects, file| frames(effects, file, Effects::input))
+            .with_operands(each(|effects, file| frames(effects, file, Effects::output))),
         _ => return None,
     })
 }
@@ -85,14 +89,14 @@ fn is_format(extension: &str) -> bool {
         .any(|format| format.eq_ignore_ascii_case(extension))
 }
 
-/// A name that means one file, and not `png:-`, `@list`, `a.pdf[0]` or a wildcard in quotes.
+/// Accepts a name that means one file, unlike `png:-`, `@list`, `a.pdf[0]` or a quoted wildcard.
 fn plain(file: Argument<'_>) -> Option<Argument<'_>> {
     let has_own_wildcard = !file.is_wildcard && file.text.contains(['*', '?', '[']);
     let is_special = has_own_wildcard || file.text.contains([':', '@', '%', '|', '{', '~']);
     (!is_special && is_format(file.text.rsplit_once('.')?.1)).then_some(file)
 }
 
-/// A value that names no file, as `@list` and the pattern of `-fill tile.png` do.
+/// Accepts an option's value unless it may name a file, as `@list` and `-fill tile.png` do.
 fn setting(_: &mut Effects, value: Argument<'_>) -> Option<()> {
     let has_extension =
         (value.text.split('.').skip(1)).any(|it| it.starts_with(char::is_alphabetic));

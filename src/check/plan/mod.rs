@@ -1,5 +1,7 @@
-//! From a text to a plan: `split` finds the steps, `analysis` what they touch, and `ordering` what
-//! each waits for.
+//! Turns shell text into a plan, which says which of its steps can run at the same time.
+//!
+//! `split` finds the steps, `analysis` finds the files that each one reads and writes, `sleeps`
+//! keeps delays in their place, and `ordering` decides which steps wait for which.
 
 mod analysis;
 mod effects;
@@ -22,17 +24,18 @@ pub use self::steps::{Order, Plan, PlannedStep};
 pub use self::usage::{Role, Usage};
 use super::chain::parse_divisible;
 
-/// Room for 10,000 steps of 100 bytes.
+/// The longest text that is planned. It has room for 10,000 steps of 100 bytes.
 const MAX_BYTES: usize = 1 << 20;
 
 /// Derives from a text what each step reads and writes, and which steps can overlap.
 ///
-/// It goes by redirections and by a table of well-known programs: common coreutils, `grep`, `sed`,
-/// `gzip`, `pdftocairo`, `convert`, `mogrify` and `ffmpeg`. It fails closed: a step with an unknown
-/// program, option or expansion, or one that changes the shell's state or makes a link, is ordered
-/// against all others. So is a step that waits, as `sleep` does, if a later result could depend on
-/// the delay. A step after `&&` always waits for the step before it. Aliases and
-/// functions that the shell already has are not seen.
+/// It understands redirections and a table of well-known programs: common coreutils, `grep`, `sed`,
+/// `gzip`, `pdftocairo`, `convert`, `mogrify` and `ffmpeg`. A step runs alone, after all earlier
+/// steps and before all later ones, if it has an unknown program, option or expansion, changes the
+/// shell's state, or makes a link. So does a step that waits, as `sleep` does, if a later result
+/// could depend on the delay. A step after `&&` always waits for the step before it.
+///
+/// The planner cannot see the aliases and functions that the shell already has.
 ///
 /// ```
 /// use exitmark::check::Planner;
@@ -63,8 +66,8 @@ impl Planner {
 
     /// Plans `text`, which is read as `sh` and bash read it. Nothing runs, and no file is looked at.
     ///
-    /// Steps are parted by `;`, newlines and `&&`. What [`split_chain`](super::split_chain) keeps
-    /// whole for its syntax is one step here too, and so is a text of over 1 MiB.
+    /// Steps are separated by `;`, newlines and `&&`. What [`split_chain`](super::split_chain)
+    /// keeps whole for its syntax is one step here too, and so is a text of over 1 MiB.
     pub fn plan(&self, text: &str) -> Plan {
         let mut ordering = Ordering::default();
         let step = |text: &str, follows_and, (effects, alone)| PlannedStep {

@@ -1,7 +1,7 @@
-//! Which steps wait for which.
+//! Decides which steps of a plan wait for which, by comparing the files that they read and write.
 //!
-//! Steps that run alone divide a text into *stages*, and only the steps of one stage are compared.
-//! A stage has a limited size, so the work grows as the text does.
+//! The steps that run alone divide a text into *stages*, and only the steps within a stage are
+//! compared. A stage has a limited size, so the work grows linearly with the text.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::effects::Effects;
 use super::inputs::Inputs;
 use super::steps::{Order, Plan, PlannedStep};
 
-/// A set of the steps of one stage, by their place in it.
+/// A bit set of the steps of one stage, by their position in it.
 type Steps = u128;
 
 const MAX_STEPS: usize = Steps::BITS as usize;
@@ -19,7 +19,7 @@ const MAX_PATHS: usize = 512;
 pub(super) struct Ordering {
     steps: Vec<PlannedStep>,
     stages: Vec<Range<usize>>,
-    /// For each step of the open stage, all that it waits for.
+    /// For each step of the current stage, the steps that it waits for directly or indirectly.
     stage: Vec<Steps>,
     paths: usize,
 }
@@ -34,13 +34,13 @@ impl Ordering {
         }
         let first = self.steps.len() - self.stage.len();
         let mut awaited: Steps = 0;
-        for (place, its_own) in self.stage.iter().enumerate().rev() {
-            let index = first + place;
-            if awaited & (1 << place) == 0
+        for (position, its_own) in self.stage.iter().enumerate().rev() {
+            let index = first + position;
+            if awaited & (1 << position) == 0
                 && let Some(reason) = self.reason(index, &step)
             {
                 step.after.push(Order { index, reason });
-                awaited |= (1 << place) | its_own;
+                awaited |= (1 << position) | its_own;
             }
         }
         if let Some(index) = first.checked_sub(1).filter(|_| awaited == 0) {
@@ -64,10 +64,11 @@ impl Ordering {
         }
     }
 
+    /// Ends the current stage, and records it if any of its steps can overlap.
     fn close_stage(&mut self) {
         let end = self.steps.len();
         let waits_for_all =
-            |(place, awaited): (usize, &Steps)| awaited.count_ones() as usize == place;
+            |(position, awaited): (usize, &Steps)| awaited.count_ones() as usize == position;
         if !self.stage.iter().enumerate().all(waits_for_all) {
             self.stages.push(end - self.stage.len()..end);
         }
@@ -94,6 +95,7 @@ impl Ordering {
     }
 }
 
+/// Describes a file that one of two steps writes and that the other may use too, if there is one.
 fn conflict(earlier: &Effects, later: &Effects) -> Option<String> {
     let kinds = [
         ("writes", &earlier.writes, "reads", &later.reads),
@@ -104,7 +106,7 @@ fn conflict(earlier: &Effects, later: &Effects) -> Option<String> {
         let mut pairs = theirs
             .iter()
             .flat_map(|their| ours.iter().map(move |our| (their, our)));
-        let (their, our) = pairs.find(|(their, our)| their.may_meet(our))?;
+        let (their, our) = pairs.find(|(their, our)| their.may_overlap(our))?;
         Some(match their.as_str() == our.as_str() {
             true => format!("that {did} {their}, and this {does} it"),
             false => format!("that {did} {their}, and this {does} {our}"),

@@ -1,6 +1,7 @@
-//! The files that a word may stand for, and whether two words may stand for the same.
+//! Decides whether two paths in a text, which may have wildcards, could refer to the same file.
 //!
-//! A path stands for all that is beneath it too. Every doubt is decided as "they may meet".
+//! No file is looked at. A path stands for everything beneath it too, and in any doubt two paths
+//! count as overlapping.
 
 use std::fmt;
 
@@ -17,13 +18,14 @@ pub(crate) struct Path {
     has_parents: bool,
 }
 
+/// One component of a path.
 #[derive(Clone, Debug)]
 enum Name {
     Exact(String),
     /// Any name with this start and this end.
-    Around(String, String),
-    /// A temporary file with this start. Only a wildcard finds it.
-    Fresh(String),
+    Wildcard(String, String),
+    /// A temporary file whose name has this start. Only a wildcard can match it.
+    Temporary(String),
 }
 
 impl Path {
@@ -35,7 +37,7 @@ impl Path {
         Self::new(text, |name| {
             match (name.find(WILDCARDS), name.rfind(WILDCARDS)) {
                 (Some(first), Some(last)) => {
-                    Name::Around(name[..first].into(), name[last + 1..].into())
+                    Name::Wildcard(name[..first].into(), name[last + 1..].into())
                 }
                 _ => Name::Exact(name.into()),
             }
@@ -60,33 +62,34 @@ impl Path {
     /// A temporary file beside this one, whose name starts with `start`, or else as this one's.
     pub(super) fn temporary(mut self, start: Option<&str>) -> Self {
         if let Some(name) = self.names.last_mut() {
-            let (Name::Exact(own) | Name::Around(own, _) | Name::Fresh(own)) = &*name;
-            *name = Name::Fresh(start.unwrap_or(own).into());
+            let (Name::Exact(own) | Name::Wildcard(own, _) | Name::Temporary(own)) = &*name;
+            *name = Name::Temporary(start.unwrap_or(own).into());
         }
         self
     }
 
     pub(crate) fn is_temporary(&self) -> bool {
-        matches!(self.names.last(), Some(Name::Fresh(_)))
+        matches!(self.names.last(), Some(Name::Temporary(_)))
     }
 
     pub(crate) fn as_str(&self) -> &str {
         &self.text
     }
 
-    /// Whether it is no ordinary file, or has a name that a wildcard would turn into an option.
-    pub(super) fn is_odd(&self) -> bool {
+    /// Whether the path is in `/dev`, `/proc` or `/sys`, or has a name that could be taken for an
+    /// option.
+    pub(super) fn is_special(&self) -> bool {
         let is_system = |name: &Name| {
             (["dev", "proc", "sys"].iter())
                 .any(|system| name.may_be(&Name::Exact((*system).into())))
         };
-        let is_option = |name: &Name| matches!(name, Name::Exact(start) | Name::Around(start, _) if start.starts_with('-'));
+        let is_option = |name: &Name| matches!(name, Name::Exact(start) | Name::Wildcard(start, _) if start.starts_with('-'));
         (self.is_absolute && self.names.first().is_none_or(is_system))
             || self.names.iter().any(is_option)
     }
 
-    pub(super) fn may_meet(&self, other: &Self) -> bool {
-        if self.may_climb() || other.may_climb() {
+    pub(super) fn may_overlap(&self, other: &Self) -> bool {
+        if self.may_go_up() || other.may_go_up() {
             return true;
         }
         if self.is_absolute == other.is_absolute {
@@ -98,7 +101,8 @@ impl Path {
             let mut pairs = self.names.iter().zip(&other.names).take(depth);
             return pairs.all(|(ours, theirs)| ours.may_be(theirs));
         }
-        // An absolute path that holds the shell's folder is only found where the shell is.
+        // An absolute path may also be a parent of the working folder. Only the shell can tell, so
+        // the workflow asks it before steps overlap.
         let (absolute, relative) = if self.is_absolute {
             (self, other)
         } else {
@@ -107,12 +111,13 @@ impl Path {
         (relative.names.first()).is_none_or(|first| absolute.names.iter().any(|n| n.may_be(first)))
     }
 
-    fn may_climb(&self) -> bool {
+    /// Whether the path may have `..` in it.
+    fn may_go_up(&self) -> bool {
         self.names.iter().any(|name| match name {
             Name::Exact(name) => name == "..",
             // dash finds `..` with `.*`.
-            Name::Around(start, end) => matches!((&**start, &**end), ("." | "..", "" | ".")),
-            Name::Fresh(_) => false,
+            Name::Wildcard(start, end) => matches!((&**start, &**end), ("." | "..", "" | ".")),
+            Name::Temporary(_) => false,
         })
     }
 
@@ -123,8 +128,8 @@ impl Path {
             |text: &str| text.replace(|c: char| c.is_ascii_control() || "*[\\".contains(c), "?");
         let names = self.names.iter().map(|name| match name {
             Name::Exact(name) => plain(name),
-            Name::Around(start, end) => format!("{}*{}", plain(start), plain(end)),
-            Name::Fresh(start) => format!("{}*", plain(start)),
+            Name::Wildcard(start, end) => format!("{}*{}", plain(start), plain(end)),
+            Name::Temporary(start) => format!("{}*", plain(start)),
         });
         let root = if self.is_absolute { "/" } else { "./" };
         format!("{root}{}", names.collect::<Vec<_>>().join("/"))
@@ -143,21 +148,23 @@ impl fmt::Display for Path {
 }
 
 impl Name {
-    /// Case is ignored, as some file systems ignore it.
+    /// Whether two names could be the same. Case is ignored, because some file systems ignore it.
     fn may_be(&self, other: &Self) -> bool {
         let same = |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b);
         let starts_agree = |a: &str, b: &str| a.bytes().zip(b.bytes()).all(same);
         let ends_agree = |a: &str, b: &str| a.bytes().rev().zip(b.bytes().rev()).all(same);
         match (self, other) {
             (Self::Exact(a), Self::Exact(b)) => a.eq_ignore_ascii_case(b),
-            (Self::Around(start, end), Self::Exact(name)) => {
+            (Self::Wildcard(start, end), Self::Exact(name)) => {
                 name.len() >= start.len() + end.len()
                     && starts_agree(start, name)
                     && ends_agree(end, name)
             }
-            (Self::Around(a, y), Self::Around(b, z)) => starts_agree(a, b) && ends_agree(y, z),
-            (Self::Around(a, end), Self::Fresh(b)) => starts_agree(a, b) && !end.contains('.'),
-            (_, Self::Around(..)) => other.may_be(self),
+            (Self::Wildcard(a, y), Self::Wildcard(b, z)) => starts_agree(a, b) && ends_agree(y, z),
+            (Self::Wildcard(a, end), Self::Temporary(b)) => {
+                starts_agree(a, b) && !end.contains('.')
+            }
+            (_, Self::Wildcard(..)) => other.may_be(self),
             _ => false,
         }
     }

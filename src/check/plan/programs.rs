@@ -1,5 +1,7 @@
-//! The well-known programs. An option is left out, and so not understood, if it asks questions,
-//! follows or makes links, makes backups, runs a program, or reads the names of files from a file.
+//! Tells the planner how common programs such as `cp`, `grep` and `sort` read their arguments.
+//!
+//! An option is left out, which makes its step run alone, if it asks questions, follows or makes
+//! links, makes backups, runs a program, or reads the names of files from a file.
 
 use super::effects::{Argument, Effects};
 use super::usage::{Operands, Role, STDIN, Usage, each, inputs};
@@ -7,8 +9,8 @@ use super::{media, sed};
 
 const DIGITS: &str = "-0 -1 -2 -3 -4 -5 -6 -7 -8 -9";
 
-/// Programs to which every argument is text.
-pub(super) const FILELESS: &[&str] = &[
+/// Programs that take no argument for a file.
+pub(super) const USES_NO_FILES: &[&str] = &[
     ":", "basename", "dirname", "echo", "expr", "false", "printf", "pwd", "seq", "sleep", "true",
 ];
 
@@ -24,10 +26,11 @@ fn filter(flags: &str, text_options: &str) -> Usage {
     usage(flags, text_options).operands(Role::Input)
 }
 
-/// `arguments` only choose between usages that one cannot describe.
+/// The usage of a well-known program. `arguments` are needed only where an option changes the
+/// usage.
 pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> {
     Some(match program {
-        "base64" => usage("-d --decode", "-w --wrap").with(Operands {
+        "base64" => usage("-d --decode", "-w --wrap").with_operands(Operands {
             first: Some(Effects::input),
             default: STDIN,
             ..Operands::default()
@@ -43,9 +46,9 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         "fold" => filter("-b -s", "-w"),
         "head" | "tail" => usage("-q -v", "-c -n --bytes --lines")
             .flags(DIGITS)
-            .with(inputs_unless_offsets()),
+            .with_operands(inputs_unless_offsets()),
         "nl" => filter("", "-b -n -s -w"),
-        "od" => usage("-b -c -v -x", "-A -j -N -t").with(inputs_unless_offsets()),
+        "od" => usage("-b -c -v -x", "-A -j -N -t").with_operands(inputs_unless_offsets()),
         "paste" => filter("-s", "-d"),
         "wc" => filter("-c -l -m -w --bytes --lines --words", ""),
         "sort" => usage(
@@ -54,41 +57,41 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         )
         .options("-o --output", Role::Output)
         .options_come_first(false)
-        .with(inputs_unless_offsets()),
-        "uniq" => usage("-c -d -i -u --count", "-f -s").with(Operands {
+        .with_operands(inputs_unless_offsets()),
+        "uniq" => usage("-c -d -i -u --count", "-f -s").with_operands(Operands {
             first: Some(input_unless_offset),
             default: STDIN,
             ..each(Effects::output)
         }),
-        "tr" => usage("-C -c -d -s", "").with(Operands {
+        "tr" => usage("-C -c -d -s", "").with_operands(Operands {
             default: STDIN,
             ..each(Effects::text)
         }),
-        "tee" => usage("-a --append", "").with(Operands {
+        "tee" => usage("-a --append", "").with_operands(Operands {
             default: STDIN,
             ..each(Effects::output)
         }),
-        // It shows `..` in full, which any new folder changes.
+        // This lists or sorts by the details of `..`, which any new folder beside it changes.
         "ls" if may_have(arguments, 'a')
             && (may_have(arguments, 'l') || may_have(arguments, 'S')) =>
         {
             return None;
         }
-        "ls" => usage("-1 -A -a -d -F -h -l -p -R -r -S", "").with(inputs(&["."])),
+        "ls" => usage("-1 -A -a -d -F -h -l -p -R -r -S", "").with_operands(inputs(&["."])),
         "chmod" => usage("-R", "")
-            .with(each(Effects::update))
+            .with_operands(each(Effects::update))
             .first(Role::Text),
         "cp" => filter("-a -f -n -p -R -r -v --recursive", "").last(Role::Output),
         "mv" => usage("-f -n -v", "")
-            .with(each(Effects::update))
+            .with_operands(each(Effects::update))
             .last(Role::Output),
         "mkdir" => usage("-p --parents -v", "-m --mode")
             .operands(Role::Output)
-            .given("-p --parents", each(Effects::folders)),
+            .when_given("-p --parents", each(Effects::folders)),
         "rm" => usage("-d -f -R -r -v --force --recursive", "")
-            .with(each(Effects::update))
-            .given("-f --force", each(Effects::output)),
-        "rmdir" => usage("", "").with(each(Effects::update)),
+            .with_operands(each(Effects::update))
+            .when_given("-f --force", each(Effects::output)),
+        "rmdir" => usage("", "").with_operands(each(Effects::update)),
         "split" => usage("-d", "-a -b -l")
             .first(Role::Input)
             .last(Role::Prefix),
@@ -96,11 +99,11 @@ pub(super) fn known(program: &str, arguments: &[Argument<'_>]) -> Option<Usage> 
         "truncate" => usage("-c", "-s --size").operands(Role::Output),
         "gzip" => usage("-c -f -k -n -q --keep --stdout", "")
             .flags(DIGITS)
-            .with(Operands {
+            .with_operands(Operands {
                 default: STDIN,
                 ..each(compress)
             })
-            .given("-c --stdout", inputs(STDIN)),
+            .when_given("-c --stdout", inputs(STDIN)),
         "grep" | "egrep" | "fgrep" => grep(arguments),
         "sed" => sed::usage(arguments),
         _ => return media::usage(program),
@@ -145,7 +148,7 @@ fn grep(arguments: &[Argument<'_>]) -> Usage {
     )
     .options("-f --file", Role::Input)
     .options_come_first(false)
-    .with(files)
+    .with_operands(files)
     .first(Role::Text)
-    .given("-e --regexp -f --file", files)
+    .when_given("-e --regexp -f --file", files)
 }

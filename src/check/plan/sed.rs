@@ -1,4 +1,5 @@
-//! `sed`, whose scripts can read files, write them and run programs.
+//! Tells the planner which files `sed` uses. A script for `sed` can read files, write them and run
+//! programs, so only scripts that do none of this are understood.
 
 use std::sync::LazyLock;
 
@@ -25,7 +26,8 @@ static PLAIN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the tests build it")
 });
 
-/// A regular expression before `end`. Versions differ on an `end` in brackets, so there is none.
+/// Matches one of `sed`'s regular expressions, up to the delimiter `end`. Versions disagree on a
+/// delimiter inside brackets, so that is not matched.
 fn pattern(end: char) -> String {
     let item = format!(r"(?:\[:[a-z]+:\]|\\[a-z]|[^\^\[\]\\\n{end}])");
     format!(r"(?:\\.|\[\^?(?:\]|{item})(?:{item}|\^)*\]|[^\[\\\n{end}])*")
@@ -42,12 +44,12 @@ pub(super) fn usage(arguments: &[Argument<'_>]) -> Usage {
     let usage = Usage::new()
         .flags("-E -n -r -s -z --in-place --quiet --regexp-extended")
         .options_come_first(true)
-        .valued("-e --expression", script)
-        .with(Operands {
+        .options_with("-e --expression", script)
+        .with_operands(Operands {
             first: Some(script),
             ..files
         });
-    usage.given("-e --expression", files)
+    usage.when_given("-e --expression", files)
 }
 
 fn script(_: &mut Effects, script: Argument<'_>) -> Option<()> {

@@ -1,4 +1,5 @@
-//! Where a text can be cut, so that its steps in a row do what it does.
+//! Splits a text into the steps of a plan, at `;`, newlines and `&&`. It keeps commands together
+//! where running them separately would change what they do.
 
 use crate::check::chain::{Part, changes_the_rest, split_at};
 use crate::check::syntax::{Kind, Script, Token, Word, is_name};
@@ -8,7 +9,7 @@ const SPECIAL: &[&str] = &[
     ":", "export", "local", "readonly", "shift", "times", "unset",
 ];
 
-/// The chains between `;` and newlines, each as its steps between `&&`.
+/// Splits the text at `;` and newlines, and then each of those parts at `&&`.
 pub(super) fn chains<'t, 's>(text: &'t str, script: &'s Script) -> Vec<Vec<Part<'t, 's>>> {
     let changes = |token: &Token| changes_the_rest(script, token);
     // What a background process prints between two steps would be lost.

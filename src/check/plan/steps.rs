@@ -1,4 +1,5 @@
-//! A plan, as its readers see it.
+//! The public form of a plan: its steps, the files that each uses, and what each waits for. It also
+//! prints a plan for people.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,7 +16,7 @@ use crate::check::refusal::Excerpt;
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub(super) steps: Vec<PlannedStep>,
-    /// The runs of steps in which some can overlap.
+    /// The ranges of steps in which some can overlap.
     #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
     pub(crate) stages: Vec<Range<usize>>,
     #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
@@ -32,7 +33,7 @@ pub struct PlannedStep {
     pub(super) after: Vec<Order>,
 }
 
-/// That a step waits for an earlier one, and why.
+/// A dependency of a step on an earlier step, with its reason.
 #[derive(Clone, Debug)]
 pub struct Order {
     pub(super) index: usize,
@@ -58,7 +59,7 @@ impl PlannedStep {
         names(&self.effects.reads)
     }
 
-    /// Likewise, those that it may make, change or remove.
+    /// The files and folders that it may make, change or remove, some as wildcards.
     pub fn writes(&self) -> Vec<&str> {
         names(&self.effects.writes)
     }
@@ -73,7 +74,8 @@ impl PlannedStep {
         self.alone.as_deref()
     }
 
-    /// The steps that must end before it starts, less those that they wait for in their turn.
+    /// The steps that must end before it starts. A step is left out if one of the others already
+    /// waits for it.
     pub fn after(&self) -> &[Order] {
         &self.after
     }

@@ -1,4 +1,5 @@
-//! How a program reads its arguments.
+//! Describes a program's options and operands, and applies that description to a command's
+//! arguments in order to find the files that the command reads and writes.
 
 use super::effects::{Argument, DEVICES, Effect, Effects};
 use crate::check::refusal::Excerpt;
@@ -15,7 +16,7 @@ pub enum Role {
     Output,
     /// It changes this file, which must exist.
     InPlace,
-    /// It writes files whose paths start so.
+    /// It writes files whose paths start with this argument.
     Prefix,
 }
 
@@ -53,20 +54,22 @@ impl Role {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Usage {
-    /// Names, and the effect of their value if they take one.
+    /// The options' names, and the effect of their value if they take one.
     options: Vec<(String, Option<Effect>)>,
     operands: Operands,
-    /// The first of these for which one of the named options is given replaces `operands`.
+    /// Other meanings of the operands, each with the options that select it. The first that applies
+    /// is used.
     variants: Vec<(&'static str, Operands)>,
     options_come_first: bool,
 }
 
+/// What a program does with its first operand, its last one, and the rest.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Operands {
     pub(super) first: Option<Effect>,
     pub(super) rest: Option<Effect>,
     pub(super) last: Option<Effect>,
-    /// What is read if no operand is.
+    /// What the program reads if no operand names an input.
     pub(super) default: &'static [&'static str],
 }
 
@@ -102,7 +105,7 @@ impl Usage {
 
     /// Adds options that take one value.
     pub fn options(self, names: &str, role: Role) -> Self {
-        self.valued(names, role.effect())
+        self.options_with(names, role.effect())
     }
 
     /// The role of the first operand, such as a pattern.
@@ -124,7 +127,7 @@ impl Usage {
         self
     }
 
-    pub(super) fn valued(mut self, names: &str, effect: Effect) -> Self {
+    pub(super) fn options_with(mut self, names: &str, effect: Effect) -> Self {
         self.options.push((names.into(), Some(effect)));
         self
     }
@@ -136,17 +139,17 @@ impl Usage {
         self
     }
 
-    pub(super) fn with(mut self, operands: Operands) -> Self {
+    pub(super) fn with_operands(mut self, operands: Operands) -> Self {
         self.operands = operands;
         self
     }
 
-    pub(super) fn given(mut self, names: &'static str, operands: Operands) -> Self {
+    pub(super) fn when_given(mut self, names: &'static str, operands: Operands) -> Self {
         self.variants.push((names, operands));
         self
     }
 
-    /// Adds the effects of `arguments`, or says what is not understood.
+    /// Adds the effects of `arguments`, or returns what is not understood.
     pub(super) fn apply(
         &self,
         arguments: &[Argument<'_>],
@@ -239,13 +242,13 @@ impl Operands {
         if let Some(effect) = self.first {
             match operands.split_off_first() {
                 Some(first) => ends.insert(0, (effect, first)),
-                // A lone operand is then the first, and the program makes up the last.
+                // A program takes a lone operand for the first, and makes up a name for the last.
                 None if self.last.is_some() => return Err(LACKS.into()),
                 None => {}
             }
         }
         for (effect, &operand) in ends {
-            // Several names in its place would have other roles.
+            // A wildcard could expand to several operands, which would then have other roles.
             let done = Some(operand)
                 .filter(|it| !it.is_wildcard)
                 .and_then(|it| effect(effects, it));

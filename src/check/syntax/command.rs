@@ -1,12 +1,13 @@
-//! A simple command: assignments, words and redirections.
+//! Parses a simple command into its assignments, words and redirections.
 
 use super::heredoc::{Heredocs, Opening};
 use super::reader::Reader;
-use super::word::{HOLE, Word};
+use super::word::{UNKNOWN, Word};
 use super::{BUILTINS, Kind, Redirect, Simple, Target, is_name};
 use crate::check::refusal::Fault;
 
-/// Longest first, so that none hides another.
+/// The redirection operators. Longer ones come first, so that a prefix does not match in their
+/// place.
 const REDIRECTIONS: &[&str] = &[
     "<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">",
 ];
@@ -70,7 +71,8 @@ impl Reader<'_> {
         Ok(Kind::Simple(simple))
     }
 
-    /// The variable of `{name}>file`, in which bash sees no word but sets `name`.
+    /// Recognises `{name}>file`, in which bash takes `name` for a variable to set and not for a
+    /// word.
     fn descriptor_variable(&mut self, word: &Word) -> Option<Word> {
         let inside = word.text.strip_prefix('{')?.strip_suffix('}')?;
         let name = inside.split_once('[').map_or(inside, |(name, _)| name);
@@ -110,7 +112,7 @@ impl Reader<'_> {
             }
             word.absorb(self.expect_word("an array is not closed", "Close the array with `)`.")?);
         }
-        word.push(HOLE, self.origins[start]);
+        word.push(UNKNOWN, self.origins[start]);
         word.span = self.span(start);
         if self.sees_word() {
             return Err(self.syntax(
@@ -178,7 +180,7 @@ impl Reader<'_> {
         }
         let target = match operator {
             "<<<" => Target::Text(word),
-            "<<" | "<<-" if word.text.contains([HOLE, '\n']) => {
+            "<<" | "<<-" if word.text.contains([UNKNOWN, '\n']) => {
                 return Err(self.syntax(
                     start,
                     "a heredoc's delimiter must be plain text",

@@ -1,7 +1,8 @@
-//! Everything that starts with `$` or a backtick.
+//! Parses the expansions within a word: variables, `${…}`, arithmetic, and command substitutions
+//! with `$(…)` or backticks. It records the commands that they run and the variables that they set.
 
 use super::reader::Reader;
-use super::word::{HOLE, Quoting, Word};
+use super::word::{Quoting, UNKNOWN, Word};
 use super::{is_name, is_name_char};
 use crate::check::refusal::Fault;
 
@@ -51,7 +52,7 @@ impl Reader<'_> {
         }
         word.splits |= splits;
         word.home |= name == "HOME" && word.at_path_start();
-        word.push(HOLE, self.origins[start]);
+        word.push(UNKNOWN, self.origins[start]);
         Ok(())
     }
 
@@ -96,7 +97,7 @@ impl Reader<'_> {
         self.bash_only |= script.bash_only.is_some();
         word.scripts.push(script);
         word.splits |= quoting == Quoting::Bare;
-        word.push(HOLE, self.origins[start]);
+        word.push(UNKNOWN, self.origins[start]);
         Ok(())
     }
 
@@ -112,7 +113,7 @@ impl Reader<'_> {
             ));
         }
         word.mark_quoted();
-        word.push(HOLE, self.origins[start]);
+        word.push(UNKNOWN, self.origins[start]);
         Ok(())
     }
 

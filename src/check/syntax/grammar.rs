@@ -1,4 +1,5 @@
-//! Whether tokens form a script, and how they nest.
+//! Checks that a list of tokens follows the shell's grammar, and records how its compound commands
+//! nest.
 //!
 //! ```text
 //! list     = { chain (";" | "&") } [ chain ]
@@ -33,7 +34,7 @@ struct Grammar<'a> {
     at: usize,
     /// How many compound commands are open.
     open: usize,
-    /// How many may be, which bounds the recursion.
+    /// How many may be open at once. This bounds the recursion.
     room: usize,
 }
 
@@ -178,7 +179,7 @@ impl Grammar<'_> {
         Err(self.misplaced())
     }
 
-    /// Blames the next token, or the last where the text ends too soon.
+    /// The error for an unexpected token. It points at the last token if the text ends too soon.
     fn misplaced(&self) -> Fault {
         let token = &self.tokens[self.at.min(self.tokens.len() - 1)];
         Fault::syntax(

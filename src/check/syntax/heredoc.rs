@@ -1,4 +1,5 @@
-//! The body of a heredoc, which starts on the line after its `<<`.
+//! Parses the bodies of heredocs. A body starts on the line after its `<<`, so each `<<` is
+//! remembered until the parser reaches the end of that line.
 
 use super::expansion::ends_in_escape;
 use super::reader::Reader;

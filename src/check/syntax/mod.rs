@@ -1,8 +1,8 @@
-//! Shell text in, tokens with their structure out.
+//! Parses shell text into a flat list of tokens, each of which knows how deeply it is nested.
 //!
-//! `word` and `expansion` read words by the shell's quoting rules, `command` and `tokens` group
-//! them, and `grammar` finds how the tokens nest. Every byte passes through one of them, and what
-//! they do not know is an error.
+//! `word` and `expansion` read words by the shell's quoting rules, `command` and `tokens` group the
+//! words, and `grammar` finds how the tokens nest. The parser skips nothing: syntax that it does
+//! not know is an error.
 
 mod command;
 mod expansion;
@@ -18,9 +18,10 @@ use super::MAX_BYTES;
 use super::refusal::{Fault, Reason};
 use reader::Reader;
 pub(super) use tokens::RESERVED;
-pub(super) use word::{HOLE, Word};
+pub(super) use word::{UNKNOWN, Word};
 
-/// Builtins of sh and bash that act on the shell itself, so that no program can stand in.
+/// Builtins of sh and bash that act on the shell itself, so that no external program can replace
+/// them.
 #[rustfmt::skip]
 pub(super) const BUILTINS: &[&str] = &[
     ".", ":", "alias", "bg", "bind", "break", "builtin", "caller", "cd", "chdir", "command",
@@ -107,7 +108,7 @@ impl Token {
 }
 
 impl Script {
-    /// The tokens, less a `;` or a newline at the end.
+    /// The tokens, without a `;` or a newline at the end.
     pub(super) fn commands(&self) -> &[Token] {
         match self.tokens.as_slice() {
             [commands @ .., last] if last.symbol() == Some(";") => commands,

@@ -1,4 +1,5 @@
-//! A position in shell text, which steps over line continuations as the shell does.
+//! The parser's cursor in the shell text. It steps over backslash-newline as the shell does, and
+//! maps positions in nested text back to the outermost text for error messages.
 
 use std::ops::Range;
 
@@ -97,7 +98,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// From `start` to here, in the outermost text.
+    /// The range from `start` to the cursor, as positions in the outermost text.
     pub(super) fn span(&self, start: usize) -> Range<usize> {
         let past_end = self.origins.last().map_or(0, |last| last + 1);
         let from = self.origins.get(start).copied().unwrap_or(past_end);

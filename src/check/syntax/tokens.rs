@@ -1,4 +1,5 @@
-//! Commands, keywords and operators. Whether they fit together is for `grammar` to say.
+//! Splits shell text into tokens: simple commands, keywords, operators, and the heads of loops and
+//! `case`. The `grammar` module then checks whether they fit together.
 
 use super::heredoc::Heredocs;
 use super::reader::Reader;
@@ -14,7 +15,7 @@ pub(in crate::check) const RESERVED: &[&str] = &[
 
 const CASE: &str = "Write `case WORD in PATTERN) COMMAND;; esac`.";
 
-/// Longest first, so that none hides another.
+/// The control operators. Longer ones come first, so that a prefix does not match in their place.
 const OPERATORS: &[&str] = &[";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")"];
 
 impl Kind {

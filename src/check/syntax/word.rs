@@ -1,4 +1,5 @@
-//! One word: its quotes, and how much of its value is known before it runs.
+//! Parses one shell word. It removes the quotes, and records which parts of the word's value are
+//! known only when the command runs.
 
 use std::ops::Range;
 
@@ -7,12 +8,12 @@ use super::{Script, is_name, is_name_char};
 use crate::check::refusal::{Fault, Reason};
 
 /// Stands in a word's text for a part that is known only at run time. No shell text holds a NUL.
-pub(in crate::check) const HOLE: char = '\0';
+pub(in crate::check) const UNKNOWN: char = '\0';
 
 #[derive(Debug, Clone, Default)]
 pub(in crate::check) struct Word {
     pub(in crate::check) span: Range<usize>,
-    /// The value without its quotes, and with a [`HOLE`] for each expansion.
+    /// The value without its quotes, and with a [`UNKNOWN`] for each expansion.
     pub(in crate::check) text: String,
     /// For each byte of `text`, where it stands in the outermost text.
     pub(super) origins: Vec<usize>,
@@ -45,20 +46,20 @@ pub(super) enum Quoting {
 }
 
 impl Word {
-    /// Arguments of unknown number and value, blamed on `span`.
+    /// A word that stands for any number of unknown arguments. An error about it points at `span`.
     pub(in crate::check) fn unknown(span: &Range<usize>) -> Self {
         let mut word = Self {
             span: span.clone(),
             splits: true,
             ..Self::default()
         };
-        word.push(HOLE, span.start);
+        word.push(UNKNOWN, span.start);
         word
     }
 
     /// The value, if it is the same whenever and wherever the word is expanded.
     pub(in crate::check) fn literal(&self) -> Option<&str> {
-        (self.is_single() && !self.home && !self.text.contains(HOLE)).then_some(&self.text)
+        (self.is_single() && !self.home && !self.text.contains(UNKNOWN)).then_some(&self.text)
     }
 
     pub(in crate::check) fn must_be_literal(&self) -> Result<&str, Fault> {
@@ -96,7 +97,7 @@ impl Word {
         let origins = self.origins[part.clone()].to_vec();
         Self {
             span: match (origins.first(), origins.last()) {
-                (Some(&first), Some(&last)) if !self.text.contains(HOLE) => first..last + 1,
+                (Some(&first), Some(&last)) if !self.text.contains(UNKNOWN) => first..last + 1,
                 _ => self.span.clone(),
             },
             text: self.text[part].to_owned(),
@@ -110,11 +111,11 @@ impl Word {
     }
 
     /// The word after `find` or `xargs` has put something in place of each `placeholder`.
-    pub(in crate::check) fn with_holes(&self, placeholder: &str) -> Self {
+    pub(in crate::check) fn with_unknown(&self, placeholder: &str) -> Self {
         let mut word = self.slice(0..self.text.len());
         word.span = self.span.clone();
-        let holes = HOLE.to_string().repeat(placeholder.len());
-        word.text = word.text.replace(placeholder, &holes);
+        let unknown = UNKNOWN.to_string().repeat(placeholder.len());
+        word.text = word.text.replace(placeholder, &unknown);
         word
     }
 
@@ -148,7 +149,7 @@ impl Word {
         self.text.is_empty() || self.text.ends_with(['=', ':'])
     }
 
-    /// Takes over the effects of a part whose text does not show in the value.
+    /// Adds the commands and assignments of a `part` whose text does not appear in the value.
     pub(super) fn absorb(&mut self, part: Self) {
         self.scripts.extend(part.scripts);
         self.sets.extend(part.sets);
@@ -232,7 +233,7 @@ impl Reader<'_> {
             Some('<' | '>') if self.eat("<(") || self.eat(">(") => {
                 self.bash_only = true;
                 self.substitution(word)?;
-                word.push(HOLE, self.origins[start]);
+                word.push(UNKNOWN, self.origins[start]);
             }
             _ => self.take(word),
         }

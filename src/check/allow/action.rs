@@ -1,16 +1,17 @@
-//! What a command can do with its arguments.
+//! Lists what a command can do with its arguments, such as executing them or running them as a
+//! script. The parsers of `sudo`, `find` and the like return these actions, and `walk` checks them.
 
 use crate::check::refusal::Fault;
 use crate::check::syntax::Word;
 
 /// One thing that a command does with its arguments, in order.
-pub(super) enum Run {
+pub(super) enum Action {
     /// Takes these as plain arguments.
     Data(Vec<Word>),
     /// Puts `NAME=value` in the environment.
     Assignment(Word),
     /// Runs what follows in another folder.
-    Elsewhere,
+    OtherFolder,
     /// Runs what follows with another standard input.
     OtherStdin,
     /// Executes a program, or a builtin.
@@ -26,14 +27,14 @@ pub(super) enum Run {
 }
 
 /// A script file and its arguments.
-pub(super) fn file(operands: &[Word]) -> Vec<Run> {
+pub(super) fn file(operands: &[Word]) -> Vec<Action> {
     match operands {
-        [file, rest @ ..] => vec![Run::File(file.clone()), Run::Data(rest.to_vec())],
+        [file, rest @ ..] => vec![Action::File(file.clone()), Action::Data(rest.to_vec())],
         [] => Vec::new(),
     }
 }
 
-/// Literal words as one script.
+/// Joins words into one script as `eval` does. They must all be literal.
 pub(super) fn joined(words: &[Word]) -> Result<Word, Fault> {
     (words.iter()).try_for_each(|word| word.must_be_literal().map(drop))?;
     Ok(Word::join(words))
