@@ -37,12 +37,12 @@ impl Driver {
             return Err(crate::session::Refusal::Closed.into());
         }
         let limit = match command.is_quiet {
-            true => Command::MAX_QUIET_OUTPUT,
+            true => Some(Command::MAX_QUIET_OUTPUT),
             false => self.options.capture_limit,
         };
         let mut record = Record::new(limit, is_live);
         record.interrupt_on_timeout = command.interrupt_on_timeout;
-        record.patience = self
+        record.wait_limit = self
             .options
             .timeout
             .max(command.timeout.unwrap_or_default());
@@ -65,7 +65,7 @@ impl Driver {
     pub(super) fn dispatch_events(&mut self, now: Instant) {
         while let Some(event) = self.jobs.next_event(&mut self.session, now) {
             if self.options.watched || !matches!(event, Event::Screen { .. }) {
-                self.has_changed |= self.subscribers.publish(&event);
+                self.has_changed |= self.subscribers.publish(&event, self.current);
             }
             self.dispatch(now, event);
         }
@@ -150,7 +150,7 @@ impl Driver {
             } => {
                 let record = records.get_mut(&id)?;
                 record.prompt = Some(prompt.clone());
-                record.tell(Update::AwaitingInput(prompt));
+                record.push_update(Update::AwaitingInput(prompt));
             }
             Event::Resumed { id } => records.get_mut(&id)?.prompt = None,
             Event::Skipped { id, stream, count } => records.get_mut(&id)?.on_skip(stream, count),
@@ -158,13 +158,13 @@ impl Driver {
                 let record = records.get_mut(&id)?;
                 record.timed_out = true;
                 record.is_overdue = !record.interrupt_on_timeout;
-                record.tell(Update::TimedOut);
+                record.push_update(Update::TimedOut);
             }
             Event::Unstoppable { id } => {
                 let record = records.get_mut(&id)?;
                 record.is_overdue = true;
                 record.interruption.get_or_insert_default();
-                record.tell(Update::Unstoppable);
+                record.push_update(Update::Unstoppable);
             }
             Event::Finished {
                 id,
@@ -191,9 +191,10 @@ impl Driver {
 
     /// The result of a command that has ended.
     pub(super) fn ending(&self, id: CommandId) -> Option<Result<super::Outcome>> {
-        let (outcome, failure) = self.records.get(&id)?.ending.clone()?;
+        let record = self.records.get(&id)?;
+        let (outcome, failure) = record.ending.clone()?;
         Some(match (failure, &self.startup) {
-            (None, _) => Ok(outcome),
+            (None, _) => record.check_size(outcome),
             (Some(_), Some(Err(error))) => Err(error.clone().into()),
             (Some(failure), _) => Err(Error::NoStatus {
                 failure,

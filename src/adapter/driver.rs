@@ -11,7 +11,7 @@ use std::time::Instant;
 use super::port::{Port, Reopen};
 use super::port_io::{PollSet, PortIo};
 use super::record::Record;
-use super::subscribers::Subscribers;
+use super::subscribers::{Origin, Subscribers};
 use super::waiters::{Waiter, Waiters};
 use crate::jobs::Jobs;
 use crate::session::{HandshakeError, Session};
@@ -91,7 +91,7 @@ impl Driver {
     /// Whether every reader has room for more output.
     pub(crate) fn wants_output(&self) -> bool {
         let record = self.current.and_then(|id| self.records.get(&id));
-        !self.subscribers.any_full() && !record.is_some_and(Record::is_full)
+        self.subscribers.have_room(Origin::Shell) && !record.is_some_and(Record::is_full)
     }
 
     /// Has `waker` woken at the next change, or at `deadline`.

@@ -1,4 +1,4 @@
-//! What can go wrong with a shell.
+//! The error type of every call on a shell.
 
 use std::io;
 use std::path::PathBuf;
@@ -29,7 +29,7 @@ pub enum Error {
     Handshake(#[from] HandshakeError),
     /// The program asks something, such as a password, before it gives a shell. Answer, and wait
     /// again.
-    #[error("the program asks for input before it gives a shell: {:?}", .0.text())]
+    #[error("the program asks for input before it gives a shell: {:?}{}", .0.text(), context(.0))]
     Question(Prompt),
     /// The request was refused, and nothing was sent.
     #[error(transparent)]
@@ -41,6 +41,17 @@ pub enum Error {
         /// Why.
         failure: Failure,
         /// What it printed until then.
+        partial: Box<Outcome>,
+    },
+    /// The command printed more than a result can hold. It was not interrupted for that.
+    #[error(
+        "the command's output is over the limit of {limit} bytes; stream it, or set a capture limit"
+    )]
+    #[non_exhaustive]
+    OutputTooLarge {
+        /// The limit for each stream, which is [`Outcome::MAX_OUTPUT`].
+        limit: usize,
+        /// Its status, and the start and the end of its output.
         partial: Box<Outcome>,
     },
     /// From [`Outcome::check`]: the command did not succeed.
@@ -64,4 +75,12 @@ pub enum Error {
     /// Writing a command's output to the caller's writer failed, or another call to the system did.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// The lines before a question, which may hold what it asks about, such as a host's fingerprint.
+fn context(question: &Prompt) -> String {
+    match question.context().trim() {
+        "" => String::new(),
+        lines => format!("\nBefore that it printed:\n{lines}"),
+    }
 }

@@ -176,14 +176,31 @@ impl CommandHandle {
         self.driver.wait(waits::update(self.id)).await
     }
 
-    /// Returns output that was taken and could not be used, so that it is the next to be read.
-    pub(crate) fn put_back(&self, stream: Stream, bytes: Bytes) {
-        self.driver.with(|driver, _| {
-            if let Some(record) = driver.records.get_mut(&self.id) {
-                record.put_back(stream, bytes);
-                driver.has_changed = true;
+    /// Has the result keep all output, for a layer that reads updates but does not show them.
+    #[allow(dead_code)]
+    pub(crate) fn keep_read_output(&self) {
+        self.change_record(|record| record.keeps_read_output = true);
+    }
+
+    /// Notes that a copy to a writer begins or ends. The shell waits for a copy, whoever else waits.
+    pub(crate) fn count_copy(&self, change: isize) {
+        self.change_record(|record| {
+            if let Some(live) = &mut record.live {
+                live.updates.copies = live.updates.copies.saturating_add_signed(change);
             }
         });
+    }
+
+    fn change_record(&self, change: impl FnOnce(&mut Record)) {
+        self.driver.with(|driver, _| {
+            driver.records.get_mut(&self.id).map(change);
+            driver.has_changed = true;
+        });
+    }
+
+    /// Returns output that was taken and could not be used, so that it is the next to be read.
+    pub(crate) fn put_back(&self, stream: Stream, bytes: Bytes) {
+        self.change_record(|record| record.put_back(stream, bytes));
     }
 
     pub(crate) fn send(&self, input: Input<'_>) -> Result<()> {
@@ -206,7 +223,7 @@ impl CommandHandle {
     pub(crate) fn make_live(&self) {
         self.driver.with(|driver, now| {
             if let Some(record) = driver.records.get_mut(&self.id) {
-                record.make_live(now, driver.options.capture_limit);
+                record.make_live(now);
             }
         });
     }

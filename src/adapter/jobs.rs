@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::driver::Driver;
 use super::handle::{CommandHandle, Handle};
 use super::record::Record;
-use super::subscribers::Subscribers;
+use super::subscribers::{self, Subscribers};
 use super::waits::{Condition, Wait};
 use super::{Error, Outcome, Result};
 use crate::jobs::{self, Origin};
@@ -74,7 +74,10 @@ fn has_room(
     records: &BTreeMap<CommandId, Record>,
     subscribers: &Subscribers,
 ) -> impl Fn(CommandId) -> bool {
-    |id| !subscribers.any_full() && !records.get(&id).is_some_and(Record::is_full)
+    |id| {
+        subscribers.have_room(subscribers::Origin::Jobs)
+            && !records.get(&id).is_some_and(Record::is_full)
+    }
 }
 
 /// Waits until a job has been started or found.

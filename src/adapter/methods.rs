@@ -91,8 +91,8 @@ macro_rules! running_methods {
             self.command().interrupt();
         }
 
-        /// What the command has printed since the last call, stdout and stderr together, within
-        /// the [capture limit](crate::Options::capture_limit). Its final result still has it all.
+        /// What the command has printed since the last call, stdout and stderr together: all of it,
+        /// unless there is a [capture limit](crate::Options::capture_limit).
         /// Half a character or escape sequence waits for its other half, or for the command's end.
         pub fn take_output(&self) -> $crate::output::Output {
             self.command().take_output()

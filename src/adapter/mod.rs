@@ -21,10 +21,12 @@ mod record;
 pub(crate) mod screen_wait;
 #[cfg(feature = "screen")]
 pub(crate) mod screens;
+mod search;
 pub(crate) mod shared;
 mod subscribers;
 #[cfg(feature = "async")]
 pub(crate) mod timer;
+mod updates;
 pub(crate) mod waiters;
 pub(crate) mod waits;
 

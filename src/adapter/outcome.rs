@@ -1,4 +1,4 @@
-//! What a caller learns about a command.
+//! The types that tell a caller what a command did: its result, and what each kind of wait gives.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -33,13 +33,16 @@ pub(super) struct Hidden(pub(super) Option<PathBuf>);
 super::opaque_debug!(Hidden);
 
 impl Outcome {
+    /// The most output that a result holds of each stream, which is 1 GiB. A command that leaves more
+    /// than that unread gives [`Error::OutputTooLarge`].
+    pub const MAX_OUTPUT: usize = 1 << 30;
+
     /// How it ended; unknown if it has not, or if it replaced the shell.
     pub fn status(&self) -> Status {
         self.status
     }
 
-    /// The exact bytes of [`stdout`](Self::stdout). Past the capture limit they are its head and its
-    /// tail, and [`Output::dropped`] counts what is missing between them.
+    /// The exact bytes of [`stdout`](Self::stdout).
     pub fn bytes(&self) -> &[u8] {
         self.stdout().bytes()
     }
@@ -49,8 +52,11 @@ impl Outcome {
         self.stdout().text()
     }
 
-    /// Its standard output, within the [capture limit](crate::Options::capture_limit). On a
-    /// terminal this holds its standard error too.
+    /// Its standard output. On a terminal this holds its standard error too.
+    ///
+    /// It is whole, with two exceptions in which [`Output::dropped`] counts what is missing from the
+    /// middle: you set a [capture limit](crate::Options::capture_limit), or you have already read more
+    /// than 4 MiB of it [while it ran](crate::Running).
     pub fn stdout(&self) -> &Output {
         &self.outputs[Stream::Stdout as usize]
     }
@@ -161,8 +167,9 @@ impl Outcome {
 pub enum Update {
     /// It printed these exact bytes.
     Output(Stream, Bytes),
-    /// This many bytes went by while the handle was waited on and not read, or a detached job's
-    /// store had no room for them.
+    /// This many bytes are missing here. `take_output` has returned them already, or a detached job's
+    /// store had no room for them, or they were left unread under a
+    /// [capture limit](crate::Options::capture_limit).
     Skipped(u64),
     /// It waits for input.
     AwaitingInput(Prompt),

@@ -1,45 +1,61 @@
-//! What is kept about one command for the caller who holds it.
+//! Keeps one command's output and state for the caller who holds its handle, and builds its result.
+//!
+//! Unless the caller has set a capture limit, no byte is lost: each one has either been read while
+//! the command ran, or is in the result. If that would take more than [`Outcome::MAX_OUTPUT`], the
+//! result is an error.
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use regex::Regex;
 
 use super::outcome::Hidden;
-use super::{BACKLOG, ITEM_COST, Match, Outcome, Update};
-use crate::output::{Capture, Frames, Output};
+use super::search::Search;
+use super::updates::Updates;
+use super::{Error, Outcome, Result, Update};
+use crate::output::{Capture, Output};
 use crate::session::{Failure, HandshakeError, Interruption};
 use crate::{Prompt, Status, Stream};
 
-/// How much already searched text a pattern can still reach back into.
-const WINDOW: usize = 64 * 1024;
+/// How much of a stream that has been read stays in the result. Past that, the middle goes, and a
+/// quarter of this stays at each end.
+const READ_OUTPUT_KEPT: usize = 4 << 20;
+/// The most memory that unread updates may take. Both streams fit, unless they alternate in tiny chunks.
+const MAX_UNREAD_COST: usize = 3 * Outcome::MAX_OUTPUT;
 
 pub(super) struct Record {
     captures: [Capture; 2],
+    /// `None` while all output is kept.
+    capture_limit: Option<usize>,
+    has_overflowed: bool,
+    /// The result keeps even the output that has been read.
+    pub(super) keeps_read_output: bool,
     pub(super) started: Option<Instant>,
     pub(super) is_job: bool,
     pub(super) timed_out: bool,
     pub(super) restarted: bool,
     pub(super) ended_shell: bool,
     pub(super) interruption: Option<Interruption>,
-    /// A time-out or a failed interrupt that the next wait should return for.
+    /// The command has timed out or cannot be stopped, and the next wait should return to say so.
     pub(super) is_overdue: bool,
     pub(super) interrupt_on_timeout: bool,
     /// The longest that a wait lasts after the time-out.
-    pub(super) patience: Duration,
+    pub(super) wait_limit: Duration,
     pub(super) prompt: Option<Prompt>,
     pub(super) entered: Option<Result<(), HandshakeError>>,
     pub(super) ending: Option<(Outcome, Option<Failure>)>,
-    /// Only for a command that was `start`ed.
+    /// Only a command that was `start`ed has this.
     pub(super) live: Option<Box<Live>>,
 }
 
 impl Record {
-    pub(super) fn new(limit: usize, is_live: bool) -> Self {
+    pub(super) fn new(capture_limit: Option<usize>, is_live: bool) -> Self {
+        let limit = capture_limit.unwrap_or(Outcome::MAX_OUTPUT);
         Self {
             captures: [Capture::new(limit), Capture::new(limit)],
+            capture_limit,
+            has_overflowed: false,
+            keeps_read_output: false,
             started: None,
             is_job: false,
             timed_out: false,
@@ -48,84 +64,120 @@ impl Record {
             interruption: None,
             is_overdue: false,
             interrupt_on_timeout: false,
-            patience: Duration::ZERO,
+            wait_limit: Duration::ZERO,
             prompt: None,
             entered: None,
             ending: None,
-            live: is_live.then(|| Box::new(Live::new(limit))),
+            live: is_live.then(|| Box::new(Live::new(capture_limit))),
         }
     }
 
-    pub(super) fn on_output(&mut self, now: Instant, stream: Stream, bytes: &Bytes) {
+    pub(super) fn on_output(&mut self, now: Instant, stream: Stream, bytes: &[u8]) {
         self.prompt = None;
-        self.captures[stream as usize].push(bytes);
+        let capture = &mut self.captures[stream as usize];
+        let mut overflows = capture.len() + bytes.len() > Outcome::MAX_OUTPUT;
+        capture.push(bytes);
         if let Some(live) = &mut self.live {
-            live.on_output(now, stream, bytes.clone());
+            live.on_output(now, stream, bytes);
+            overflows |= live.updates.unread_cost() > MAX_UNREAD_COST;
+        }
+        if overflows && self.capture_limit.is_none() {
+            self.has_overflowed = true;
+            self.capture_limit = Some(READ_OUTPUT_KEPT);
+            if let Some(live) = &mut self.live {
+                live.updates.limit(READ_OUTPUT_KEPT);
+            }
         }
     }
 
+    /// Notes that a job's store has lost `count` bytes.
     pub(super) fn on_skip(&mut self, stream: Stream, count: u64) {
         self.captures[stream as usize].skip(count);
         if let Some(live) = &mut self.live {
-            live.fresh.skip(count);
-            live.unsearched.skip(count);
-            live.push(Update::Skipped(count));
+            live.search.skip(count);
+            live.updates.push(Update::Skipped(count));
         }
     }
 
     /// Whether its output must wait for its reader.
     pub(super) fn is_full(&self) -> bool {
-        (self.live.as_ref()).is_some_and(|live| live.is_streaming && live.backlog >= BACKLOG)
+        (self.live.as_ref()).is_some_and(|live| live.updates.is_full())
     }
 
-    /// Starts the live readings with what has been captured.
-    pub(super) fn make_live(&mut self, now: Instant, limit: usize) {
-        let so_far = self
-            .ending
-            .as_ref()
-            .map_or_else(|| self.partial(now), |(ended, _)| ended.clone());
-        let live = self.live.insert(Box::new(Live::new(limit)));
+    /// Lets the command be read while it runs, beginning with what has been captured so far.
+    pub(super) fn make_live(&mut self, now: Instant) {
+        let outputs = match &self.ending {
+            Some((ended, _)) => ended.outputs.clone(),
+            None => self.captures.clone().map(Capture::finish),
+        };
+        let live = self.live.insert(Box::new(Live::new(self.capture_limit)));
         #[cfg(feature = "screen")]
-        live.display.push(Bytes::copy_from_slice(so_far.bytes()));
-        for (output, stream) in so_far.outputs.iter().zip([Stream::Stdout, Stream::Stderr]) {
+        live.display
+            .push(Bytes::copy_from_slice(outputs[0].bytes()));
+        for (output, stream) in outputs.iter().zip([Stream::Stdout, Stream::Stderr]) {
             if !output.head().is_empty() {
-                live.on_output(now, stream, Bytes::copy_from_slice(output.head()));
+                live.on_output(now, stream, output.head());
             }
             if output.dropped() > 0 {
-                live.push(Update::Skipped(output.dropped()));
-                live.on_output(now, stream, Bytes::copy_from_slice(output.tail()));
+                live.updates.push(Update::Skipped(output.dropped()));
+                live.on_output(now, stream, output.tail());
             }
         }
+    }
+
+    pub(super) fn next_update(&mut self) -> Option<Update> {
+        self.drop_read_output();
+        self.live.as_mut()?.updates.pop()
     }
 
     pub(super) fn take_output(&mut self) -> Option<Output> {
-        let live = self.live.as_mut()?;
-        live.is_streaming &= !self.is_job;
-        let mut output = std::mem::replace(&mut live.fresh, Capture::new(live.limit)).finish();
-        if self.ending.is_none() {
-            live.fresh.push(&output.split_off_unfinished());
-        }
+        let may_follow = self.ending.is_none();
+        let output = self.live.as_mut()?.updates.take_output(may_follow);
+        self.drop_read_output();
         Some(output)
+    }
+
+    /// Frees the middle of the output that the caller has read, so that streaming takes little memory.
+    fn drop_read_output(&mut self) {
+        let may_drop = self.capture_limit.is_none() && !self.keeps_read_output;
+        let Some(live) = self.live.as_ref().filter(|_| may_drop) else {
+            return;
+        };
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            let capture = &mut self.captures[stream as usize];
+            let unread = live.updates.unread_bytes(stream);
+            // The unread bytes have to be moved, so that is done only when it frees more than them.
+            if capture.len().saturating_sub(unread) > READ_OUTPUT_KEPT.max(unread) {
+                capture.shorten(READ_OUTPUT_KEPT / 4, READ_OUTPUT_KEPT / 4 + unread);
+            }
+        }
     }
 
     pub(super) fn put_back(&mut self, stream: Stream, bytes: Bytes) {
         if let Some(live) = &mut self.live {
-            let update = Update::Output(stream, bytes);
-            live.backlog += cost(&update);
-            live.updates.push_front(update);
+            live.updates.put_back(stream, bytes);
         }
     }
 
-    /// The caller waits for something other than updates.
-    pub(super) fn stop_streaming(&mut self) {
+    /// Says whether the caller waits for something other than output, and whether that is new.
+    pub(super) fn set_unattended(&mut self, is_unattended: bool) -> bool {
+        (self.live.as_mut()).is_some_and(|live| live.updates.set_unattended(is_unattended))
+    }
+
+    pub(super) fn push_update(&mut self, update: Update) {
         if let Some(live) = &mut self.live {
-            live.is_streaming = false;
+            live.updates.push(update);
         }
     }
 
-    pub(super) fn tell(&mut self, update: Update) {
-        if let Some(live) = &mut self.live {
-            live.push(update);
+    /// Turns an outcome into an error if output was lost that the caller never read.
+    pub(super) fn check_size(&self, outcome: Outcome) -> Result<Outcome> {
+        match self.has_overflowed {
+            false => Ok(outcome),
+            true => Err(Error::OutputTooLarge {
+                limit: Outcome::MAX_OUTPUT,
+                partial: Box::new(outcome),
+            }),
         }
     }
 
@@ -183,111 +235,29 @@ impl Record {
     }
 }
 
-/// Three independent readings of a running command's output.
+/// What is kept of a command that can be read while it runs.
 pub(super) struct Live {
-    updates: VecDeque<Update>,
-    backlog: usize,
-    skipped: u64,
-    /// The caller reads updates, so a full backlog makes the shell wait. While the caller waits for
-    /// something else instead, the oldest updates go.
-    is_streaming: bool,
-    fresh: Capture,
-    limit: usize,
-    unsearched: Capture,
-    text: Frames,
+    pub(super) updates: Updates,
+    pub(super) search: Search,
     pub(super) last_output: Option<Instant>,
     #[cfg(feature = "screen")]
     pub(super) display: crate::screen::Display,
 }
 
-fn cost(update: &Update) -> usize {
-    match update {
-        Update::Output(_, bytes) => ITEM_COST + bytes.len(),
-        _ => ITEM_COST,
-    }
-}
-
 impl Live {
-    fn new(limit: usize) -> Self {
+    fn new(capture_limit: Option<usize>) -> Self {
         Self {
-            updates: VecDeque::new(),
-            backlog: 0,
-            skipped: 0,
-            is_streaming: true,
-            fresh: Capture::new(limit),
-            limit,
-            unsearched: Capture::new(2 * BACKLOG),
-            text: Frames::default(),
+            updates: Updates::new(capture_limit),
+            search: Search::new(),
             last_output: None,
             #[cfg(feature = "screen")]
             display: Default::default(),
         }
     }
 
-    fn on_output(&mut self, now: Instant, stream: Stream, bytes: Bytes) {
-        self.fresh.push(&bytes);
-        self.unsearched.push(&bytes);
+    fn on_output(&mut self, now: Instant, stream: Stream, bytes: &[u8]) {
+        self.search.push(bytes);
         self.last_output = Some(now);
-        self.push(Update::Output(stream, bytes));
-    }
-
-    fn push(&mut self, update: Update) {
-        self.backlog += cost(&update);
-        self.updates.push_back(update);
-        while !self.is_streaming && self.backlog > BACKLOG {
-            self.skipped += match self.pop() {
-                Some(Update::Output(_, bytes)) => bytes.len() as u64,
-                Some(Update::Skipped(count)) => count,
-                _ => 0,
-            };
-        }
-    }
-
-    fn pop(&mut self) -> Option<Update> {
-        self.updates
-            .pop_front()
-            .inspect(|update| self.backlog -= cost(update))
-    }
-
-    pub(super) fn next_update(&mut self) -> Option<Update> {
-        self.is_streaming = true;
-        match std::mem::take(&mut self.skipped) {
-            0 => self.pop(),
-            skipped => Some(Update::Skipped(skipped)),
-        }
-    }
-
-    /// The first match in the text since the last one, and its end. `None` for the end means that
-    /// it reaches the end of the text so far, and so might still grow.
-    pub(super) fn search(&mut self, pattern: &Regex) -> Option<(Match, Option<usize>)> {
-        // More text is taken only when that at hand is used up, so that a flood does not pile up.
-        let text = self.text.as_str();
-        if pattern
-            .find(text)
-            .is_none_or(|found| found.end() == text.len())
-        {
-            let new = std::mem::replace(&mut self.unsearched, Capture::new(2 * BACKLOG)).finish();
-            self.text.discard(text.len().saturating_sub(2 * BACKLOG));
-            self.text.push(new.head());
-            if new.dropped() > 0 {
-                self.text.push(b"\n");
-            }
-            self.text.push(new.tail());
-        }
-        let text = self.text.as_str();
-        let Some(found) = pattern.captures(text) else {
-            self.text.discard(text.len().saturating_sub(WINDOW));
-            return None;
-        };
-        let end = found
-            .get(0)
-            .map(|whole| whole.end())
-            .filter(|&end| end < text.len());
-        Some((Match::new(pattern, &found), end))
-    }
-
-    /// Moves the search past a match.
-    pub(super) fn consume(&mut self, end: Option<usize>) {
-        self.text.discard(end.unwrap_or(usize::MAX));
+        self.updates.push_output(stream, bytes);
     }
 }

@@ -1,4 +1,8 @@
-//! The queues behind a shell's event streams.
+//! The queues behind a shell's event streams, one for each subscriber.
+//!
+//! A subscriber who falls behind makes the source of the events wait. The shell and its jobs are two
+//! sources with a backlog each, so that a job that prints without end cannot keep a command's output
+//! and status from being read, nor the other way round.
 
 use std::collections::VecDeque;
 
@@ -7,8 +11,15 @@ use crate::{CommandId, Event};
 
 #[derive(Clone, Default)]
 struct Queue {
-    events: VecDeque<Event>,
-    backlog: usize,
+    events: VecDeque<(Origin, Event)>,
+    /// The cost of the queued events from each origin.
+    backlogs: [usize; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Shell,
+    Jobs,
 }
 
 pub(crate) struct Subscribers {
@@ -59,34 +70,38 @@ impl Subscribers {
         self.hidden.push(id);
     }
 
-    /// Queues `event` for everyone, and tells whether there is anyone.
-    pub(super) fn publish(&mut self, event: &Event) -> bool {
+    /// Queues `event` for everyone, and tells whether there is anyone. `current` is the command
+    /// that holds the shell.
+    pub(super) fn publish(&mut self, event: &Event, current: Option<CommandId>) -> bool {
         if let Some(id) = event.command().filter(|id| self.hidden.contains(id)) {
             if let Event::Finished { .. } | Event::Failed { .. } = event {
                 self.hidden.retain(|hidden| *hidden != id);
             }
             return false;
         }
-        self.history.take_if(|history| history.backlog >= BACKLOG);
+        let origin = match event {
+            Event::Output { id, .. } if Some(*id) != current => Origin::Jobs,
+            _ => Origin::Shell,
+        };
+        self.history
+            .take_if(|history| history.backlogs[origin as usize] >= BACKLOG);
         let queues = self.queues.iter_mut().map(|(_, queue)| queue);
         for queue in queues.chain(&mut self.history) {
-            queue.backlog += cost(event);
-            queue.events.push_back(event.clone());
+            queue.backlogs[origin as usize] += cost(event);
+            queue.events.push_back((origin, event.clone()));
         }
         !self.queues.is_empty()
     }
 
     pub(super) fn next(&mut self, key: u64) -> Option<Event> {
         let (_, queue) = self.queues.iter_mut().find(|(own, _)| *own == key)?;
-        queue
-            .events
-            .pop_front()
-            .inspect(|event| queue.backlog -= cost(event))
+        let (origin, event) = queue.events.pop_front()?;
+        queue.backlogs[origin as usize] -= cost(&event);
+        Some(event)
     }
 
-    pub(super) fn any_full(&self) -> bool {
-        self.queues
-            .iter()
-            .any(|(_, queue)| queue.backlog >= BACKLOG)
+    /// Whether every subscriber can take more output from `origin`.
+    pub(super) fn have_room(&self, origin: Origin) -> bool {
+        (self.queues.iter()).all(|(_, queue)| queue.backlogs[origin as usize] < BACKLOG)
     }
 }

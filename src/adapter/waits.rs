@@ -1,7 +1,7 @@
-//! The conditions that callers wait on, written once for the blocking and the async shell.
+//! The conditions that callers wait for, such as a command's end or a line in its output.
 //!
-//! Each is a closure that is tried again whenever there is news. It takes nothing from the driver
-//! until it is done, so giving up on a wait loses nothing.
+//! A condition is a closure that is tried again whenever something changes in the driver. It takes
+//! nothing from the driver until it is done, so a wait can be given up without losing anything.
 
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -21,12 +21,13 @@ const GROWTH: Duration = Duration::from_millis(50);
 /// Each search goes over earlier text again, so a flood of small chunks is searched in batches.
 const SEARCH_PACE: Duration = Duration::from_millis(2);
 
-/// Long enough for every means of interrupting to be tried, however short the time-outs are.
-const LEAST_PATIENCE: Duration = Duration::from_secs(30);
+/// The shortest [`WaitLimit`]. It is long enough for every means of interrupting to be tried,
+/// however short the time-outs are.
+const MIN_WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) enum Wait<T> {
     Done(T),
-    /// Try again at the next news, or at this time.
+    /// Try again at the next change, or at this time.
     Pending(Option<Instant>),
 }
 
@@ -90,40 +91,54 @@ pub(crate) fn event(key: u64) -> impl Condition<Option<Event>> {
     }
 }
 
-/// When a wait for a command that goes on should return all the same.
+/// The time at which a wait returns though its command goes on, so that no wait lasts for ever.
 #[derive(Default)]
-struct Patience(Option<Instant>);
+struct WaitLimit(Option<Instant>);
 
-impl Patience {
-    fn check(&mut self, record: &mut Record, now: Instant) -> Wait<Outcome> {
-        // Neither a command that has timed out nor one that was entered has a clock of its own, and
-        // a job's may be out of sight.
+impl WaitLimit {
+    fn check(&mut self, record: &mut Record, now: Instant) -> Wait<Result<Outcome>> {
+        // No time-out will end the wait for a command that has already timed out or was entered, and
+        // a remote job's time-out may not be reported for a long while.
         if record.timed_out || record.entered.is_some() || record.is_job {
             self.0
-                .get_or_insert(after(now, record.patience.max(LEAST_PATIENCE)));
+                .get_or_insert(after(now, record.wait_limit.max(MIN_WAIT_LIMIT)));
         }
         if std::mem::take(&mut record.is_overdue) || self.0.is_some_and(|at| at <= now) {
-            return Wait::Done(record.partial(now));
+            return Wait::Done(record.check_size(record.partial(now)));
         }
         Wait::Pending(self.0)
     }
 }
 
 pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
-    let mut patience = Patience::default();
+    let mut limit = WaitLimit::default();
     on_record(id, move |record, ending, now| {
-        record.stop_streaming();
-        ending.map_or_else(|| patience.check(record, now).map(Ok), Wait::Done)
+        record.set_unattended(true);
+        ending.map_or_else(|| limit.check(record, now), Wait::Done)
     })
 }
 
+/// A condition for a caller who reads a command's output. The shell waits for such a caller.
+fn on_output<T>(
+    id: CommandId,
+    check: impl FnMut(&mut Record, Option<Result<Outcome>>, Instant) -> Wait<Result<T>> + Send,
+) -> impl Condition<Result<T>> {
+    let (mut condition, mut is_first) = (on_record(id, check), true);
+    move |driver: &mut Driver, now: Instant| {
+        if std::mem::take(&mut is_first)
+            && let Some(record) = driver.records.get_mut(&id)
+        {
+            // Another thread may be waiting for the end. It is woken, so that it can undo this.
+            driver.has_changed |= record.set_unattended(false);
+        }
+        condition(driver, now)
+    }
+}
+
 pub(crate) fn update(id: CommandId) -> impl Condition<Result<Update>> {
-    on_record(id, |record, ending, _| {
-        let update = record.live.as_mut().and_then(|live| live.next_update());
-        update
-            .map(Ok)
-            .or(ending.map(|ending| ending.map(Update::Finished)))
-            .into()
+    on_output(id, |record, ending, _| {
+        let finished = || ending.map(|ending| ending.map(Update::Finished));
+        record.next_update().map(Ok).or_else(finished).into()
     })
 }
 
@@ -134,14 +149,15 @@ pub(crate) enum Copy {
 }
 
 pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
-    let mut patience = Patience::default();
-    on_record(id, move |record, ending, now| {
-        // A flood never lets the queue run empty, so the time-out is heeded where it stands in it.
+    let mut limit = WaitLimit::default();
+    on_output(id, move |record, ending, now| {
+        // Endless output never lets the queue run empty, so a time-out ends the copy when the reader
+        // reaches it in the queue.
         let is_past_time_out = !record.is_overdue && ending.is_none();
-        if is_past_time_out && let Wait::Done(partial) = patience.check(record, now) {
-            return Wait::Done(Ok(Copy::Stop(partial)));
+        if is_past_time_out && let Wait::Done(partial) = limit.check(record, now) {
+            return Wait::Done(partial.map(Copy::Stop));
         }
-        while let Some(update) = record.live.as_mut().and_then(|live| live.next_update()) {
+        while let Some(update) = record.next_update() {
             match update {
                 Update::Output(stream, bytes) => return Wait::Done(Ok(Copy::Write(stream, bytes))),
                 Update::Skipped(count) => {
@@ -155,7 +171,7 @@ pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
                 _ => {}
             }
         }
-        let result = ending.map_or_else(|| patience.check(record, now).map(Ok), Wait::Done);
+        let result = ending.map_or_else(|| limit.check(record, now), Wait::Done);
         result.map(|result| result.map(Copy::Stop))
     })
 }
@@ -163,14 +179,14 @@ pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
 pub(crate) fn state(id: CommandId, limit: Duration) -> impl Condition<Result<State>> {
     let deadline = after(Instant::now(), limit);
     on_record(id, move |record, ending, now| {
-        record.stop_streaming();
+        record.set_unattended(true);
         match (ending, record.prompt.take()) {
             (Some(ending), _) => Wait::Done(ending.map(State::Finished)),
             (None, Some(prompt)) if prompt.is_certain() => {
                 record.prompt = Some(prompt.clone());
                 Wait::Done(Ok(State::AwaitingInput(prompt)))
             }
-            // A guess is told once: the command may only be slow.
+            // A guess is reported only once, since the command may just be slow.
             (None, Some(prompt)) => Wait::Done(Ok(State::AwaitingInput(prompt))),
             (None, None) if deadline <= now => Wait::Done(Ok(State::Running)),
             (None, None) => Wait::Pending(Some(deadline)),
@@ -186,11 +202,14 @@ pub(crate) fn pattern(
     let deadline = after(Instant::now(), limit);
     let (mut grown_by, mut search_at) = (None, Instant::now());
     on_record(id, move |record, ending, now| {
-        record.stop_streaming();
+        record.set_unattended(true);
         if ending.is_none() && now < search_at.min(deadline) {
             return Wait::Pending(Some(search_at.min(deadline)));
         }
-        let found = record.live.as_mut().and_then(|live| live.search(pattern));
+        let found = record
+            .live
+            .as_mut()
+            .and_then(|live| live.search.find(pattern));
         search_at = Instant::now() + SEARCH_PACE;
         if let (Some(live), Some((found, end))) = (&mut record.live, found) {
             // The second bound is for a pattern that always reaches the end of a flood.
@@ -201,7 +220,7 @@ pub(crate) fn pattern(
             if end.is_none() && ending.is_none() && now < settled_at {
                 return Wait::Pending(Some(settled_at));
             }
-            live.consume(end);
+            live.search.consume(end);
             return Wait::Done(Ok(Found::Match(found)));
         }
         match ending {
@@ -216,7 +235,7 @@ pub(crate) fn pattern(
 pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
     let mut is_asked = false;
     let mut answer = on_record(id, |record, ending, now| {
-        record.stop_streaming();
+        record.set_unattended(true);
         let prompt = record.prompt.clone().filter(|prompt| !prompt.is_certain());
         Wait::Done(match (record.entered.clone(), ending, prompt) {
             (Some(Err(error)), ..) => {

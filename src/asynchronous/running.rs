@@ -114,18 +114,18 @@ impl Running {
         mut stderr: Option<impl Sink>,
     ) -> Result<Outcome> {
         let mut next = waits::copy(self.id());
+        let mut copy = Copying::new(&self.command);
         let outcome = loop {
-            let mut chunk = match self.until(&mut next).await? {
-                Copy::Write(stream, bytes) => Unwritten(&self.command, stream, bytes),
+            match self.until(&mut next).await? {
+                Copy::Write(stream, bytes) => (copy.stream, copy.unwritten) = (stream, bytes),
                 Copy::Stop(outcome) => break outcome,
-            };
-            let Unwritten(_, stream, bytes) = &mut chunk;
-            while !bytes.is_empty() {
-                let count = match (*stream, &mut stderr) {
-                    (Stream::Stderr, Some(stderr)) => stderr.write_some(bytes).await?,
-                    _ => stdout.write_some(bytes).await?,
+            }
+            while !copy.unwritten.is_empty() {
+                let count = match (copy.stream, &mut stderr) {
+                    (Stream::Stderr, Some(stderr)) => stderr.write_some(&copy.unwritten).await?,
+                    _ => stdout.write_some(&copy.unwritten).await?,
                 };
-                bytes.advance(count);
+                copy.unwritten.advance(count);
             }
         };
         stdout.flush().await?;
@@ -146,14 +146,31 @@ impl Running {
     running_methods!();
 }
 
-/// A chunk that is being copied. If the write fails or is dropped, the rest is left for the next read.
-struct Unwritten<'a>(&'a CommandHandle, Stream, Bytes);
+/// A copy that is going on. If a write fails or is dropped, the rest of its chunk is left for the
+/// next read.
+struct Copying<'a> {
+    command: &'a CommandHandle,
+    stream: Stream,
+    unwritten: Bytes,
+}
 
-impl Drop for Unwritten<'_> {
-    fn drop(&mut self) {
-        if !self.2.is_empty() {
-            self.0.put_back(self.1, std::mem::take(&mut self.2));
+impl<'a> Copying<'a> {
+    fn new(command: &'a CommandHandle) -> Self {
+        command.count_copy(1);
+        Self {
+            command,
+            stream: Stream::Stdout,
+            unwritten: Bytes::new(),
         }
+    }
+}
+
+impl Drop for Copying<'_> {
+    fn drop(&mut self) {
+        if !self.unwritten.is_empty() {
+            (self.command).put_back(self.stream, std::mem::take(&mut self.unwritten));
+        }
+        self.command.count_copy(-1);
     }
 }
 

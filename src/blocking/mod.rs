@@ -112,7 +112,8 @@ impl Shell {
     ///
     /// # Errors
     ///
-    /// If the command is refused, or will never have a status. A command that fails is no error.
+    /// If the command is refused, will never have a status, or prints
+    /// [more than 1 GiB](crate::Error::OutputTooLarge). A command that fails is no error.
     pub fn run(&self, command: impl Into<Command>) -> Result<Outcome> {
         self.block_on(self.inner.run(command))
     }

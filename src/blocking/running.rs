@@ -19,9 +19,13 @@ use crate::{Found, JobToken, Outcome, Result, State, Update, asynchronous};
 /// Clones share the command, so one thread can read it while another interrupts it. Dropping the
 /// last lets the command go on.
 ///
-/// Output waits for [`next_update`](Self::next_update), and once 1 MiB is unread the command is made
-/// to wait. The other waits lift that, so a server never blocks on its log: from then on the oldest
-/// unread output is [skipped](Update::Skipped).
+/// [`next_update`](Self::next_update), [`copy_to`](Self::copy_to) and
+/// [`take_output`](Self::take_output) read the output while it comes. Once 1 MiB is unread, the command
+/// is made to wait. The other waits lift that, so a server never blocks on its log: from then on unread
+/// output is held in memory, up to [`Outcome::MAX_OUTPUT`].
+///
+/// The final [`Outcome`] has all output that you have not read. It has what you have read too, up to
+/// 4 MiB, and past that at least the first and the last 1 MiB. So streaming takes little memory.
 ///
 /// ```
 /// # #[cfg(feature = "pty")] {
@@ -53,7 +57,7 @@ impl Running {
     ///
     /// # Errors
     ///
-    /// If it will never have a status.
+    /// If it will never have a status, or its output is [too large](crate::Error::OutputTooLarge).
     pub fn wait(&self) -> Result<Outcome> {
         self.block_on(self.inner.wait())
     }
@@ -113,7 +117,8 @@ impl Running {
     ///
     /// # Errors
     ///
-    /// Also if writing fails, or output was skipped before this call. The command goes on.
+    /// Also if writing fails, or output was [skipped](Update::Skipped) before this call. The command
+    /// goes on, and another call begins with the first byte that was not written.
     pub fn copy_to(&self, writer: impl Write) -> Result<Outcome> {
         self.block_on(
             self.inner

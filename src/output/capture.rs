@@ -1,4 +1,5 @@
-//! Keeps the start and the end of a stream of any length.
+//! Collects a stream's bytes. If there are more than a limit, it keeps the start and the end, and
+//! counts what it dropped between them.
 
 use bytes::Bytes;
 
@@ -13,7 +14,7 @@ use bytes::Bytes;
 #[derive(Clone, Debug)]
 pub struct Capture {
     limit: usize,
-    /// Once it is full, all after its head is a ring.
+    /// Once the limit is reached, the part after the first `head` bytes is a ring buffer.
     bytes: Vec<u8>,
     head: usize,
     /// Where the ring's oldest byte is.
@@ -55,6 +56,28 @@ impl Capture {
             ring[self.oldest..][..length].copy_from_slice(&rest[..length]);
             self.oldest = (self.oldest + length) % ring.len();
             rest = &rest[length..];
+        }
+    }
+
+    /// How many bytes it holds.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Drops all but the first `head` and the last `tail` bytes. Later bytes are kept as before.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn shorten(&mut self, head: usize, tail: usize) {
+        debug_assert_eq!(self.oldest, 0, "the ring has not wrapped");
+        let head = self.head.min(head);
+        let Some(tail_start) = (self.bytes.len().checked_sub(tail)).filter(|&at| at > head) else {
+            return;
+        };
+        // There is only one gap, so the new one must reach the old one.
+        if self.dropped == 0 || tail_start >= self.head {
+            self.bytes.drain(head..tail_start);
+            self.dropped += (tail_start - head) as u64;
+            self.head = head;
         }
     }
 

@@ -21,7 +21,7 @@ pub struct Options {
     pub(crate) silence: Duration,
     pub(crate) queue_limit: usize,
     pub(crate) queue_timeout: Option<Duration>,
-    pub(crate) capture_limit: usize,
+    pub(crate) capture_limit: Option<usize>,
     pub(crate) watched: bool,
     pub(crate) shell_integration: bool,
     pub(crate) restart: bool,
@@ -40,7 +40,7 @@ impl Default for Options {
             silence: Duration::from_secs(10),
             queue_limit: 1024,
             queue_timeout: None,
-            capture_limit: 4 << 20,
+            capture_limit: None,
             watched: false,
             shell_integration: false,
             restart: false,
@@ -108,10 +108,10 @@ impl Options {
         self
     }
 
-    /// How many bytes of each output stream a shell keeps in a command's result: half from the
-    /// start and half from the end. Default: 4 MiB.
+    /// Has a shell keep only this many bytes of each output stream in a command's result: half from
+    /// the start and half from the end. By default it keeps everything, and gives an error past 1 GiB.
     pub fn capture_limit(mut self, bytes: usize) -> Self {
-        self.capture_limit = bytes;
+        self.capture_limit = Some(bytes);
         self
     }
 

@@ -258,7 +258,10 @@ fn patterns_match_across_chunks_and_colours() {
 
 #[test]
 fn a_pattern_is_found_after_a_flood_and_the_skip_is_told() {
-    let shell = pty("bash");
+    let shell = open(
+        Transport::pty(program("bash")),
+        options().capture_limit(100),
+    );
     let mut running = shell.start("seq 1000000; echo ready; read").unwrap();
     expect(&mut running, "1000000\nready\n");
     assert!(matches!(

@@ -97,7 +97,8 @@ fn much_output_takes_little_memory() {
     alone(|| {
         let size = count(100_000_000, 1_000_000_000);
         let shell = pty("bash");
-        let outcome = shell.run(format!("head -c {size} /dev/zero")).unwrap();
+        let running = shell.start(format!("head -c {size} /dev/zero")).unwrap();
+        let outcome = running.copy_to(std::io::sink()).unwrap();
         assert_eq!(
             outcome.bytes().len() + outcome.stdout().dropped() as usize,
             size
