@@ -1,4 +1,4 @@
-//! The page's files, built into the program.
+//! Serves the page and its scripts. They are compiled into the program, so it needs no files.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::App;
 use crate::guard::Refusal;
 use crate::shell::Kind;
 
-/// xterm.js writes style sheets of its own.
+/// The content security policy. It allows inline styles because xterm.js writes its own.
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -23,12 +23,14 @@ pub(crate) async fn page(State(app): State<Arc<App>>, uri: Uri) -> Result<Respon
     Ok(respond("text/html", page))
 }
 
-/// These hold no secret, and need no token.
+/// Serves a script or a style sheet. These hold no secret, so they need no token.
 pub(crate) async fn file(Path(name): Path<String>) -> Result<Response, Refusal> {
     let (kind, body) = match name.as_str() {
         "app.js" => ("text/javascript", include_str!("page/app.js")),
         "client.js" => ("text/javascript", include_str!("page/client.js")),
-        "memory.js" => ("text/javascript", include_str!("page/memory.js")),
+        "header.js" => ("text/javascript", include_str!("page/header.js")),
+        "storage.js" => ("text/javascript", include_str!("page/storage.js")),
+        "suspension.js" => ("text/javascript", include_str!("page/suspension.js")),
         "terminal.js" => ("text/javascript", include_str!("page/terminal.js")),
         "steps.js" => ("text/javascript", include_str!("page/steps.js")),
         "workflow.js" => ("text/javascript", include_str!("page/workflow.js")),

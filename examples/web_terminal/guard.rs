@@ -1,4 +1,5 @@
-//! Who may have a shell.
+//! Decides whether a request may have a shell. It needs the token that the server printed, and a
+//! WebSocket must also come from the server's own page.
 
 use std::fmt;
 
@@ -8,7 +9,8 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 /// An HTTP answer that names the cause.
 pub(crate) type Refusal = (StatusCode, &'static str);
 
-/// Keeps out this machine's other users, who can reach loopback too.
+/// A secret in the page's address. It keeps out this machine's other users, who can reach
+/// loopback too.
 pub(crate) struct Token(String);
 
 impl Token {
@@ -35,11 +37,13 @@ impl fmt::Display for Token {
     }
 }
 
-/// A browser lets any site open a WebSocket to loopback, and only says which site it was.
+/// Refuses other sites. A browser lets any site open a WebSocket to loopback, and only tells the
+/// server which site it was.
 pub(crate) fn check_origin(headers: &HeaderMap) -> Result<(), Refusal> {
     let text = |name| headers.get(name)?.to_str().ok();
     let host = text(HOST).unwrap_or_default();
-    // Another site can make its own name resolve to loopback. The port is free, for `ssh -L`.
+    // The name is checked because another site can make its own name resolve to loopback. Any port
+    // is accepted, since `ssh -L` may forward from a different one.
     let is_local = matches!(host.split(':').next(), Some("127.0.0.1" | "localhost"));
     if is_local && text(ORIGIN).and_then(|origin| origin.strip_prefix("http://")) == Some(host) {
         return Ok(());

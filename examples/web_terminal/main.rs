@@ -20,7 +20,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
-/// A browser keeps the steps for each port apart, so a restarted server should get the same one.
+/// A browser stores steps separately for each port, so a restarted server should get the same one.
 const FIRST_PORT: u16 = 7463;
 
 /// Serves a terminal and workflow steps to a browser on this machine
@@ -37,7 +37,7 @@ struct App {
     shell: shell::ShellArgs,
     token: guard::Token,
     /// One permit for each shell that may still be handed out.
-    seats: Arc<Semaphore>,
+    free_shells: Arc<Semaphore>,
 }
 
 #[tokio::main]
@@ -78,7 +78,7 @@ async fn serve(args: Args) -> io::Result<()> {
     let app = App {
         shell: args.shell,
         token: guard::Token::random(),
-        seats: Arc::new(Semaphore::new(socket::MAX_SHELLS)),
+        free_shells: Arc::new(Semaphore::new(socket::MAX_SHELLS)),
     };
     println!("http://{}/?token={}", listener.local_addr()?, app.token);
     eprintln!("Whoever opens this address gets a shell as you. Ctrl-C stops the server.");
@@ -86,7 +86,7 @@ async fn serve(args: Args) -> io::Result<()> {
     let routes = axum::Router::new()
         .route("/", get(assets::page))
         .route("/ws", get(socket::connect))
-        .route("/seat", get(socket::seat))
+        .route("/seat", get(socket::check))
         .route("/{name}", get(assets::file))
         .with_state(Arc::new(app));
     // Nagle's algorithm would delay the echo of each key. A failure costs only that.

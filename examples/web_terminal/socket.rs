@@ -1,4 +1,5 @@
-//! One WebSocket, and the one shell that lives as long as it does.
+//! Gives each WebSocket its own shell, and passes protocol messages between the two. When either
+//! one ends, the other is closed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,23 +16,24 @@ use crate::App;
 use crate::guard::{self, Refusal};
 
 pub(crate) const MAX_SHELLS: usize = 16;
-/// `page/client.js` has the same number.
+/// The largest message that a client may send, in bytes. `page/client.js` has the same number.
 const MAX_MESSAGE: usize = 1 << 20;
 /// How many `output` messages a paced client may have left to draw.
-const WINDOW: usize = 8;
+const MAX_UNDRAWN: usize = 8;
 /// How long a client gets to answer the closing frame.
-const LINGER: Duration = Duration::from_secs(10);
-const FULL: Refusal = (
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
+const TOO_MANY_SHELLS: Refusal = (
     StatusCode::SERVICE_UNAVAILABLE,
     "Too many terminals are open. Close one, and try again.",
 );
 
-/// Whether [`connect`] would refuse, and why. A browser hides that answer from the page.
-pub(crate) async fn seat(State(app): State<Arc<App>>, uri: Uri) -> Result<(), Refusal> {
+/// Tells whether [`connect`] would refuse, and why. The page has to ask, because a browser hides
+/// the answer to a refused WebSocket from it.
+pub(crate) async fn check(State(app): State<Arc<App>>, uri: Uri) -> Result<(), Refusal> {
     app.token.check(&uri)?;
-    (app.seats.available_permits() > 0)
+    (app.free_shells.available_permits() > 0)
         .then_some(())
-        .ok_or(FULL)
+        .ok_or(TOO_MANY_SHELLS)
 }
 
 pub(crate) async fn connect(
@@ -42,7 +44,9 @@ pub(crate) async fn connect(
 ) -> Result<Response, Refusal> {
     app.token.check(&uri)?;
     guard::check_origin(&headers)?;
-    let seat = Arc::clone(&app.seats).try_acquire_owned().or(Err(FULL))?;
+    let permit = Arc::clone(&app.free_shells)
+        .try_acquire_owned()
+        .or(Err(TOO_MANY_SHELLS))?;
     let is_paced = guard::parameter(&uri, "paced") == Some("1");
     let options = app.shell.options();
     let open = move |_: &str, options| Shell::open(app.shell.transport(), options);
@@ -51,13 +55,14 @@ pub(crate) async fn connect(
         .max_message_size(MAX_MESSAGE)
         .max_frame_size(MAX_MESSAGE);
     Ok(upgrade.on_upgrade(move |mut socket| async move {
-        let farewell = relay(&mut socket, router, is_paced).await;
-        _ = timeout(LINGER, close(socket, farewell)).await;
-        drop(seat);
+        let last_frame = relay(&mut socket, router, is_paced).await;
+        _ = timeout(CLOSE_TIMEOUT, close(socket, last_frame)).await;
+        drop(permit);
     }))
 }
 
-/// Passes messages both ways until either side ends, and tells why if the client can still hear.
+/// Passes messages both ways until either side ends. If the client is still connected, this
+/// returns a closing frame that gives the reason.
 ///
 /// A browser takes messages faster than it draws them, so after `yes` it would scroll on long after
 /// Stop. A paced client therefore sends an empty binary frame for each `output` that it has drawn.
@@ -66,7 +71,7 @@ async fn relay(socket: &mut WebSocket, mut router: Router, is_paced: bool) -> Op
     loop {
         let mut has_ended = false;
         let message = tokio::select! {
-            message = router.recv(), if undrawn < WINDOW => {
+            message = router.recv(), if undrawn < MAX_UNDRAWN => {
                 has_ended = router.is_empty();
                 Some(message)
             }
@@ -81,7 +86,7 @@ async fn relay(socket: &mut WebSocket, mut router: Router, is_paced: bool) -> Op
                 Ok(Message::Close(_)) => return None,
                 Err(_) => {
                     let cause = format!("a message was broken, or over {MAX_MESSAGE} bytes");
-                    return Some(farewell(close_code::POLICY, &cause));
+                    return Some(close_frame(close_code::POLICY, &cause));
                 }
             },
         };
@@ -91,19 +96,20 @@ async fn relay(socket: &mut WebSocket, mut router: Router, is_paced: bool) -> Op
         }
         // A step that is already on its way must not run in a new shell with none of the state.
         if has_ended {
-            return Some(farewell(close_code::NORMAL, "the shell has ended"));
+            return Some(close_frame(close_code::NORMAL, "the shell has ended"));
         }
     }
 }
 
-/// Dropping a socket with unread frames would reset it, and the client could lose the last status.
-async fn close(mut socket: WebSocket, farewell: Option<CloseFrame>) {
+/// Closes the socket and reads it to its end. Dropping it with unread frames would reset the
+/// connection, and the client could lose the last status.
+async fn close(mut socket: WebSocket, last_frame: Option<CloseFrame>) {
     // The client may be gone already.
-    _ = socket.send(Message::Close(farewell)).await;
+    _ = socket.send(Message::Close(last_frame)).await;
     while let Some(Ok(_)) = socket.recv().await {}
 }
 
-fn farewell(code: u16, reason: &str) -> CloseFrame {
+fn close_frame(code: u16, reason: &str) -> CloseFrame {
     let reason = reason.into();
     CloseFrame { code, reason }
 }

@@ -1,6 +1,7 @@
-//! Headless Chromium, driven through its DevTools protocol.
+//! Drives headless Chromium through its DevTools protocol, with real mouse and key events.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -23,21 +24,28 @@ pub(crate) const SCREEN: &str = "Array.from({length: terminal.buffer.active.leng
 }).join('')";
 
 /// Several browsers at once would starve a small machine.
-static TURN: Mutex<()> = Mutex::new(());
+static ONE_BROWSER: Mutex<()> = Mutex::new(());
+
+/// The DevTools session of one tab.
+#[derive(Clone)]
+pub(crate) struct Tab(Value);
 
 pub(crate) struct Browser {
     socket: Socket,
-    session: Value,
+    /// The tab that the other methods act on.
+    tab: Tab,
     last_id: u64,
+    /// How often the browser has asked before leaving a page. The answer is always to leave.
+    pub(crate) leave_warnings: usize,
     _process: Process,
     _profile: TempDir,
-    _turn: MutexGuard<'static, ()>,
+    _lock: MutexGuard<'static, ()>,
 }
 
 impl Browser {
     /// Opens the web terminal's page, and waits until its script has run.
     pub(crate) fn open(url: &str) -> Self {
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = ONE_BROWSER.lock().unwrap_or_else(PoisonError::into_inner);
         let profile = TempDir::new().unwrap();
         let mut command = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
         command.args(FLAGS.split(' '));
@@ -65,19 +73,47 @@ impl Browser {
             socket: client(format!("ws://{address}{path}"), dial(&address))
                 .unwrap()
                 .0,
-            session: Value::Null,
+            tab: Tab(Value::Null),
             last_id: 0,
+            leave_warnings: 0,
             _process: process,
             _profile: profile,
-            _turn: turn,
+            _lock: lock,
         };
-        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
-        let attach = json!({"targetId": target["targetId"], "flatten": true});
-        browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
-        browser.resize(1180, 592);
-        browser.call("Runtime.enable", json!({}));
-        browser.visit(url);
+        browser.open_tab(url);
         browser
+    }
+
+    /// Opens the page in a new tab, and switches to it.
+    pub(crate) fn open_tab(&mut self, url: &str) {
+        self.tab = Tab(Value::Null);
+        let target = self.call("Target.createTarget", json!({"url": "about:blank"}));
+        let attach = json!({"targetId": target["targetId"], "flatten": true});
+        self.tab = Tab(self.call("Target.attachToTarget", attach)["sessionId"].take());
+        self.resize(1180, 592);
+        self.call("Runtime.enable", json!({}));
+        self.call("Page.enable", json!({}));
+        self.visit(url);
+    }
+
+    pub(crate) fn tab(&self) -> Tab {
+        self.tab.clone()
+    }
+
+    pub(crate) fn switch_to(&mut self, tab: &Tab) {
+        self.tab = tab.clone();
+        self.call("Page.bringToFront", json!({}));
+    }
+
+    /// Gives the tab a phone's touch screen of this size.
+    pub(crate) fn emulate_phone(&mut self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 2, "mobile": true});
+        self.call("Emulation.setDeviceMetricsOverride", size);
+        self.call(
+            "Emulation.setTouchEmulationEnabled",
+            json!({"enabled": true}),
+        );
     }
 
     pub(crate) fn resize(&mut self, width: u32, height: u32) {
@@ -127,24 +163,35 @@ impl Browser {
 
     #[track_caller]
     fn ask(&mut self, method: &str, params: Value) -> Value {
-        self.last_id += 1;
-        let mut request = json!({"id": self.last_id, "method": method, "params": params});
-        if !self.session.is_null() {
-            request["sessionId"] = self.session.clone();
-        }
-        self.socket
-            .send(Message::text(request.to_string()))
-            .unwrap();
+        let id = self.send(method, params);
         loop {
             let message = read_json(&mut self.socket);
             assert_ne!(message["method"], "Runtime.exceptionThrown", "{message}");
-            if message["id"] == self.last_id {
+            if message["method"] == "Page.javascriptDialogOpening" {
+                assert_eq!(message["params"]["type"], "beforeunload");
+                self.leave_warnings += 1;
+                self.send("Page.handleJavaScriptDialog", json!({"accept": true}));
+            }
+            if message["id"] == id {
                 return message;
             }
         }
     }
 
-    /// The value of some JavaScript, awaited if it is a promise.
+    /// Sends a request without waiting for its answer, and returns its id.
+    fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        let mut request = json!({"id": self.last_id, "method": method, "params": params});
+        if !self.tab.0.is_null() {
+            request["sessionId"] = self.tab.0.clone();
+        }
+        self.socket
+            .send(Message::text(request.to_string()))
+            .unwrap();
+        self.last_id
+    }
+
+    /// Returns the value of some JavaScript, awaited if it is a promise.
     #[track_caller]
     pub(crate) fn eval(&mut self, code: &str) -> Value {
         let params = json!({"expression": code, "awaitPromise": true, "returnByValue": true});
@@ -153,12 +200,14 @@ impl Browser {
         answer["result"]["value"].take()
     }
 
+    /// Waits until some JavaScript has the wanted value.
     #[track_caller]
     pub(crate) fn until(&mut self, code: &str, wanted: Value) {
         let deadline = Instant::now() + PATIENCE;
         while self.eval(code) != wanted {
             if Instant::now() > deadline {
                 let page = self.eval("document.body.innerText");
+                self.save_screenshot("failure");
                 panic!("{code} is {}, not {wanted}, on {page}", self.eval(code));
             }
             std::thread::sleep(Duration::from_millis(50));
@@ -177,7 +226,7 @@ impl Browser {
         self.click_as(selector, 1);
     }
 
-    /// The `count`th click of a double or triple click.
+    /// Makes the `count`th click of a double or triple click.
     pub(crate) fn click_as(&mut self, selector: &str, count: u8) {
         let middle = self.eval(&format!(
             "{{ const element = document.querySelector({});
@@ -226,10 +275,23 @@ impl Browser {
         }
     }
 
-    pub(crate) fn screenshot(&mut self) -> Vec<u8> {
+    /// Presses a letter with Ctrl held down.
+    pub(crate) fn press_ctrl(&mut self, letter: char) {
+        let code = u32::from(letter.to_ascii_uppercase());
+        for kind in ["rawKeyDown", "keyUp"] {
+            let event =
+                json!({"type": kind, "key": letter, "modifiers": 2, "windowsVirtualKeyCode": code});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
+    /// Saves a picture of the page, if `EXITMARK_SCREENSHOTS` names a folder for it.
+    pub(crate) fn save_screenshot(&mut self, name: &str) {
+        let Some(folder) = std::env::var_os("EXITMARK_SCREENSHOTS") else {
+            return;
+        };
         let shot = self.call("Page.captureScreenshot", json!({}));
-        BASE64_STANDARD
-            .decode(shot["data"].as_str().unwrap())
-            .unwrap()
+        let png = BASE64_STANDARD.decode(shot["data"].as_str().unwrap());
+        std::fs::write(Path::new(&folder).join(format!("{name}.png")), png.unwrap()).unwrap();
     }
 }

@@ -1,10 +1,12 @@
-//! Keys, clicks and fingers; and what a step shows while it waits.
+//! Checks the keyboard and the mouse, and what a step shows while it waits.
+
+use std::process::Command;
 
 use serde_json::json;
 
 use crate::browser::{Browser, SCREEN};
 use crate::server::Server;
-use crate::steps::{STATES, detail, run_until, set_steps, text_of};
+use crate::step_list::{STATES, detail, run_until, set_steps, text_of};
 
 const FOCUS: &str = "document.activeElement.id || document.activeElement.className";
 const TERMINAL: &str = "xterm-helper-textarea";
@@ -69,7 +71,11 @@ fn a_step_behind_a_pager_waits_and_is_not_run() {
     browser.until_drawn("701702");
     browser.fill(".seconds", "2");
     run_until(&mut browser, "not run skipped");
-    assert!(detail(&mut browser, 1).contains("holds the shell"));
+    let cause = detail(&mut browser, 1);
+    assert!(
+        cause.contains("holds the shell") && cause.contains("Quit the program"),
+        "{cause}"
+    );
     assert_eq!(browser.eval(&text_of("#summary")), "1 not run, 1 skipped");
 
     browser.fill(".seconds", "600");
@@ -84,38 +90,45 @@ fn a_step_behind_a_pager_waits_and_is_not_run() {
 
 #[test]
 #[ignore = "needs chromium"]
+fn a_step_behind_another_shell_says_what_to_do() {
+    let server = Server::start(&[]);
+    let mut browser = Browser::open(&server.url);
+    set_steps(&mut browser, &["true", "true"]);
+    browser.click("#terminal");
+    browser.type_line("bash");
+    browser.type_line("echo inner$((1 + 1))");
+    browser.until_drawn("inner2");
+    run_until(&mut browser, "waiting for the terminal waiting");
+    assert!(detail(&mut browser, 1).contains("type exit"));
+    browser.save_screenshot("another-shell");
+    browser.type_line("exit");
+    browser.until(STATES, json!("done done"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
 fn a_step_that_no_longer_asks_is_running() {
     let server = Server::start(&[]);
     let mut browser = Browser::open(&server.url);
+    // The second question is given up at a signal, so without any input or output.
     let asks = "read -sn1 -p 'Go? '; until [ -e go ]; do sleep 0.1; done; \
-                read -t 4 -p 'Sure? '; sleep 600";
+                sh -c 'trap \"exec sleep 600\" USR1; echo $$ >pid; read -p \"Sure? \" answer'";
     set_steps(&mut browser, &[asks]);
     browser.click("#run");
     browser.until(&text_of(".detail"), json!("waiting for input Go?"));
     browser.press("y");
     browser.until(&text_of(".result"), json!("running "));
-    std::fs::write(server.home.path().join("go"), "").unwrap();
+    server.create("go");
     browser.until(&text_of(".detail"), json!("waiting for input Go? Sure?"));
+    let kill = format!("kill -USR1 {}", server.take_pid());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
     browser.until(&text_of(".result"), json!("running "));
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn a_phone_gets_a_readable_header_and_large_targets() {
-    let server = Server::start(&[]);
-    let mut browser = Browser::open(&server.url);
-    browser.resize(320, 568);
-    browser.type_line("exit");
-    browser.until(&text_of("#link"), json!("the shell ended with exit code 0"));
-    let misfits = "[...document.querySelectorAll('button, #steps input, .command, .bar label')]
-        .filter((target) => {
-            const box = target.getBoundingClientRect();
-            return box.width < 44 || box.height < 44 || box.left < 0 || box.right > 320;
-        }).map((target) => target.outerHTML)";
-    assert_eq!(browser.eval(misfits), json!([]));
-    let lines = "Math.round(document.querySelector('#link').offsetHeight / (13 * 1.4))";
-    assert!(browser.eval(lines).as_u64().unwrap() <= 2);
-    assert_eq!(browser.eval("document.documentElement.scrollWidth"), 320);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Who gets a shell, and for how long.
+//! Checks which requests get a shell, and that a shell ends with its connection.
 
 use std::io::{Read, Write};
 
@@ -67,6 +67,16 @@ fn it_listens_on_loopback_with_a_new_token_each_time() {
     assert!(one.address.starts_with("127.0.0.1:"));
     assert_eq!(one.token.len(), 32);
     assert_ne!(one.token, two.token);
+}
+
+#[test]
+fn without_a_port_it_passes_over_one_that_is_taken() {
+    let (one, two) = (Server::start_with(&[]), Server::start_with(&[]));
+    assert_ne!(one.port(), two.port());
+    // A port that the system picks would be far higher, and would differ at each start.
+    for server in [one, two] {
+        assert!((7463..8463).contains(&server.port()), "{}", server.address);
+    }
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn the_number_of_terminals_is_limited() {
     let mut sockets: Vec<_> = (0..16).map(|_| admitted(&server).unwrap()).collect();
     assert_eq!(admitted(&server).err(), Some(503));
     sockets.pop();
-    eventually("a free seat", || admitted(&server).ok());
+    eventually("room for another shell", || admitted(&server).ok());
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! The page, used with mouse and keyboard.
+//! Runs steps from the page with the mouse and keyboard, and checks their results.
 
 use serde_json::json;
 
 use crate::browser::{Browser, SCREEN};
-use crate::built::{assert_ends, eventually};
+use crate::built::assert_ends;
 use crate::server::Server;
-use crate::steps::{STATES, detail, run_until, set_steps, text_of};
+use crate::step_list::{STATES, detail, run_until, set_steps, text_of};
 
 #[track_caller]
 fn assert_no_marker(browser: &mut Browser) {
@@ -41,9 +41,7 @@ fn type_run_steps_fail_one_and_keep_going() {
         "3 done, 1 failed, 1 skipped"
     );
     browser.until_drawn("batch 3demo $ grep -x 1001 data.txtdemo $");
-    if let Some(path) = std::env::var_os("EXITMARK_SCREENSHOT") {
-        std::fs::write(path, browser.screenshot()).unwrap();
-    }
+    browser.save_screenshot("web-terminal");
 
     browser.click("#keep-going");
     run_until(&mut browser, "done done done failed done");
@@ -56,17 +54,6 @@ fn type_run_steps_fail_one_and_keep_going() {
 fn stop_ends_a_stubborn_step_a_flood_and_a_typed_command() {
     let server = Server::start(&[]);
     let mut browser = Browser::open(&server.url);
-    let take_pid = || {
-        let path = server.home.path().join("pid");
-        let read = || {
-            std::fs::read_to_string(&path)
-                .ok()
-                .filter(|pid| pid.ends_with('\n'))
-        };
-        let pid = eventually("the command to start", read);
-        std::fs::remove_file(&path).unwrap();
-        pid
-    };
     browser.click("#keep-going");
     for (command, drawn, status) in [
         (
@@ -78,7 +65,7 @@ fn stop_ends_a_stubborn_step_a_flood_and_a_typed_command() {
     ] {
         set_steps(&mut browser, &[command, "touch ran"]);
         run_until(&mut browser, "running waiting");
-        let pid = take_pid();
+        let pid = server.take_pid();
         browser.until_drawn(drawn);
         assert_no_marker(&mut browser);
         browser.click("#stop");
@@ -89,10 +76,10 @@ fn stop_ends_a_stubborn_step_a_flood_and_a_typed_command() {
         assert_ends(&pid);
         assert_no_marker(&mut browser);
     }
-    assert!(!server.home.path().join("ran").exists());
+    assert!(!server.has_file("ran"));
 
     browser.type_line("sh -c 'echo $$ >pid; exec sleep 600'");
-    let pid = take_pid();
+    let pid = server.take_pid();
     browser.click("#stop");
     assert_ends(&pid);
 }
@@ -106,7 +93,8 @@ fn a_step_times_out_asks_for_input_or_ends_the_shell() {
     let markup = "<img src=x id=injected>";
     let ask = format!("read -p '{markup}' answer; [ $answer = yes ]");
     set_steps(&mut browser, &["sleep 600", &ask, "exit 3", "touch ran"]);
-    browser.fill("li:first-child .seconds", "0.5");
+    // The limit also covers the wait for the shell, so it leaves room for a slow machine.
+    browser.fill("li:first-child .seconds", "5");
     browser.fill("li:nth-child(2) .name", markup);
     browser.click("#keep-going");
     run_until(&mut browser, "failed running waiting waiting");
@@ -129,7 +117,7 @@ fn a_step_times_out_asks_for_input_or_ends_the_shell() {
     browser.until(STATES, json!("failed done failed skipped"));
     assert!(detail(&mut browser, 3).starts_with("exit 3"));
     browser.until(&text_of("#link"), json!("the shell ended with exit code 3"));
-    assert!(!server.home.path().join("ran").exists());
+    assert!(!server.has_file("ran"));
     assert_no_marker(&mut browser);
 
     browser.click("#reconnect");

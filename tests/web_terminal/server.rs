@@ -1,4 +1,4 @@
-//! The example as a process, and WebSockets to it.
+//! Starts the example's server on a free port, with a temporary home folder.
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::WebSocket;
 
-use crate::built::{PATIENCE, Process, example};
+use crate::built::{PATIENCE, Process, eventually, example};
 
 pub(crate) type Socket = WebSocket<TcpStream>;
 
@@ -26,7 +26,7 @@ impl Server {
         Self::start_with(&[args, &["--port", "0"]].concat())
     }
 
-    /// Without `--port`, unless `args` has it.
+    /// Starts it with exactly these arguments, so without `--port 0`.
     pub(crate) fn start_with(args: &[&str]) -> Self {
         let home = TempDir::new().unwrap();
         let mut command = example("web_terminal", home.path());
@@ -49,6 +49,36 @@ impl Server {
     pub(crate) fn stop(&mut self) {
         self.process.terminate();
         self.process.wait();
+    }
+
+    /// Starts a new server on the port of this one, which has been stopped.
+    pub(crate) fn successor(&self) -> Self {
+        Self::start_with(&["--port", &self.port().to_string()])
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.address.split_once(':').unwrap().1.parse().unwrap()
+    }
+
+    /// Creates an empty file in the shell's folder, for a command that waits for it.
+    pub(crate) fn create(&self, name: &str) {
+        std::fs::write(self.home.path().join(name), "").unwrap();
+    }
+
+    pub(crate) fn has_file(&self, name: &str) -> bool {
+        self.home.path().join(name).exists()
+    }
+
+    /// Waits until a command has written its process id to the file `pid`, and removes the file.
+    #[track_caller]
+    pub(crate) fn take_pid(&self) -> String {
+        let path = self.home.path().join("pid");
+        let pid = eventually("the command to start", || {
+            let text = std::fs::read_to_string(&path).ok()?;
+            text.strip_suffix('\n').map(str::to_owned)
+        });
+        std::fs::remove_file(&path).unwrap();
+        pid
     }
 }
 

@@ -1,10 +1,11 @@
-// Joins the terminal, the steps and the buttons to a shell.
+// The page's entry point. It connects the terminal, the steps and the buttons to a shell.
 
 import { ShellClient } from "./client.js";
-import { loadSteps, noteVisit, onStepsChanged, saveSteps } from "./memory.js";
-import { addStep, readSteps, remark, setSteps, showStep } from "./steps.js";
-import { hasFocus, openTerminal, ruleOff, terminal } from "./terminal.js";
-import { runWorkflow, summarize } from "./workflow.js";
+import { fetchRefusal, hasNotice, hasShellEnded, notify, showConnection } from "./header.js";
+import * as stepList from "./steps.js";
+import * as storage from "./storage.js";
+import { drawSeparator, hasFocus, openTerminal, resetModes, terminal } from "./terminal.js";
+import { reportAfterReload, Run, summarize, wasCutOff } from "./workflow.js";
 
 const SAMPLE = [
   ["Make a folder", 'cd "$(mktemp -d)"', 10],
@@ -17,141 +18,166 @@ const NEW_SHELL = "This is a new shell, without the last one's folder and variab
 
 const $ = (selector) => document.querySelector(selector);
 let client;
-let hasEnded = false;
-// Cancels the workflow; null while none runs.
+// The run that is in progress, or null.
 let run = null;
+// Whether another tab has changed the steps of that run.
+let hasUnseenEdit = false;
 
-function connect({ isReturn, isAgain }) {
+// The shell
+
+function connect(onOpen) {
   const url = new URL(`/ws${location.search}`, `ws://${location.host}`);
   client = new ShellClient(url, {
     onOpen() {
-      showLink("live", "live");
-      if (isAgain) ruleOff();
-      tellOfNewShell(isReturn);
+      showConnection("live");
+      onOpen();
     },
     onOutput(text) {
-      resume();
+      clearInputPrompt();
       return new Promise((drawn) => terminal.write(text, drawn));
     },
     onAwaitingInput({ prompt, certain }) {
-      if (run?.signal.aborted) return;
-      remark(`${certain ? "waiting" : "may be waiting"} for input ${prompt}`.trim());
+      if (run?.isStopping) return;
+      const waiting = certain ? "waiting" : "may be waiting";
+      stepList.annotateRunningStep(`${waiting} for input ${prompt}`.trim());
       terminal.focus();
+    },
+    onComplete({ exitCode, interrupted }) {
+      // A program that was killed or has crashed had no chance to switch its modes off.
+      if (interrupted || exitCode !== 0) resetModes();
     },
     onError: (text) => notify(text),
     onEnd: showEnd,
   });
-  // A shell starts on its first use.
+  // The server starts the shell at the first message that needs one.
   client.resize(terminal.cols, terminal.rows);
-  showLink("connecting", "connecting");
+  showConnection("connecting");
+  showControls();
   terminal.focus();
 }
 
 // Keys and output end a wait for input. If the step waits again, the server says so again.
-function resume() {
-  if (!run?.signal.aborted) remark();
+function clearInputPrompt() {
+  if (!run?.isStopping) stepList.annotateRunningStep();
 }
 
 async function showEnd(text, code) {
   const ended = client;
-  const show = (link, notice) => {
-    showLink("ended", link);
-    notify(notice);
-  };
-  if (code === "start-failed") show("the shell did not start", text);
-  else show(text, "");
+  const hasStarted = code !== "start-failed";
+  showConnection("ended", hasStarted ? text : "the shell did not start");
+  notify(hasStarted ? "" : text);
+  showControls();
+  // A suspended step learns of the end by trying to go on.
+  run?.resume();
   if (hasFocus()) $("#reconnect").focus();
-  if (code !== "closed") return;
-  const refusal = await askWhy();
-  if (refusal && client === ended) show(...refusal);
+  const refusal = code === "closed" && (await fetchRefusal());
+  if (!refusal || client !== ended) return;
+  showConnection("ended", refusal.text);
+  notify(refusal.advice);
 }
 
-// A browser does not tell why a WebSocket failed, so the server is asked by HTTP.
-async function askWhy() {
-  try {
-    const answer = await fetch(`/seat${location.search}`);
-    return answer.ok ? null : ["the server refuses", await answer.text()];
-  } catch {
-    return ["the server has stopped", "Start it again, and open the address that it prints."];
-  }
+// Gives a final state to the steps that the last shell left open. Returns a note for the person.
+function closeOldReports() {
+  const steps = stepList.readResults();
+  const cutOff = steps.find(({ report }) => wasCutOff(report));
+  steps.forEach((step) => stepList.showReport(step, reportAfterReload(step.report)));
+  if (!cutOff) return NEW_SHELL;
+  const number = stepList.readSteps().findIndex(({ id }) => id === cutOff.id) + 1;
+  return `${NEW_SHELL} Step ${number}, “${cutOff.name}”, was cut off.`;
 }
 
-function notify(text, tone = "fault") {
-  $("#notice").textContent = text;
-  $("#notice").dataset.tone = tone;
+// Running the steps
+
+async function runSteps() {
+  const keepGoing = $("#keep-going").checked;
+  run = new Run(client, stepList.readSteps(), { keepGoing, onProgress: showProgress });
+  run.steps.forEach((step) => stepList.showReport(step, { state: "waiting" }));
+  notify("");
+  showControls();
+  setSummary(`Step 1 of ${run.steps.length}`);
+  terminal.focus();
+  await run.start();
+  run = null;
+  showControls();
+  showTotals();
+  if (hasUnseenEdit) showStoredSteps();
 }
 
-function showLink(state, text) {
-  hasEnded = state === "ended";
-  $("#link").textContent = text;
-  $("#link").dataset.state = state;
+function showProgress(step, report) {
+  stepList.showReport(step, report);
+  if (report.state !== "skipped") stepList.scrollToStep(step);
+  const position = `Step ${run.steps.indexOf(step) + 1} of ${run.steps.length}`;
+  const isHeldUp = ["suspended", "waiting for the terminal"].includes(report.state);
+  setSummary(isHeldUp ? `${position} is ${report.state}` : `${position}: ${step.name}`);
   showControls();
 }
 
 function showControls() {
   $("#editor").disabled = run !== null;
-  $("#run").disabled = run !== null || hasEnded;
-  $("#stop").disabled = hasEnded;
-  $("#reconnect").hidden = !hasEnded;
+  $("#run").disabled = run !== null || hasShellEnded();
+  $("#run").hidden = run?.isSuspended === true;
+  $("#resume").hidden = !$("#run").hidden;
+  $("#stop").disabled = hasShellEnded();
+  $("#reconnect").hidden = !hasShellEnded();
 }
 
-async function runSteps() {
-  const steps = readSteps();
-  run = new AbortController();
-  notify("");
-  showControls();
-  steps.forEach((_, index) => showStep(index, { state: "waiting" }));
-  terminal.focus();
-  const reports = await runWorkflow(client, steps, {
-    keepGoing: $("#keep-going").checked,
-    signal: run.signal,
-    onProgress(index, report) {
-      const { name, command } = steps[index];
-      showStep(index, report);
-      $("#summary").textContent = `Step ${index + 1} of ${steps.length}: ${name}`;
-      // Leaving the page may close the connection first, and so the note must outlast that.
-      if (report.state === "running") noteVisit({ index, name, command });
-      else if (report.state !== "skipped" && report.code !== "closed") noteVisit();
-    },
-  });
-  $("#summary").textContent = summarize(reports);
-  run = null;
-  showControls();
+// On a phone in landscape, the steps can give their room to the terminal.
+function hideSteps(isHidden) {
+  document.body.classList.toggle("steps-hidden", isHidden);
+  $("#toggle-steps").textContent = isHidden ? "Show steps" : "Hide steps";
 }
 
-function restore() {
+function showTotals() {
+  setSummary(summarize(stepList.readResults().map(({ report }) => report)));
+}
+
+// The summary changes whenever a result does, so this is also where the results are saved.
+function setSummary(text) {
+  $("#summary").textContent = text;
+  try {
+    storage.saveResults({ steps: stepList.readResults(), hasSummary: text !== "" });
+  } catch ({ message }) {
+    if (!hasNotice()) notify(`The results cannot be stored: ${message}`);
+  }
+}
+
+// Stored steps and results
+
+// Shows the stored steps, and returns whether there were any.
+function showStoredSteps() {
   let stored = null;
   try {
-    stored = loadSteps();
+    stored = storage.loadSteps();
   } catch ({ message }) {
     notify(`The stored steps cannot be read: ${message}`);
   }
-  setSteps(stored?.steps ?? SAMPLE);
+  const steps = stored?.steps ?? storage.withIds(SAMPLE);
+  // The page must show the commands that it is running, so a change to those waits for the end.
+  hasUnseenEdit = run !== null && !containsAll(steps, run.steps);
+  if (hasUnseenEdit) return true;
+  const earlier = stepList.readResults();
+  stepList.setSteps(steps);
   $("#keep-going").checked = stored?.keepGoing === true;
+  if (!containsAll(steps, earlier)) setSummary("");
   return stored !== null;
 }
 
-function save() {
+function containsAll(steps, wanted) {
+  const commands = new Map(steps.map(({ id, command }) => [id, command]));
+  return wanted.every(({ id, command }) => commands.get(id) === command);
+}
+
+function saveSteps() {
   try {
-    saveSteps({ steps: readSteps(), keepGoing: $("#keep-going").checked });
+    storage.saveSteps({ steps: stepList.readSteps(), keepGoing: $("#keep-going").checked });
   } catch ({ message }) {
     notify(`The steps cannot be stored, and a reload will lose them: ${message}`);
   }
 }
 
-function tellOfNewShell(isReturn) {
-  const visit = noteVisit();
-  const step = visit?.step;
-  if (step) {
-    notify(`${NEW_SHELL} Step ${step.index + 1}, “${step.name}”, was cut off.`, "note");
-    const isSame = readSteps()[step.index]?.command === step.command;
-    if (isSame && !run) showStep(step.index, { state: "cut off", cause: "its result is unknown" });
-  } else if ((visit || isReturn) && !$("#notice").textContent) {
-    notify(NEW_SHELL, "note");
-  }
-}
+// Events
 
-// A double click is one click, even if the first has moved another button under the pointer.
+// A double click counts once, even if its first click has moved another button under the pointer.
 for (const type of ["mousedown", "click"]) {
   const ignoreRepeat = (event) => {
     if (event.detail < 2 || !event.target.closest("button")) return;
@@ -161,38 +187,64 @@ for (const type of ["mousedown", "click"]) {
   addEventListener(type, ignoreRepeat, { capture: true });
 }
 $("#workflow").onsubmit = (event) => event.preventDefault();
-$("#workflow").oninput = save;
-$("#run").onclick = () => $("#workflow").reportValidity() && runSteps();
+$("#keep-going").oninput = saveSteps;
+$("#run").onclick = () => {
+  // The browser can point out an empty field only while it is visible.
+  if (!$("#workflow").checkValidity()) hideSteps(false);
+  if ($("#workflow").reportValidity()) runSteps();
+};
+$("#resume").onclick = () => {
+  run.resume();
+  terminal.focus();
+};
 $("#stop").onclick = () => {
-  remark("stopping");
-  if (run) run.abort();
+  stepList.annotateRunningStep("stopping");
+  if (run) run.stop();
   else client.interrupt();
   terminal.focus();
 };
-$("#add").onclick = () => {
-  addStep({ name: "New step", command: "", seconds: 60 }).querySelector(".command").focus();
-  save();
-};
 $("#reconnect").onclick = () => {
   notify("");
-  connect({ isReturn: true, isAgain: true });
+  const note = closeOldReports();
+  connect(() => {
+    drawSeparator();
+    notify(note, "note");
+  });
 };
-onStepsChanged(() => run || restore());
+$("#toggle-steps").onclick = () => {
+  hideSteps(!document.body.classList.contains("steps-hidden"));
+};
+stepList.onEdit(() => {
+  saveSteps();
+  setSummary("");
+});
+storage.onStepsChanged(showStoredSteps);
+// Leaving the page ends the shell, so the browser asks first.
+addEventListener("beforeunload", (event) => run && event.preventDefault());
 // A page that the browser has kept for Back has lost its connection.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
-const wereStepsKept = restore();
+// Start-up
+
+const results = storage.loadResults();
+const hasBeenHere = showStoredSteps() || results !== null;
+results?.steps.forEach((step) => stepList.showReport(step, step.report));
+const note = closeOldReports();
+if (results?.hasSummary && containsAll(stepList.readSteps(), results.steps)) showTotals();
+else setSummary("");
+
 openTerminal({
-  takesKeys: () => !hasEnded,
-  onLeave: () => $("#reconnect:not([hidden]), #run:enabled, #stop:enabled").focus(),
+  takesKeys: () => !hasShellEnded(),
+  onLeave: () => $(":is(#reconnect, #run, #resume, #stop):enabled:not([hidden])").focus(),
 });
-connect({ isReturn: wereStepsKept });
+connect(() => hasBeenHere && !hasNotice() && notify(note, "note"));
 terminal.onData((keys) => {
-  resume();
+  clearInputPrompt();
+  run?.onKeys(keys);
   client.input(keys);
 });
 terminal.onResize(({ cols, rows }) => client.resize(cols, rows));
 
-// For the browser's console.
+// These are for the browser's console.
 window.terminal = terminal;
 window.executeCommand = (...args) => client.executeCommand(...args);

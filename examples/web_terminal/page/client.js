@@ -1,9 +1,9 @@
 // A client for the exitmark protocol over a WebSocket. It needs no other file, and no page.
 
 const MAX_MESSAGE = 1 << 20;
-// A result keeps the end of its command's output, up to this many UTF-16 units.
-const MAX_OUTPUT = 1 << 20;
-// A server that says nothing for a whole beat after a ping is taken to be gone.
+// The default limit on a result's output, in UTF-16 units. It is half of Chromium's longest string.
+const OUTPUT_LIMIT = 1 << 28;
+// A server that sends nothing for this long after a ping is taken to be gone.
 const HEARTBEAT_MS = 15_000;
 
 /**
@@ -35,6 +35,7 @@ export class ShellClient {
    * - `onOpen()`: the server has taken what was sent while connecting, and refused none of it.
    * - `onOutput(text)`: text for the terminal. If it returns a promise, the shell waits for it.
    * - `onAwaitingInput({prompt, secret, certain})`: a command waits for keys.
+   * - `onComplete({exitCode, interrupted})`: a command has ended, after all of its output.
    * - `onError(text)`: something went wrong that concerns no command.
    * - `onEnd(text, code)`: the shell or the connection has ended, or never began.
    */
@@ -45,21 +46,25 @@ export class ShellClient {
     this.#socket = new WebSocket(paced);
     this.#socket.onopen = () => {
       this.#unsent.splice(0).forEach((json) => this.#socket.send(json));
-      this.#tell({ type: "ping" });
+      this.#trySend({ type: "ping" });
     };
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = ({ reason }) => this.#end("closed", reason || "the connection is closed");
-    this.#heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS);
+    this.#heartbeat = setInterval(() => this.#checkServer(), HEARTBEAT_MS);
   }
 
   /**
-   * Runs a command, and resolves to `{exitCode, durationMs, cwd, output, truncated}` whatever its
-   * exit code. At its time-out (default: the server's), or when `signal` aborts, the command is
-   * interrupted, and the promise rejects once it has ended. It rejects with a `CommandError`.
-   * `queueTimeoutMs` limits its wait for the shell. `onRunning()` is called when it starts, and
-   * when it stops waiting for input by itself.
+   * Runs a command, and resolves to `{exitCode, durationMs, cwd, output, interrupted}` whatever its
+   * exit code. At its time-out (default: the server's) the command is interrupted, and the promise
+   * rejects once it has ended. It rejects with a `CommandError`. Every option may be left out.
+   * - `signal`: interrupts the command when it aborts.
+   * - `queueTimeoutMs`: limits the command's wait for the shell.
+   * - `onRunning()`: the command has started, or has stopped waiting for input by itself.
+   * - `onOutput(text)`: takes the output as it arrives, and `output` stays empty.
+   * - `outputLimit`: with more output than this, the promise rejects when the command has ended.
    */
-  executeCommand(command, timeoutMs, { signal, queueTimeoutMs, onRunning } = {}) {
+  executeCommand(command, timeoutMs, options = {}) {
+    const { signal, queueTimeoutMs, onRunning, onOutput, outputLimit = OUTPUT_LIMIT } = options;
     return new Promise((resolve, reject) => {
       if (signal?.aborted) throw new CommandError("cancelled", "stopped");
       // JSON would turn NaN and Infinity into null, which means the default.
@@ -72,23 +77,24 @@ export class ShellClient {
       const abort = () => this.#stop(commandId, "cancelled", "stopped");
       signal?.addEventListener("abort", abort);
       const forget = () => signal?.removeEventListener("abort", abort);
-      this.#commands.set(commandId, { resolve, reject, forget, onRunning, output: "", length: 0 });
+      const callbacks = { resolve, reject, forget, onRunning, onOutput };
+      this.#commands.set(commandId, { ...callbacks, output: "", outputLimit });
     });
   }
 
   /** Types raw keys. */
   input(data) {
-    this.#tell({ type: "input", data });
+    this.#trySend({ type: "input", data });
   }
 
   /** Sets the terminal's size. */
   resize(cols, rows) {
-    this.#tell({ type: "resize", cols, rows });
+    this.#trySend({ type: "resize", cols, rows });
   }
 
   /** Stops whatever holds the shell, a command typed by hand included. */
   interrupt() {
-    this.#tell({ type: "interrupt" });
+    this.#trySend({ type: "interrupt" });
   }
 
   /** Ends the connection, and with it the shell. */
@@ -111,7 +117,8 @@ export class ShellClient {
     else this.#socket.send(json);
   }
 
-  #tell(message) {
+  // Sends a message that has no promise to reject, so a failure goes to `onError`.
+  #trySend(message) {
     try {
       if (!this.#ending) this.#send(message);
     } catch (error) {
@@ -131,8 +138,9 @@ export class ShellClient {
       const command = this.#commands.get(commandId);
       if (!command?.stopped) command?.onRunning?.();
     } else if (type === "command-complete") {
-      const { exitCode, durationMs, cwd } = message;
-      this.#settle(commandId, { status: { exitCode, durationMs, cwd } });
+      const { exitCode, durationMs, cwd, interrupted = false } = message;
+      this.#settle(commandId, { status: { exitCode, durationMs, cwd, interrupted } });
+      this.#handlers.onComplete?.({ exitCode, interrupted });
     } else if (type === "awaiting-input") {
       this.#handlers.onAwaitingInput?.(message);
     } else if (type === "exit") {
@@ -150,14 +158,12 @@ export class ShellClient {
 
   async #output({ data, commandId }) {
     const command = this.#commands.get(commandId);
-    if (command) {
-      command.length += data.length;
-      command.output += data;
-      if (command.output.length > 2 * MAX_OUTPUT) command.output = tail(command.output);
-    }
     try {
+      if (command?.onOutput) command.onOutput(data);
+      else if (command) collect(command, data);
       await this.#handlers.onOutput?.(data);
     } finally {
+      // An empty frame tells the server that it may send more.
       if (!this.#ending) this.#socket.send(new Uint8Array());
     }
   }
@@ -167,7 +173,7 @@ export class ShellClient {
     const command = this.#commands.get(commandId);
     if (!command) return;
     command.stopped ??= { code, text };
-    this.#tell({ type: "interrupt", commandId });
+    this.#trySend({ type: "interrupt", commandId });
   }
 
   #settle(commandId, { status, failure }) {
@@ -175,18 +181,18 @@ export class ShellClient {
     if (!command) return;
     this.#commands.delete(commandId);
     command.forget();
-    const output = tail(command.output);
-    const result = { ...status, output, truncated: output.length < command.length };
-    // Why it was cancelled says more than that it was.
-    const cause = failure && failure.code !== "cancelled" ? failure : (command.stopped ?? failure);
+    const result = { ...status, output: command.output };
+    // The server says only "cancelled". This client knows whether a time-out was the reason.
+    const stopped = !failure || failure.code === "cancelled" ? command.stopped : undefined;
+    const cause = stopped ?? failure ?? command.overflow;
     if (cause) command.reject(new CommandError(cause.code, cause.text, result));
     else command.resolve(result);
   }
 
-  #beat() {
+  #checkServer() {
     if (this.#isPingUnanswered) return this.#end("closed", "the server does not answer");
     this.#isPingUnanswered = true;
-    this.#tell({ type: "ping" });
+    this.#trySend({ type: "ping" });
   }
 
   #end(code, text) {
@@ -199,6 +205,11 @@ export class ShellClient {
   }
 }
 
-function tail(text) {
-  return text.slice(-MAX_OUTPUT).replace(/^\p{Surrogate}/u, "");
+// Adds to a command's output, until the next piece would take it past its limit.
+function collect(command, text) {
+  if (command.output.length + text.length > command.outputLimit) {
+    const cause = `the output is over the limit of ${command.outputLimit} UTF-16 units`;
+    command.overflow = { code: "too-large", text: cause };
+  }
+  if (!command.overflow) command.output += text;
 }

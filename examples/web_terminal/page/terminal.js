@@ -1,12 +1,16 @@
-// The terminal, which outlasts its shells.
+// Sets up xterm.js. The page has one terminal, which keeps its text when a new shell starts.
 
 import { FitAddon } from "./addon-fit.mjs";
 import { Terminal } from "./xterm.mjs";
 
 // Programs need Tab and Escape. index.html names this key.
 const LEAVE_KEY = "F6";
-// Undoes what a program may have left on: mouse reports, then every mode of a soft reset.
-const RESET_MODES = "\x1b[?1000;1002;1003;1006l\x1b[!p";
+// Leaving the alternate screen restores the cursor that entering it saved. Entering it first keeps
+// the cursor in place when the normal screen is already shown.
+const NORMAL_SCREEN = "\x1b[?1049h\x1b[?1049l";
+const MOUSE_OFF = "\x1b[?9;1000;1002;1003;1006;1016l";
+// This covers the cursor, the text's colours, the scrolling region, the keypad and focus reports.
+const SOFT_RESET = "\x1b[!p";
 
 const element = document.querySelector("#terminal");
 
@@ -15,20 +19,27 @@ export const terminal = new Terminal({
   convertEol: element.dataset.transport === "pipes",
   cursorBlink: true,
   fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
-  fontSize: 14,
   lineHeight: 1.2,
   scrollback: 10_000,
   theme: { background: "#0d1117", foreground: "#dce3ec", cursor: "#6cb6ff" },
 });
 
-/** While no shell takes keys, they are all the browser's. `onLeave` must move the focus. */
+/**
+ * Shows the terminal. While `takesKeys()` is false, the browser handles every key. `onLeave()` must
+ * move the focus out of the terminal.
+ */
 export function openTerminal({ takesKeys, onLeave }) {
   const fit = new FitAddon();
   terminal.loadAddon(fit);
   terminal.open(element);
   terminal.textarea.setAttribute("aria-describedby", "hint");
-  fit.fit();
-  new ResizeObserver(() => fit.fit()).observe(element);
+  const resize = () => {
+    // The style sheet picks a smaller font for a phone.
+    terminal.options.fontSize = parseFloat(getComputedStyle(element).fontSize);
+    fit.fit();
+  };
+  resize();
+  new ResizeObserver(resize).observe(element);
 
   const isLeave = (event) => event.key === LEAVE_KEY;
   terminal.attachCustomKeyEventHandler((event) => takesKeys() && !isLeave(event));
@@ -44,9 +55,14 @@ export function hasFocus() {
   return element.contains(document.activeElement);
 }
 
-/** Rules off an old shell's output. */
-export function ruleOff() {
-  const leave = terminal.buffer.active.type === "alternate" ? "\x1b[?1049l" : "";
-  terminal.write(`${leave}${RESET_MODES}\r\n\x1b[2m── new shell ──\x1b[0m\r\n`);
+/** Switches off the modes that a program may have left on. The text stays. */
+export function resetModes() {
+  terminal.write(NORMAL_SCREEN + MOUSE_OFF + SOFT_RESET);
+}
+
+/** Draws a line between an old shell's output and a new one's. */
+export function drawSeparator() {
+  resetModes();
+  terminal.write("\r\n\x1b[2m── new shell ──\x1b[0m\r\n");
   terminal.scrollToBottom();
 }

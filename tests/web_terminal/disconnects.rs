@@ -1,11 +1,11 @@
-//! Why there is no shell, and what is left on the page then.
+//! Checks that the page says why it has no shell, and keeps the terminal's text.
 
 use serde_json::json;
 
 use crate::browser::{Browser, SCREEN};
 use crate::guards::admitted;
 use crate::server::Server;
-use crate::steps::text_of;
+use crate::step_list::text_of;
 
 #[track_caller]
 fn until_told(browser: &mut Browser, link: &str, notice: &str) {
@@ -33,8 +33,7 @@ fn output_outlasts_its_shell_and_a_stopped_server_is_named() {
     browser.click("#reconnect");
     until_told(&mut browser, "the server has stopped", "Start it again");
 
-    let port = server.address.split_once(':').unwrap().1;
-    let _successor = Server::start_with(&["--port", port]);
+    let _successor = server.successor();
     browser.click("#reconnect");
     until_told(&mut browser, "the server refuses", "Open the address");
     assert_eq!(browser.eval(SCREEN), screen);
@@ -44,7 +43,7 @@ fn output_outlasts_its_shell_and_a_stopped_server_is_named() {
 #[ignore = "needs chromium"]
 fn one_terminal_too_many_and_a_program_that_is_no_shell_are_explained() {
     let server = Server::start(&[]);
-    let _seats: Vec<_> = (0..16).map(|_| admitted(&server).unwrap()).collect();
+    let _sockets: Vec<_> = (0..16).map(|_| admitted(&server).unwrap()).collect();
     let mut browser = Browser::open(&server.url);
     until_told(&mut browser, "the server refuses", "Too many terminals");
 
