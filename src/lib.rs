@@ -92,6 +92,8 @@ pub use crate::jobs::JobToken;
 pub use crate::ports::Program;
 #[cfg(feature = "blocking")]
 pub use crate::ports::connection::threads::Connection;
+#[cfg(feature = "blocking")]
+pub use crate::session::InputStream;
 pub use crate::session::{Command, CommandId, Event, JobError, Options, Prompt, Secret, Stream};
 pub use crate::status::{Signal, Status};
 #[cfg(feature = "pipes")]

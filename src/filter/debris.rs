@@ -28,7 +28,10 @@ pub(crate) fn around_debris<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterato
 }
 
 /// A damaged marker reaches as far as a whole one could: to the first control byte.
-fn around_markers<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+pub(crate) fn around_markers<'a>(
+    bytes: &'a [u8],
+    opening: &[u8],
+) -> impl Iterator<Item = &'a [u8]> {
     let mut rest = Some(bytes);
     std::iter::from_fn(move || {
         let bytes = rest.take()?;

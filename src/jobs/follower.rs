@@ -164,6 +164,7 @@ impl Follower {
                     ..Interruption::default()
                 }),
                 ended_shell: false,
+                input_unread: false,
             }),
             None if self.sight.is_kept || self.is_behind() => None,
             _ => Some(self.fail(Failure::Job(JobError::Lost), outlet)),

@@ -345,6 +345,7 @@ impl Channel {
                 cwd,
                 interruption,
                 ended_shell,
+                ..
             } => {
                 self.moved_to(cwd);
                 let Some(exit_code) = status.code() else {

@@ -137,6 +137,8 @@ pub enum Event {
         interruption: Option<Interruption>,
         /// Its shell ended while it ran, as by `exit` or errexit, and the status is the shell's.
         ended_shell: bool,
+        /// Keys or a secret were sent to it that it did not read. They were dropped.
+        input_unread: bool,
     },
     /// A command will never have a status.
     #[non_exhaustive]
@@ -397,6 +399,9 @@ pub enum Refusal {
     /// The shell is at its prompt, and would run the secret as a command.
     #[error("nothing is running that could read a secret")]
     NothingAsks,
+    /// The command's terminal is busy with its stream of input.
+    #[error("no keys can be typed while the command's input is being streamed")]
+    InputIsStreamed,
 }
 
 /// What only an adapter on the shell's own machine can do. A session asks for these only if its
@@ -466,6 +471,8 @@ pub struct Foreground {
     pub reading: Option<bool>,
     /// The terminal collects a line without echoing it.
     pub secret: bool,
+    /// The terminal passes each key on at once, as it does for a full-screen program.
+    pub single_keys: bool,
     /// The name of the program that the shell's process now runs.
     pub program: Option<String>,
     /// Any number that changes when the shell's process calls `exec`.

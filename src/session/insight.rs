@@ -20,6 +20,13 @@ impl Session {
         self.machine.notices.pop_front()
     }
 
+    /// Runs a function of the helper at once, even beside a running command, and without a reply.
+    /// Says whether that is possible, which it is only on a link without a terminal.
+    #[allow(dead_code)]
+    pub(crate) fn tell_helper(&mut self, function: &str, arguments: &[&[u8]]) -> bool {
+        self.machine.call_helper(function, arguments)
+    }
+
     /// An id that no command will have.
     pub(crate) fn reserve_id(&mut self) -> CommandId {
         CommandId(self.machine.next_number())

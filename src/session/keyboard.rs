@@ -6,6 +6,10 @@ use std::time::Instant;
 use bytes::Bytes;
 
 use super::courier::Courier;
+#[cfg(feature = "blocking")]
+use super::input_feed::InputFeed;
+#[cfg(feature = "blocking")]
+use super::link_reader::LinkReader;
 use super::{CommandId, Refusal};
 use crate::wrap::data::Data;
 
@@ -20,6 +24,11 @@ pub(super) struct Keyboard {
     data: Option<Data>,
     /// On a checked link, takes the lines.
     pub(super) courier: Option<Box<Courier>>,
+    /// Sends the running command's stream of input, after all else.
+    #[cfg(feature = "blocking")]
+    pub(super) feed: Option<InputFeed>,
+    #[cfg(feature = "blocking")]
+    pub(super) link_reader: Option<LinkReader>,
     held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
@@ -31,6 +40,8 @@ pub(super) struct Held {
     /// The command that was running, or about to start, when they came.
     pub(super) target: Option<CommandId>,
     pub(super) is_secret: bool,
+    /// They are for that command or for nobody. A person's keys are for whoever reads them.
+    pub(super) is_for_command: bool,
 }
 
 impl Keyboard {
@@ -43,7 +54,7 @@ impl Keyboard {
 
     pub(super) fn next(&mut self, now: Instant) -> Option<Bytes> {
         let keys = match (&mut self.courier, self.keys.front_mut()) {
-            (None, None) => return (self.lines.pop_front()).or_else(|| self.data.as_mut()?.next()),
+            (None, None) => return self.next_lines(),
             (Some(courier), None) => return courier.next(now),
             (None, Some(keys)) => std::mem::take(keys),
             (Some(courier), Some(keys)) => courier.pace(now, keys)?,
@@ -53,6 +64,24 @@ impl Keyboard {
         }
         self.waiting -= keys.len();
         Some(keys)
+    }
+
+    fn next_lines(&mut self) -> Option<Bytes> {
+        let lines = (self.lines.pop_front()).or_else(|| self.data.as_mut()?.next());
+        #[cfg(feature = "blocking")]
+        let lines = match (lines, self.link_reader.as_ref()) {
+            (Some(lines), Some(reader)) => Some(reader.for_shell(lines)),
+            (None, reader) => self.feed.as_mut()?.next(reader),
+            (lines, None) => lines,
+        };
+        lines
+    }
+
+    pub(super) fn has_link_reader(&self) -> bool {
+        #[cfg(feature = "blocking")]
+        return self.link_reader.is_some();
+        #[cfg(not(feature = "blocking"))]
+        false
     }
 
     pub(super) fn type_line(&mut self, line: impl Into<Bytes>) {
@@ -136,10 +165,12 @@ impl Keyboard {
         self.held.iter().any(|held| held.is_secret)
     }
 
-    /// Drops held keys, which the shell would otherwise run as a command.
-    pub(super) fn forget(&mut self, is_stale: impl Fn(&Held) -> bool) {
+    /// Drops held keys, which the shell would otherwise run as a command. Says whether there were any.
+    pub(super) fn forget(&mut self, is_stale: impl Fn(&Held) -> bool) -> bool {
         let stale = self.held.iter().filter(|held| is_stale(held));
-        self.waiting -= stale.map(|held| held.keys.len()).sum::<usize>();
+        let length: usize = stale.map(|held| held.keys.len()).sum();
+        self.waiting -= length;
         self.held.retain(|held| !is_stale(held));
+        length > 0
     }
 }

@@ -20,6 +20,13 @@ pub(super) struct Shell {
     local: Option<Foreground>,
     /// Markers have been seen on stderr, so a command's end must be awaited there too.
     marks_stderr: bool,
+    /// The line that starts the link reader has been typed.
+    pub(super) has_started_link_reader: bool,
+    /// No terminal stands between us and it, which would act on the bytes for a link reader.
+    #[cfg(feature = "blocking")]
+    has_plain_link: bool,
+    /// It drops what is typed, until it is told to keep it again.
+    pub(super) is_dropping_keys: bool,
     /// What its exit marker said, and whether the shell was sure of it.
     exit: Option<(Status, bool)>,
 }
@@ -48,6 +55,7 @@ impl Shell {
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
         wrapper.is_checked = options.checked;
         wrapper.pid = hello.pid;
+        wrapper.token = format!("k{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
         // Loading the helper later takes round trips, which are cheap only for a local shell. A
         // checked link is so slow that it gets only what it needs.
         wrapper.has_helper = cfg!(feature = "blocking") && wrapper.relayed && !options.checked;
@@ -60,6 +68,10 @@ impl Shell {
             is_outermost,
             local: None,
             marks_stderr: false,
+            has_started_link_reader: false,
+            #[cfg(feature = "blocking")]
+            has_plain_link: is_outermost && !hello.terminal && !link.terminal,
+            is_dropping_keys: false,
             exit: None,
         }
     }
@@ -69,6 +81,11 @@ impl Shell {
         self.wrapper.takes_data = marker.status().success();
         self.marks_stderr |= stream == Stream::Stderr && self.wrapper.marks_stderr();
         self.wrapper.marks_stderr() && !self.marks_stderr
+    }
+
+    #[cfg(feature = "blocking")]
+    pub(super) fn takes_link_reader(&self) -> bool {
+        self.has_plain_link && self.wrapper.has_helper && !self.has_started_link_reader
     }
 
     pub(super) fn marks_stderr(&self) -> bool {
@@ -104,8 +121,9 @@ impl Shell {
         link.keeps_output && self.wrapper.relayed && self.wrapper.on_terminal()
     }
 
-    pub(super) fn ladder(&self, link: &Link) -> Ladder {
+    pub(super) fn ladder(&self, link: &Link, has_link_reader: bool) -> Ladder {
         match (self.wrapper.on_terminal(), self.local.is_some()) {
+            (false, false) if has_link_reader => stopping::LOCAL_PIPES,
             (true, true) => stopping::LOCAL_TERMINAL,
             (true, false) => stopping::REMOTE_TERMINAL,
             (false, true) => stopping::LOCAL_PIPES,

@@ -10,9 +10,15 @@ mod gathered;
 mod guess;
 mod handshake;
 #[cfg(feature = "blocking")]
+mod input_feed;
+#[cfg(feature = "blocking")]
+mod input_stream;
+#[cfg(feature = "blocking")]
 mod insight;
 mod keyboard;
 mod levels;
+#[cfg(feature = "blocking")]
+mod link_reader;
 mod machine;
 mod mender;
 mod options;
@@ -36,6 +42,8 @@ pub use self::event::{
     Stream,
 };
 use self::gathered::Gathered;
+#[cfg(feature = "blocking")]
+pub use self::input_stream::InputStream;
 use self::machine::{Labelling, Machine, Phase};
 use self::mender::{Mended, Mender};
 pub use self::options::{Command, CommandId, Link, Options, Secret};
@@ -143,9 +151,28 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// If the shell has ended or has no terminal, or more than 1 MiB of input would be waiting.
+    /// If the shell has ended or has no terminal, if more than 1 MiB of input would be waiting, or if
+    /// a line is longer than the terminal would take.
     pub fn send(&mut self, now: Instant, keys: &[u8]) -> Result<(), Refusal> {
-        self.step(now, |machine| machine.send(keys))
+        self.step(now, |machine| machine.send(keys, false))
+    }
+
+    /// Types raw keys into one command. What it does not read is dropped, even in a watched shell.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send), or if the command has ended or waits behind another.
+    pub fn send_to(&mut self, now: Instant, id: CommandId, keys: &[u8]) -> Result<(), Refusal> {
+        if self.machine.input_target() != Some(id) {
+            return Err(Refusal::NotRunning(id));
+        }
+        self.step(now, |machine| machine.send(keys, true))
+    }
+
+    /// Something has been written to an [`InputStream`], or it has ended.
+    #[cfg(feature = "blocking")]
+    pub fn handle_input(&mut self, now: Instant) {
+        self.step(now, Machine::on_input);
     }
 
     /// Types a secret and Enter, once a program reads. It then reads `[secret]` in all output.

@@ -258,6 +258,11 @@ pub struct Command {
     /// It does the crate's own work: nobody sees it or its events, and its output keeps any secrets.
     pub(crate) is_quiet: bool,
     pub(super) writer: Option<super::quiet::Writer>,
+    /// Its caller only waits for its result, and has no handle to type into it.
+    pub(crate) is_unattended: bool,
+    pub(super) separates_stderr: bool,
+    #[cfg(feature = "blocking")]
+    pub(crate) stream: Option<super::InputStream>,
     /// Present if it calls the helper, whose reply is then its output.
     pub(super) request: Option<super::quiet::Request>,
     /// Present if it loads the helper, for this command.
@@ -277,6 +282,10 @@ impl Command {
             is_drawn: false,
             is_quiet: false,
             writer: None,
+            is_unattended: false,
+            separates_stderr: false,
+            #[cfg(feature = "blocking")]
+            stream: None,
             request: None,
             loads_helper_for: None,
         }
@@ -324,10 +333,33 @@ impl Command {
     /// and what it leaves unread is dropped. Not in PowerShell.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = Bytes::from(bytes.into());
+        #[cfg(feature = "blocking")]
+        self.stream.take();
         self.scope.input = match bytes.is_empty() {
             true => Input::Empty,
             false => Input::Unsent(bytes),
         };
+        self
+    }
+
+    /// Its standard input: a stream of any length, which it reads while that is being written. What it
+    /// leaves unread stays in the stream. An interrupt ends its input.
+    ///
+    /// On a terminal, no keys can be typed into it until the stream has ended. It fails without
+    /// running in PowerShell and on a [checked](Options::checked) link.
+    #[cfg(feature = "blocking")]
+    pub fn stdin_stream(mut self, stream: &super::InputStream) -> Self {
+        (self.stream, self.scope.input) = (Some(stream.clone()), Input::Usual);
+        self
+    }
+
+    /// Keeps its stderr apart from its stdout, even on a terminal. Its stdout is still that terminal,
+    /// and it can still be interrupted. On pipes that have a stderr of their own, this changes nothing.
+    ///
+    /// It fails without running in PowerShell and on a [checked](Options::checked) link.
+    #[cfg(feature = "blocking")]
+    pub fn separate_stderr(mut self, separate: bool) -> Self {
+        self.separates_stderr = separate;
         self
     }
 

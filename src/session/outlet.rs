@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::quiet::Request;
 use super::{CommandId, Event, Refusal, Secret, Stream};
 use crate::filter::LineEnds;
-use crate::filter::debris::around_debris;
+use crate::filter::debris::{around_debris, around_markers};
 use crate::filter::redact::{MAX_SECRETS, Redactor, Secrets};
 use crate::marker::{Format, path_from_bytes};
 use crate::output::tail::Tail;
@@ -41,6 +41,10 @@ pub(super) struct Outlet {
     pub(super) quiet: Option<CommandId>,
     /// The last command, if it is a request to the helper.
     pub(super) request: Option<(CommandId, Request)>,
+    /// The last command's output is mixed with data markers, of which Ctrl-C can cut one in two.
+    pub(super) has_data_markers: bool,
+    /// A `Finished` that waits until the shell has said whether it dropped any keys.
+    deferred_end: Option<Event>,
     /// The session's own commands, whose events nobody is told.
     #[cfg(feature = "blocking")]
     hidden: Vec<CommandId>,
@@ -90,6 +94,25 @@ impl Outlet {
         self.events.push_back(event);
     }
 
+    pub(super) fn defer_end(&mut self, finished: Event) {
+        self.deferred_end = Some(finished);
+    }
+
+    #[inline]
+    pub(super) fn has_deferred_end(&self) -> bool {
+        self.deferred_end.is_some()
+    }
+
+    pub(super) fn on_keys_dropped(&mut self) {
+        if let Some(Event::Finished { input_unread, .. }) = &mut self.deferred_end {
+            *input_unread = true;
+        }
+    }
+
+    pub(super) fn release_end(&mut self) {
+        self.events.extend(self.deferred_end.take());
+    }
+
     pub(super) fn hide(&mut self, secret: &Secret) -> Result<(), Refusal> {
         let is_added = self.secrets.add(&secret.text, secret.is_brief);
         is_added.then_some(()).ok_or(Refusal::TooLarge {
@@ -113,7 +136,7 @@ impl Outlet {
     #[inline(always)]
     pub(super) fn output(&mut self, id: CommandId, stream: Stream, bytes: Bytes) {
         let is_exact = self.lanes[stream as usize].line_ends.is_exact();
-        let is_special = self.drawn.is_some() || self.request.is_some();
+        let is_special = self.drawn.is_some() || self.request.is_some() || self.has_data_markers;
         if self.watched || is_special || !is_exact || !self.secrets.all().is_empty() {
             return self.text(Label::Output(id), stream, bytes);
         }
@@ -131,11 +154,15 @@ impl Outlet {
             let is_ours = memchr::memmem::find(&bytes, b"__exitmark").is_some();
             label = if is_ours { Label::Echo } else { Label::Between };
         }
-        if !matches!(label, Label::Between | Label::Repeat) {
+        if !matches!(label, Label::Between | Label::Repeat) && !self.has_data_markers {
             return self.redact(label, stream, bytes);
         }
         let opening = self.opening.clone();
-        for stretch in around_debris(&bytes, &opening) {
+        let stretches: Vec<&[u8]> = match label {
+            Label::Output(_) => around_markers(&bytes, &opening).collect(),
+            _ => around_debris(&bytes, &opening).collect(),
+        };
+        for stretch in stretches {
             self.redact(label, stream, bytes.slice_ref(stretch));
         }
     }

@@ -13,15 +13,17 @@ const LOST_ANSWER: Duration = millis(500);
 const EXPECTED: Duration = millis(300);
 const MAX_OWED: usize = 16;
 /// Each query with its answer: the cursor is at the top left, and text is white on black.
-const ANSWERS: [(&[u8], &[u8]); 8] = [
+const ANSWERS: [(&[u8], &[u8]); 10] = [
     (b"\x1b[c", b"\x1b[?1;2c"),
     (b"\x1b[0c", b"\x1b[?1;2c"),
     (b"\x1b[6n", b"\x1b[1;1R"),
     (b"\x1b[5n", b"\x1b[0n"),
     (b"\x1b[>c", b"\x1b[>0;0;0c"),
     (b"\x1b[>0c", b"\x1b[>0;0;0c"),
-    (b"\x1b]10;?", b"\x1b]10;rgb:ffff/ffff/ffff\x1b\\"),
-    (b"\x1b]11;?", b"\x1b]11;rgb:0000/0000/0000\x1b\\"),
+    (b"\x1b]10;?\x1b\\", b"\x1b]10;rgb:ffff/ffff/ffff\x1b\\"),
+    (b"\x1b]11;?\x1b\\", b"\x1b]11;rgb:0000/0000/0000\x1b\\"),
+    (b"\x1b]10;?\x07", b"\x1b]10;rgb:ffff/ffff/ffff\x07"),
+    (b"\x1b]11;?\x07", b"\x1b]11;rgb:0000/0000/0000\x07"),
 ];
 /// Those that a shell itself waits for.
 const SHELLS_OWN: usize = 3;

@@ -4,6 +4,7 @@ use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(feature = "blocking")]
 use bytes::Bytes;
 
 use super::{Command, Options};
@@ -15,7 +16,7 @@ use crate::wrap::helper::Mode;
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
 /// Makes what is typed out of a command's text, once its shell's dialect is known.
-pub(crate) type Writer = Arc<dyn Fn(Dialect, Bytes) -> Vec<u8> + Send + Sync + RefUnwindSafe>;
+pub(crate) type Writer = Arc<dyn Fn(Dialect, &Command) -> Vec<u8> + Send + Sync + RefUnwindSafe>;
 
 /// What is special about a command that calls the helper.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,8 +37,14 @@ impl Command {
         let arguments: Vec<Vec<u8>> = (arguments.into_iter())
             .map(|argument| argument.as_ref().to_vec())
             .collect();
-        let write = move |dialect: Dialect, _| dialect.request(Mode::Reply, function, &arguments);
-        Self::quiet(Vec::new(), write).into_request()
+        let write = move |dialect: Dialect, command: &Command| {
+            let mode = match command.stream {
+                Some(_) => Mode::ReplyWithInput,
+                None => Mode::Reply,
+            };
+            dialect.request(mode, function, &arguments)
+        };
+        Self::written_by(Arc::new(write)).into_request()
     }
 
     /// Says that the text of this quiet command calls the helper, and that only the reply counts.
@@ -56,7 +63,7 @@ impl Command {
     }
 
     pub(super) fn needs_helper(&self) -> bool {
-        self.request.is_some()
+        self.request.is_some() || self.stream.is_some() || self.separates_stderr
     }
 
     /// How much of a quiet command's output is kept, whatever the caller's limit is.
@@ -66,9 +73,16 @@ impl Command {
         text: Vec<u8>,
         writer: impl Fn(Dialect, Bytes) -> Vec<u8> + Send + Sync + RefUnwindSafe + 'static,
     ) -> Self {
-        let mut command = Self {
+        let write = move |dialect, command: &Command| writer(dialect, command.text.clone().into());
+        Self {
             text,
-            writer: Some(Arc::new(writer)),
+            ..Self::written_by(Arc::new(write))
+        }
+    }
+
+    fn written_by(writer: Writer) -> Self {
+        let mut command = Self {
+            writer: Some(writer),
             is_quiet: true,
             ..Self::new("").interrupt_on_timeout(true)
         };
@@ -96,7 +110,7 @@ impl Command {
     #[inline]
     pub(super) fn write_for(&mut self, dialect: Option<Dialect>) {
         if let (Some(writer), Some(dialect)) = (self.writer.take(), dialect) {
-            self.text = writer(dialect, std::mem::take(&mut self.text).into());
+            self.text = writer(dialect, self);
         }
     }
 }

@@ -11,6 +11,7 @@ use super::quiet::Request;
 use super::stopping::{Means, Stopping};
 use super::{CommandId, Failure, Interruption, Stream, after};
 use crate::marker::{Kind, Marker};
+use crate::wrap::hooks::Hooks;
 use crate::wrap::probe::Hello;
 use crate::wrap::scope::Scope;
 use crate::{Signal, Status};
@@ -36,6 +37,21 @@ pub(super) struct Task {
     /// Why the helper would not run it. This takes the place of its status.
     pub(super) refusal: Option<Failure>,
     pub(super) scope: Box<Scope>,
+    pub(super) hooks: Hooks,
+    pub(super) is_unattended: bool,
+    /// Its stream of input, until the helper asks for that.
+    #[cfg(feature = "blocking")]
+    pub(super) stream: Option<super::InputStream>,
+    #[cfg(feature = "blocking")]
+    pub(super) needs_no_input: bool,
+    /// The helper has stopped reading the link for its input.
+    pub(super) has_fed_input: bool,
+    /// Keys that were meant for it were dropped before they were typed.
+    pub(super) has_dropped_keys: bool,
+    /// Its terminal was last seen to pass keys on one by one.
+    pub(super) takes_single_keys: bool,
+    /// When it was last sent a key or a signal that may end it.
+    pub(super) signalled_at: Option<Instant>,
     pub(super) has_ended_shell: bool,
     pub(super) stopping: Option<Stopping>,
     clock: Clock,
@@ -63,6 +79,19 @@ impl Task {
             request: entry.command.request,
             loads_helper_for: entry.command.loads_helper_for,
             refusal: None,
+            hooks: Hooks {
+                separates_stderr: entry.command.separates_stderr,
+                ..Hooks::default()
+            },
+            is_unattended: entry.command.is_unattended,
+            #[cfg(feature = "blocking")]
+            stream: entry.command.stream,
+            #[cfg(feature = "blocking")]
+            needs_no_input: false,
+            has_fed_input: false,
+            has_dropped_keys: false,
+            takes_single_keys: false,
+            signalled_at: None,
             scope: Box::new(entry.command.scope),
             has_ended_shell: false,
             stopping: None,

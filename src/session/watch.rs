@@ -12,6 +12,8 @@ pub(super) const PACE: Duration = millis(150);
 const MOST_SLACK: Duration = millis(4000);
 /// One look proves nothing: input, or an end marker, may be on its way.
 const CONFIRM: Duration = millis(40);
+/// A command that has printed within this time is at work, even if it also reads.
+const STILL: Duration = millis(140);
 /// Output is judged only once it pauses, so that a flood pays nothing for that.
 const PAUSE: Duration = millis(10);
 const AFTER_QUESTION: Duration = millis(700);
@@ -55,7 +57,8 @@ impl Watch {
     pub(super) fn on_output(&mut self, now: Instant, length: usize) {
         (self.last_activity, self.slack) = (Some(now), Duration::ZERO);
         self.unjudged = self.unjudged.saturating_add(length);
-        (self.is_reported, self.seems_to_ask) = (false, false);
+        // A program that draws a spinner may listen for keys all the while.
+        (self.is_reported, self.seems_to_ask, self.times_read) = (false, false, 0);
     }
 
     pub(super) fn pause_at(&self) -> Option<Instant> {
@@ -110,7 +113,7 @@ impl Watch {
         }
         self.is_reported &= !self.has_resumed(seen);
         self.seen = Some(seen.clone());
-        self.times_read > 1
+        self.times_read > 1 && (!has_command || self.quiet_at(STILL).is_none_or(|at| at <= now))
     }
 
     /// Whether a look shows that the wait which was reported is over.

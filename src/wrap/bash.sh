@@ -238,6 +238,7 @@ __exitmark_finish() {
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     [[ $__exitmark_unsure/$__exitmark_kept/$__exitmark_last != 1//0 ]] || __exitmark_last=2
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
+    [[ -z ${__exitmark_streams-} ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
@@ -272,6 +273,7 @@ __exitmark_prompt() {
     [[ -n $__exitmark_status ]] || __exitmark_finish || \:
     [[ -z $__exitmark_announce ]] ||
         __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
+    [[ -z ${__exitmark_dropping-} ]] || __exitmark_drop_keys || \:
     \builtin return "$__exitmark_last"
 }
 
@@ -359,6 +361,7 @@ __exitmark_exit() {
     [[ $1 == 0 || $2 != *__exitmark_code* || (-z $__exitmark_exits && $- != *e*) ]] || sure=sure
     # The copies of our pipes may still be closed for the command.
     [[ -e /dev/fd/$__exitmark_out || ! (-p /dev/fd/1 || -S /dev/fd/1) ]] || __exitmark_out=1 __exitmark_err=
+    [[ -z ${__exitmark_streams-} ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;X;$1;$sure"
 }
 

@@ -103,6 +103,7 @@ function __exitmark_end
     set -l last $status
     test -z "$__exitmark_status"; or return $last
     test "$__exitmark_cut$last" != cut0; or set last 130
+    __exitmark_close_streams
     __exitmark_report E $last
     set -g __exitmark_status $last
     test -z "$__exitmark_input"; or __exitmark_unlink
@@ -144,6 +145,7 @@ end
 function __exitmark_prompt --on-event fish_prompt
     __exitmark_cut
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
+    __exitmark_drop_keys
 end
 
 function __exitmark_sync_

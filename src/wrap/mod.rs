@@ -22,6 +22,7 @@ mod dialect;
 pub(crate) mod habits;
 #[cfg(feature = "blocking")]
 pub(crate) mod helper;
+pub(crate) mod hooks;
 #[cfg(feature = "blocking")]
 pub(crate) mod job;
 pub(crate) mod probe;
@@ -35,6 +36,7 @@ use std::fmt::{Display, Write};
 pub use self::dialect::Dialect;
 #[cfg(feature = "check")]
 pub(crate) use self::dialect::Language;
+use self::hooks::Hooks;
 use self::quote::Quoting;
 use self::scope::{Input, Scope};
 use self::table::Syntax;
@@ -44,6 +46,7 @@ use crate::marker::Format;
 /// more round trips: through a line editor, and without one.
 const MOST_EDITED: usize = 256;
 const MOST_TYPED: usize = 4096;
+const MOST_BESIDE_HOOKS: usize = 460;
 
 /// What a shell that nobody watches exports.
 const UNWATCHED: &str =
@@ -162,6 +165,8 @@ pub struct Wrapper {
     pub(crate) has_helper: bool,
     /// The process id of the shell, or 0 if that is not known.
     pub(crate) pid: u32,
+    /// The word that ends the [dropping of keys](hooks::Hooks::drops_keys). Nobody can guess it.
+    pub(crate) token: String,
 }
 
 impl Wrapper {
@@ -181,6 +186,7 @@ impl Wrapper {
             is_checked: false,
             has_helper: false,
             pid: 0,
+            token: String::new(),
         }
     }
 
@@ -270,7 +276,8 @@ impl Wrapper {
     ///
     /// If this shell cannot take the command; see [`WrapError`].
     pub fn command(&self, number: u64, command: &[u8]) -> Result<Vec<u8>, WrapError> {
-        Ok(self.lines(number, command, &Scope::default())?.concat())
+        let lines = self.lines(number, command, &Scope::default(), Hooks::default());
+        Ok(lines?.concat())
     }
 
     /// The lines for a command. Nothing runs until the last is typed.
@@ -279,9 +286,12 @@ impl Wrapper {
         number: u64,
         command: &[u8],
         scope: &Scope,
+        hooks: Hooks,
     ) -> Result<Vec<Vec<u8>>, WrapError> {
         let syntax = self.syntax();
-        let (run, input) = (self.run_line(command, scope)?, self.redirection(scope));
+        let run = self.run_line(command, scope)?;
+        let input = self.redirection(scope, hooks);
+        let has_hooks = hooks != Hooks::default();
         // Otherwise it would report the status of the command before it as its own.
         let command = if text::is_blank(command) {
             syntax.nothing.as_bytes()
@@ -290,20 +300,23 @@ impl Wrapper {
         };
         let mode = mode(command, scope);
         let mut words = syntax.quoting.words(command, self.is_edited());
-        let last = words.pop().unwrap_or_default();
+        // With hooks, the last line has room for a short word only.
+        let last = words.pop_if(|word| !has_hooks || word.len() <= MOST_BESIDE_HOOKS);
+        let last = last.unwrap_or_else(|| "''".to_owned());
         let mut lines: Vec<_> = (words.iter().enumerate())
             .map(|(index, word)| self.call_line(&self.call("add", &[&number, &index], word)))
             .collect();
         let plain = syntax.run_plain.filter(|(_, unless)| {
             let is_lean = self.on_terminal() && !self.announce && mode == 'n' && words.is_empty();
-            let is_scoped = scope.has_own_options || !input.is_empty();
+            let is_scoped = scope.has_own_options || !input.is_empty() || has_hooks;
             is_lean && !is_scoped && !unless.iter().any(|word| text::holds(command, word))
         });
         lines.push(match plain {
             Some((run, _)) => self.last_line(run, &self.call("go", &[&self.shell, &number], &last)),
             None => {
                 let call = self.call("run", &[&self.shell, &number, &words.len(), &mode], &last);
-                self.last_line(&run.replace("INPUT", &input), &call)
+                let run = self.with_hooks(&run.replace("INPUT", &input), number, hooks);
+                self.last_line(&run, &call)
             }
         });
         self.erase_before(&mut lines[0]);
@@ -349,26 +362,29 @@ impl Wrapper {
         number: u64,
         command: &[u8],
         scope: &Scope,
+        hooks: Hooks,
     ) -> Result<Vec<u8>, WrapError> {
         let mode = mode(command, scope);
         let call = self.call("run", &[&self.shell, &number, &"taken", &mode], "''");
         let run = self.run_line(command, scope)?;
-        Ok(self.last_line(&run.replace("INPUT", &self.redirection(scope)), &call))
+        let run = run.replace("INPUT", &self.redirection(scope, hooks));
+        Ok(self.last_line(&self.with_hooks(&run, number, hooks), &call))
     }
 
     /// What gives a command its input, and any output of its own.
-    fn redirection(&self, scope: &Scope) -> String {
+    fn redirection(&self, scope: &Scope, hooks: Hooks) -> String {
         let output = match scope.answers_session {
             true => self.syntax().scoping.to_session,
             false => "",
         };
         let input = match scope.input {
+            _ if hooks.streams_input => "",
             Input::Unsent(_) | Input::Stored => r#" <"$__exitmark_input""#,
             Input::Usual if self.on_terminal() && !self.is_non_interactive => "",
             Input::Terminal if self.on_terminal() => "",
             Input::Usual | Input::Terminal | Input::Empty => " </dev/null",
         };
-        [output, input].concat()
+        [output, input, hooks.redirections()].concat()
     }
 
     /// The template of the line that runs `command`.
@@ -518,6 +534,7 @@ impl Wrapper {
                 ""
             },
         ];
+        let receiver = format!("shell={}\n", self.pid) + &code(include_str!("receive.sh"));
         let settings = [
             ("open", escape(opening.as_bytes()[0]) + &opening[1..]),
             ("stop", escape(stop)),
@@ -531,11 +548,12 @@ impl Wrapper {
             ),
             ("shell", self.shell.to_string()),
             ("link", link.to_owned()),
+            ("token", self.token.clone()),
             ("unwatched", flag(!self.watched)),
             ("announce", flag(self.announce)),
             ("relayed", flag(self.relayed)),
             ("exports", exports.join(" ").trim().to_owned()),
-            ("receiver", code(include_str!("receive.sh"))),
+            ("receiver", receiver),
         ];
         let mut script = String::new();
         for (name, value) in settings {
@@ -549,7 +567,7 @@ impl Wrapper {
             script += &line.replace("TEXT", &String::from_utf8_lossy(&helper));
             script += "\n";
         }
-        script + &code(syntax.script)
+        script + &self.hook_functions() + &code(syntax.script)
     }
 }
 

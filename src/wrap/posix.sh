@@ -246,6 +246,7 @@ __exitmark_end() {
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | cut256 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
+    case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
@@ -262,11 +263,13 @@ __exitmark_end() {
 # Runs as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
 __exitmark_prompt() {
     \set -- "$?"
+    case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
     case $__exitmark_status/$1 in
     # The line was cut short, so none of these is its status. 256 is ksh93's signal without a number.
     /0 | /256 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
     *) __exitmark_report P "${__exitmark_status:-$1}" ;;
     esac
+    case ${__exitmark_dropping-} in ?*) __exitmark_drop_keys || \: ;; esac
     \return "$1"
 }
 
@@ -305,6 +308,7 @@ __exitmark_exit() {
     if \command test ! -e "/dev/fd/$__exitmark_out" && { \command test -p /dev/fd/1 || \command test -S /dev/fd/1; }; then
         __exitmark_out=1 __exitmark_err=
     fi
+    case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
     # ksh93 also comes here on a fatal signal, with a $? that means nothing.
     case $__exitmark_kind in
     ksh) __exitmark_say "$__exitmark_number;X;$1;" ;;

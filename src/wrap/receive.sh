@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2059,SC2086
+# shellcheck shell=sh disable=SC2059,SC2086,SC2154
 # The shell's end of the data channel, whose format data.rs gives. Every dialect runs it by
 # `/bin/sh -c`, out of reach of the user's functions and options, with a marker's printf format as $1
 # and the markers' descriptor as stderr. It prints the data, or nothing if any is missing. If $2 is
@@ -24,6 +24,14 @@ set -f
 IFS="#
 "
 [ "$2" = input ] || { printf %b $lines; exit; }
-file=$(mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") || exit 2
+for folder in "${TMPDIR:-/tmp}" /tmp /dev/shm /var/tmp; do
+    file=$(mktemp "$folder/exitmark-input.XXXXXXXX") && break
+done || exit 2
+# The shell unlinks the file as the command starts. This removes it if the shell goes before that.
+(
+    trap "" HUP
+    while [ -e "$file" ] && kill -0 "$shell"; do sleep 1; done
+    rm -f "$file"
+) </dev/null >/dev/null 3>&- 7>&- 8>&- &
 printf %b $lines >"$file" || { rm -f "$file"; exit 2; }
 printf %s "$file"

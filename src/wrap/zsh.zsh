@@ -195,6 +195,7 @@ __exitmark_end() {
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
     # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
+    [[ -z $__exitmark_streams ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     __exitmark_status=$last __exitmark_code= __exitmark_text= __exitmark_scoped= __exitmark_failed=
     [[ -z $__exitmark_unwatched ]] || psvar[9]=
@@ -207,6 +208,7 @@ __exitmark_prompt() {
         __exitmark_end 1 || \:
         [[ -z $__exitmark_announce ]] ||
             __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
+        __exitmark_drop_keys || \:
     } 2>/dev/null
 }
 
@@ -254,6 +256,7 @@ __exitmark_sync_() {
 
 __exitmark_exit() {
     \builtin local last="${1-$?}"
+    __exitmark_close_streams || \:
     (( ZSH_SUBSHELL )) || __exitmark_say "$__exitmark_number;X;$last;sure"
 } 2>/dev/null
 

@@ -32,5 +32,7 @@ mod scope;
 mod screens;
 mod startup;
 mod stopping;
+mod streams;
+mod unread;
 mod watched;
 mod whole_output;

@@ -38,7 +38,11 @@ pub(crate) fn program(shell: &str) -> Program {
         "pwsh" => &["-NoProfile", "-NoLogo"],
         _ => &[],
     };
-    as_set_up(shell).args(bare).env("HISTFILE", "/dev/null")
+    match shell {
+        // It would wait for a lock on /dev/null, which any PowerShell on the machine may hold.
+        "mksh" => as_set_up(shell).env_remove("HISTFILE"),
+        _ => as_set_up(shell).args(bare).env("HISTFILE", "/dev/null"),
+    }
 }
 
 pub(crate) fn options() -> Options {

@@ -53,6 +53,11 @@ pub(super) struct Machine {
     /// What processes that the helper has left running have sent of their own accord.
     #[cfg(feature = "blocking")]
     pub(super) notices: VecDeque<(CommandId, Bytes)>,
+    /// Takes the helper's markers out of the running command's stderr.
+    #[cfg(feature = "blocking")]
+    stderr_parser: Option<Box<crate::parser::Parser>>,
+    /// How many bytes have been accepted as keys since the last that ended a line.
+    line_length: usize,
     /// Commands, probes, set-ups and barriers draw from one series, so no marker is ambiguous.
     last_number: u64,
     /// The outermost shell's last known folder.
@@ -96,6 +101,9 @@ impl Machine {
             labellings: Vec::new(),
             #[cfg(feature = "blocking")]
             notices: VecDeque::new(),
+            #[cfg(feature = "blocking")]
+            stderr_parser: None,
+            line_length: 0,
             last_number: 0,
             cwd: None,
             hidden_cwd: None,

@@ -75,6 +75,11 @@ impl Machine {
         if let Some((hello, status, number)) = self.phase.handshake().and_then(Handshake::answer) {
             self.load(hello, status, number);
         }
+        match self.phase {
+            Phase::Idle if self.must_stop_dropping() => self.sync("it drops keys"),
+            Phase::Syncing(_) => {}
+            _ => self.outlet.release_end(),
+        }
         self.release_keys();
         while matches!(self.phase, Phase::Idle | Phase::Busy(_)) && self.take_turn() {}
         // Until the first shell is ready, the handshake has a time-out of its own.
@@ -173,7 +178,8 @@ impl Machine {
     /// Tries the next means.
     pub(super) fn escalate(&mut self) {
         let (now, grace) = (self.now, self.options.interrupt_grace);
-        let ladder = self.shell().map(|shell| shell.ladder(&self.link));
+        let has_reader = self.keyboard.has_link_reader();
+        let ladder = self.shell().map(|it| it.ladder(&self.link, has_reader));
         let (stopping, ladder, started) = match &mut self.phase {
             Phase::Busy(stopping) => (stopping, stopping::STRAY, None),
             Phase::Typed(task) | Phase::Running(task) => {
@@ -279,6 +285,12 @@ impl Machine {
 
     pub(super) fn on_sync(&mut self, marker: &Marker<'_>) {
         self.turn.on_barrier();
+        if self.outlet.has_deferred_end() {
+            // The shell has dropped every line that was typed into the command.
+            self.turn.on_shell_idle();
+            self.outlet.release_end();
+        }
+        self.on_keys_kept();
         match &mut self.phase {
             Phase::Syncing(barrier) if barrier.is_answered_by(marker.number()) => {
                 if self.asks() == Asks::AtItsPrompt {
@@ -386,6 +398,7 @@ impl Machine {
         }
         match self.take_phase() {
             Phase::Typed(mut task) => {
+                self.on_keys_kept();
                 task.on_start(self.now);
                 self.report_start(&task, shown);
                 self.run(task, "its begin marker came");
@@ -498,6 +511,9 @@ impl Machine {
             return shell.on_first_sight(seen);
         };
         let (is_shell, is_replaced) = (guess::is_shell(first, &seen), seen.image != first.image);
+        if let Some(task) = self.phase.task_mut() {
+            task.takes_single_keys = seen.single_keys;
+        }
         if seen.reading != Some(false) {
             self.answer_command();
         }
@@ -521,6 +537,7 @@ impl Machine {
             Phase::Busy(_) if self.asks_a_person() => {}
             phase if phase.is_held_up() && is_shell => self.take_back(),
             Phase::Typed(task) if is_shell && task.is_given_up() => self.recover(),
+            Phase::Running(task) if task.is_quiet && task.stopping.is_none() => {}
             Phase::Running(task) if is_shell && is_replaced && task.is_given_up() => self.recover(),
             Phase::Running(task) if is_shell && !is_replaced => {
                 let reader = guess::reader_in_command(self.outlet.tail().bytes(), task.ctrl_cs());
@@ -530,6 +547,8 @@ impl Machine {
                     _ => self.report_question(true),
                 }
             }
+            // It is the helper that reads.
+            Phase::Running(task) if task.hooks.streams_input && !task.has_fed_input => {}
             Phase::Running(_) if is_read => self.report_question(true),
             _ => {}
         }
@@ -593,6 +612,7 @@ impl Machine {
         };
         // Any later, it would hit the probe.
         task.iter().for_each(|task| self.kill_abandoned_job(task));
+        task.iter().for_each(|task| self.note_dropping(task));
         let mut handshake = self.new_handshake(Tail::default());
         let probe = handshake.probe(self.now);
         self.go(

@@ -12,7 +12,7 @@ use crate::marker::{Kind, Marker};
 use crate::output::tail::readable;
 use crate::parser::Integration;
 use crate::session::guess::{self, Shape};
-use crate::session::keyboard::Keyboard;
+use crate::session::keyboard::{Held, Keyboard};
 use crate::session::outlet::Label;
 use crate::session::queries::{Queries, Rival};
 use crate::session::queue::Queued;
@@ -82,6 +82,7 @@ impl Machine {
             }
             (Kind::Prompt, Stream::Stdout) => self.on_prompt_marker(),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
+            (Kind::Data, _) if marker.detail() == b"unread," => self.outlet.on_keys_dropped(),
             #[cfg(feature = "blocking")]
             (Kind::Data, _) => self.on_data(marker),
             (Kind::Unfit, _) => self.on_unfit(marker.cause().unwrap_or_default()),
@@ -232,6 +233,7 @@ impl Machine {
 
     pub(super) fn report_start(&mut self, task: &Task, shown: &[u8]) {
         self.outlet.forget_tail();
+        self.outlet.has_data_markers = task.hooks.has_streams();
         self.outlet.request = task.request.map(|request| (task.id, request));
         // The text of a quiet command may hold the values of a job's environment.
         if !task.is_quiet {
@@ -246,7 +248,11 @@ impl Machine {
 
     pub(super) fn report_end(&mut self, task: &Task, ending: Result<End, Failure>) {
         let id = task.id;
+        #[cfg(feature = "blocking")]
+        self.end_streams(id);
         self.outlet.flush(Some(id));
+        self.line_length = 0;
+        self.note_dropping(task);
         self.queries.take_offered();
         self.turn.await_prompt(self.now);
         self.watch.look_at_once(self.now);
@@ -265,20 +271,24 @@ impl Machine {
             self.turn.disturb();
         }
         // A person's keys are theirs to the end; a program's answers were for this command.
-        let is_watched = self.options.watched;
-        self.keyboard
-            .forget(|held| held.target == Some(id) && (held.is_secret || !is_watched));
+        let is_its = |held: &Held| held.target == Some(id) && held.is_for_command;
+        let input_unread = self.keyboard.forget(is_its) || task.has_dropped_keys;
         let (duration, interruption) = (task.duration(self.now), task.interruption(status));
         log!(debug, id = id.0, %status, ?duration, "command finished");
         let cwd = self.note_folder(cwd);
-        self.outlet.push(Event::Finished {
+        let finished = Event::Finished {
             id,
             status,
             duration,
             cwd,
             interruption,
             ended_shell: task.has_ended_shell,
-        });
+            input_unread,
+        };
+        match task.hooks.drops_keys && task.has_keys() && !task.has_ended_shell {
+            true => self.outlet.defer_end(finished),
+            false => self.outlet.push(finished),
+        }
     }
 
     /// Keeps the true folder, and gives it as an event may name it.
@@ -314,6 +324,7 @@ impl Machine {
 
     /// Fails the commands that wait for the innermost shell.
     pub(super) fn fail_queued(&mut self) {
+        self.outlet.release_end();
         while let Some(entry) = self.next_command().and_then(|id| self.queue.remove(id)) {
             self.fail(entry.id, Failure::ShellExited);
         }

@@ -1,13 +1,21 @@
-//! Loads the helper into a shell when a command first needs it, and takes the helper's data markers.
+//! The session's side of the helper: it loads the helper into a shell, starts the link reader, and
+//! acts on the helper's data markers.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 
-use super::Machine;
+use super::{Machine, Phase};
 use crate::marker::Marker;
-use crate::session::{Command, CommandId, Event, Failure, Stream};
+use crate::parser::{Parser, Token};
+use crate::session::input_feed::InputFeed;
+use crate::session::levels::Shell;
+use crate::session::link_reader::{self, LinkReader};
+use crate::session::outlet::Label;
+use crate::session::task::Task;
+use crate::session::{Action, Command, CommandId, Event, Failure, InputStream, Stream};
 use crate::wrap::WrapError;
+use crate::wrap::scope::Input;
 
 impl Machine {
     /// Puts a command that loads the helper at the front of the queue, if the command `id` needs it
@@ -15,9 +23,7 @@ impl Machine {
     #[inline]
     pub(super) fn load_helper_for(&mut self, id: CommandId) -> bool {
         let is_needed = (self.queue.get_mut(id)).is_some_and(|it| it.command.needs_helper());
-        let lacking = self
-            .shell()
-            .filter(|it| is_needed && !it.wrapper.has_helper);
+        let lacking = (self.shell()).filter(|it| is_needed && !it.wrapper.has_helper);
         let Some(text) = lacking.map(|shell| shell.wrapper.load_helper()) else {
             return false;
         };
@@ -44,27 +50,163 @@ impl Machine {
         }
     }
 
+    /// Decides which of a command's streams go through the helper, and starts the link reader if
+    /// this command is the first to need it.
+    #[inline]
+    pub(super) fn prepare_streams(&mut self, task: &mut Task) -> Result<(), Failure> {
+        let Some(shell) = self.levels.innermost_mut() else {
+            return Ok(());
+        };
+        if task.stream.as_ref().is_some_and(InputStream::is_spent) && task.request.is_none() {
+            (task.stream, task.scope.input) = (None, Input::Empty);
+        }
+        let can_stream = shell.wrapper.has_hooks() && shell.wrapper.takes_data;
+        let needs_reader = task.stream.is_some() || shell.wrapper.relayed;
+        if can_stream && needs_reader && shell.takes_link_reader() {
+            shell.has_started_link_reader = true;
+            self.keyboard.type_line(shell.wrapper.read_link());
+        }
+        task.hooks.separates_stderr &= !shell.marks_stderr();
+        if task.hooks.separates_stderr && !can_stream {
+            let cause =
+                "stderr cannot be kept apart in PowerShell, on a checked link, or without /bin/sh";
+            return Err(Failure::Unsendable(WrapError::helper(cause)));
+        }
+        if task.stream.is_some() {
+            if !can_stream || !(shell.wrapper.on_terminal() || shell.has_started_link_reader) {
+                let cause =
+                    "input cannot be streamed in PowerShell, on a checked link, or without /bin/sh";
+                return Err(Failure::Unsendable(WrapError::no_input(cause)));
+            }
+            // A request reads the link by itself.
+            task.hooks.streams_input = task.request.is_none();
+            task.scope.input = Input::Terminal;
+        }
+        Ok(())
+    }
+
+    /// Has the link reader carry out an action, if the shell is on another machine and has one.
+    pub(super) fn act_remotely(&mut self, action: &Action) {
+        let is_remote = |it: &Shell| it.has_started_link_reader && it.first_seen().is_none();
+        if self.shell().is_some_and(is_remote)
+            && let Some(line) = link_reader::action(action)
+        {
+            self.keyboard.type_line(line);
+        }
+    }
+
+    /// Has the link reader run a function of the helper. Says whether there is a reader.
+    pub(in crate::session) fn call_helper(&mut self, function: &str, arguments: &[&[u8]]) -> bool {
+        let has_reader = self.keyboard.link_reader.is_some();
+        if has_reader {
+            self.keyboard.press(link_reader::call(function, arguments));
+        }
+        has_reader
+    }
+
+    /// Interrupts the running command if the source of its input has failed.
+    pub(in crate::session) fn on_input(&mut self) {
+        let has_failed = (self.keyboard.feed.as_ref()).is_some_and(InputFeed::needs_interrupt);
+        if let Some(task) = self.phase.task().filter(|_| has_failed) {
+            self.interrupt(task.id);
+        }
+    }
+
     pub(super) fn on_data(&mut self, marker: &Marker<'_>) {
         let detail = str::from_utf8(marker.detail()).unwrap_or_default();
         let (channel, text) = detail.split_once(',').unwrap_or_default();
         let id = CommandId(marker.number());
         // A piece that a link has damaged is left out. Its reader checks what it gets.
         let decoded = || STANDARD.decode(text).ok().map(Bytes::from);
-        if channel == "notice" {
-            return self.notices.extend(decoded().map(|bytes| (id, bytes)));
-        }
-        let Some(task) = self.phase.task_mut().filter(|task| task.id == id) else {
-            return;
-        };
         match channel {
+            "notice" => self.notices.extend(decoded().map(|bytes| (id, bytes))),
+            "reading" => {
+                self.keyboard.link_reader = Some(LinkReader::default());
+                self.keyboard.type_line(LinkReader::check());
+            }
+            "checked" => (self.keyboard.link_reader.iter_mut()).for_each(|it| it.on_checked(text)),
+            _ if self.phase.task().is_none_or(|task| task.id != id) => {}
             "reply" => {
                 if let Some(bytes) = decoded() {
                     let stream = Stream::Stdout;
                     self.outlet.push(Event::Output { id, stream, bytes });
                 }
             }
-            "refused" => task.refusal = Some(Failure::Unsendable(WrapError::helper(text))),
+            "stderr" => decoded().iter().for_each(|it| self.on_stderr(id, it)),
+            "refused" => {
+                let refusal = Failure::Unsendable(WrapError::helper(text));
+                (self.phase.task_mut().into_iter())
+                    .for_each(|it| it.refusal = Some(refusal.clone()));
+            }
+            _ => self.on_input_message(channel, text),
+        }
+    }
+
+    /// Takes what the helper says about the running command's stream of input.
+    fn on_input_message(&mut self, message: &str, text: &str) {
+        let Some(task) = self.phase.task_mut() else {
+            return;
+        };
+        if let Some(stream) = task
+            .stream
+            .take_if(|_| matches!(message, "want" | "connect"))
+        {
+            self.keyboard.feed = Some(InputFeed::new(stream, task.request.is_some()));
+        }
+        let Some(feed) = &mut self.keyboard.feed else {
+            // The command has ended before the helper came to ask.
+            task.needs_no_input |= message == "enough";
+            return;
+        };
+        if task.needs_no_input || task.stopping.is_some() {
+            feed.cut();
+        }
+        match message {
+            "connect" => feed.on_connect(text),
+            "want" => feed.on_want(),
+            "fed" => task.has_fed_input = true,
+            "enough" if task.may_have_lost_output() && !task.has_fed_input => {
+                feed.on_input_dropped()
+            }
+            "enough" => feed.cut(),
+            "left" => feed.on_unread(text.parse().unwrap_or(0)),
             _ => {}
+        }
+        self.on_input();
+    }
+
+    /// Takes a piece of a command's stderr. The helper puts markers into it, to wake its own reader.
+    fn on_stderr(&mut self, id: CommandId, piece: &[u8]) {
+        let parser = (self.stderr_parser).get_or_insert_with(|| Parser::new(&self.format).into());
+        let mut text = Vec::with_capacity(piece.len());
+        parser.feed(piece, |token| {
+            if let Token::Text(bytes) = token {
+                text.extend_from_slice(bytes);
+            }
+        });
+        if let Phase::Running(_) = self.phase {
+            self.watch.on_output(self.now, text.len());
+        }
+        (self.outlet).text(Label::Output(id), Stream::Stderr, text.into());
+    }
+
+    /// The command `id` has ended, and so have its streams.
+    #[inline]
+    pub(super) fn end_streams(&mut self, id: CommandId) {
+        if let Some(mut feed) = self.keyboard.feed.take() {
+            // The helper has been killed, or the shell has. The link reader must let go of the pipe.
+            feed.cut();
+            let reader = self.keyboard.link_reader.as_ref();
+            let end = reader.and_then(|reader| feed.next(Some(reader)));
+            end.into_iter().for_each(|end| self.keyboard.type_line(end));
+        }
+        if let Some(mut parser) = self.stderr_parser.take() {
+            parser.finish(|token| {
+                if let Token::Text(bytes) = token {
+                    let bytes = Bytes::copy_from_slice(bytes);
+                    self.outlet.text(Label::Output(id), Stream::Stderr, bytes);
+                }
+            });
         }
     }
 }

@@ -22,9 +22,26 @@ use crate::wrap::{Aftermath, Parcel, probe};
 
 /// How long keys wait for a sign that their reader is there, where there may be none.
 const HOLD: Duration = millis(2000);
+/// How long a command gets to die of a signal key, before it is sent the keys that follow.
+const AFTER_SIGNAL_KEY: Duration = millis(300);
+/// Ctrl-C, Ctrl-Z and Ctrl-\.
+const SIGNAL_KEYS: &[u8] = b"\x03\x1a\x1c";
+/// Enter, Ctrl-C, Ctrl-D and Ctrl-U each empty the terminal's line.
+const LINE_ENDS: &[u8] = b"\r\n\x03\x04\x15";
+/// A terminal that collects lines drops what is typed beyond this, without a word.
+const LONGEST_LINE: usize = if cfg!(any(target_os = "macos", target_os = "freebsd")) {
+    1023
+} else {
+    4095
+};
 
 impl Machine {
-    pub(in crate::session) fn send(&mut self, keys: &[u8]) -> Result<(), Refusal> {
+    /// With `is_for_command`, the keys are for the running command even if a person watches.
+    pub(in crate::session) fn send(
+        &mut self,
+        keys: &[u8],
+        is_for_command: bool,
+    ) -> Result<(), Refusal> {
         let is_unstarted = self
             .phase
             .task()
@@ -40,9 +57,100 @@ impl Machine {
         if is_terminal_reply(keys) {
             self.pass_reply(keys);
         } else if !keys.is_empty() {
-            self.hold(Bytes::copy_from_slice(keys), false);
+            let is_for_command = is_for_command || !self.options.watched;
+            self.check_line(keys, is_for_command)?;
+            // What follows a signal key waits, to see whether the command outlives that.
+            for part in keys.split_inclusive(|key| is_for_command && SIGNAL_KEYS.contains(key)) {
+                self.hold(Bytes::copy_from_slice(part), false, is_for_command);
+            }
+            self.look_for_reader();
         }
         Ok(())
+    }
+
+    /// Refuses keys that would not reach the command whole.
+    fn check_line(&mut self, keys: &[u8], is_for_command: bool) -> Result<(), Refusal> {
+        let task = self.phase.task();
+        let is_streamed = task.is_some_and(|task| task.hooks.streams_input && !task.has_fed_input);
+        if is_streamed && !keys.iter().all(|key| SIGNAL_KEYS.contains(key)) {
+            return Err(Refusal::InputIsStreamed);
+        }
+        let (mut length, mut longest) = (self.line_length, 0);
+        for key in keys {
+            length = if LINE_ENDS.contains(key) {
+                0
+            } else {
+                length + 1
+            };
+            longest = length.max(longest);
+        }
+        // Only a program that takes single keys asks for pastes in brackets.
+        let has_no_limit =
+            task.is_some_and(|task| task.takes_single_keys) || keys.starts_with(b"\x1b[200~");
+        if longest > LONGEST_LINE && is_for_command && !has_no_limit {
+            return Err(Refusal::TooLarge {
+                what: "a line that is typed into a terminal",
+                limit: LONGEST_LINE,
+            });
+        }
+        self.line_length = if has_no_limit { 0 } else { length };
+        Ok(())
+    }
+
+    /// Asks the kernel at once, if the first of the held keys wait for a program to read.
+    fn look_for_reader(&mut self) {
+        if self
+            .keyboard
+            .first_held()
+            .is_some_and(|it| self.awaits_reader(it))
+        {
+            self.watch.look_at_once(self.now);
+        }
+    }
+
+    /// Whether keys wait until the kernel sees a reader, since the shell would not drop them unread.
+    fn awaits_reader(&self, held: &Held) -> bool {
+        let is_signal = SIGNAL_KEYS.contains(&held.keys[0]);
+        let keeps_keys = matches!(&self.phase, Phase::Running(task) if !task.hooks.drops_keys);
+        held.is_for_command && keeps_keys && !is_signal && self.shows_readers()
+    }
+
+    /// The command has ended, so its shell may be dropping keys by now.
+    #[inline]
+    pub(super) fn note_dropping(&mut self, task: &Task) {
+        if let Some(shell) = self.levels.innermost_mut() {
+            shell.is_dropping_keys |= task.hooks.drops_keys;
+        }
+    }
+
+    /// Whether the shell must stop dropping keys now, rather than before the next command.
+    #[inline]
+    pub(super) fn must_stop_dropping(&self) -> bool {
+        let is_for_prompt = |held: &Held| held.target.is_none();
+        self.outlet.has_deferred_end()
+            || self.keyboard.first_held().is_some_and(is_for_prompt) && self.is_dropping_keys()
+    }
+
+    #[inline]
+    fn is_dropping_keys(&self) -> bool {
+        self.shell().is_some_and(|shell| shell.is_dropping_keys)
+    }
+
+    /// Has the shell stop dropping keys. This goes before each of our lines, until one is answered.
+    #[inline]
+    pub(super) fn keep_keys(&mut self) {
+        if let Some(shell) = self.levels.innermost().filter(|it| it.is_dropping_keys) {
+            // To erase a half-typed line would hide that it was not read.
+            let erases = !self.outlet.has_deferred_end();
+            self.keyboard.type_line(shell.wrapper.keep_keys(erases));
+        }
+    }
+
+    #[inline]
+    pub(super) fn on_keys_kept(&mut self) {
+        if let Some(shell) = self.levels.innermost_mut() {
+            shell.is_dropping_keys = false;
+        }
     }
 
     pub(in crate::session) fn send_secret(&mut self, secret: Secret) -> Result<(), Refusal> {
@@ -55,7 +163,8 @@ impl Machine {
         let mut line = secret.text;
         while line.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
         line.push(b'\r');
-        self.hold(line.into(), true);
+        self.check_line(&line, true)?;
+        self.hold(line.into(), true, true);
         // What the kernel saw earlier may no longer hold.
         self.watch.look_at_once(self.now);
         Ok(())
@@ -89,12 +198,13 @@ impl Machine {
         }
     }
 
-    fn hold(&mut self, keys: Bytes, is_secret: bool) {
+    fn hold(&mut self, keys: Bytes, is_secret: bool, is_for_command: bool) {
         let target = self.input_target();
         self.keyboard.hold(Held {
             keys,
             target,
             is_secret,
+            is_for_command,
         });
     }
 
@@ -111,7 +221,16 @@ impl Machine {
             _ if self.is_stale(held) => now,
             (phase, _) if phase.task().is_some_and(|task| task.is_quiet) => None,
             (Phase::Running(_) | Phase::Busy(_), _) if held.is_secret => self.secret_due(),
+            (Phase::Running(task), _) if self.awaits_reader(held) => {
+                let is_read = |seen: &&Foreground| seen.reading != Some(false) || seen.single_keys;
+                self.watch.seen().filter(is_read)?;
+                task.signalled_at.map(|at| at + AFTER_SIGNAL_KEY).or(now)
+            }
+            (Phase::Running(task), _) if held.is_for_command && held.keys[..] != [CTRL_C] => {
+                task.signalled_at.map(|at| at + AFTER_SIGNAL_KEY).or(now)
+            }
             (Phase::Running(_) | Phase::Busy(_), _) => now,
+            (Phase::Idle, _) if self.is_dropping_keys() => None,
             // A person may have to sort out why the shell does not take our line.
             (Phase::Typed(_), _) if is_watched && !held.is_secret && !self.keyboard.is_typing() => {
                 self.watch.quiet_at(HOLD)
@@ -133,14 +252,20 @@ impl Machine {
     /// A secret waits for the kernel to see a reader, or else for a question or a pause.
     fn secret_due(&self) -> Option<Instant> {
         let (printed, has_command) = (self.outlet.tail().bytes(), self.phase.task().is_some());
+        // The shell would drop it unread, so no reader can be the wrong one.
+        let is_safe = (self.phase.task()).is_some_and(|task| task.hooks.drops_keys);
         if self.shows_readers() {
             let (seen, is_stopping) = (self.watch.seen()?, self.phase.stopping().is_some());
-            return guess::takes_secret(printed, seen, has_command, is_stopping)
-                .then_some(self.now);
+            let takes_it = match is_safe && !is_stopping {
+                // A passphrase box such as pinentry is not in the terminal's foreground.
+                true => seen.reading != Some(false) || seen.single_keys,
+                false => guess::takes_secret(printed, seen, has_command, is_stopping),
+            };
+            return takes_it.then_some(self.now);
         }
         match guess::shape(printed) {
-            Shape::ShellPrompt => None,
             Shape::Question | Shape::AnyPrompt => Some(self.now),
+            Shape::ShellPrompt | Shape::Blank if !is_safe => None,
             _ => self.watch.quiet_at(HOLD),
         }
     }
@@ -154,6 +279,7 @@ impl Machine {
                 .filter(|held| !self.is_stale(held))
             {
                 self.pass_keys(held.keys);
+                self.look_for_reader();
             }
         }
     }
@@ -166,6 +292,11 @@ impl Machine {
         }
         if keys.contains(&CTRL_C) {
             self.note(CANCEL);
+        }
+        if let Some(task) = self.phase.task_mut()
+            && keys.iter().any(|key| SIGNAL_KEYS.contains(key))
+        {
+            task.signalled_at = Some(self.now);
         }
         if let Some(task) = self.phase.task_mut().filter(|_| keys[..] != [CTRL_C]) {
             task.on_keys(keys.ends_with(&[CTRL_C]));
@@ -185,14 +316,17 @@ impl Machine {
             return;
         };
         let target = self.phase.task().map(|task| task.id);
-        self.keyboard
-            .forget(|held| target.is_some() && held.target == target);
+        let has_dropped = (self.keyboard).forget(|held| target.is_some() && held.target == target);
+        if let Some(task) = self.phase.task_mut() {
+            task.has_dropped_keys |= has_dropped;
+            task.signalled_at = Some(self.now);
+        }
         self.keyboard.discard_keys();
         self.discard_unread(true);
         self.note(means);
         self.turn.disturb();
         if let Means::Shell | Means::ShellAndJob(_) = means {
-            self.actions.push_back(Action::InterruptShell { shell });
+            self.act(Action::InterruptShell { shell });
         }
         match means {
             Means::Cancel(keys) => self.keyboard.press(keys),
@@ -212,13 +346,24 @@ impl Machine {
             return;
         };
         let has_command = self.phase.task().is_some();
-        self.actions.push_back(Action::SignalJob {
+        if shell.wrapper.on_terminal() {
+            self.turn.leave_behind(Aftermath::Killed);
+        }
+        self.act(Action::SignalJob {
             shell: shell.pid,
             signal,
             has_command,
         });
-        if shell.wrapper.on_terminal() {
-            self.turn.leave_behind(Aftermath::Killed);
+    }
+
+    /// Has an action carried out on the shell's machine, by the link reader or by the adapter.
+    #[inline]
+    fn act(&mut self, action: Action) {
+        #[cfg(feature = "blocking")]
+        self.act_remotely(&action);
+        let is_signal = !matches!(action, Action::NoteJobs { .. });
+        if self.link.process.is_some() || is_signal && !self.keyboard.has_link_reader() {
+            self.actions.push_back(action);
         }
     }
 
@@ -246,6 +391,10 @@ impl Machine {
 
     fn note(&mut self, means: Means) {
         self.queries.on_ctrl_c(self.now);
+        #[cfg(feature = "blocking")]
+        if self.on_terminal() == Some(true) || self.phase.task().is_some_and(|it| it.is_quiet) {
+            self.keyboard.feed.iter_mut().for_each(|feed| feed.cut());
+        }
         let discards = self
             .shell()
             .is_some_and(|shell| shell.discards_output(&self.link));
@@ -263,12 +412,19 @@ impl Machine {
 
     /// Types as much of a command as may go out now, and gives what must wait.
     pub(super) fn type_text(&mut self, task: &mut Task) -> Result<Option<Sending>, Failure> {
-        let Shell { wrapper, pid, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
-        let (number, text) = (task.id.0, task.scope.apply(wrapper.dialect(), &task.text));
+        #[cfg(feature = "blocking")]
+        self.prepare_streams(task)?;
+        self.keep_keys();
+        let shell = self.shell().ok_or(Failure::ShellExited)?.pid;
         // The first command may be typed before an adapter has said whether the shell is local.
-        if self.link.process.is_some() {
-            self.actions.push_back(Action::NoteJobs { shell: *pid });
-        }
+        self.act(Action::NoteJobs { shell });
+        let Shell { wrapper, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
+        let (number, text) = (task.id.0, task.scope.apply(wrapper.dialect(), &task.text));
+        // A person's type-ahead is for the shell. And on this machine the kernel tells when keys can be
+        // typed, which spares the hook to the commands that hardly ever get any.
+        let may_get_keys = !task.is_quiet && (wrapper.relayed || !task.is_unattended);
+        task.hooks.drops_keys =
+            may_get_keys && wrapper.on_terminal() && wrapper.has_hooks() && !self.options.watched;
         if let Input::Unsent(input) = task.scope.input.clone() {
             let runs = wrapper.run_line(&text, &task.scope);
             runs.map_err(Failure::Unsendable)?;
@@ -279,12 +435,12 @@ impl Machine {
             (wrapper.store(&input)).for_each(|line| self.keyboard.type_line(line));
         }
         if wrapper.sends_as_data(&text) {
-            let last = wrapper.run_taken(number, &text, &task.scope);
+            let last = wrapper.run_taken(number, &text, &task.scope, task.hooks);
             let last = last.map_err(Failure::Unsendable)?;
             return Ok(self.offer(task.id, Parcel::Text, text, Some(last.into())));
         }
         let mut lines = wrapper
-            .lines(number, &text, &task.scope)
+            .lines(number, &text, &task.scope, task.hooks)
             .map_err(Failure::Unsendable)?;
         let is_long = lines.len() > 1 && wrapper.on_terminal();
         let last = lines.pop_if(|_| is_long);
@@ -317,6 +473,7 @@ impl Machine {
 
     pub(super) fn type_barrier(&mut self, wait: Duration) -> Barrier {
         let number = self.next_number();
+        self.keep_keys();
         if let Some(shell) = self.levels.innermost() {
             self.keyboard
                 .type_line(shell.wrapper.sync(number, self.turn.take_aftermath()));
@@ -333,6 +490,7 @@ impl Machine {
             None => ("", "\r\n"),
         };
         if !self.keyboard.is_typing() {
+            self.keep_keys();
             let line = probe::line(&self.format, number);
             self.keyboard.type_plain(format!("{erase}{line}{enter}"));
         }

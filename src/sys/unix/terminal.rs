@@ -145,6 +145,7 @@ impl Terminal<'_> {
             reading: told.and_then(|front| os::is_read(self.device, shell, front)),
             // Line editors and pagers turn echo off too, but take single keys.
             secret: modes.contains(LocalModes::ICANON) && !modes.contains(LocalModes::ECHO),
+            single_keys: !modes.contains(LocalModes::ICANON),
             image: stat.as_ref().and_then(|stat| stat.stack),
             program: stat.map(|stat| stat.program),
         })

@@ -65,6 +65,7 @@ main() {
     exec 3>&1
     # After `exec </dev/tty`, the shell's descriptor for markers can only be read.
     say start || exec 3>/dev/tty
+    [ "$mode" != input ] || set -- with_input "$@"
     if command -v base64 >/dev/null; then
         "$@" 2>&1 | send reply
     else

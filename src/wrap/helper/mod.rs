@@ -13,8 +13,10 @@ use std::fmt::Write;
 use super::{Dialect, Wiring, Wrapper, code};
 
 /// The files that define the helper's functions.
-const FILES: [&str; 4] = [
+const FILES: [&str; 6] = [
     include_str!("core.sh"),
+    include_str!("link.sh"),
+    include_str!("streams.sh"),
     include_str!("files.sh"),
     include_str!("jobs.sh"),
     include_str!("workflow.sh"),
@@ -25,6 +27,8 @@ const FILES: [&str; 4] = [
 pub(crate) enum Mode {
     /// What it prints is sent to the session in data markers, and `$?` stays as it was.
     Reply,
+    /// The same, and its standard input is the command's stream.
+    ReplyWithInput,
     /// It is an ordinary program, with its own output and status.
     #[allow(dead_code)]
     Plain,
@@ -93,6 +97,7 @@ impl Dialect {
         };
         let mode = match mode {
             Mode::Reply => "reply",
+            Mode::ReplyWithInput => "input",
             Mode::Plain => "plain",
         };
         let mut call = format!(r#"{start} "$__exitmark_number" '{mode}' '{function}'"#);

@@ -19,7 +19,7 @@ fn every_shell() -> impl Iterator<Item = (String, Shell)> {
         [shell.to_owned(), format!("sh -c '{shell}; exit'")].map(|line| (shell, line))
     });
     programs.flat_map(|(shell, line)| {
-        let program = Program::from(&line).env("HISTFILE", "/dev/null");
+        let program = Program::from(&line).env("HISTFILE", "");
         let takes_pipes = !shell.starts_with("fish") && !shell.starts_with("pwsh");
         let pipes = takes_pipes.then(|| Transport::pipes(program.clone()));
         let transports = pipes.into_iter().chain([Transport::pty(program)]);

@@ -1,0 +1,106 @@
+//! What a shell does just before and after a command that takes keys, streams its input, or keeps
+//! its stderr apart. The shell's side is in `hooks.sh` and `hooks.fish`.
+//!
+//! All of it goes into the same line as the command, so it costs no round trip.
+
+use super::{Dialect, Wrapper, code};
+
+/// What one command needs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Hooks {
+    /// The keys that it leaves unread are dropped, so that the shell does not run them.
+    pub(crate) drops_keys: bool,
+    /// Its standard input is a named pipe that the helper fills.
+    pub(crate) streams_input: bool,
+    /// Its stderr is a named pipe that the helper empties into data markers.
+    pub(crate) separates_stderr: bool,
+}
+
+impl Hooks {
+    pub(crate) fn has_streams(self) -> bool {
+        self.streams_input || self.separates_stderr
+    }
+
+    pub(super) fn redirections(self) -> &'static str {
+        match (self.streams_input, self.separates_stderr) {
+            (false, false) => "",
+            (true, false) => r#" <"$__exitmark_streams/input""#,
+            (false, true) => r#" 2>"$__exitmark_streams/stderr""#,
+            (true, true) => r#" <"$__exitmark_streams/input" 2>"$__exitmark_streams/stderr""#,
+        }
+    }
+}
+
+impl Wrapper {
+    /// Whether this shell can run hooks. A checked link reads its lines in its own way.
+    pub(crate) fn has_hooks(&self) -> bool {
+        self.dialect != Dialect::PowerShell && !self.is_checked
+    }
+
+    /// The definitions of the hooks, for the set-up.
+    pub(super) fn hook_functions(&self) -> String {
+        let shared = || code(include_str!("hooks.sh"));
+        match self.dialect {
+            _ if !self.has_hooks() => String::new(),
+            Dialect::Bash | Dialect::Zsh => shared(),
+            Dialect::Posix => (shared().replace(r"\builtin return", r"\return"))
+                .replace(r"\builtin ", r"\command "),
+            Dialect::Fish => code(include_str!("hooks.fish")),
+            Dialect::PowerShell => String::new(),
+        }
+    }
+
+    /// The template of a command's line, with its hooks around it.
+    pub(super) fn with_hooks(&self, template: &str, number: u64, hooks: Hooks) -> String {
+        let mut steps = Vec::new();
+        if hooks.has_streams() {
+            let streams = match (hooks.streams_input, hooks.separates_stderr) {
+                (true, true) => "both",
+                (true, false) => "input",
+                (false, _) => "stderr",
+            };
+            steps.push(self.hook("open_streams", &[&self.shell, &number, &streams]));
+        }
+        if hooks.drops_keys {
+            steps.push(self.hook("expect_keys", &[&self.shell]));
+        }
+        steps.push(template.to_owned());
+        if hooks.drops_keys {
+            steps.push(self.hook("drop_keys", &[]));
+        }
+        steps.join(";")
+    }
+
+    /// A call that is not traced, and whose status trips no errexit.
+    fn hook(&self, function: &str, arguments: &[&dyn std::fmt::Display]) -> String {
+        let call = self.call(function, arguments, "");
+        let [open, close] = self.syntax().whole;
+        match self.dialect {
+            Dialect::Fish | Dialect::PowerShell => call,
+            _ => format!(r"{open}{call}&&\:{close} 2>/dev/null"),
+        }
+    }
+
+    /// The lines that end the dropping of keys. The second is for a shell that dropped keys in a
+    /// subshell, or never got that far. With `erases`, a half-typed line is erased first.
+    pub(crate) fn keep_keys(&self, erases: bool) -> Vec<u8> {
+        // Anything before the function's name would be taken for keys.
+        let template = match self.dialect {
+            Dialect::Fish | Dialect::PowerShell => "CALL",
+            _ => r"CALL&&\:",
+        };
+        let mut line = Vec::new();
+        let call = self.call("keep_keys", &[&self.token], "");
+        self.push_line(&mut line, template, "CALL", &call);
+        let erase = if erases { self.syntax().erase } else { "" };
+        [erase.as_bytes(), &line, &line].concat()
+    }
+
+    /// The line that starts the helper's link reader.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn read_link(&self) -> Vec<u8> {
+        let mut line = Vec::new();
+        self.push_line(&mut line, "CALL", "CALL", &self.hook("read_link", &[]));
+        line
+    }
+}
