@@ -18,7 +18,7 @@ impl Driver {
         is_live: bool,
     ) -> Result<CommandId> {
         let record = self.new_record(&command, is_live)?;
-        command.is_drawn = is_live && cfg!(feature = "screen");
+        command.is_drawn = is_live && (cfg!(feature = "screen") || self.subscribers.want_screen());
         let is_quiet = command.is_quiet;
         let id = self.session.submit(now, command)?;
         if is_quiet {
@@ -64,9 +64,9 @@ impl Driver {
 
     pub(super) fn dispatch_events(&mut self, now: Instant) {
         while let Some(event) = self.jobs.next_event(&mut self.session, now) {
-            if self.options.watched || !matches!(event, Event::Screen { .. }) {
-                self.has_changed |= self.subscribers.publish(&event, self.current);
-            }
+            self.has_changed |=
+                self.subscribers
+                    .publish(&event, self.current, self.options.watched);
             self.dispatch(now, event);
         }
         if !self.session.is_awaiting_input() {
@@ -173,13 +173,11 @@ impl Driver {
                 cwd,
                 interruption,
                 ended_shell,
-                input_unread,
             } => {
                 self.current.take_if(|current| *current == id);
                 let hidden = cwd.as_ref().and(self.session.hidden_cwd());
                 let record = records.get_mut(&id)?;
                 (record.interruption, record.ended_shell) = (interruption, ended_shell);
-                record.input_unread = input_unread;
                 record.finish(status, duration, [cwd, hidden.map(Path::to_owned)]);
             }
             Event::Failed { id, failure } => {

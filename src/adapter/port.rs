@@ -1,4 +1,5 @@
-//! The way to one shell: a terminal, pipes, a tmux pane or a caller's connection.
+//! The trait for a connection to one shell. A pseudo-terminal, pipes, a tmux pane and a caller's own
+//! connection each implement it, so the driver and the event loops work with any of them.
 
 use std::io;
 use std::path::Path;
@@ -10,9 +11,9 @@ use crate::Status;
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{Descriptor, Interest, Size};
 
-/// The way to one started shell. No method blocks for long. Dropping it leaves nothing behind.
+/// A connection to one started shell. No method blocks for long. Dropping it leaves nothing behind.
 ///
-/// A pump learns that there is work from the port's descriptors, its timer, or a waker.
+/// An event loop learns that there is work from the port's descriptors, its timer, or a waker.
 pub(crate) trait Port: Send {
     fn link(&self) -> Link;
 
@@ -41,7 +42,7 @@ pub(crate) trait Port: Send {
     /// Types some of `bytes`, and says how many.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize>;
 
-    /// Writes what the port has buffered of its own accord, and says whether some is left.
+    /// Writes what the port itself has buffered, and says whether some is left.
     fn flush(&mut self) -> bool {
         false
     }
@@ -51,10 +52,11 @@ pub(crate) trait Port: Send {
         None
     }
 
-    /// The pump is about to sleep. `waker` gets it a turn for what no descriptor shows.
+    /// The event loop is about to sleep. Wake `waker` when there is work that no descriptor shows.
     fn register_waker(&mut self, _waker: &Waker, _wants: Interest) {}
 
-    /// The pump is awake, for whatever reason. It gives the status as [`read`](Self::read) does.
+    /// Does the work that no descriptor shows. The event loop calls this whenever it wakes up. It
+    /// gives the status as [`read`](Self::read) does.
     fn poll(&mut self, _session: &mut Session, _now: Instant, _may_read: bool) -> Option<Status> {
         None
     }

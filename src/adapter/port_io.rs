@@ -14,7 +14,7 @@ use crate::sys::{Descriptor, Interest, Size};
 
 /// How long a shell that was hung up on gets to save its history and end its jobs.
 const HANG_UP_GRACE: Duration = Duration::from_secs(1);
-/// The most that is written at one go, so that reading and other callers get their turn.
+/// The most that is written at once, so that a long write holds up neither reading nor other callers.
 const WRITE_BURST: usize = 128 * 1024;
 
 /// What an event loop should wait for.
@@ -22,7 +22,7 @@ const WRITE_BURST: usize = 128 * 1024;
 pub(crate) struct PollSet {
     pub(crate) wants: Interest,
     pub(crate) timer: Option<Instant>,
-    /// Changes when the descriptors do.
+    /// This number changes whenever the port, and so its descriptors, is replaced.
     pub(crate) generation: u64,
 }
 
@@ -155,7 +155,7 @@ impl PortIo {
         }
     }
 
-    /// Where the terminal's size is not ours to set, the usual one.
+    /// The terminal's size, or the usual 80 by 24 if we have never set it.
     #[cfg(feature = "screen")]
     pub(crate) fn size(&self) -> Size {
         self.size.unwrap_or(Size::new(80, 24))

@@ -1,4 +1,5 @@
-//! When a wait for a screen is over, for every kind of shell.
+//! Decides when a wait for a screen is over: when its text matches a pattern, or when it has stopped
+//! changing. Command handles and the JSON protocol both use it.
 
 use std::time::{Duration, Instant};
 

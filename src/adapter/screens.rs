@@ -1,4 +1,4 @@
-//! A started command's screen and named keys, for the blocking and the async handle alike.
+//! Gives a started command's handle its screen, and lets it press keys by name and paste text.
 
 use std::time::{Duration, Instant};
 
@@ -45,7 +45,7 @@ impl CommandHandle {
         self.driver.with(|driver, now| {
             let (display, size) = driver.display(self.id)?;
             let keys = display.keys(size, names).map_err(Error::UnknownKey)?;
-            // One by one, so that a Ctrl-C among them is known for what it is.
+            // The keys are sent one by one, so that the session recognises a Ctrl-C among them.
             keys.iter()
                 .try_for_each(|key| driver.send_to(now, self.id, Input::Keys(key.as_bytes())))
         })
@@ -60,7 +60,7 @@ impl CommandHandle {
     }
 }
 
-/// A match on the last screen counts before the command's end, and that before all else.
+/// Waits for a screen. If the command has ended, a match on its last screen is still reported as a match.
 pub(crate) fn screen(
     id: CommandId,
     awaited: Awaited,

@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::{BACKLOG, Match};
-use crate::output::{Capture, Frames};
+use crate::output::{Capture, SearchableText};
 
 /// How far back into text that was already searched a match can still begin.
 const WINDOW: usize = 64 * 1024;
@@ -13,14 +13,14 @@ const UNSEARCHED: usize = 2 * BACKLOG;
 pub(super) struct Search {
     unsearched: Capture,
     /// The plain text since the last match.
-    text: Frames,
+    text: SearchableText,
 }
 
 impl Search {
     pub(super) fn new() -> Self {
         Self {
             unsearched: Capture::new(UNSEARCHED),
-            text: Frames::default(),
+            text: SearchableText::default(),
         }
     }
 

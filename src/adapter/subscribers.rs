@@ -14,6 +14,8 @@ struct Queue {
     events: VecDeque<(Origin, Event)>,
     /// The cost of the queued events from each origin.
     backlogs: [usize; 2],
+    /// It gets [`Event::Screen`] even if the shell is not watched.
+    wants_screen: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +64,15 @@ impl Subscribers {
         self.queues.retain(|(own, _)| *own != key);
     }
 
+    pub(crate) fn add_screen(&mut self, key: u64) {
+        let queues = self.queues.iter_mut().filter(|(own, _)| *own == key);
+        queues.for_each(|(_, queue)| queue.wants_screen = true);
+    }
+
+    pub(super) fn want_screen(&self) -> bool {
+        self.queues.iter().any(|(_, queue)| queue.wants_screen)
+    }
+
     pub(super) fn forget_history(&mut self) {
         self.history = None;
     }
@@ -72,7 +83,12 @@ impl Subscribers {
 
     /// Queues `event` for everyone, and tells whether there is anyone. `current` is the command
     /// that holds the shell.
-    pub(super) fn publish(&mut self, event: &Event, current: Option<CommandId>) -> bool {
+    pub(super) fn publish(
+        &mut self,
+        event: &Event,
+        current: Option<CommandId>,
+        is_watched: bool,
+    ) -> bool {
         if let Some(id) = event.command().filter(|id| self.hidden.contains(id)) {
             if let Event::Finished { .. } | Event::Failed { .. } = event {
                 self.hidden.retain(|hidden| *hidden != id);
@@ -86,7 +102,11 @@ impl Subscribers {
         self.history
             .take_if(|history| history.backlogs[origin as usize] >= BACKLOG);
         let queues = self.queues.iter_mut().map(|(_, queue)| queue);
-        for queue in queues.chain(&mut self.history) {
+        let is_for_all = is_watched || !matches!(event, Event::Screen { .. });
+        for queue in queues
+            .chain(&mut self.history)
+            .filter(|it| is_for_all || it.wants_screen)
+        {
             queue.backlogs[origin as usize] += cost(event);
             queue.events.push_back((origin, event.clone()));
         }

@@ -1,4 +1,5 @@
-//! A task's timer, and its share of the runtime.
+//! A resettable timer for an event loop that runs as a tokio task, and the limit on how long such a
+//! loop runs before it yields.
 
 use std::pin::Pin;
 use std::task::Context;
@@ -6,7 +7,7 @@ use std::time::Instant;
 
 use tokio::time::Sleep;
 
-/// How many reads a pump makes before other tasks get a turn.
+/// How many reads an event loop makes before it yields to other tasks.
 pub(crate) const BUDGET: usize = 16;
 
 #[derive(Default)]
@@ -19,16 +20,16 @@ impl Timer {
             self.0 = None;
             return false;
         };
-        // tokio would round no time at all up to a millisecond.
+        // tokio would round a wait of zero up to a millisecond.
         let left = at.saturating_duration_since(Instant::now());
         if left.is_zero() {
             return true;
         }
-        // Ringing early is harmless, and cheaper than moving the timer for every chunk.
+        // Expiring early is harmless, and cheaper than moving the timer for every chunk.
         self.0.take_if(|(set, _)| at < *set);
         let (_, sleep) = (self.0).get_or_insert_with(|| (at, Box::pin(tokio::time::sleep(left))));
-        let rings = sleep.as_mut().poll(cx).is_ready();
-        self.0.take_if(|_| rings);
-        rings
+        let has_expired = sleep.as_mut().poll(cx).is_ready();
+        self.0.take_if(|_| has_expired);
+        has_expired
     }
 }

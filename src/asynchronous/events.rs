@@ -25,6 +25,13 @@ impl Events {
         }
     }
 
+    /// As the [blocking `with_screen`](crate::Events::with_screen).
+    #[must_use]
+    pub fn with_screen(self) -> Self {
+        (self.driver).with(|driver, _| driver.subscribers.add_screen(self.key));
+        self
+    }
+
     /// The next event, without the need for a stream library.
     pub async fn next(&mut self) -> Option<Event> {
         self.driver.wait(waits::event(self.key)).await

@@ -210,6 +210,17 @@ pub struct Events {
     executor: Arc<Executor>,
 }
 
+impl Events {
+    /// Adds [`Event::Screen`] for the commands that are [started](Shell::start) from now on, though the
+    /// shell is not watched. It has their output with the terminal's own line ends, which is what a
+    /// real terminal needs to show a full-screen program.
+    #[must_use]
+    pub fn with_screen(mut self) -> Self {
+        self.inner = self.inner.with_screen();
+        self
+    }
+}
+
 impl Iterator for Events {
     type Item = Event;
 

@@ -1,13 +1,15 @@
-//! The latest output, as a person would read it.
+//! Keeps the last few hundred bytes of output, and makes them readable. The session uses them to
+//! recognise a prompt, and error messages quote them.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Enough for a prompt or an error message.
+/// This many bytes are enough for a prompt or an error message.
 const LENGTH: usize = 400;
 
-/// It grows well past its length before it is cut, so that a small push moves nothing.
+/// The last [`LENGTH`] bytes. The buffer grows well past that before it is cut, so that a small push
+/// rarely has to move bytes.
 #[derive(Clone, Default)]
 pub(crate) struct Tail(Vec<u8>);
 

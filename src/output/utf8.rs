@@ -1,4 +1,4 @@
-//! Decodes UTF-8 across chunks.
+//! Decodes UTF-8 that arrives in chunks, where a chunk may end in the middle of a character.
 
 /// Turns chunks into text without splitting a character. Invalid bytes become U+FFFD.
 #[derive(Clone, Debug, Default)]

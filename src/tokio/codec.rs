@@ -1,4 +1,5 @@
-//! The parser, in the shapes that tokio's I/O expects.
+//! Wraps the marker parser as a tokio decoder and as a reader, for callers who read a shell's
+//! output in a loop of their own.
 
 use std::collections::VecDeque;
 use std::io;

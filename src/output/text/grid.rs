@@ -1,4 +1,5 @@
-//! The last lines of a text, for a cursor to move in. No line wraps, and none scrolls away.
+//! Holds the last lines of the plain text as rows, so that a cursor can move among them and change
+//! them. Unlike on a terminal, no line wraps, and lines that scroll off the top stay in the text.
 
 use std::collections::VecDeque;
 
@@ -7,23 +8,25 @@ use super::row::Row;
 /// How many lines up a cursor can go, and how far down it can be put.
 pub(super) const REACH: usize = 200;
 /// The most columns that one sequence adds to a line.
-pub(super) const MOST_COLUMNS: usize = 256;
+pub(super) const MAX_COLUMNS: usize = 256;
 /// The height of the screen, until output shows it to be higher.
 const HEIGHT: usize = 24;
 
-/// Lines are counted from the grid's first, which may have left `rows` long ago.
+/// Line numbers count from the first line that the grid ever had, which may no longer be in `rows`.
 pub(super) struct Grid {
-    /// Each with where it starts in the text, before its line feed.
+    /// Each row, and the offset in the text of the line feed that comes before it.
     rows: VecDeque<(Row, usize)>,
+    /// The number of the first line in `rows`.
     first: usize,
     /// The first line that has changed since the text was written, and where that starts.
     dirty: Option<(usize, usize)>,
-    /// The text before the grid does not end its line.
+    /// The text before the grid ends in the middle of a line, so the grid must begin with a line feed.
     owes_line_feed: bool,
     line: usize,
     col: usize,
-    /// The first line within reach, and the first on the screen.
+    /// The first line that the cursor can still reach.
     floor: usize,
+    /// The first line on the screen.
     top: usize,
     height: usize,
     /// The rows of the screen from this one on do not scroll. They are a status line, and no output.
@@ -97,10 +100,10 @@ impl Grid {
 
     pub(super) fn go_to_col(&mut self, col: usize) {
         let row = self.rows.get(self.line - self.first);
-        self.col = col.min(row.map_or(0, |(row, _)| row.len()) + MOST_COLUMNS);
+        self.col = col.min(row.map_or(0, |(row, _)| row.len()) + MAX_COLUMNS);
     }
 
-    /// A row far beyond any screen's stands for the last.
+    /// Programs reach the last row by asking for one far beyond any screen, so that means the last.
     pub(super) fn go_to_row(&mut self, row: usize) {
         let row = if row < REACH { row } else { self.height - 1 };
         self.line = (self.top + row).max(self.floor);
@@ -175,10 +178,10 @@ impl Grid {
         self.line.saturating_sub(self.top)
     }
 
-    /// The cursor's row, to be changed. With `makes`, the rows down to it come to exist.
-    fn row(&mut self, makes: bool) -> Option<&mut Row> {
+    /// The cursor's row, to be changed. With `may_add`, missing rows down to it are added.
+    fn row(&mut self, may_add: bool) -> Option<&mut Row> {
         let at = self.line - self.first;
-        if self.screen_row() >= self.status_row || !makes && at >= self.rows.len() {
+        if self.screen_row() >= self.status_row || !may_add && at >= self.rows.len() {
             return None;
         }
         // A new row is written after the last old one, so that one counts as changed.

@@ -1,18 +1,22 @@
-//! The plain-text view of terminal output.
+//! Turns terminal output into plain text.
+//!
+//! A parser splits the bytes into text, control characters and escape sequences, and applies each to
+//! a canvas. One canvas, in `page`, overwrites text as a terminal would. The other, in `searchable`,
+//! keeps everything that was ever shown.
 
-#[cfg(feature = "blocking")]
-mod frames;
 mod grid;
 mod page;
 mod row;
-
 #[cfg(feature = "blocking")]
-pub(crate) use self::frames::Frames;
+mod searchable;
+
 use self::page::Page;
+#[cfg(feature = "blocking")]
+pub(crate) use self::searchable::SearchableText;
 use super::utf8::Decoder;
 
 const ESC: u8 = 0x1b;
-/// Ends any sequence.
+/// This control character ends any open escape sequence.
 const CANCEL: u8 = 0x18;
 
 /// Turns terminal output into plain text, however it is cut into chunks.
@@ -47,7 +51,7 @@ impl PlainText {
 
     /// Adds the stream's next bytes.
     pub fn push(&mut self, chunk: &[u8]) {
-        // In pieces, so that the decoder's copy and the grid stay small.
+        // The chunk is taken in pieces, so that the decoder's copy and the grid stay small.
         for piece in chunk.chunks(64 * 1024) {
             self.0.push(piece);
             self.0.canvas_mut().settle();
@@ -88,13 +92,13 @@ pub(super) fn unfinished(bytes: &[u8]) -> usize {
         .map_or_else(|| super::utf8::unfinished(last), |open| open.len())
 }
 
-/// What characters and sequences are applied to.
+/// A text that characters and escape sequences are applied to.
 trait Canvas {
     /// The text has no control character but tabs, and is not empty.
     fn print(&mut self, text: &str);
     fn control(&mut self, byte: u8);
     fn escape(&mut self, byte: u8);
-    /// With the sequence's first two numbers; 0 where one is missing.
+    /// Applies a CSI sequence. `numbers` are its first two parameters, with 0 for a missing one.
     fn sequence(&mut self, numbers: [usize; 2], is_private: bool, action: char);
 }
 
@@ -111,7 +115,7 @@ struct Reader<C> {
 #[derive(Default)]
 struct Painter<C> {
     canvas: C,
-    /// Within a title of the kind that screen and tmux take, which vte does not know.
+    /// The output is within a window title of the kind that screen and tmux take. vte does not know those.
     is_title: bool,
 }
 
@@ -143,7 +147,8 @@ impl<C: Canvas> Reader<C> {
     }
 }
 
-/// Paints what nearly all output consists of, which needs no parser. Gives the rest.
+/// Applies plain text, line ends and colours without the parser, since nearly all output is only that.
+/// Gives the rest, from the first byte that needs the parser.
 fn paint_simple<'a>(canvas: &mut impl Canvas, mut rest: &'a str) -> &'a str {
     loop {
         // In UTF-8, the C1 controls start with 0xc2.

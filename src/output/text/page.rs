@@ -1,7 +1,8 @@
-//! What each character and sequence does to a text that follows the cursor.
+//! Applies characters and escape sequences to the plain text as a terminal would, so that a line
+//! that is redrawn keeps only its last state.
 
 use super::Canvas;
-use super::grid::{Grid, MOST_COLUMNS};
+use super::grid::{Grid, MAX_COLUMNS};
 
 /// Text is only appended to until a cursor moves within it. Most output never does that.
 #[derive(Default)]
@@ -11,14 +12,15 @@ pub(super) struct Page {
     grid: Option<Grid>,
     /// The cursor has just gone back to the start of its line, so new text replaces the line.
     is_returned: bool,
-    /// The cursor has just been put at the top left, so to erase what is below is to clear.
+    /// The cursor has just been put at the top left, so erasing what is below clears the screen.
     is_home: bool,
     last: char,
-    /// The grid that a full-screen program has set aside, and the length of the text then.
+    /// While a full-screen program runs: the main screen's grid, and the text's length at its start.
     main: Option<(Grid, usize)>,
 }
 
 impl Page {
+    /// Writes the changes in the grid back to the text.
     pub(super) fn settle(&mut self) {
         if let Some(grid) = &mut self.grid {
             grid.write_to(&mut self.text);
@@ -41,7 +43,7 @@ impl Page {
         }
     }
 
-    /// Earlier output stays, but for a full-screen program's own.
+    /// Clears the screen. Earlier output stays in the text, unless a full-screen program drew it.
     fn clear(&mut self) {
         self.settle();
         if let Some((_, length)) = self.main {
@@ -91,7 +93,7 @@ impl Page {
             ('J', 0) => grid.erase_below(),
             ('X', _) => grid.erase(col, col + count),
             ('P', _) => grid.splice(count, 0),
-            ('@', _) => grid.splice(0, count.min(MOST_COLUMNS)),
+            ('@', _) => grid.splice(0, count.min(MAX_COLUMNS)),
             ('M', _) => grid.splice_lines(count, 0),
             ('L', _) => grid.splice_lines(0, count),
             _ => {}
@@ -145,7 +147,8 @@ impl Canvas for Page {
             ('G', 0 | 1) => self.is_returned = true,
             ('K', 0) if self.is_returned => self.erase_line(),
             ('K' | 'J', 0) if self.grid.is_none() && !self.is_returned => {}
-            // Programs return before or after this, so it is no reason to indent the next text.
+            // Programs send a carriage return before or after erasing a line, so the next text is
+            // not indented.
             ('K', 2) => {
                 self.erase_line();
                 self.is_returned = true;
@@ -153,7 +156,7 @@ impl Canvas for Page {
             ('J', 0) if self.is_home => self.clear(),
             ('J', 2) => self.clear(),
             ('b', _) if self.last >= ' ' => {
-                self.print(&self.last.to_string().repeat(first.clamp(1, MOST_COLUMNS)));
+                self.print(&self.last.to_string().repeat(first.clamp(1, MAX_COLUMNS)));
             }
             ('r', _) => self
                 .grid()

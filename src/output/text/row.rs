@@ -1,4 +1,5 @@
-//! One line of text as columns, which a cursor can overwrite.
+//! Holds one line of text as columns, so that a cursor can overwrite it even where characters are
+//! wide or have no width.
 
 use unicode_width::UnicodeWidthChar;
 

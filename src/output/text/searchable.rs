@@ -1,11 +1,12 @@
-//! A text in which nothing is overwritten, so that a search sees each frame of a redrawn line.
+//! The plain text in which `wait_for` searches. Nothing in it is overwritten, so a pattern can match
+//! any state of a line that is redrawn, such as a progress bar at 50%.
 
-use super::grid::MOST_COLUMNS;
+use super::grid::MAX_COLUMNS;
 use super::{Canvas, Reader};
 
 /// Where the cursor leaves its line or goes back in it, the text starts a new line.
 #[derive(Default)]
-pub(crate) struct Frames(Reader<Log>);
+pub(crate) struct SearchableText(Reader<Log>);
 
 #[derive(Default)]
 struct Log {
@@ -15,7 +16,7 @@ struct Log {
     has_left_line: bool,
 }
 
-impl Frames {
+impl SearchableText {
     pub(crate) fn push(&mut self, chunk: &[u8]) {
         self.0.push(chunk);
     }
@@ -60,11 +61,11 @@ impl Canvas for Log {
     }
 
     fn sequence(&mut self, [first, _]: [usize; 2], is_private: bool, action: char) {
-        let count = first.clamp(1, MOST_COLUMNS);
+        let count = first.clamp(1, MAX_COLUMNS);
         match (action, first) {
             _ if is_private => {}
             ('C', _) => self.print(&" ".repeat(count)),
-            // How far that is depends on the columns, which are not kept.
+            // Columns are not tracked here, so a move to a column becomes one space.
             ('G', 2..) => self.print(" "),
             ('b', _) => {
                 if let Some(last @ ' '..) = self.text.chars().next_back() {
