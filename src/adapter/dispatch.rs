@@ -173,11 +173,13 @@ impl Driver {
                 cwd,
                 interruption,
                 ended_shell,
+                input_unread,
             } => {
                 self.current.take_if(|current| *current == id);
                 let hidden = cwd.as_ref().and(self.session.hidden_cwd());
                 let record = records.get_mut(&id)?;
                 (record.interruption, record.ended_shell) = (interruption, ended_shell);
+                record.input_unread = input_unread;
                 record.finish(status, duration, [cwd, hidden.map(Path::to_owned)]);
             }
             Event::Failed { id, failure } => {

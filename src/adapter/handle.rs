@@ -58,6 +58,8 @@ impl Handle {
     /// Queues a command. With `is_live`, its output can be read while it runs.
     pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<CommandHandle> {
         command.inside = self.outer();
+        command.is_unattended = !is_live;
+        (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
         let id = self
             .driver
             .with(|driver, now| driver.submit(now, command, is_live))?;
@@ -138,10 +140,15 @@ pub(crate) enum Input<'a> {
 impl Driver {
     /// Types `input` into a command, unless that has ended and the shell would run it.
     pub(crate) fn send_to(&mut self, now: Instant, id: CommandId, input: Input<'_>) -> Result<()> {
-        match self.session.has_turn(id) {
-            true => self.send(now, input),
-            false => Err(Refusal::NotRunning(id).into()),
+        match input {
+            Input::Keys(keys) => self.session.send_to(now, id, keys)?,
+            Input::Secret(secret) if self.session.has_turn(id) => {
+                self.session.send_secret(now, secret)?
+            }
+            Input::Secret(_) => return Err(Refusal::NotRunning(id).into()),
         }
+        self.on_input();
+        Ok(())
     }
 
     fn send(&mut self, now: Instant, input: Input<'_>) -> Result<()> {

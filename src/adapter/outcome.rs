@@ -25,6 +25,7 @@ pub struct Outcome {
     pub(super) still_running: bool,
     pub(super) restarted: bool,
     pub(super) ended_shell: bool,
+    pub(super) input_unread: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -128,6 +129,12 @@ impl Outcome {
     /// Whether its shell ended while it ran, as by `exit` or errexit. The status is then the shell's.
     pub fn ended_shell(&self) -> bool {
         self.ended_shell
+    }
+
+    /// Whether keys or a secret were sent to it that it did not read. They were dropped, and the
+    /// shell has not run them.
+    pub fn input_unread(&self) -> bool {
+        self.input_unread
     }
 
     /// Whether it exited with code 0 in time, and no interrupt [cut it short](Self::cut_short).

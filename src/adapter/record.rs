@@ -35,6 +35,7 @@ pub(super) struct Record {
     pub(super) timed_out: bool,
     pub(super) restarted: bool,
     pub(super) ended_shell: bool,
+    pub(super) input_unread: bool,
     pub(super) interruption: Option<Interruption>,
     /// The command has timed out or cannot be stopped, and the next wait should return to say so.
     pub(super) is_overdue: bool,
@@ -61,6 +62,7 @@ impl Record {
             timed_out: false,
             restarted: false,
             ended_shell: false,
+            input_unread: false,
             interruption: None,
             is_overdue: false,
             interrupt_on_timeout: false,
@@ -231,6 +233,7 @@ impl Record {
             still_running: true,
             restarted: self.restarted,
             ended_shell: self.ended_shell,
+            input_unread: self.input_unread,
         }
     }
 }
