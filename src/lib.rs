@@ -29,6 +29,7 @@
 //! | do so on another executor, or from another language | `asynchronous` | `blocking` |
 //! | read a command's screen, press keys by name | `screen` | `screen` |
 //! | run named steps in order | `workflow` | `blocking` |
+//! | give a coding agent a shell | `agent` | `agent` |
 //! | serve a web terminal | `protocol` | `protocol` |
 //! | work in a tmux pane, or watch a pane's process | `tmux` | `tmux` |
 //! | split `a && b`, or check a command against an allow-list | `check` | `check` |
@@ -42,6 +43,8 @@
 
 #[cfg(feature = "blocking")]
 mod adapter;
+#[cfg(feature = "agent")]
+pub mod agent;
 #[cfg(feature = "blocking")]
 pub mod asynchronous;
 #[cfg(feature = "blocking")]

@@ -117,7 +117,7 @@ impl Transport {
         }))
     }
 
-    fn program(&mut self) -> Option<&mut Program> {
+    pub(crate) fn program(&mut self) -> Option<&mut Program> {
         match &mut self.kind {
             #[cfg(feature = "pty")]
             Kind::Pty(program) => Some(program),

@@ -23,6 +23,7 @@ mod channel;
 mod chores;
 mod faults;
 mod inbox;
+mod json;
 mod parse;
 mod reply;
 mod request;
@@ -33,6 +34,7 @@ use std::future::poll_fn;
 use std::task::{Context, Poll};
 
 use self::channel::Channel;
+pub use self::json::parse_json;
 pub use self::parse::MAX_MESSAGE;
 use self::reply::Fault;
 pub use self::reply::{ErrorCode, Reply, ScreenReason, ServerMessage};

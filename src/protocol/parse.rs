@@ -29,7 +29,7 @@ impl ClientMessage {
         if json.is_empty() {
             return Ok(None);
         }
-        let value: serde_json::Value = serde_json::from_slice(json).map_err(|error| {
+        let value = super::parse_json(json).map_err(|error| {
             ServerMessage::error(
                 "",
                 None,
@@ -128,13 +128,13 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
                 value
                     .as_array()
                     .is_some_and(|keys| keys.iter().all(Value::is_string)),
-                "a list of strings",
+                "a list of strings, at most 30,000",
             ),
             "env" => (
                 value
                     .as_object()
                     .map_or(value.is_null(), |env| env.values().all(Value::is_string)),
-                "an object of strings",
+                "an object of strings, at most 30,000",
             ),
             "commandId" | "pattern" | "cwd" | "stdin" => {
                 (value.is_string() || value.is_null(), "a string")

@@ -21,6 +21,12 @@ mod keys;
 
 pub(crate) use self::display::Display;
 
+/// Whether a key has this name.
+#[cfg(feature = "agent")]
+pub(crate) fn is_key(name: &str) -> bool {
+    keys::encode(name, false).is_some()
+}
+
 /// A command's screen at one moment. It starts blank, with the command's first output.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(

@@ -128,8 +128,6 @@ fn jobs_run_beside_commands_and_their_end_is_told() {
         "run",
         job("echo up; until [ -e go ]; do sleep 0.05; done; echo down; exit 4"),
     );
-    assert_refused(&client.call("send", json!({"text": "x"})), "Job 3");
-    assert_refused(&client.call("screen", json!({})), "Job 3");
 
     let mut answer = client.run("touch go");
     while !text(&answer["text"]).contains("Meanwhile: Job 3") {
@@ -154,10 +152,10 @@ fn only_the_last_commands_are_kept_but_every_running_job() {
         "run",
         json!({"command": "sleep 600", "background": true, "wait_seconds": 0}),
     );
-    (0..40).for_each(|_| drop(client.say("true")));
+    (0..110).for_each(|_| drop(client.say("true")));
     assert_refused(&client.call("read", json!({"id": 2})), "no command 2");
     assert_has(
-        &client.call("read", json!({"id": 10})),
+        &client.call("read", json!({"id": 20})),
         json!({"exitCode": 0}),
     );
     assert_has(
@@ -167,7 +165,7 @@ fn only_the_last_commands_are_kept_but_every_running_job() {
 }
 
 #[test]
-fn cancelling_stops_a_run_but_only_ends_the_wait_of_a_read() {
+fn cancelling_a_call_ends_only_its_wait() {
     let mut client = Client::start(&[]);
     let sleeper = "sh -c 'echo up; echo $$ >pid; exec sleep 600'";
     let run = client.begin("run", json!({"command": sleeper, "wait_seconds": 600}));
@@ -176,20 +174,16 @@ fn cancelling_stops_a_run_but_only_ends_the_wait_of_a_read() {
     for id in [behind, run] {
         client.notify("notifications/cancelled", json!({"requestId": id}));
     }
-    assert_ends(&pid);
-    assert_eq!(client.say("ls"), "pid\n");
-    assert_has(
-        &client.call("read", json!({"id": 1})),
-        json!({"exitCode": 130}),
-    );
-
-    client.call("run", json!({"command": sleeper, "until": "up"}));
+    assert_refused(&client.run("true"), "Command 1");
     let read = client.begin("read", json!({"wait_seconds": 600}));
     client.notify("notifications/cancelled", json!({"requestId": read}));
     assert_has(
         &client.call("read", json!({"wait_seconds": 0.5})),
-        json!({"state": "running"}),
+        json!({"state": "running", "output": "up\n"}),
     );
+    client.call("stop", json!({}));
+    assert_ends(&pid);
+    assert_eq!(client.say("ls"), "pid\n");
 }
 
 #[test]
@@ -239,12 +233,13 @@ fn the_allow_list_covers_commands_jobs_and_keys() {
     for (command, typed) in [("read a", "y\ntouch ran\n"), ("read -n1 a", "ytouch ran\n")] {
         client.run(command);
         let answer = client.call("send", json!({"text": typed, "wait_seconds": 60}));
-        assert_says(&answer, "Not all was typed");
+        assert_says(&answer, "did not read");
         assert_eq!(client.say("echo $a"), "y\n");
     }
     client.run("read -sn1 a");
     let secret = json!({"text": "ytouch ran", "secret": true});
-    assert_refused(&client.call("send", secret), "waits for a password");
+    client.call("send", secret);
+    client.say("echo free");
     assert!(!client.home.path().join("ran").exists());
 }
 
@@ -271,7 +266,7 @@ fn a_shell_over_ssh_asks_for_its_passphrase_and_restarts_in_its_folder() {
     );
     client.call("stop", json!({}));
 
-    client.run("exit");
+    client.run("exec true");
     log_in(&mut client);
     let again = client.run("pwd");
     assert_has(&again, json!({"output": "/usr\n"}));

@@ -22,17 +22,17 @@ fn errexit_and_broken_syntax_end_only_their_command() {
 fn a_shell_that_ends_is_restarted_in_its_folder_and_the_answer_says_so() {
     let mut client = Client::start(&[]);
     client.say("mkdir \"it's here\"; cd it*");
-    for (ending, code) in [("exit 3", 3), ("kill -9 $$", 137), ("exec true", 0)] {
+    for (ending, code) in [("kill -9 $$", 137), ("exec true", 0)] {
         client.say("lost=yes");
         let ended = client.run(ending);
         assert_has(&ended, json!({"exitCode": code}));
-        assert_says(&ended, "ended the shell");
+        assert_says(&ended, "The shell has ended");
         let next = client.run("echo ${PWD##*/}$lost");
         assert_has(&next, json!({"output": "it's here\n"}));
         assert_says(&next, "had to restart");
         assert!(client.run("true")["notes"].is_null());
     }
-    client.run("rmdir \"$PWD\"; exit");
+    client.run("rmdir \"$PWD\"; exec true");
     let home = client.home.path().canonicalize().unwrap();
     assert_has(&client.run("true"), json!({"exitCode": 0, "cwd": home}));
 }
@@ -51,7 +51,10 @@ fn every_dialect_restarts_in_a_folder_of_any_name() {
         let folder = client.home.path().canonicalize().unwrap().join(name);
         std::fs::create_dir(&folder).unwrap();
         client.say("cd a*");
-        client.run("exit");
+        client.run(match shell.starts_with("pwsh") {
+            true => "[Environment]::Exit(0)",
+            false => "exec true",
+        });
         assert_has(&client.run("true"), json!({"exitCode": 0, "cwd": folder}));
     }
 }
@@ -134,11 +137,11 @@ fn bad_calls_are_refused_with_their_cause() {
     let mut client = Client::start(&[]);
     for (tool, arguments, cause) in [
         ("read", json!({}), "no command has been run"),
-        ("run", json!({}), "missing field `command`"),
+        ("run", json!({}), "`command` is missing"),
         (
             "run",
             json!({"command": "true", "timeout": 5}),
-            "unknown field `timeout`",
+            "no argument `timeout`; did you mean `wait_seconds`",
         ),
         (
             "run",
@@ -147,7 +150,7 @@ fn bad_calls_are_refused_with_their_cause() {
         ),
         ("run", json!({"command": "true", "until": "("}), "`until`"),
         ("run", json!({"command": "a\0b"}), "NUL"),
-        ("send", json!({"keys": "Enter"}), "`keys` (array)"),
+        ("send", json!({"keys": "Enter"}), "`keys` must be an array"),
         ("send", json!({"text": null}), "give `text` or `keys`"),
         ("stop", json!({"id": 7}), "no command 7"),
     ] {

@@ -74,7 +74,7 @@ async def work(client: Client) -> str:
     saved = await call("send", text=":wq\n", until="never", wait_seconds=60)
     assert saved.get("exitCode") == 0, saved
 
-    # A long command reports progress, and giving up on the call stops it.
+    # A long command reports progress, and giving up on the call does not stop it.
     has_progressed = asyncio.Event()
 
     async def on_progress(*_: Any) -> None:
@@ -85,6 +85,8 @@ async def work(client: Client) -> str:
     await has_progressed.wait()
     waiting.cancel()
     await asyncio.wait([waiting])
+    assert (await call("read", wait_seconds=0))["state"] == "running"
+    await call("stop")
     return await run("git log --format=%s")
 
 

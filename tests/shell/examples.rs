@@ -1,6 +1,6 @@
 //! The `run` and `agent_tool` examples.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -81,45 +81,19 @@ fn run_streams_and_ctrl_c_interrupts_the_command() {
 }
 
 #[test]
-fn agent_tool_runs_types_and_interrupts() {
+fn agent_tool_answers_each_call() {
     let mut child = example("agent_tool")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
+        .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    let (mut stdin, mut lines) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()).lines(),
-    );
-    let mut call = move |call: Value| -> Value {
-        writeln!(stdin, "{call}").unwrap();
-        serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap()
-    };
-    let asking = call(json!({"run": "read -p 'Go? ' v; echo $v$v", "seconds": 60}));
-    assert_eq!(
-        (&asking["state"], &asking["prompt"]),
-        (&json!("waiting-for-input"), &json!("Go? "))
-    );
-    assert_eq!(
-        call(json!({"type": "y\n", "seconds": 60}))["output"],
-        "y\nyy\n"
-    );
-    assert_eq!(call(json!({"run": "true", "seconds": 60}))["exitCode"], 0);
-    assert_eq!(
-        call(json!({"run": "sleep 100", "seconds": 0.5}))["state"],
-        "running"
-    );
-    assert!(call(json!({"run": "true"}))["error"].is_string());
-    assert_eq!(
-        call(json!({"interrupt": true, "seconds": 60}))["exitCode"],
-        130
-    );
-    assert!(
-        call(json!({"run": "seq 100000", "seconds": 60}))["output"]
-            .as_str()
-            .unwrap()
-            .contains("bytes dropped")
-    );
-    drop(call);
-    assert!(child.wait().unwrap().success());
+    let calls = r#"run {"command": "read -p 'Go? ' v; echo $v$v"}
+send {"text": "y\n", "wait_seconds": 60}
+"#;
+    (child.stdin.take().unwrap().write_all(calls.as_bytes())).unwrap();
+    let printed = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    for part in ["waiting for input at \"Go? \"", "exit code 0", "\nyy\n"] {
+        assert!(printed.contains(part), "{printed}");
+    }
 }

@@ -63,6 +63,17 @@ impl PlainText {
         &self.0.canvas().text
     }
 
+    /// Takes the text so far, which then cannot be redrawn. The stream goes on, even from the middle
+    /// of a character or a sequence.
+    pub fn take(&mut self) -> String {
+        std::mem::take(self.0.canvas_mut()).text
+    }
+
+    /// Whether a program has taken the whole screen, as editors and pagers do.
+    pub fn is_full_screen(&self) -> bool {
+        self.0.canvas().is_full_screen()
+    }
+
     /// Ends the stream.
     pub fn finish(mut self) -> String {
         let rest = self.0.decoder.finish();

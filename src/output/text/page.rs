@@ -27,6 +27,10 @@ impl Page {
         }
     }
 
+    pub(super) fn is_full_screen(&self) -> bool {
+        self.main.is_some()
+    }
+
     fn grid(&mut self) -> &mut Grid {
         let grid = self.grid.get_or_insert_with(|| Grid::over(&self.text));
         if std::mem::take(&mut self.is_returned) {

@@ -1,36 +1,44 @@
-//! An MCP server that gives a model one lasting shell.
+//! `exitmark mcp`: offers the tools of [`exitmark::agent`] to an MCP client.
 //!
-//! `server` speaks the protocol, and hands each of the `tools` to the `desk`. That keeps the shell
-//! in a `host`, follows each command as `tracked`, with its text in a `log`, and gives an `answer`.
+//! `server` maps the protocol's requests to the agent's calls, and `transport` carries them as lines.
 
-mod answer;
-mod desk;
-mod host;
-mod log;
 mod server;
-mod stroke;
-mod tools;
-mod tracked;
+mod transport;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
+use exitmark::agent::Agent;
 use exitmark::check::AllowList;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
-use self::desk::Desk;
-use self::host::Host;
 use self::server::Server;
+use self::transport::Lines;
 use crate::service;
 use crate::shell::ShellArgs;
+
+/// Many clients give up on a call after 60 seconds, so every call answers before then.
+const MAX_WAIT: Duration = Duration::from_secs(50);
 
 /// Gives a coding agent a lasting shell, as an MCP server on stdin and stdout
 #[derive(Parser)]
 pub(crate) struct Args {
     #[command(flatten)]
     shell: ShellArgs,
+    /// The folder that each shell starts in, on the shell's machine
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+/// What one client's model may do, and how much it is shown.
+#[derive(clap::Args, Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Limits {
     /// Refuse a command unless all that it would run is listed, builtins such as cd included
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     allow: Option<Vec<String>>,
@@ -44,17 +52,31 @@ pub(crate) fn main(args: Args) -> ExitCode {
     if io::stdin().is_terminal() {
         eprintln!("mcp: this server is for an MCP client to start, and now waits for its messages");
     }
-    service::run("mcp", serve(args))
+    let mut agent = Agent::open(args.shell.transport(), args.shell.options());
+    if let Some(folder) = args.cwd {
+        agent = agent.cwd(folder);
+    }
+    let serving = serve(agent.clone(), args.limits, io::stdin(), io::stdout());
+    let code = service::run("mcp", serving);
+    agent.close();
+    code
 }
 
-async fn serve(args: Args) -> io::Result<()> {
-    let allow = args.allow.map(|programs| {
+/// Serves one client, until its input ends.
+pub(crate) async fn serve(
+    agent: Agent,
+    limits: Limits,
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+) -> io::Result<()> {
+    let mut agent = agent
+        .max_wait(MAX_WAIT)
+        .max_output(limits.max_output as usize);
+    if let Some(programs) = limits.allow {
         let programs = programs.iter().map(|name| name.trim());
-        AllowList::new(programs.filter(|name| !name.is_empty()))
-    });
-    let desk = Desk::new(Host::new(args.shell), allow, args.max_output as usize);
-    let stdio = (tokio::io::stdin(), tokio::io::stdout());
-    match Server::new(desk).serve(stdio).await {
+        agent = agent.allow(AllowList::new(programs.filter(|name| !name.is_empty())));
+    }
+    match Server::new(agent).serve(Lines::new(input, output)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
