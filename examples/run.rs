@@ -1,8 +1,10 @@
 //! `exitmark run` as a program of its own, which needs fewer features.
 
+#[path = "../src/bin/exitmark/connect.rs"]
+mod connect;
 #[path = "../src/bin/exitmark/ending.rs"]
 mod ending;
-#[path = "../src/bin/exitmark/run.rs"]
+#[path = "../src/bin/exitmark/run/mod.rs"]
 mod run;
 #[path = "../src/bin/exitmark/shell.rs"]
 mod shell;

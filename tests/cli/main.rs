@@ -1,4 +1,4 @@
-//! The `exitmark` command. `run`, `serve` and `chain` are tested in depth as their examples.
+//! The `exitmark` command. `serve` and `chain` are tested in depth as their examples.
 #![cfg(unix)]
 
 #[path = "../support/built.rs"]
@@ -12,6 +12,8 @@ mod detached;
 mod files;
 mod mcp;
 mod mcp_mistakes;
+mod run;
+mod run_on_terminal;
 mod subcommands;
 
 use std::path::Path;

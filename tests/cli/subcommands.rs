@@ -38,7 +38,8 @@ fn run_chain_and_serve_are_there() {
 #[test]
 fn run_says_that_it_cannot_answer_a_question() {
     let home = tempfile::tempdir().unwrap();
-    let mut run = exitmark(home.path(), &["run", "--timeout", "60", "read name"]);
+    let mut run = exitmark(home.path(), &["run", "--transport=pty", "read name"]);
+    run.stdin(Stdio::null());
     let mut run = Process(run.stderr(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(run.0.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains("it waits for input")));
@@ -55,23 +56,14 @@ fn chain_takes_a_remote_shell_as_it_is() {
 
 #[test]
 #[ignore = "needs sshd"]
-fn a_time_out_that_stops_nothing_says_so() {
+fn a_time_out_stops_a_remote_command_that_has_no_terminal() {
     let (sshd, home) = (Sshd::start(""), tempfile::tempdir().unwrap());
     let shell = sshd.ssh("-T");
-    // It ends once its link has gone.
-    let command = "sh -c 'while echo; do sleep 0.2; done'";
-    for (args, told) in [
-        (&["run", "--transport=pipes"][..], "not stopped"),
-        (
-            &["run", "--transport=pipes", "--json"],
-            r#""stillRunning":true"#,
-        ),
-        (&["chain"], "not stopped"),
-    ] {
-        let args = [args, &["--timeout=2", "--shell", &shell, command]].concat();
+    for subcommand in ["run", "chain"] {
+        let args = [subcommand, "--timeout=2", "--shell", &shell, "sleep 600"];
         let output = exitmark(home.path(), &args).output().unwrap();
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(124), "{said}");
-        assert!(said.contains(told), "{said}");
+        assert!(!said.contains("not stopped"), "{said}");
     }
 }

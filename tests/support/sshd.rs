@@ -88,6 +88,15 @@ impl Sshd {
         (self.port, key, known)
     }
 
+    /// The server's fingerprint, as `ssh` shows it.
+    #[allow(dead_code, reason = "only the command's tests use it")]
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut keygen = Command::new("ssh-keygen");
+        keygen.arg("-lf").arg(self.folder.path().join("host.pub"));
+        let line = String::from_utf8(keygen.output().unwrap().stdout).unwrap();
+        line.split(' ').nth(1).unwrap().to_owned()
+    }
+
     pub(crate) fn cut_connections(&self) {
         for (mut sshd, socket) in self.sessions.lock().unwrap().drain(..) {
             let _ = socket.shutdown(Shutdown::Both);

@@ -1,13 +1,14 @@
 //! The `exitmark` command. It uses the library's public API alone.
 //!
 //! The examples `run`, `serve` and `chain` build these same files with fewer features, so those
-//! files import only `ending`, `service` and `shell`. The feature `cli-run` builds `run` alone.
+//! files import only `connect`, `ending`, `service` and `shell`. The feature `cli-run` builds `run` alone.
 
 #[cfg(not(unix))]
 compile_error!("the exitmark command needs a Unix system; the library does not");
 
 #[cfg(feature = "cli")]
 mod chain;
+mod connect;
 #[cfg(feature = "cli")]
 mod detached;
 mod ending;

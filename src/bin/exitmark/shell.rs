@@ -7,19 +7,24 @@ use exitmark::{Options, Program, Transport};
 pub(crate) struct ShellArgs {
     /// The program that gives a shell, with its arguments [default: bash without start-up files, else sh]
     #[arg(long, value_name = "'PROGRAM ARGS'", allow_hyphen_values = true)]
-    shell: Option<String>,
+    pub(crate) shell: Option<String>,
     /// How to connect to it
-    #[arg(long, value_enum, default_value_t = Kind::Pty)]
+    #[arg(long, value_enum, default_value_t = Kind::Auto)]
     pub(crate) transport: Kind,
     /// Check every command and status, for a link that can damage bytes, such as a serial line
     #[arg(long)]
-    checked: bool,
+    pub(crate) checked: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Kind {
+    /// Pipes where they work and nobody types; else a pseudo-terminal
+    Auto,
+    /// A pseudo-terminal, on which stderr is part of the output
     Pty,
+    /// Plain pipes
     Pipes,
+    /// A pane of a private tmux server
     #[cfg(feature = "tmux")]
     Tmux,
 }
@@ -29,13 +34,15 @@ impl ShellArgs {
         Options::new().checked(self.checked)
     }
 
+    pub(crate) fn program(&self) -> Program {
+        (self.shell.as_ref()).map_or_else(Program::default_shell, Program::from)
+    }
+
+    /// For `auto` this is a pseudo-terminal, which works everywhere. `connect` tries pipes before it.
     pub(crate) fn transport(&self) -> Transport {
-        let program = self
-            .shell
-            .as_ref()
-            .map_or_else(Program::default_shell, Program::from);
+        let program = self.program();
         match self.transport {
-            Kind::Pty => Transport::pty(program),
+            Kind::Auto | Kind::Pty => Transport::pty(program),
             Kind::Pipes => Transport::pipes(program),
             #[cfg(feature = "tmux")]
             Kind::Tmux => Transport::tmux(program),

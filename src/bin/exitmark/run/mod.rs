@@ -1,0 +1,198 @@
+//! `exitmark run`: runs each argument in turn in one shell.
+//!
+//! In a pipeline it behaves as `ssh` does. Piped input reaches the commands, stdout is exactly their
+//! stdout, and they see a terminal only if our own stdout is one.
+
+mod output;
+mod report;
+mod signals;
+mod streams;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use exitmark::{Command, Error, Outcome, Shell};
+
+use self::output::Printer;
+use self::signals::Signals;
+use self::streams::Streams;
+use crate::connect::{attempts, is_worth_retrying};
+use crate::ending::{Ending, NO_STATUS, code_of, conclude, seconds};
+use crate::shell::ShellArgs;
+
+const BAD_ARGUMENTS: u8 = 2;
+const INTERRUPTED: u8 = 130;
+/// How long a login may take when a person can be asked for a password. sshd allows as much.
+const ATTENDED_LOGIN: Duration = Duration::from_secs(120);
+
+/// Runs each COMMAND in turn in one shell, and exits with the first failure's code (124 on time-out)
+#[derive(Parser)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    shell: ShellArgs,
+    /// Interrupt a command after this long
+    #[arg(long, value_name = "SECS", default_value = "300", value_parser = seconds)]
+    timeout: Duration,
+    /// Go on after a failure
+    #[arg(long)]
+    keep_going: bool,
+    /// Print a line of JSON per command instead of its output
+    #[arg(long)]
+    json: bool,
+    /// Do not read stdin; the commands get an empty one
+    #[arg(short = 'n', long)]
+    no_stdin: bool,
+    /// Shell code; quote each, as in 'ls -l'
+    #[arg(required = true, value_name = "COMMAND")]
+    commands: Vec<OsString>,
+}
+
+/// A shell that has answered.
+struct Connection {
+    shell: Shell,
+    has_terminal: bool,
+}
+
+pub(crate) fn main(args: &Args) -> ExitCode {
+    if let Some(advice) = unquoted_command(&args.commands) {
+        eprintln!("run: {advice}");
+        return BAD_ARGUMENTS.into();
+    }
+    conclude("run", run(args))
+}
+
+/// Notices `run ls ./deploy.sh`, which is how people call ssh and docker, and would run deploy.sh here.
+fn unquoted_command(commands: &[OsString]) -> Option<String> {
+    let words: Vec<_> = commands.iter().map(|it| it.to_string_lossy()).collect();
+    let (first, rest) = words.split_first()?;
+    let ends_a_word = |c: char| c.is_whitespace() || ";&|<>".contains(c);
+    if rest.is_empty() || first.is_empty() || first.contains(ends_a_word) {
+        return None;
+    }
+    let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let rest: Vec<_> = rest.iter().map(|word| quote(word)).collect();
+    let rest = rest.join(" ");
+    let (one, several) = (
+        quote(&format!("{first} {rest}")),
+        quote(&format!("{first};")),
+    );
+    Some(format!(
+        "each argument is a command of its own, but these look like the words of one. Nothing has run.\n  \
+         For one command, quote it:              exitmark run {one}\n  \
+         For several, end the first one with ';': exitmark run {several} {rest}"
+    ))
+}
+
+fn run(args: &Args) -> Ending {
+    let signals = Signals::listen()?;
+    let result = match connect(args, &signals) {
+        Ok(connection) => execute(args, &connection, &signals),
+        Err(Error::Io(error)) if error.kind() == io::ErrorKind::Interrupted => Ok(INTERRUPTED),
+        Err(error) => Err(error.into()),
+    };
+    match signals.exit_code() {
+        Some(code) if result.is_err() || code != INTERRUPTED => Ok(code),
+        _ => result,
+    }
+}
+
+/// Opens the shell, and has the person answer whatever its login asks.
+fn connect(args: &Args, signals: &Signals) -> exitmark::Result<Connection> {
+    let person = terminal::open();
+    let mut options = args.shell.options().timeout(args.timeout);
+    if person.is_some() {
+        options = options.handshake_timeout(ATTENDED_LOGIN);
+    }
+    if !args.json {
+        // The output is passed on, and need not be kept.
+        options = options.capture_limit(0);
+    }
+    let wants_terminal = io::stdout().is_terminal() && !args.json;
+    let mut attempts = attempts(&args.shell, options, wants_terminal).into_iter();
+    while let Some(attempt) = attempts.next() {
+        let transport = match terminal::size() {
+            Some((cols, rows)) => attempt.transport.size(cols, rows),
+            None => attempt.transport,
+        };
+        let shell = Shell::open(transport, attempt.options)?;
+        let has_terminal = attempt.has_terminal;
+        signals.act_on(&shell);
+        let Err(error) = log_in(&shell, person.as_ref().filter(|_| has_terminal)) else {
+            return Ok(Connection {
+                shell,
+                has_terminal,
+            });
+        };
+        shell.close();
+        if attempts.len() == 0 || !is_worth_retrying(&error) || signals.exit_code().is_some() {
+            return Err(error);
+        }
+    }
+    unreachable!("there is always an attempt, and the last one returns")
+}
+
+fn log_in(shell: &Shell, person: Option<&std::fs::File>) -> exitmark::Result<()> {
+    loop {
+        match (shell.ready(), person) {
+            (Err(Error::Question(question)), Some(person)) => {
+                terminal::ask(person, &question, shell)?
+            }
+            (result, _) => return result,
+        }
+    }
+}
+
+/// Runs the commands, and closes the shell.
+fn execute(args: &Args, connection: &Connection, signals: &Signals) -> Ending {
+    let streams = Streams::new(args, connection);
+    let result = streams.and_then(|streams| {
+        let mut printer = Printer::new(connection, &streams, args.json);
+        let code = run_all(args, &streams, &mut printer, signals)?;
+        printer.close()?;
+        Ok(code)
+    });
+    connection.shell.close();
+    result
+}
+
+fn run_all(args: &Args, streams: &Streams, printer: &mut Printer<'_>, signals: &Signals) -> Ending {
+    let report = if args.json {
+        report::json
+    } else {
+        report::status_line
+    };
+    let mut first_failure = None;
+    for text in &args.commands {
+        if let Some(code) = signals.exit_code() {
+            return Ok(first_failure.unwrap_or(code));
+        }
+        let shown = text.to_string_lossy();
+        let command = Command::new(text.as_encoded_bytes()).interrupt_on_timeout(true);
+        let outcome: Outcome = match printer.run(streams.connect(command)) {
+            Ok(outcome) => outcome,
+            Err(Error::Io(error)) => return Err(error.into()),
+            Err(error) => {
+                if let Error::NoStatus { partial, .. } = &error {
+                    report(&shown, partial)?;
+                }
+                eprintln!("run: {}: {error}", report::on_one_line(&shown));
+                return Ok(first_failure.unwrap_or(NO_STATUS));
+            }
+        };
+        report(&shown, &outcome)?;
+        streams.check_input()?;
+        if !outcome.success() {
+            first_failure.get_or_insert(code_of(outcome.status(), outcome.timed_out()));
+            // Ctrl-C that came as a key ends the whole run, as the signal does.
+            let is_cancelled = outcome.interrupted() && !outcome.timed_out();
+            if !args.keep_going || outcome.still_running() || is_cancelled {
+                break;
+            }
+        }
+    }
+    Ok(first_failure.unwrap_or(0))
+}
