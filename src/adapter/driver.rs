@@ -71,8 +71,7 @@ impl Driver {
             return;
         }
         self.has_changed = true;
-        self.session.handle_hang_up();
-        self.io.hang_up(now);
+        self.io.close(&mut self.session, now);
     }
 
     /// Ends the shell at once, because its event loop cannot go on.
@@ -105,6 +104,7 @@ impl Driver {
     fn poll_set(&self) -> PollSet {
         let timers = [
             self.session.poll_timeout(),
+            self.session.closing_deadline(),
             self.jobs_due(),
             self.waiter_deadline,
         ];

@@ -66,8 +66,12 @@ pub(crate) trait Port: Send {
 
     fn resize(&mut self, size: Size) -> io::Result<()>;
 
+    /// What hanging up does to the processes that the shell has left running. `local_shell` is the
+    /// shell's process id, if it runs on this machine.
+    fn leftovers(&mut self, local_shell: Option<u32>) -> Leftovers;
+
     /// Asks the shell to end. The port tells when it has.
-    fn hang_up(&mut self);
+    fn hang_up(&mut self, has_command: bool);
 
     /// Ends it now.
     fn kill(&mut self) -> Status;
@@ -76,3 +80,11 @@ pub(crate) trait Port: Send {
 /// Starts a shell again: in the given folder and at the given size, or else as at first.
 pub(crate) type Reopen =
     Box<dyn FnMut(Option<&Path>, Option<Size>) -> Result<Box<dyn Port>> + Send>;
+
+/// What becomes of a shell's other processes when its port hangs up.
+pub(crate) enum Leftovers {
+    /// They stay, as the shell itself does.
+    Stay,
+    /// They end with the shell. This holds whether there are any, if the port can tell.
+    End(Option<bool>),
+}

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
 
-use super::port::{Port, Reopen};
+use super::port::{Leftovers, Port, Reopen};
 use crate::Status;
 use crate::session::{Action, Session};
 use crate::sys::{Descriptor, Interest, Size};
@@ -102,6 +102,10 @@ impl PortIo {
 
     /// Carries out the session's actions, and writes what it has to type.
     pub(super) fn serve(&mut self, session: &mut Session, now: Instant) {
+        if session.closing_deadline().is_some_and(|at| at <= now) {
+            session.end_closing();
+            self.hang_up(now, false);
+        }
         while let Some(action) = session.poll_action() {
             match &action {
                 Action::Restart { cwd } => self.restart(session, now, cwd.as_deref()),
@@ -182,9 +186,22 @@ impl PortIo {
         }
     }
 
-    pub(super) fn hang_up(&mut self, now: Instant) {
+    /// Hangs up, at once or after the session has waited for the shell's other processes.
+    pub(super) fn close(&mut self, session: &mut Session, now: Instant) {
+        let shell = session.local_shell();
+        let waits = match self.port.as_mut().map(|port| port.leftovers(shell)) {
+            Some(Leftovers::End(has_any)) => session.begin_closing(now, has_any),
+            Some(Leftovers::Stay) | None => false,
+        };
+        session.handle_hang_up();
+        if !waits {
+            self.hang_up(now, !session.is_idle());
+        }
+    }
+
+    fn hang_up(&mut self, now: Instant, has_command: bool) {
         if let Some(port) = &mut self.port {
-            port.hang_up();
+            port.hang_up(has_command);
             self.kill_at = Some(now + HANG_UP_GRACE);
         }
     }
@@ -200,6 +217,7 @@ impl PortIo {
         self.generation += 1;
         self.unwritten.clear();
         (self.is_write_blocked, self.paused_at, self.kill_at) = (false, None, None);
+        session.end_closing();
         session.handle_exit(now, status);
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Program;
 use super::source::Source;
-use crate::adapter::port::Port;
+use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process, Size};
 use crate::{Signal, Status, Stream};
@@ -184,8 +184,13 @@ impl Port for Pipes {
         Ok(())
     }
 
-    fn hang_up(&mut self) {
-        self.process.hang_up();
+    fn leftovers(&mut self, shell: Option<u32>) -> Leftovers {
+        Leftovers::End(shell.and_then(|shell| self.process.has_other_processes(shell)))
+    }
+
+    fn hang_up(&mut self, has_command: bool) {
+        let command = has_command.then(|| self.epoch.census(self.process.pid, None).command);
+        self.process.hang_up(command.unwrap_or_default());
         self.end_input_at = Some(Instant::now() + INPUT_LAG);
     }
 

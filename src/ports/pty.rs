@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::Program;
 use super::source::Source;
-use crate::adapter::port::Port;
+use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{self, Descriptor, Interest, Jobs, Process, Size, Terminal};
 use crate::{Signal, Status, Stream};
@@ -96,11 +96,17 @@ impl Port for Pty {
         sys::set_size(&self.master.fd, size.cols, size.rows)
     }
 
-    fn hang_up(&mut self) {
-        self.process.hang_up();
+    fn leftovers(&mut self, shell: Option<u32>) -> Leftovers {
+        Leftovers::End(shell.and_then(|shell| self.process.has_other_processes(shell)))
+    }
+
+    fn hang_up(&mut self, has_command: bool) {
+        let (leader, front) = (self.process.pid, self.terminal().front());
+        let command = front.filter(|_| has_command);
+        let command = command.map_or(Vec::new(), |front| sys::group_members(leader, front));
+        self.process.hang_up(command);
         // A second SIGHUP would meet the shell as it deals with the first.
-        let front = self.terminal().front();
-        if let Some(front) = front.filter(|&front| front != self.process.pid) {
+        if let Some(front) = front.filter(|&front| front != leader) {
             sys::signal_group(front, Signal::HUP);
         }
     }

@@ -4,6 +4,8 @@
 //! `guess.rs` every guess. Each other file is a part that owns its state.
 
 mod barrier;
+#[cfg(feature = "blocking")]
+mod closing;
 mod courier;
 mod event;
 mod gathered;

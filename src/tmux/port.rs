@@ -6,9 +6,9 @@ use std::time::Instant;
 use super::throttle::Throttle;
 use super::watch::PaneWatcher;
 use super::{ExistingPane, NewPane};
-use crate::adapter::port::Port;
+use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{Descriptor, Interest, Jobs, Size, Terminal};
+use crate::sys::{self, Descriptor, Interest, Jobs, Size, Terminal};
 use crate::{Result, Status, Stream};
 
 /// tmux takes no larger width or height.
@@ -173,7 +173,14 @@ impl Port for PanePort {
         Ok(())
     }
 
-    fn hang_up(&mut self) {
+    fn leftovers(&mut self, shell: Option<u32>) -> Leftovers {
+        match self.watch.leader().filter(|_| self.watch.is_ours()) {
+            Some(leader) => Leftovers::End(shell.and_then(|it| sys::has_other_members(leader, it))),
+            None => Leftovers::Stay,
+        }
+    }
+
+    fn hang_up(&mut self, _: bool) {
         self.watch.hang_up(Instant::now());
     }
 

@@ -1,6 +1,8 @@
 //! Signals and kills the processes of a pane. They are the tmux server's children and not ours, so
 //! a process id can be reused at any time, and is checked before each signal.
 
+use std::sync::OnceLock;
+
 use rustix::io::Errno;
 use rustix::process::{self, Pid};
 
@@ -13,6 +15,8 @@ pub(super) struct Processes {
     pub(super) leader: Pid,
     /// The leader's start time, which reveals a reused id. It is known only on Linux.
     birth: Option<u64>,
+    /// The processes that had the terminal when the pane began to close.
+    foreground: OnceLock<Vec<Pid>>,
 }
 
 impl Processes {
@@ -26,6 +30,7 @@ impl Processes {
         // A new pane's process may not have made its session yet.
         (is_servers && !state.is_dead && sys::session_of(leader).is_some()).then(|| Self {
             leader,
+            foreground: OnceLock::new(),
             birth: stat.map(|stat| stat.birth),
         })
     }
@@ -47,8 +52,16 @@ impl Processes {
         process::kill_process_group(member, signal)
     }
 
+    fn foreground(&self) -> &[Pid] {
+        self.foreground.get_or_init(|| {
+            let group = sys::stat(self.leader).and_then(|stat| stat.foreground);
+            group.map_or(Vec::new(), |group| sys::group_members(self.leader, group))
+        })
+    }
+
     /// Sends the signals that a closing terminal would send, except to the leader.
     pub(super) fn hang_up(&self, program: Pid) {
+        self.foreground();
         let foreground = sys::stat(self.leader).and_then(|stat| stat.foreground);
         let _ = self.signal(program, process::Signal::HUP);
         let _ = self.signal(program, process::Signal::CONT);
@@ -71,6 +84,6 @@ impl Processes {
         if sys::session_of(self.leader) == Some(self.leader) {
             signal(self.leader, Signal::KILL);
         }
-        kill_members(self.leader);
+        kill_members(self.leader, self.foreground());
     }
 }

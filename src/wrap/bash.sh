@@ -15,8 +15,14 @@
 #   statuses     the last command's PIPESTATUS. It is no array: SIGINT within `name=(…)` can end bash
 #   stdin        on pipes, what descriptor 76 copies: 0, or - for nothing
 #   exits        `only` if the command is a bare `exit`, `names` if it holds that word
-#   users_trap   what `trap -p ERR` said before a command whose options end with it
-#   depth        the depth of subshells at which that command runs
+#   shell_traps  the shell's ERR and EXIT traps, as they were before a command with scoped options
+#   process      the process in which that command runs
+#   stand_ins    set while functions of ours stand in for `exit` and `trap`
+#   err_action exit_action  the code of the ERR and EXIT traps that the command has set
+#   action       the result of `action_of`
+#   failed       the status for which the ERR trap runs
+#   is_fatal     set if errexit would have ended the shell at that failure
+#   aborted      the status of a command that `abort` has ended, since bash's own $? is then 1
 #   trapped      $? as the INT trap found it, which may run while `last` is in use
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
@@ -109,24 +115,146 @@ __exitmark_unlink() {
     \builtin return "$last"
 }
 
-# scope STATUS TRAP ARGUMENT. The ERR trap runs just before errexit would end the shell, and drops the
-# line instead, as `guard` does. Functions inherit it by -E.
+# scope STATUS TRAPS ARGUMENT: the first step of a command with scoped options. It makes whatever would
+# end the shell end only the command. TRAPS lists the shell's ERR and EXIT traps.
 __exitmark_scope() {
-    __exitmark_scoped=:$SHELLOPTS: __exitmark_users_trap=$2 __exitmark_depth=$BASH_SUBSHELL
-    \builtin trap '{ __exitmark_last=$?; [[ $- != *e* || -z $__exitmark_scoped || $BASH_SUBSHELL != "$__exitmark_depth" ]] ||
-        { __exitmark_kept=$__exitmark_last; \builtin set +e; __exitmark_attach; \builtin history 1 2; }; } 2>/dev/null' ERR
+    __exitmark_scoped=:$SHELLOPTS: __exitmark_shell_traps=$2 __exitmark_process=$BASH_SUBSHELL/${BASHPID-}
+    __exitmark_err_action='' __exitmark_exit_action='' __exitmark_stand_ins=''
+    __exitmark_set_traps
+    # Functions must inherit the ERR trap.
     \builtin set -E
+    # POSIX mode forbids functions with these names, and the user's own functions are left alone.
+    if [[ ! -o posix ]] && ! \builtin declare -F exit >/dev/null && ! \builtin declare -F trap >/dev/null; then
+        # Stderr waits on descriptor 75, so that `set -x` does not show their insides.
+        function exit { __exitmark_exit_builtin "$?" "$@"; } 75>&2 2>/dev/null
+        function trap { __exitmark_trap_builtin "$@"; } 75>&2 2>/dev/null
+        # Without the trace attribute, a function cannot change its caller's DEBUG and RETURN traps.
+        \builtin declare -ft trap __exitmark_trap_builtin
+        __exitmark_stand_ins=1
+    fi
     \builtin return "$1"
 }
 
+# Bash runs the ERR trap just before errexit ends the shell. At an error of its own, such as an unset
+# variable, it runs only the EXIT trap, but from within the command. Both can still drop the line.
+__exitmark_set_traps() {
+    \builtin trap 'if { __exitmark_on_error "$?"; } 2>/dev/null; then { __exitmark_return "$__exitmark_failed" && \:; } 2>/dev/null; \builtin eval -- "$__exitmark_err_action"; fi; { __exitmark_after_error; } 75>&2 2>/dev/null' ERR
+    \builtin trap '{ __exitmark_on_exit "$?" "$BASH_COMMAND"; } 75>&2 2>/dev/null' EXIT
+}
+
+__exitmark_return() {
+    \builtin return "$1"
+}
+
+# Whether this is the shell that runs the scoped command, and not one of its subshells.
+__exitmark_is_in_scope() {
+    [[ -n $__exitmark_scoped && $__exitmark_process == "$BASH_SUBSHELL/${BASHPID-}" ]]
+}
+
+# on_error STATUS: notes a failure, and succeeds if the command's own ERR trap is to run for it.
+__exitmark_on_error() {
+    __exitmark_failed=$1 __exitmark_is_fatal=''
+    if [[ $- == *e* ]] && __exitmark_is_in_scope; then
+        \builtin set +e
+        __exitmark_is_fatal=1
+    fi
+    [[ -n $__exitmark_err_action ]] || \builtin return 1
+    # We have turned `set -E` on, so a harmless failure in a function or subshell must not count.
+    [[ -n $__exitmark_is_fatal || $- == *e* ]] || { ((${#FUNCNAME[@]} == 1)) && __exitmark_is_in_scope; }
+}
+
+__exitmark_after_error() {
+    [[ -z $__exitmark_is_fatal ]] || __exitmark_abort "$__exitmark_failed"
+}
+
+# on_exit STATUS COMMAND: ends only the command if bash has met an error of its own. After a fatal signal,
+# or once bash has left the command, it is too late for that, so the shell's own EXIT trap runs.
+__exitmark_on_exit() {
+    \builtin local status="$1" command="$2"
+    [[ $- != *e* || $1 == 0 || $1 -gt 127 || $2 == *__exitmark_code* ]] || __exitmark_abort "$1"
+    __exitmark_run_exit_action "$status" 2>&75
+    __exitmark_action_of "${__exitmark_shell_traps#*$'\037'}"
+    __exitmark_return "$status" && \:
+    \builtin eval -- "${__exitmark_action/'"$BASH_COMMAND"'/\"\$command\"}" 2>&75
+}
+
+# abort STATUS: ends the command here. A builtin that gets too many arguments makes bash drop its line,
+# from any depth, and go on to the prompt hook.
+__exitmark_abort() {
+    __exitmark_kept=$1 __exitmark_aborted=$1 __exitmark_is_fatal=''
+    __exitmark_run_exit_action "$1" 2>&75
+    \builtin set +e
+    # An `exit` in the command's EXIT trap can cut the prompt hook short, which would not run again.
+    if [[ " ${FUNCNAME[*]} " == *' __exitmark_finish '* ]]; then __exitmark_prompt || \:; else __exitmark_attach; fi
+    \builtin history 1 2
+}
+
+# run_exit_action STATUS: runs the EXIT trap that the command has set, once.
+__exitmark_run_exit_action() {
+    {
+        \builtin set +eux -- "$1" "$__exitmark_exit_action"
+        __exitmark_exit_action=''
+        __exitmark_return "$1"
+    } 2>/dev/null
+    \builtin eval -- "$2" 75>&-
+}
+
+# exit_builtin STATUS [CODE]: stands in for `exit`.
+__exitmark_exit_builtin() {
+    \builtin local code=0
+    [[ $# != 1 || " ${FUNCNAME[*]} " != *' __exitmark_run_exit_action '* ]] || \builtin set -- "${__exitmark_kept:-$1}"
+    if ! __exitmark_is_in_scope; then
+        __exitmark_return "$1" && \:
+        \builtin exit "${@:2}" 2>&75
+    fi
+    # The real `exit` knows best what to make of an odd argument.
+    case ${2-$1} in
+    [0-9] | [1-9][0-9] | 1[0-9][0-9]) code=${2-$1} ;;
+    *) (\builtin exit "${2-$1}") 2>&75 || code=$? ;;
+    esac
+    __exitmark_abort "$code"
+}
+
+# Stands in for `trap`. It lets the real one work on the command's own ERR and EXIT traps, notes what
+# has become of them, and puts ours back.
+__exitmark_trap_builtin() {
+    \builtin local status=0 guard='case ${FUNCNAME-} in trap | __exitmark_*) ;; *) '
+    [[ ${1-} != -- ]] || \builtin shift
+    # A RETURN trap would otherwise run at once, as this function returns.
+    [[ $# != 2 || $2 != RETURN || $1 == -* || $1 == "$guard"* ]] || \builtin set -- "$guard$1"$'\n;; esac' RETURN
+    if ! __exitmark_is_in_scope; then
+        \builtin trap "$@" 2>&75
+        \builtin return
+    fi
+    \builtin trap -- "${__exitmark_err_action:--}" ERR
+    \builtin trap -- "${__exitmark_exit_action:--}" EXIT
+    \builtin trap "$@" 2>&75 || status=$?
+    __exitmark_action_of "$(\builtin trap -p ERR)"
+    __exitmark_err_action=$__exitmark_action
+    __exitmark_action_of "$(\builtin trap -p EXIT)"
+    __exitmark_exit_action=$__exitmark_action
+    __exitmark_set_traps
+    \builtin return "$status"
+}
+
+# action_of LINE: sets `action` to the code in a line that `trap -p` has printed.
+__exitmark_action_of() {
+    \builtin eval "\\builtin set -- $1"
+    __exitmark_action=${3-}
+}
+
+# Puts back the options, traps and builtins that `scope` found.
 __exitmark_unscope() {
-    \builtin local option
-    \builtin trap - ERR
-    \builtin eval "${__exitmark_users_trap:+\\builtin $__exitmark_users_trap}"
+    \builtin local option traps
+    [[ -z $__exitmark_stand_ins ]] || \builtin unset -f exit trap
+    \builtin trap - ERR EXIT
+    for traps in "${__exitmark_shell_traps%%$'\037'*}" "${__exitmark_shell_traps#*$'\037'}"; do
+        \builtin eval "${traps:+\\builtin $traps}"
+    done
     for option in errexit errtrace nounset pipefail xtrace; do
         if [[ $__exitmark_scoped == *:$option:* ]]; then \builtin set -o "$option"; else \builtin set +o "$option"; fi
     done
-    __exitmark_scoped=''
+    __exitmark_scoped='' __exitmark_exit_action=''
 }
 
 # go SHELL NUMBER TEXT _: `run` for most commands. Every word costs time, and bash copies a function's
@@ -155,7 +283,7 @@ __exitmark_keep() {
 }
 
 __exitmark_run() {
-    __exitmark_before=$?
+    __exitmark_before=${__exitmark_aborted:-$?}
     \builtin local FUNCNEST=
     [[ $- != *[xva]* ]] || __exitmark_hush
     __exitmark_code='' __exitmark_plain='' __exitmark_quiet=''
@@ -165,6 +293,7 @@ __exitmark_run() {
         __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces=''
         __exitmark_compose "$4"
         __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_argument='' __exitmark_statuses=''
+        __exitmark_aborted=''
         __exitmark_attach
         __exitmark_say "$2;B" "$__exitmark_lf"
     else
@@ -237,13 +366,18 @@ __exitmark_finish() {
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     [[ $__exitmark_unsure/$__exitmark_kept/$__exitmark_last != 1//0 ]] || __exitmark_last=2
+    if [[ -n $__exitmark_exit_action ]] && __exitmark_is_in_scope; then
+        __exitmark_kept=$__exitmark_last
+        __exitmark_run_exit_action "$__exitmark_last" 2>&"${__exitmark_err:-$__exitmark_out}" || \:
+        __exitmark_last=$__exitmark_kept
+    fi
     [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
     [[ -z ${__exitmark_streams-} ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
     __exitmark_code='' __exitmark_text='' __exitmark_exits='' __exitmark_due=''
-    [[ $__exitmark_last == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
+    [[ $__exitmark_last$__exitmark_aborted == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
     [[ -z $__exitmark_scoped ]] || __exitmark_unscope
     [[ -z $__exitmark_input ]] || __exitmark_unlink
     [[ -z $__exitmark_unguarded ]] || __exitmark_guard
@@ -333,6 +467,20 @@ __exitmark_sync_() {
     \builtin return "$__exitmark_last"
 }
 
+# close NUMBER: prepares the shell for the hang-up that follows.
+__exitmark_close() {
+    \builtin local FUNCNEST=
+    \builtin trap - ERR
+    __exitmark_say "$1;S;?;"
+    # A filter, as in `exec > >(tee log)`, ends only once its pipe is closed.
+    [[ ! -p /dev/fd/1 ]] || \exec >&"$__exitmark_out"
+    [[ ! -p /dev/fd/2 ]] || \exec 2>&"${__exitmark_err:-$__exitmark_out}"
+    # Where the script can list the jobs, it decides which of them get SIGHUP.
+    [[ ! -e /proc/$$/stat ]] || \builtin disown -a
+    /bin/sh -c "$__exitmark_closer" >&"$__exitmark_out" 2>&"${__exitmark_err:-$__exitmark_out}"
+    __exitmark_say "$1;S;0;"
+}
+
 # Without a terminal SIGINT would end the shell. Too many arguments to a builtin make it drop its line
 # instead, from any depth. That can leave the wrong handler in place, so `end` sets the trap again.
 __exitmark_guard() {
@@ -380,7 +528,7 @@ __exitmark_start() {
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
-    __exitmark_input='' __exitmark_scoped=''
+    __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
     # Each `!` spares errexit or an ERR trap, and the first is an error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'

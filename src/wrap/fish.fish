@@ -157,6 +157,15 @@ function __exitmark_sync_
     return $last
 end
 
+# close NUMBER: prepares the shell for the hang-up that follows.
+function __exitmark_close
+    __exitmark_say "$argv[1];S;?;"
+    # Where the script can list the jobs, it decides which of them get SIGHUP.
+    test -e /proc/$fish_pid/stat; and while disown 2>/dev/null; end
+    /bin/sh -c $__exitmark_closer
+    __exitmark_say "$argv[1];S;0;"
+end
+
 set -e __exitmark_setup
 for __exitmark_name in default insert
     bind --mode $__exitmark_name \x1e __exitmark_cut

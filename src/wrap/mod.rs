@@ -40,6 +40,8 @@ use self::hooks::Hooks;
 use self::quote::Quoting;
 use self::scope::{Input, Scope};
 use self::table::Syntax;
+#[cfg(feature = "blocking")]
+pub(crate) use self::text::may_leave_processes;
 use crate::marker::Format;
 
 /// The longest command that is typed rather than sent as data, which takes a few processes and two
@@ -434,6 +436,18 @@ impl Wrapper {
         [erase.as_bytes(), &self.call_line(&call)].concat()
     }
 
+    /// The keys that prepare the shell for being closed, and the line as a plain terminal echoes it.
+    /// The shell answers with two [`Sync`](crate::marker::Kind::Sync) markers, the last with status 0.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn close(&self, number: u64) -> (Vec<u8>, Option<Vec<u8>>) {
+        let (syntax, mut line) = (self.syntax(), Vec::new());
+        let call = self.call("close", &[&number], "");
+        self.push_line(&mut line, syntax.close, "CALL", &call);
+        let erase = if self.on_terminal() { syntax.erase } else { "" };
+        let echo = (!self.is_edited()).then(|| line.trim_ascii_end().to_vec());
+        ([erase.as_bytes(), &line].concat(), echo)
+    }
+
     /// A call of one of the wrapper's functions, whose last argument is the quoted `word`, if any.
     fn call(&self, function: &str, arguments: &[&dyn Display], word: &str) -> String {
         let literal = self.syntax().literal;
@@ -553,6 +567,7 @@ impl Wrapper {
             ("announce", flag(self.announce)),
             ("relayed", flag(self.relayed)),
             ("exports", exports.join(" ").trim().to_owned()),
+            ("closer", code(include_str!("close.sh"))),
             ("receiver", receiver),
         ];
         let mut script = String::new();

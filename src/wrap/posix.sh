@@ -16,6 +16,11 @@
 #   stale   a status that, seen at the prompt, cannot be the dropped line's own
 #   tries   how often a marker could not be written
 #   name    for passing use
+#   stand_ins    set while aliases of ours stand in for `exit` and `trap`
+#   action       the code that `trap` was given
+#   exit_action  the code of the EXIT trap that a command with scoped options has set
+#   aborted      the status with which `exit` has ended such a command
+#   never        is never set, so that expanding it raises an error
 
 case ${KSH_VERSION-} in
 '') __exitmark_kind='' ;;
@@ -99,6 +104,74 @@ __exitmark_scope() {
     \return "$1"
 }
 
+# Puts back the options and builtins that a command with scoped options found.
+__exitmark_unscope() {
+    \unalias exit trap || \:
+    \eval "$__exitmark_scoped"
+    __exitmark_flags=${__exitmark_flags:+$-} __exitmark_scoped='' __exitmark_stand_ins=''
+}
+
+# Stands in for `exit`, by an alias. A function that was defined meanwhile keeps calling it.
+__exitmark_exit_builtin() {
+    {
+        \set -- "${1-${__exitmark_kept:-$?}}"
+        if __exitmark_is_in_scope; then
+            \set +e
+            __exitmark_kept=$(($1 & 255)) __exitmark_aborted=$(($1 & 255))
+        else
+            \set -- "$1" really
+        fi
+    } 2>/dev/null
+    case ${2-} in really) \exit "$1" ;; esac
+    case $__exitmark_exit_action in ?*) __exitmark_run_exit_action "$__exitmark_kept" ;; esac
+    # An error ends the `command eval` that the command runs in. In ksh and mksh it may end only a
+    # function, but an interrupt drops the line. The prompt hook cannot put anything back then.
+    {
+        case $__exitmark_kind in
+        '') \: "${__exitmark_never?}" ;;
+        *) __exitmark_unscope; \command kill -INT $$ ;;
+        esac
+    } 2>/dev/null
+}
+
+# Stands in for `trap` in the same way. It keeps an EXIT trap for the end of the command.
+__exitmark_trap_builtin() {
+    case ${1-} in --) \shift ;; esac
+    case " $* " in
+    *" EXIT "* | *" 0 "*) { __exitmark_is_in_scope; } 2>/dev/null || { \trap -- "$@"; \return; } ;;
+    *) \trap "$@"; \return ;;
+    esac
+    __exitmark_action=$1
+    case $# in 1) __exitmark_action=- ;; *) \shift ;; esac
+    for __exitmark_name; do
+        case $__exitmark_name/$__exitmark_action in
+        EXIT/- | 0/-) __exitmark_exit_action='' ;;
+        EXIT/* | 0/*) __exitmark_exit_action=$__exitmark_action ;;
+        *) \trap -- "$__exitmark_action" "$__exitmark_name" ;;
+        esac
+    done
+}
+
+# Whether a command with scoped options is running, and this is its shell and no subshell.
+__exitmark_is_in_scope() {
+    case $__exitmark_stand_ins/$__exitmark_kind in
+    /*) \return 1 ;;
+    # Its subshells are not always processes.
+    */ksh) \eval '((.sh.subshell == 0))' ;;
+    *) \command test "$(\exec /bin/sh -c 'echo $PPID')" = "$$" ;;
+    esac
+}
+
+# run_exit_action STATUS: runs the EXIT trap that the command has set, once.
+__exitmark_run_exit_action() {
+    {
+        \set +eux -- "$1" "$__exitmark_exit_action"
+        __exitmark_exit_action='' __exitmark_kept=$1
+    } 2>/dev/null
+    (\exit "$1")
+    \command eval "$2"
+}
+
 # Takes a status that would otherwise make `eval` itself trip errexit.
 __exitmark_keep() {
     __exitmark_kept=$?
@@ -137,7 +210,7 @@ __exitmark_take() {
 }
 
 __exitmark_run() {
-    __exitmark_last=$?
+    __exitmark_last=${__exitmark_aborted:-$?} __exitmark_aborted=''
     __exitmark_hush
     __exitmark_code=
     case $1/$2.$3 in
@@ -150,6 +223,15 @@ __exitmark_run() {
     case $__exitmark_kind/$__exitmark_link in
     # It takes a job's name from the newest line of its history.
     ksh/terminal) \eval '\command read -rs __exitmark_name <<<"${__exitmark_text:0:200}"; __exitmark_name=' || \: ;;
+    esac
+    # The aliases must be there before the text is parsed, which is before `scope` runs.
+    case $4/$__exitmark_text in
+    [no]/'{ __exitmark_scope '*)
+        \alias trap=__exitmark_trap_builtin
+        # On pipes, ksh has no way to leave a command from within an `eval` or a sourced file.
+        case $__exitmark_kind/$__exitmark_link in ksh/split | ksh/joined) ;; *) \alias exit=__exitmark_exit_builtin ;; esac
+        __exitmark_stand_ins=1
+        ;;
     esac
     __exitmark_frame "$4"
     # 1 and 2 may also be from an error, for which some shells drop the line too.
@@ -245,13 +327,19 @@ __exitmark_end() {
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
-    case $__exitmark_cut$__exitmark_last in cut0 | cut256 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
+    case $__exitmark_cut$__exitmark_last in cut0 | cut256 | "cut${__exitmark_before-}") __exitmark_last=${__exitmark_aborted:-130} ;; esac
+    case $__exitmark_exit_action in
+    ?*)
+        __exitmark_run_exit_action "$__exitmark_last" 2>&"${__exitmark_err:-$__exitmark_out}" || \:
+        __exitmark_last=$__exitmark_kept
+        ;;
+    esac
     case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
     # shellcheck disable=SC2064
     case $__exitmark_unguarded$__exitmark_guard in 1?*) \trap "$__exitmark_guard" INT ;; esac
-    case $__exitmark_scoped in ?*) \eval "$__exitmark_scoped"; __exitmark_flags=${__exitmark_flags:+$-} __exitmark_scoped='' ;; esac
+    case $__exitmark_scoped$__exitmark_stand_ins in ?*) __exitmark_unscope ;; esac
     case $__exitmark_flags in *x*) __exitmark_options=x$__exitmark_options ;; esac
     case $__exitmark_input in ?*) __exitmark_unlink ;; esac
     \unset __exitmark_code __exitmark_text __exitmark_inner
@@ -264,10 +352,10 @@ __exitmark_end() {
 __exitmark_prompt() {
     \set -- "$?"
     case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
-    case $__exitmark_status/$1 in
+    case ${__exitmark_status:-$__exitmark_aborted}/$1 in
     # The line was cut short, so none of these is its status. 256 is ksh93's signal without a number.
     /0 | /256 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
-    *) __exitmark_report P "${__exitmark_status:-$1}" ;;
+    *) __exitmark_report P "${__exitmark_status:-${__exitmark_aborted:-$1}}" ;;
     esac
     case ${__exitmark_dropping-} in ?*) __exitmark_drop_keys || \: ;; esac
     \return "$1"
@@ -303,6 +391,18 @@ __exitmark_sync_() {
     \return "$__exitmark_last"
 }
 
+# close NUMBER: prepares the shell for the hang-up that follows.
+__exitmark_close() {
+    __exitmark_say "$1;S;?;" 2>/dev/null
+    # The shell would report the jobs that end meanwhile.
+    \set +m
+    # A filter that the shell's output goes through ends only once its pipe is closed.
+    if \command test -p /dev/fd/1; then \exec 1>&"$__exitmark_out"; fi
+    if \command test -p /dev/fd/2; then \exec 2>&"${__exitmark_err:-$__exitmark_out}"; fi
+    /bin/sh -c "$__exitmark_closer" 1>&"$__exitmark_out" 2>&"${__exitmark_err:-$__exitmark_out}"
+    __exitmark_say "$1;S;0;" 2>/dev/null
+}
+
 __exitmark_exit() {
     # The copies of our pipes may still be closed for the command.
     if \command test ! -e "/dev/fd/$__exitmark_out" && { \command test -p /dev/fd/1 || \command test -S /dev/fd/1; }; then
@@ -325,6 +425,7 @@ __exitmark_nl='
 '
 __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_due=$__exitmark_announce
 __exitmark_options='' __exitmark_pieces='' __exitmark_kept='' __exitmark_cut='' __exitmark_input='' __exitmark_scoped=''
+__exitmark_stand_ins='' __exitmark_exit_action='' __exitmark_aborted=''
 __exitmark_out=0 __exitmark_err='' __exitmark_guard='' __exitmark_unguarded='' __exitmark_flags=''
 case $__exitmark_link in
 terminal)

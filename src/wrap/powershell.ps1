@@ -115,6 +115,13 @@ function global:__exitmark_sync_($shell, $number) {
     if ($shell -eq $__exitmark_shell) { __exitmark_say "$number;S;?;" }
 }
 
+# Prepares the shell for the hang-up that follows.
+function global:__exitmark_close($number) {
+    __exitmark_say "$number;S;?;"
+    if (Test-Path /bin/sh) { /bin/sh -c $__exitmark_closer }
+    __exitmark_say "$number;S;0;"
+}
+
 # A command may replace the prompt and then be cut short. `finally` would change how its errors end it.
 $global:__exitmark_guarded = [scriptblock]::Create('end { . $__exitmark_body }' +
     $(if ($PSVersionTable.PSVersion -ge '7.3') { ' clean { __exitmark_hook }' }))

@@ -47,6 +47,8 @@ pub(super) struct Syntax {
     /// Goes around a folder, to go there without tripping errexit.
     pub(super) change_folder: [&'static str; 2],
     pub(super) scoping: Scoping,
+    /// Calls `close` untraced. A redirection around the call would keep the shell's old output open.
+    pub(super) close: &'static str,
     /// Commands that end the shell, each firmer than the last.
     pub(super) leave: &'static [&'static str],
     /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
@@ -102,6 +104,7 @@ pub(super) const POSIX: Syntax = Syntax {
         exit: "",
         to_session: r#" 1>&"$__exitmark_out""#,
     },
+    close: r"{ \set +euxv;} 2>/dev/null;CALL",
     // A shell with jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
@@ -150,7 +153,7 @@ pub(super) const BASH: Syntax = Syntax {
     change_folder: [r"\builtin cd ", r" || \:"],
     // Within a function, the user's trap would be hidden.
     scoping: Scoping {
-        options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR)" "$_" && \:; } 2>/dev/null; "#,
+        options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR; \builtin printf '\037'; \builtin trap -p EXIT)" "$_" && \:; } 2>/dev/null; "#,
         ..POSIX.scoping
     },
     habits: Habits {
@@ -184,6 +187,7 @@ pub(super) const ZSH: Syntax = Syntax {
     ),
     end_piped: None,
     whole: ["{;", ";}"],
+    close: r"{;\builtin 'set' '+euxv';} 2>/dev/null;nocorrect CALL",
     scoping: Scoping {
         cwd: [r"\builtin 'cd' '-q' ", POSIX.scoping.cwd[1]],
         env: [
@@ -231,6 +235,7 @@ pub(super) const FISH: Syntax = Syntax {
         exit: "",
         to_session: "",
     },
+    close: "CALL",
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     checks: false,
@@ -281,6 +286,7 @@ pub(super) const POWERSHELL: Syntax = Syntax {
         exit: "\n\n;if (!$?) { exit ($LASTEXITCODE -and !$Error.Count) ? $LASTEXITCODE : 1 }",
         to_session: "",
     },
+    close: "CALL",
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     checks: false,

@@ -20,6 +20,18 @@ pub(super) fn takes_another_line(text: &[u8]) -> bool {
     !holds(text, "<<") && !may_turn_verbose(text) && !is_unfinished(text)
 }
 
+/// Whether `text` seems to start a process that can outlast it. This is only a hint, which spares most
+/// remote shells a round trip as they are closed.
+#[cfg(feature = "blocking")]
+pub(crate) fn may_leave_processes(text: &[u8]) -> bool {
+    let is_background = |at: usize| {
+        let before = at.checked_sub(1).map(|at| text[at]);
+        !matches!(before, Some(b'&' | b'>' | b'<' | b'|'))
+            && !matches!(text.get(at + 1), Some(b'&' | b'>'))
+    };
+    memchr::memchr_iter(b'&', text).any(is_background) || holds(text, ">(") || holds(text, "coproc")
+}
+
 fn may_turn_verbose(text: &[u8]) -> bool {
     let sets_v = |at: usize| {
         let words = text[at..text.len().min(at + 64)].split(|byte| b" ;\n".contains(byte));

@@ -7,7 +7,11 @@
 #   next      the number of the command that is about to begin
 #   once      on pipes: set within the typed line's `try` block
 #   statuses  the last command's pipestatus
-#   failed    the status at which errexit has ended a command whose options end with it
+#   failed    the status at which `exit` or errexit has ended a command with scoped options
+#   action    the code that a stand-in for a builtin is to run in its caller's context
+#   exit_action   the code of the EXIT trap that a command with scoped options has set
+#   on_error      the code of our ZERR trap for such a command
+#   note_errexit  code that turns errexit off, and notes that it was on
 #   note      the line that follows a command's own, to call `keep`
 
 __exitmark_say() {
@@ -48,9 +52,10 @@ __exitmark_keep() {
     __exitmark_argument=$1 __exitmark_kept=$2 __exitmark_statuses=$3
 }
 
-# Gives that status to the prompt, and to whatever a person types next.
+# tell [STATUS]: sets $?. By default it gives the last command's status to the prompt, and to whatever
+# a person types next.
 __exitmark_tell() {
-    \builtin return "${__exitmark_status:-0}"
+    \builtin return "${1:-${__exitmark_status:-0}}"
 }
 
 __exitmark_add() {
@@ -83,19 +88,80 @@ __exitmark_unlink() {
     \builtin return "$last"
 }
 
-# The ZERR trap runs just before errexit would end the shell, and feigns an interrupt instead, which
-# no `eval` or sourced file catches.
+# The first step of a command with scoped options. It makes whatever would end the shell end only the
+# command. Under errexit, zsh exits at an error of its own and runs no trap that could stop it. So
+# `set -e` is only noted, and the ZERR trap does its work.
 __exitmark_scope() {
     \builtin local last="$?" option
     __exitmark_scoped="\\builtin 'set'"
-    for option in errexit nounset pipefail xtrace; do
+    for option in errexit nounset pipefail xtrace cshjunkiehistory; do
         if [[ -o $option ]]; then __exitmark_scoped+=" '-o' '$option'"; else __exitmark_scoped+=" '+o' '$option'"; fi
     done
+    # The user's own functions are left alone.
+    for option in exit set trap; do
+        (( ${+functions[$option]} )) && \builtin continue
+        functions[$option]="{ __exitmark_${option}_builtin \"\$?\" \"\$@\"; \\builtin 'trap' \"\$__exitmark_action\" 'EXIT'; } 2>/dev/null"
+        __exitmark_scoped+="; \\builtin 'unfunction' '$option'"
+    done
     __exitmark_note_trap =(\:)
+    # The options must outlast this function, whatever the user's local_options says.
+    \builtin trap '{ \builtin "set" "+o" "cshjunkiehistory"; \builtin "eval" "$__exitmark_note_errexit"; } 2>/dev/null' EXIT
     \builtin unsetopt local_traps
-    \builtin trap '{ __exitmark_last=$?; [[ $ZSH_SUBSHELL != 0 || ! -o errexit ]] ||
-        { \builtin "set" "+e"; __exitmark_failed=$__exitmark_last; } always { TRY_BLOCK_INTERRUPT=1; }; } 2>/dev/null' ZERR
+    \builtin trap "$__exitmark_on_error" ZERR
     \builtin return "$last"
+}
+
+# The next three stand in for builtins, and take the last status and then the builtin's arguments. Each
+# leaves code in `action`, which runs as the stand-in's EXIT trap, and so in its caller's context.
+
+__exitmark_exit_builtin() {
+    \builtin emulate -L zsh
+    \builtin local -i code="${2-${__exitmark_kept:-$1}}"
+    __exitmark_action="\\builtin 'exit' '$code'"
+    (( ZSH_SUBSHELL )) && \builtin return
+    __exitmark_failed=$(( code & 255 ))
+    # A feigned interrupt ends the command, since no `eval` or sourced file catches it.
+    { \: } always { TRY_BLOCK_INTERRUPT=1 }
+}
+
+__exitmark_set_builtin() {
+    \builtin emulate -L zsh
+    __exitmark_action="{ [[ ! -o cshjunkiehistory ]] || \\builtin 'set' '-e' '+o' 'cshjunkiehistory'; } 2>/dev/null
+        \\builtin 'set' ${(j: :)${(@qq)@[2,-1]}}; { $__exitmark_note_errexit; } 2>/dev/null"
+}
+
+__exitmark_trap_builtin() {
+    \builtin emulate -L zsh
+    \builtin shift
+    [[ $1 != -- ]] || \builtin shift
+    \builtin local code="${1:#-}" signal
+    __exitmark_action="\\builtin 'trap' ${(j: :)${(@qq)@}}"
+    (( $# > 1 )) || \builtin return 0
+    __exitmark_action=
+    for signal in "${@[2,-1]}"; do
+        # Within a function of the user's, an EXIT trap belongs to that function.
+        if [[ $signal/$ZSH_SUBSHELL/${#${(M)zsh_eval_context:#shfunc}} == (EXIT|0)/0/2 ]]; then
+            __exitmark_exit_action=$code
+        elif [[ $signal == (Z|)ERR ]]; then
+            __exitmark_action+="\\builtin 'trap' '--' ${(qq):-"{ __exitmark_last=\$?; __exitmark_tell \$? && \\:; } 2>/dev/null; $code
+                { __exitmark_tell \$__exitmark_last && \\:; } 2>/dev/null; $__exitmark_on_error"} 'ZERR';"
+        else
+            __exitmark_action+="\\builtin 'trap' '--' ${(qq)1} ${(qq)signal};"
+        fi
+    done
+}
+
+# run_exit_action STATUS: runs the EXIT trap that the command has set, once.
+__exitmark_run_exit_action() {
+    \builtin local action="$__exitmark_exit_action"
+    __exitmark_exit_action= __exitmark_kept=$1
+    \builtin set +eux +o cshjunkiehistory
+    {
+        __exitmark_tell "$1" && \:
+        \builtin eval "$action" 2>&${__exitmark_err:-$__exitmark_out}
+    } always {
+        TRY_BLOCK_INTERRUPT=0
+    }
 }
 
 # note_trap FILE: adds the user's own ZERR trap to what is put back. No subshell could list it.
@@ -182,6 +248,7 @@ __exitmark_leave() {
 __exitmark_end() {
     \builtin local last="$?" FUNCNEST=500
     [[ -z $__exitmark_unguarded ]] || __exitmark_guard
+    [[ -z $__exitmark_exit_action ]] || __exitmark_run_exit_action "${__exitmark_failed:-${__exitmark_kept:-$last}}" || \:
     \builtin emulate -L zsh
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
@@ -254,6 +321,20 @@ __exitmark_sync_() {
     \builtin return "$last"
 }
 
+# close NUMBER: prepares the shell for the hang-up that follows.
+__exitmark_close() {
+    \builtin unsetopt local_options local_traps multios notify
+    \builtin trap - ZERR
+    __exitmark_say "$1;S;?;"
+    # A filter, as in `exec > >(tee log)`, ends only once its pipe is closed.
+    [[ ! -p /dev/fd/1 ]] || \exec 1>&$__exitmark_out
+    [[ ! -p /dev/fd/2 ]] || \exec 2>&${__exitmark_err:-$__exitmark_out}
+    # Where the script can list the jobs, it decides which of them get SIGHUP.
+    [[ ! -e /proc/$$/stat ]] || while \builtin disown; do \:; done 2>/dev/null
+    /bin/sh -c "$__exitmark_closer" 1>&$__exitmark_out 2>&${__exitmark_err:-$__exitmark_out}
+    __exitmark_say "$1;S;0;"
+}
+
 __exitmark_exit() {
     \builtin local last="${1-$?}"
     __exitmark_close_streams || \:
@@ -270,7 +351,12 @@ __exitmark_prepare() {
     \builtin emulate -L zsh +o aliases
     \builtin unset __exitmark_setup
     \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err,argument,statuses,unguarded}=
-    \builtin typeset -g __exitmark_{input,scoped,failed}=
+    \builtin typeset -g __exitmark_{input,scoped,failed,action,exit_action}=
+    # The note is kept in an option that means nothing to our commands, so that `emulate -L` and
+    # local_options treat it as they would errexit.
+    __exitmark_note_errexit='[[ ! -o errexit ]] || \builtin "set" "+e" "-o" "cshjunkiehistory"'
+    __exitmark_on_error='{ __exitmark_last=$?; [[ ! -o errexit && ! -o cshjunkiehistory ]] ||
+        { \builtin "set" "+e" "+o" "cshjunkiehistory"; __exitmark_exit_builtin 0 "$__exitmark_last"; \builtin "eval" "$__exitmark_action"; }; } 2>/dev/null'
     # Only an anonymous function is both untraced and called with $_ intact.
     __exitmark_note=$'\n''() { __exitmark_keep "$@"; } "$_" "$?" "${(j: :)pipestatus[@]}" 2>/dev/null'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0

@@ -149,13 +149,15 @@ each_shell!(an_exit_behind_a_relay_keeps_its_code_after_an_interrupt: bash sh zs
 
 fn dropping_leaves_no_process(name: &str) {
     for shell in [pty(name), pipes(name)] {
-        let own = say(&shell, "trap '' HUP; echo $$");
-        say(&shell, "nohup sleep 100 >/dev/null 2>&1 &");
+        say(&shell, "sleep 100 >/dev/null 2>&1 &");
         let job = say(&shell, "echo $!");
-        let running = shell.start("sleep 100").unwrap();
+        let own = say(&shell, "trap '' HUP; echo $$");
+        let mut running = shell.start("sh -c 'echo $$; exec sleep 100'").unwrap();
+        let program = expect(&mut running, r"(\d+)\n").get(1).unwrap().to_owned();
         drop(shell);
         assert!(!exists(&own), "not even as a zombie");
         eventually("the job ends", || !is_running(&job));
+        eventually("the command ends", || !is_running(&program));
         assert!(!running.wait().is_ok_and(|outcome| outcome.success()));
     }
 }

@@ -13,6 +13,7 @@ mod sshd;
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod checked;
+mod closing;
 mod commands;
 mod conformance;
 mod connections;
@@ -30,6 +31,7 @@ mod remote;
 mod scope;
 #[cfg(feature = "screen")]
 mod screens;
+mod slips;
 mod startup;
 mod stopping;
 mod streams;

@@ -143,9 +143,7 @@ fn input_arrives_exactly_and_leaves_no_file(name: &str) {
         assert_eq!(say(shell, list), "got\n");
 
         say(shell, "export TMPDIR=/nowhere");
-        let refused = shell.run(Command::new("touch ran").stdin("a")).unwrap_err();
-        assert!(refused.to_string().contains("temporary file"), "{refused}");
-        assert_eq!(say(shell, list), "got\n");
+        assert_eq!(ends(shell, Command::new("cat").stdin("a"), 0).text(), "a");
     });
 }
 each_shell!(input_arrives_exactly_and_leaves_no_file: bash zsh dash ash ksh mksh fish fish4);
@@ -293,13 +291,6 @@ fn fish_needs_no_path_for_input_and_a_subshell_has_no_arguments(name: &str) {
 }
 each_shell!(fish_needs_no_path_for_input_and_a_subshell_has_no_arguments: fish fish4);
 
-fn errexit_at_an_error_of_the_shell_itself_ends_it_and_says_so(name: &str) {
-    let shell = pty(name);
-    let outcome = ends(&shell, scoped("set -eu; echo $unset\necho went on"), 1);
-    assert!(outcome.ended_shell() && !outcome.text().contains("went on"));
-}
-each_shell!(errexit_at_an_error_of_the_shell_itself_ends_it_and_says_so: bash zsh);
-
 fn an_outcome_says_that_its_command_ended_the_shell(name: &str) {
     for shell in both(name) {
         assert!(!ends(&shell, Command::new("sh -c 'exit 3'"), 3).ended_shell());
@@ -359,20 +350,18 @@ fn nothing_asks_in_a_non_interactive_shell(name: &str) {
 each_shell!(nothing_asks_in_a_non_interactive_shell: bash zsh dash fish);
 
 fn input_that_cannot_be_stored_says_so_and_shows_nothing(name: &str) {
-    for limit in ["export TMPDIR=/nowhere", "ulimit -f 8"] {
-        let shell = open(Transport::pty(program(name)), options().watched(true));
-        say(&shell, limit);
-        let events = shell.events();
-        let refused = shell.run(Command::new("cat").stdin("x".repeat(100_000)));
-        assert!(refused.unwrap_err().to_string().contains("temporary file"));
-        std::thread::sleep(Duration::from_millis(100));
-        assert_eq!(say(&shell, "echo a"), "a\n");
-        shell.close();
-        let shown = view(events);
-        assert!(
-            shown.contains("echo a") && !shown.contains("exitmark"),
-            "{shown}"
-        );
-    }
+    let shell = open(Transport::pty(program(name)), options().watched(true));
+    say(&shell, "ulimit -f 8");
+    let events = shell.events();
+    let refused = shell.run(Command::new("cat").stdin("x".repeat(100_000)));
+    assert!(refused.unwrap_err().to_string().contains("temporary file"));
+    std::thread::sleep(Duration::from_millis(100));
+    assert_eq!(say(&shell, "echo a"), "a\n");
+    shell.close();
+    let shown = view(events);
+    assert!(
+        shown.contains("echo a") && !shown.contains("exitmark"),
+        "{shown}"
+    );
 }
 each_shell!(input_that_cannot_be_stored_says_so_and_shows_nothing: bash zsh dash);

@@ -14,7 +14,7 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use self::mailbox::{Mailbox, Order, Role};
-use crate::adapter::port::Port;
+use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{Interest, Size};
 use crate::{Signal, Status};
@@ -107,7 +107,15 @@ impl Port for Bridge {
         Ok(())
     }
 
-    fn hang_up(&mut self) {
+    fn leftovers(&mut self, _: Option<u32>) -> Leftovers {
+        // A bare stream may lead to a console that stays logged in.
+        match self.has_exit || self.link.carries_signals {
+            true => Leftovers::End(None),
+            false => Leftovers::Stay,
+        }
+    }
+
+    fn hang_up(&mut self, _: bool) {
         self.mailbox.order(Order::Signal(Signal::HUP));
         self.mailbox.end_input();
         self.is_cut = !self.has_exit;

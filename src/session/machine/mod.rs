@@ -67,6 +67,11 @@ pub(super) struct Machine {
     /// Since when the caller has not been reading.
     pub(super) backlog_since: Option<Instant>,
     pub(super) is_hung_up: bool,
+    #[cfg(feature = "blocking")]
+    pub(super) closing: Option<super::closing::Closing>,
+    /// The text of some command has suggested that it leaves a process running.
+    #[cfg(feature = "blocking")]
+    pub(super) may_have_processes: bool,
     /// The line that shell integration last said has started was not typed by us.
     is_line_a_persons: bool,
 }
@@ -109,6 +114,10 @@ impl Machine {
             hidden_cwd: None,
             backlog_since: None,
             is_hung_up: false,
+            #[cfg(feature = "blocking")]
+            closing: None,
+            #[cfg(feature = "blocking")]
+            may_have_processes: false,
             is_line_a_persons: false,
         };
         machine.greet();
@@ -233,7 +242,7 @@ impl Machine {
 
     /// The innermost shell that is ready.
     #[inline]
-    fn shell(&self) -> Option<&Shell> {
+    pub(super) fn shell(&self) -> Option<&Shell> {
         self.levels.innermost()
     }
 

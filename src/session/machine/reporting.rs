@@ -40,6 +40,8 @@ impl Machine {
     pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
         let (label, bytes) = match piece {
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
+            #[cfg(feature = "blocking")]
+            Piece::Between(bytes) if self.hold_closing_output(bytes) => return,
             Piece::Between(bytes) if self.repeat_ends().is_some() => (Label::Repeat, bytes),
             Piece::Between(bytes) => (Label::Between, bytes),
             Piece::Echo(bytes) => (Label::Echo, bytes),
@@ -81,6 +83,8 @@ impl Machine {
                 self.take_step(step);
             }
             (Kind::Prompt, Stream::Stdout) => self.on_prompt_marker(),
+            #[cfg(feature = "blocking")]
+            (Kind::Sync, _) if self.closing.is_some() => self.on_closing_marker(marker),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
             (Kind::Data, _) if marker.detail() == b"unread," => self.outlet.on_keys_dropped(),
             #[cfg(feature = "blocking")]

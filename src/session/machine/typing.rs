@@ -138,7 +138,7 @@ impl Machine {
 
     /// Has the shell stop dropping keys. This goes before each of our lines, until one is answered.
     #[inline]
-    pub(super) fn keep_keys(&mut self) {
+    pub(in crate::session) fn keep_keys(&mut self) {
         if let Some(shell) = self.levels.innermost().filter(|it| it.is_dropping_keys) {
             // To erase a half-typed line would hide that it was not read.
             let erases = !self.outlet.has_deferred_end();
@@ -414,6 +414,10 @@ impl Machine {
     pub(super) fn type_text(&mut self, task: &mut Task) -> Result<Option<Sending>, Failure> {
         #[cfg(feature = "blocking")]
         self.prepare_streams(task)?;
+        #[cfg(feature = "blocking")]
+        if !task.is_quiet {
+            self.may_have_processes |= crate::wrap::may_leave_processes(&task.text);
+        }
         self.keep_keys();
         let shell = self.shell().ok_or(Failure::ShellExited)?.pid;
         // The first command may be typed before an adapter has said whether the shell is local.

@@ -51,6 +51,10 @@ pub(super) fn session_members(_: Pid) -> Vec<Pid> {
     Vec::new()
 }
 
+pub(super) fn was_started_by_nohup(_: Pid) -> bool {
+    false
+}
+
 pub(super) fn is_read(_: &Path, _: Pid, _: Pid) -> Option<bool> {
     None
 }

@@ -15,6 +15,7 @@ mod process;
 #[cfg(feature = "async")]
 mod reactor;
 mod search;
+mod survivors;
 mod terminal;
 
 use std::os::fd::OwnedFd;
@@ -25,15 +26,16 @@ pub(crate) use rustix::process::Pid;
 #[cfg(not(target_os = "linux"))]
 use self::bsd as os;
 pub(crate) use self::ids::{group_of, session_of, shell_within, signal, signal_group};
-pub(crate) use self::jobs::{has_reader, spare};
+pub(crate) use self::jobs::has_reader;
 #[cfg(target_os = "linux")]
 use self::linux as os;
 pub(crate) use self::os::{Epoch, MAX_SOCKET_PATH, Reserve, spawn, stat};
 pub(crate) use self::poller::Poller;
-pub(crate) use self::process::{Process, kill_members};
+pub(crate) use self::process::Process;
 #[cfg(feature = "async")]
 pub(crate) use self::reactor::Registered;
 pub(crate) use self::search::{default_shell, locate, split_words};
+pub(crate) use self::survivors::{group_members, has_other_members, kill_members, spare};
 pub(crate) use self::terminal::{Jobs, Terminal, open_device, open_pair, set_size};
 
 /// A port and its pump share it, so that it stays open while the pump sleeps on it.
@@ -44,6 +46,9 @@ pub(crate) struct Stat {
     program: String,
     /// It is at work, rather than waiting for something.
     pub(crate) is_busy: bool,
+    /// It is busy and has hardly run yet, so it may not have become its program.
+    is_starting: bool,
+    ignores_hang_up: bool,
     pub(crate) parent: Option<Pid>,
     /// When it started, in ticks since boot, which tells it from a later process with the same id.
     pub(crate) birth: u64,

@@ -12,7 +12,7 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
 
 use super::ids::{group_of, signal, signal_group};
-use super::jobs::{doomed_members, spared_in};
+use super::survivors::{doomed_members, has_other_members, kill_members};
 use super::{Descriptor, os};
 use crate::{Signal, Status};
 
@@ -27,6 +27,10 @@ pub(crate) struct Process {
     pub(crate) exit: Descriptor,
     /// Our end of its terminal, which does not block.
     master: Option<Descriptor>,
+    /// The processes of the command that was running when we hung up.
+    foreground: Vec<Pid>,
+    /// Whether the session had other members when we last looked, just before hanging up.
+    has_others: Option<bool>,
     status: Option<Status>,
     _reserve: os::Reserve,
 }
@@ -43,12 +47,14 @@ impl Process {
         let exit = os::exit_descriptor(pid)
             .map_or_else(|| watch_exit(pid, WaitIdOptions::EXITED), Ok)
             .inspect_err(|_| {
-                end(pid, master.as_deref());
+                end(pid, &[], master.as_deref());
             })?;
         Ok(Self {
             pid,
             exit: Arc::new(exit),
             master,
+            foreground: Vec::new(),
+            has_others: None,
             status: None,
             _reserve: reserve,
         })
@@ -58,14 +64,33 @@ impl Process {
         self.pid.as_raw_pid().cast_unsigned()
     }
 
-    pub(crate) fn hang_up(&self) {
-        signal_own_group(self.pid, Signal::HUP);
+    /// Whether the session has a process besides the child and `shell`, if the system tells.
+    pub(crate) fn has_other_processes(&mut self, shell: u32) -> Option<bool> {
+        let has_others = has_other_members(self.pid, shell);
+        self.has_others = has_others.filter(|_| shell == self.id());
+        has_others
+    }
+
+    /// Sends SIGHUP to the child's group. `foreground` lists the processes of a running command.
+    pub(crate) fn hang_up(&mut self, foreground: Vec<Pid>) {
+        self.foreground = foreground;
+        // Without job control, the processes that are to outlive the shell are in its group.
+        if self.has_others != Some(false) && os::stat(self.pid).is_some() {
+            let doomed = doomed_members(self.pid, &self.foreground);
+            signal(self.pid, Signal::HUP);
+            (doomed.into_iter())
+                .filter(|&pid| group_of(pid) == Some(self.pid))
+                .for_each(|pid| signal(pid, Signal::HUP));
+        } else {
+            signal_group(self.pid, Signal::HUP);
+        }
         let _ = process::kill_process_group(self.pid, process::Signal::CONT);
     }
 
     /// Kills what is left of the session, and collects the child's status.
     pub(crate) fn reap(&mut self) -> Status {
-        *(self.status).get_or_insert_with(|| end(self.pid, self.master.as_deref()))
+        let end = || end(self.pid, &self.foreground, self.master.as_deref());
+        *self.status.get_or_insert_with(end)
     }
 }
 
@@ -75,10 +100,14 @@ impl Drop for Process {
     }
 }
 
-fn end(pid: Pid, master: Option<&OwnedFd>) -> Status {
+fn end(pid: Pid, foreground: &[Pid], master: Option<&OwnedFd>) -> Status {
     // Until the child is collected, its id cannot pass to another group or session.
-    signal_own_group(pid, Signal::KILL);
-    kill_members(pid);
+    signal(pid, Signal::KILL);
+    kill_members(pid, foreground);
+    // Where processes cannot be listed, only SIGHUP can tell `nohup` jobs from the rest.
+    if !cfg!(target_os = "linux") {
+        signal_group(pid, Signal::HUP);
+    }
     // A program such as `sudo` becomes another user's. It ends when its streams close.
     let is_ours = process::test_kill_process(pid) != Err(Errno::PERM);
     let (start, mut pause) = (Instant::now(), Duration::from_micros(100));
@@ -97,32 +126,6 @@ fn end(pid: Pid, master: Option<&OwnedFd>) -> Status {
     let collect = move || retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::empty()));
     let _ = exit_thread().spawn(collect);
     Status::Unknown
-}
-
-/// Without job control, a detached job is in its shell's group.
-fn signal_own_group(leader: Pid, which: Signal) {
-    match (spared_in(leader).into_iter()).any(|pid| group_of(pid) == Some(leader)) {
-        true => signal(leader, which),
-        false => signal_group(leader, which),
-    }
-}
-
-/// Kills every process of a session but its leader, and detached jobs.
-pub(crate) fn kill_members(leader: Pid) {
-    let mut killed = Vec::new();
-    // A process may fork between being listed and being killed.
-    for _ in 0..16 {
-        let known = killed.len();
-        for member in doomed_members(leader) {
-            if member != leader && !killed.contains(&member) {
-                signal(member, Signal::KILL);
-                killed.push(member);
-            }
-        }
-        if killed.len() == known {
-            break;
-        }
-    }
 }
 
 /// A pipe that a thread closes once the child has exited. macOS reports a stop too, though the

@@ -1,6 +1,6 @@
 //! Linux, and gVisor's likeness of it.
 
-mod offspring;
+mod command_start;
 mod procfs;
 mod readers;
 mod reserve;
@@ -12,9 +12,9 @@ use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use rustix::pty::OpenptFlags;
 use rustix::termios::InputModes;
 
-pub(crate) use self::offspring::Epoch;
-pub(super) use self::procfs::session_members;
+pub(crate) use self::command_start::Epoch;
 pub(crate) use self::procfs::stat;
+pub(super) use self::procfs::{session_members, was_started_by_nohup};
 pub(super) use self::readers::is_read;
 pub(crate) use self::reserve::Reserve;
 pub(crate) use self::spawn::spawn;

@@ -8,6 +8,9 @@ use super::reserve::{Files, with_files, with_room};
 use crate::sys::unix::Stat;
 use crate::sys::unix::ids::session_of;
 
+/// A process that has used less processor time than this, in ticks of 10 ms, counts as starting.
+const STARTING_TICKS: u64 = 5;
+
 fn parse_pid(text: &str) -> Option<Pid> {
     Pid::from_raw(text.parse().ok().filter(|&number| number > 0)?)
 }
@@ -82,12 +85,29 @@ pub(crate) fn stat(pid: Pid) -> Option<Stat> {
     let (program, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
     // proc(5) counts from 1, and the name is field 2.
     let field = |number: usize| rest.split(' ').nth(number - 3);
+    let number = |number: usize| field(number)?.parse::<u64>().ok();
+    let is_busy = rest.starts_with(['R', 'D']);
     Some(Stat {
         program: program.to_owned(),
-        is_busy: rest.starts_with(['R', 'D']),
+        is_busy,
+        is_starting: is_busy && number(14)? + number(15)? < STARTING_TICKS,
+        ignores_hang_up: number(33).is_some_and(|ignored| ignored & 1 == 1),
         parent: parse_pid(field(4)?),
         birth: field(22)?.parse().ok()?,
         foreground: parse_pid(field(8)?),
         stack: field(28)?.parse().ok().filter(|&address| address != 0),
     })
+}
+
+/// Whether the shell has named `nohup` in the `_` variable of this process. That still tells after a
+/// program such as Node has stopped ignoring SIGHUP.
+pub(in crate::sys::unix) fn was_started_by_nohup(pid: Pid) -> bool {
+    let names_nohup =
+        |variable: &[u8]| variable.starts_with(b"_=") && variable.ends_with(b"/nohup");
+    let is_nohup = |process: &str| {
+        let variables = with_room(|| fs::read(format!("/proc/{process}/environ")));
+        variables.is_ok_and(|variables| variables.split(|&byte| byte == 0).any(names_nohup))
+    };
+    // Not every shell sets the variable, so it may have come from us.
+    is_nohup(&pid.to_string()) && !is_nohup("self")
 }
