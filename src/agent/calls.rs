@@ -16,14 +16,14 @@ use super::state::{self, AgentState};
 use super::tools::{INSTRUCTIONS, TOOLS};
 use super::wait::{self, Wait};
 use super::{MAIN_SHELL, nested};
-use crate::asynchronous::{Running, Shell};
+use crate::asynchronous::Shell;
 use crate::check::AllowList;
-use crate::{Command, Options, Transport};
+use crate::{Options, Transport};
 
 /// How long `run` waits for a shell that an earlier command still holds.
 const GRACE: Duration = Duration::from_secs(1);
 /// The least that `run` waits for the calls before it, and for its shell to start.
-const LEAST_QUEUEING: Duration = Duration::from_secs(45);
+pub(super) const LEAST_QUEUEING: Duration = Duration::from_secs(45);
 /// Longer than all means of interrupting take together.
 const STOPPING: Duration = Duration::from_secs(12);
 const MAX_SHELL_NAME: usize = 64;
@@ -149,7 +149,7 @@ impl AsyncAgent {
     }
 
     /// Starts a shell if it is not running, and waits until it takes commands.
-    async fn ready(&self, name: &str, deadline: Instant) -> Result<Shell, String> {
+    pub(super) async fn ready(&self, name: &str, deadline: Instant) -> Result<Shell, String> {
         let is_settled =
             |state: &AgentState| !state.shells.get(name).is_some_and(|it| it.is_ending);
         self.wait_until(deadline, is_settled).await;
@@ -169,7 +169,7 @@ impl AsyncAgent {
         (result.await).unwrap_or_else(|| Err("the shell is still starting; try again".into()))
     }
 
-    fn start_shell(&self, state: &mut AgentState, name: &str) -> Result<(), String> {
+    pub(super) fn start_shell(&self, state: &mut AgentState, name: &str) -> Result<(), String> {
         if state.is_closed {
             return Err("the agent has been closed".into());
         }
@@ -362,56 +362,6 @@ impl AsyncAgent {
         self.shells.close().await;
     }
 
-    /// The shell in which the model's next command would run, for work of your own such as a file
-    /// transfer. It is started if need be.
-    ///
-    /// # Errors
-    ///
-    /// If there is no shell, or its login asks a question.
-    pub async fn shell(&self) -> crate::Result<Shell> {
-        let ready = self
-            .ready(MAIN_SHELL, Instant::now() + LEAST_QUEUEING)
-            .await;
-        Ok(ready.map_err(std::io::Error::other)?)
-    }
-
-    /// Queues a command of your own in that [shell](Self::shell). The allow-list does not apply, and
-    /// the model sees neither its text nor its output. Until it ends, the model finds the shell busy.
-    ///
-    /// # Errors
-    ///
-    /// If there is no shell, or the command is refused.
-    pub async fn start(&self, command: Command) -> crate::Result<Running> {
-        let shell = self.shell().await?;
-        self.state()
-            .update(|state| state.terminal.start(&shell, command))
-    }
-
-    /// Waits for the next bytes of a terminal on which a person can watch the main shell. Start with
-    /// an `offset` of 0, and go on with the offset that comes back. The last 256 KiB are kept, and
-    /// lines end in a bare line feed.
-    pub async fn watch(&self, offset: u64) -> (Vec<u8>, u64) {
-        let next = self
-            .state()
-            .wait(None, |state, _| state.terminal.since(offset).into());
-        next.await.unwrap_or((Vec::new(), offset))
-    }
-
-    /// Takes the keys of a person who [watches](Self::watch). They go to the running command, or to
-    /// the login. At a password prompt they are hidden from the model. While nothing runs, they make
-    /// up a line that runs as [your own command](Self::start).
-    ///
-    /// # Errors
-    ///
-    /// If the shell does not take the keys.
-    pub fn type_keys(&self, keys: &[u8]) -> crate::Result<()> {
-        self.state().update(|state| {
-            self.start_shell(state, MAIN_SHELL)
-                .map_err(std::io::Error::other)?;
-            state.on_persons_keys(keys)
-        })
-    }
-
     /// Waits for a command, and then answers about it.
     async fn follow(&self, id: u64, mut wait: Wait, began: Instant) -> Reply {
         let _waiting = self.mark_waiting(id);
@@ -463,7 +413,7 @@ impl AsyncAgent {
         latest.map_or(end, |latest| end.min(latest))
     }
 
-    fn state(&self) -> &Arc<Monitor<AgentState>> {
+    pub(super) fn state(&self) -> &Arc<Monitor<AgentState>> {
         &self.shells.state
     }
 }

@@ -10,7 +10,7 @@ use crate::wrap::Dialect;
 use crate::{Command, Options, Program, Shell, Transport};
 
 /// The terminal is wide enough for most tables, and small enough for its screen to fit an answer.
-const SIZE: (u16, u16) = (160, 40);
+pub(super) const SIZE: (u16, u16) = (160, 40);
 /// The terminal that [`Screen`](crate::screen::Screen) and the named keys imitate.
 const TERM: &str = "xterm-256color";
 const UTF8_LOCALE: &str = if cfg!(target_os = "macos") {

@@ -1,4 +1,4 @@
-//! Lets people and other programs share the agent's main shell, as in a named session.
+//! The terminal that a person sees, and types into, after joining the agent's main shell.
 //!
 //! The shell has no prompt and no line editor, so this draws a terminal for a person: each command
 //! after a `$`, then its output. A person's keys go to the command that is running. While none is,
@@ -24,7 +24,7 @@ pub(super) struct SharedTerminal {
     /// How many bytes have been drawn in all.
     drawn: u64,
     /// The foreground commands that have not ended, oldest first.
-    commands: Vec<Shown>,
+    commands: Vec<Foreground>,
     /// The question that the running command or the login has asked.
     question: Option<Prompt>,
     /// What a person has typed so far of a command, or of a password.
@@ -34,9 +34,19 @@ pub(super) struct SharedTerminal {
     is_at_prompt: bool,
 }
 
-struct Shown {
+/// What a person who [watches](super::AsyncAgent::watch) sees of a command of your own.
+#[derive(Clone, Copy, Debug)]
+pub enum Shown<'a> {
+    /// This text, and then its output.
+    As(&'a str),
+    /// Nothing. This is for a command whose output is data, such as a file's content.
+    Nothing,
+}
+
+struct Foreground {
     handle: Running,
-    text: String,
+    /// `None` if nothing of it is drawn.
+    text: Option<String>,
     /// It is not the model's command.
     is_guest: bool,
     is_running: bool,
@@ -59,23 +69,30 @@ impl SharedTerminal {
     pub(super) fn on_submit(&mut self, handle: &Running, text: &str, is_job: bool) {
         match is_job {
             true => self.draw_command(&format!("{text} &")),
-            false => self.add(handle, text, false),
+            false => self.add(handle, Shown::As(text), false),
         }
         self.draw_prompt();
     }
 
     /// Starts a command that is not the model's.
-    pub(super) fn start(&mut self, shell: &Shell, command: Command) -> crate::Result<Running> {
-        let text = String::from_utf8_lossy(&command.text).into_owned();
+    pub(super) fn start(
+        &mut self,
+        shell: &Shell,
+        command: Command,
+        shown: Shown<'_>,
+    ) -> crate::Result<Running> {
         let handle = shell.start(command)?;
-        self.add(&handle, &text, true);
+        self.add(&handle, shown, true);
         Ok(handle)
     }
 
-    fn add(&mut self, handle: &Running, text: &str, is_guest: bool) {
-        self.commands.push(Shown {
+    fn add(&mut self, handle: &Running, shown: Shown<'_>, is_guest: bool) {
+        self.commands.push(Foreground {
             handle: handle.clone(),
-            text: text.chars().take(MAX_LINE).collect(),
+            text: match shown {
+                Shown::As(text) => Some(text.chars().take(MAX_LINE).collect()),
+                Shown::Nothing => None,
+            },
             is_guest,
             is_running: false,
         });
@@ -90,15 +107,19 @@ impl SharedTerminal {
         match (event, index) {
             (Event::Started { .. }, Some(index)) => {
                 self.commands[index].is_running = true;
-                let text = std::mem::take(&mut self.commands[index].text);
-                self.draw_command(&text);
+                if let Some(text) = self.commands[index].text.clone() {
+                    self.draw_command(&text);
+                }
             }
+            (Event::Output { .. }, Some(index)) if self.commands[index].text.is_none() => {}
             (Event::Output { bytes, .. }, Some(_)) | (Event::Between { bytes, .. }, _) => {
                 self.question = None;
                 self.is_at_prompt = false;
                 self.draw(bytes);
             }
-            (Event::AwaitingInput { prompt, .. }, _) => self.question = Some(prompt.clone()),
+            (Event::AwaitingInput { id, prompt }, _) if id.is_none() || index.is_some() => {
+                self.question = Some(prompt.clone());
+            }
             (Event::Finished { status, .. }, Some(index)) if !status.success() => {
                 self.end(index, Some(status.to_string()));
             }
@@ -120,9 +141,11 @@ impl SharedTerminal {
     }
 
     fn end(&mut self, index: usize, note: Option<String>) {
-        self.commands.remove(index);
+        let is_shown = self.commands.remove(index).text.is_some();
         self.question = None;
-        note.iter().for_each(|note| self.draw_note(note));
+        if let Some(note) = note.filter(|_| is_shown) {
+            self.draw_note(&note);
+        }
         self.draw_prompt();
     }
 
@@ -169,11 +192,13 @@ impl SharedTerminal {
                 // Its question has gone, and it must not run as a command.
                 None if self.is_line_secret => return Ok(()),
                 _ => {
-                    let command = Command::new(line)
+                    let text = String::from_utf8_lossy(&line);
+                    let command = Command::new(&line)
                         .timeout(Duration::MAX)
                         .scoped_options(true);
                     // A handle that is waited on does not hold the shell up when nobody reads it.
-                    poll_once(self.start(shell, command)?.wait_timeout(Duration::ZERO));
+                    let handle = self.start(shell, command, Shown::As(&text))?;
+                    poll_once(handle.wait_timeout(Duration::ZERO));
                 }
             }
         }
