@@ -190,7 +190,8 @@ impl Record {
     }
 
     fn on_question(&mut self, prompt: &Prompt) {
-        let may_be_shell = self.stage == Stage::Running && !self.is_job && !self.transcript.is_full_screen();
+        let may_be_shell =
+            self.stage == Stage::Running && !self.is_job && !self.transcript.is_full_screen();
         match &self.handle {
             Some(handle)
                 if may_be_shell && nested::is_shell_prompt(prompt.text(), self.gives_shell) =>

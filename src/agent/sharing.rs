@@ -21,11 +21,12 @@ impl AsyncAgent {
     pub async fn shell(&self) -> Result<Shell> {
         let ready = self.ready(MAIN_SHELL, Instant::now() + LEAST_QUEUEING);
         ready.await.map_err(|cause| {
-            self.state()
-                .read(|state| match state.shells.get(MAIN_SHELL).map(|it| &it.phase) {
+            self.state().read(
+                |state| match state.shells.get(MAIN_SHELL).map(|it| &it.phase) {
                     Some(Phase::Asking(prompt)) => Error::Question(prompt.clone()),
                     _ => io::Error::other(cause).into(),
-                })
+                },
+            )
         })
     }
 

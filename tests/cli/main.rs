@@ -14,6 +14,7 @@ mod mcp;
 mod mcp_mistakes;
 mod run;
 mod run_on_terminal;
+mod sessions;
 mod subcommands;
 
 use std::path::Path;

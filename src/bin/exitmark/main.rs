@@ -21,6 +21,8 @@ mod run;
 mod serve;
 #[cfg(feature = "cli")]
 mod service;
+#[cfg(feature = "cli")]
+mod session;
 mod shell;
 #[cfg(feature = "cli")]
 mod transfer;
@@ -29,17 +31,23 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+#[cfg(feature = "cli")]
+use self::session::InSession;
+
 /// Runs commands in a live shell, and tells each one's true exit status and exact output
 #[derive(Parser)]
 #[command(version)]
 enum Subcommand {
+    #[cfg(not(feature = "cli"))]
     Run(run::Args),
+    #[cfg(feature = "cli")]
+    Run(InSession<run::Args>),
     #[cfg(feature = "cli")]
     Chain(chain::Args),
     #[cfg(feature = "cli")]
-    Put(transfer::Put),
+    Put(InSession<transfer::Put>),
     #[cfg(feature = "cli")]
-    Get(transfer::Get),
+    Get(InSession<transfer::Get>),
     #[cfg(feature = "cli")]
     Detach(detached::Detach),
     #[cfg(feature = "cli")]
@@ -47,20 +55,39 @@ enum Subcommand {
     #[cfg(feature = "cli")]
     Remove(detached::Remove),
     #[cfg(feature = "cli")]
-    Mcp(mcp::Args),
+    Mcp(InSession<mcp::Args>),
     #[cfg(feature = "cli")]
     Serve(serve::Args),
+    /// Lists the named sessions: each one's name, its host's process id, and its shell
+    #[cfg(feature = "cli")]
+    Sessions,
+    /// Lets you watch a named session and type into it. Ctrl-] leaves it
+    #[cfg(feature = "cli")]
+    Join(session::Named),
+    /// Ends a named session, with its shell and its jobs
+    #[cfg(feature = "cli")]
+    Close(session::Named),
+    /// Prints a script that completes this command's arguments in your shell
+    #[cfg(feature = "cli")]
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
+    #[cfg(feature = "cli")]
+    if let Some(code) = session::run_internal() {
+        return code;
+    }
     match Subcommand::parse() {
+        #[cfg(not(feature = "cli"))]
         Subcommand::Run(args) => run::main(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Run(args) => session::run(&args),
         #[cfg(feature = "cli")]
         Subcommand::Chain(args) => chain::main(&args),
         #[cfg(feature = "cli")]
-        Subcommand::Put(args) => transfer::put(&args),
+        Subcommand::Put(args) => args.copy("put", |put| &mut put.shell, transfer::put),
         #[cfg(feature = "cli")]
-        Subcommand::Get(args) => transfer::get(&args),
+        Subcommand::Get(args) => args.copy("get", |get| &mut get.shell, transfer::get),
         #[cfg(feature = "cli")]
         Subcommand::Detach(args) => detached::detach(&args),
         #[cfg(feature = "cli")]
@@ -68,8 +95,26 @@ fn main() -> ExitCode {
         #[cfg(feature = "cli")]
         Subcommand::Remove(args) => detached::remove(&args),
         #[cfg(feature = "cli")]
-        Subcommand::Mcp(args) => mcp::main(args),
+        Subcommand::Mcp(args) => session::mcp(args),
         #[cfg(feature = "cli")]
         Subcommand::Serve(args) => serve::main(args),
+        #[cfg(feature = "cli")]
+        Subcommand::Sessions => session::list(),
+        #[cfg(feature = "cli")]
+        Subcommand::Join(args) => session::join(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Close(args) => session::close(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Completions { shell } => print_completions(shell),
     }
+}
+
+#[cfg(feature = "cli")]
+fn print_completions(shell: clap_complete::Shell) -> ExitCode {
+    use std::io::Write;
+
+    let (mut command, mut script) = (<Subcommand as clap::CommandFactory>::command(), Vec::new());
+    clap_complete::generate(shell, &mut command, "exitmark", &mut script);
+    let written = std::io::stdout().write_all(&script);
+    ending::conclude("completions", written.map(|()| 0).map_err(Into::into))
 }

@@ -21,7 +21,7 @@ use crate::shell::ShellArgs;
 #[derive(Parser)]
 pub(crate) struct Put {
     #[command(flatten)]
-    shell: ShellArgs,
+    pub(crate) shell: ShellArgs,
     /// The file here, or - for stdin
     from: PathBuf,
     /// The file or folder there
@@ -33,7 +33,7 @@ pub(crate) struct Put {
 #[derive(Parser)]
 pub(crate) struct Get {
     #[command(flatten)]
-    shell: ShellArgs,
+    pub(crate) shell: ShellArgs,
     /// The file there
     from: PathBuf,
     /// The file or folder here, or - for stdout

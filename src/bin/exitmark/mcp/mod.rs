@@ -28,12 +28,12 @@ const MAX_WAIT: Duration = Duration::from_secs(50);
 #[derive(Parser)]
 pub(crate) struct Args {
     #[command(flatten)]
-    shell: ShellArgs,
+    pub(crate) shell: ShellArgs,
     /// The folder that each shell starts in, on the shell's machine
     #[arg(long, value_name = "FOLDER")]
-    cwd: Option<PathBuf>,
+    pub(crate) cwd: Option<PathBuf>,
     #[command(flatten)]
-    limits: Limits,
+    pub(crate) limits: Limits,
 }
 
 /// What one client's model may do, and how much it is shown.

@@ -4,10 +4,10 @@
 //! stdout, and they see a terminal only if our own stdout is one.
 
 mod output;
-mod report;
+pub(crate) mod report;
 mod signals;
-mod streams;
-mod terminal;
+pub(crate) mod streams;
+pub(crate) mod terminal;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -25,7 +25,7 @@ use crate::ending::{Ending, NO_STATUS, code_of, conclude, seconds};
 use crate::shell::ShellArgs;
 
 const BAD_ARGUMENTS: u8 = 2;
-const INTERRUPTED: u8 = 130;
+pub(crate) const INTERRUPTED: u8 = 130;
 /// How long a login may take when a person can be asked for a password. sshd allows as much.
 const ATTENDED_LOGIN: Duration = Duration::from_secs(120);
 
@@ -33,22 +33,22 @@ const ATTENDED_LOGIN: Duration = Duration::from_secs(120);
 #[derive(Parser)]
 pub(crate) struct Args {
     #[command(flatten)]
-    shell: ShellArgs,
+    pub(crate) shell: ShellArgs,
     /// Interrupt a command after this long
     #[arg(long, value_name = "SECS", default_value = "300", value_parser = seconds)]
-    timeout: Duration,
+    pub(crate) timeout: Duration,
     /// Go on after a failure
     #[arg(long)]
-    keep_going: bool,
+    pub(crate) keep_going: bool,
     /// Print a line of JSON per command instead of its output
     #[arg(long)]
-    json: bool,
+    pub(crate) json: bool,
     /// Do not read stdin; the commands get an empty one
     #[arg(short = 'n', long)]
-    no_stdin: bool,
+    pub(crate) no_stdin: bool,
     /// Shell code; quote each, as in 'ls -l'
     #[arg(required = true, value_name = "COMMAND")]
-    commands: Vec<OsString>,
+    pub(crate) commands: Vec<OsString>,
 }
 
 /// A shell that has answered.
@@ -58,11 +58,13 @@ struct Connection {
 }
 
 pub(crate) fn main(args: &Args) -> ExitCode {
-    if let Some(advice) = unquoted_command(&args.commands) {
-        eprintln!("run: {advice}");
-        return BAD_ARGUMENTS.into();
-    }
-    conclude("run", run(args))
+    refuse_unquoted(args).unwrap_or_else(|| conclude("run", run(args)))
+}
+
+/// Gives the code to exit with, if the arguments look like the words of one command.
+pub(crate) fn refuse_unquoted(args: &Args) -> Option<ExitCode> {
+    eprintln!("run: {}", unquoted_command(&args.commands)?);
+    Some(BAD_ARGUMENTS.into())
 }
 
 /// Notices `run ls ./deploy.sh`, which is how people call ssh and docker, and would run deploy.sh here.
@@ -187,12 +189,17 @@ fn run_all(args: &Args, streams: &Streams, printer: &mut Printer<'_>, signals: &
         streams.check_input()?;
         if !outcome.success() {
             first_failure.get_or_insert(code_of(outcome.status(), outcome.timed_out()));
-            // Ctrl-C that came as a key ends the whole run, as the signal does.
-            let is_cancelled = outcome.interrupted() && !outcome.timed_out();
-            if !args.keep_going || outcome.still_running() || is_cancelled {
+            if !may_go_on(&outcome, args.keep_going) {
                 break;
             }
         }
     }
     Ok(first_failure.unwrap_or(0))
+}
+
+/// Whether the next command runs after one that has failed.
+pub(crate) fn may_go_on(failed: &Outcome, keep_going: bool) -> bool {
+    // Ctrl-C that came as a key ends the whole run, as the signal does.
+    let is_cancelled = failed.interrupted() && !failed.timed_out();
+    keep_going && !failed.still_running() && !is_cancelled
 }

@@ -3,8 +3,13 @@
 use std::io::{self, Write};
 
 use exitmark::Outcome;
+use serde_json::Value;
 
 pub(super) fn status_line(command: &str, outcome: &Outcome) -> io::Result<()> {
+    writeln!(io::stderr(), "{}", line(command, outcome))
+}
+
+pub(crate) fn line(command: &str, outcome: &Outcome) -> String {
     let mut status = match outcome.still_running() {
         true => "not stopped".to_owned(),
         false => outcome.status().to_string(),
@@ -13,11 +18,11 @@ pub(super) fn status_line(command: &str, outcome: &Outcome) -> io::Result<()> {
         status.insert_str(0, "timed out, ");
     }
     let (duration, command) = (outcome.duration(), on_one_line(command));
-    writeln!(io::stderr(), "[{status}, {duration:.1?}] {command}")
+    format!("[{status}, {duration:.1?}] {command}")
 }
 
 /// Escapes line ends and other control characters, which a terminal would act on.
-pub(super) fn on_one_line(command: &str) -> String {
+pub(crate) fn on_one_line(command: &str) -> String {
     let escape = |c: char| match c.is_control() {
         true => c.escape_default().to_string(),
         false => c.to_string(),
@@ -26,20 +31,25 @@ pub(super) fn on_one_line(command: &str) -> String {
 }
 
 pub(super) fn json(command: &str, outcome: &Outcome) -> io::Result<()> {
+    let line = object(command, outcome, outcome.text(), outcome.stderr().text());
+    let mut stdout = io::BufWriter::new(io::stdout().lock());
+    writeln!(stdout, "{line}").and_then(|()| stdout.flush())
+}
+
+pub(crate) fn object(command: &str, outcome: &Outcome, stdout: String, stderr: String) -> Value {
     let mut line = serde_json::json!({
-        "command": command,
-        "exitCode": outcome.status().code(),
-        "timedOut": outcome.timed_out(),
-        "durationMs": u64::try_from(outcome.duration().as_millis()).unwrap_or(u64::MAX),
-        "cwd": outcome.cwd().map(|cwd| cwd.to_string_lossy()),
-        "output": outcome.text(),
+    "command": command,
+    "exitCode": outcome.status().code(),
+    "timedOut": outcome.timed_out(),
+    "durationMs": u64::try_from(outcome.duration().as_millis()).unwrap_or(u64::MAX),
+    "cwd": outcome.cwd().map(|cwd| cwd.to_string_lossy()),
     });
+    line["output"] = stdout.into();
     if outcome.still_running() {
         line["stillRunning"] = true.into();
     }
-    if !outcome.stderr().bytes().is_empty() {
-        line["stderr"] = outcome.stderr().text().into();
+    if !stderr.is_empty() {
+        line["stderr"] = stderr.into();
     }
-    let mut stdout = io::BufWriter::new(io::stdout().lock());
-    writeln!(stdout, "{line}").and_then(|()| stdout.flush())
+    line
 }

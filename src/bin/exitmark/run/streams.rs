@@ -99,14 +99,14 @@ impl Streams {
     }
 }
 
-fn is_null(file: impl AsFd) -> bool {
+pub(crate) fn is_null(file: impl AsFd) -> bool {
     let (Ok(own), Ok(null)) = (fs::fstat(file), fs::stat("/dev/null")) else {
         return false;
     };
     FileType::from_raw_mode(own.st_mode) == FileType::CharacterDevice && own.st_rdev == null.st_rdev
 }
 
-fn is_same_file(one: impl AsFd, other: impl AsFd) -> bool {
+pub(crate) fn is_same_file(one: impl AsFd, other: impl AsFd) -> bool {
     let identity = |stat: fs::Stat| (stat.st_dev, stat.st_ino);
     let one = fs::fstat(one).map(identity);
     one.is_ok() && one == fs::fstat(other).map(identity)

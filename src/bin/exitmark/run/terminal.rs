@@ -19,13 +19,13 @@ const ANSWER_CHECK: Timespec = Timespec {
 };
 
 /// The columns and rows of the terminal on stdout, if it is one and knows them.
-pub(super) fn size() -> Option<(u16, u16)> {
+pub(crate) fn size() -> Option<(u16, u16)> {
     let size = termios::tcgetwinsize(io::stdout()).ok()?;
     (size.ws_col > 0 && size.ws_row > 0).then_some((size.ws_col, size.ws_row))
 }
 
 /// Whether this is a terminal that we may use. Reading one from the background would stop this process.
-pub(super) fn is_ours(terminal: impl AsFd) -> bool {
+pub(crate) fn is_ours(terminal: impl AsFd) -> bool {
     let foreground = termios::tcgetpgrp(&terminal);
     terminal.as_fd().is_terminal() && foreground.map_or(true, |it| it == rustix::process::getpgrp())
 }
@@ -127,10 +127,13 @@ impl Drop for Keys {
 }
 
 /// Puts a terminal's modes back when it is dropped.
-struct Modes(File, Termios);
+pub(crate) struct Modes(File, Termios);
 
 impl Modes {
-    fn change(terminal: BorrowedFd<'_>, change: impl FnOnce(&mut Termios)) -> io::Result<Self> {
+    pub(crate) fn change(
+        terminal: BorrowedFd<'_>,
+        change: impl FnOnce(&mut Termios),
+    ) -> io::Result<Self> {
         let old = Self(
             terminal.try_clone_to_owned()?.into(),
             termios::tcgetattr(terminal)?,

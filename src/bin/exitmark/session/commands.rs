@@ -1,0 +1,402 @@
+//! The host's side of `run --session` and `join`: it runs a client's commands in the shared shell, and
+//! shows that shell to a person.
+
+use std::cell::{Cell, RefCell};
+use std::error::Error;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use exitmark::agent::{Agent, AsyncAgent, Shown};
+use exitmark::asynchronous::{Running, Shell};
+use exitmark::output::PlainText;
+use exitmark::wrap::Dialect;
+use exitmark::{Command, InputStream, Outcome, Stream, Update};
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::net::unix::{ReadHalf, WriteHalf};
+use tokio::sync::Notify;
+
+use super::wire::{Control, Frame, Input, Request, Run};
+use crate::ending::{Ending, NO_STATUS, code_of};
+use crate::run::{INTERRUPTED, may_go_on, report};
+use crate::shell::{Kind, ShellArgs};
+
+const CTRL_C: u8 = 3;
+/// How long a file transfer waits for a shell that is busy.
+const TRANSFER_WAIT: Duration = Duration::from_secs(300);
+
+/// A session's shell, as all of its clients share it.
+pub(super) struct SharedShell {
+    pub(super) agent: Agent,
+    pub(super) args: ShellArgs,
+    /// The shell that a client last got. If that has ended, the next client is told.
+    last: Mutex<Option<Shell>>,
+    has_never_started: AtomicBool,
+}
+
+impl SharedShell {
+    pub(super) fn new(agent: Agent, args: ShellArgs) -> Self {
+        let (last, has_never_started) = Default::default();
+        Self {
+            agent,
+            args,
+            last,
+            has_never_started,
+        }
+    }
+
+    /// Whether the first attempt to start the shell has failed for good.
+    pub(super) fn has_never_started(&self) -> bool {
+        self.has_never_started.load(Ordering::SeqCst)
+    }
+
+    /// Gives the shell, and says whether it replaces one that has ended.
+    async fn ready(&self) -> Result<(Shell, bool), Box<dyn Error>> {
+        let result = self.agent.as_async().shell().await;
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        match result {
+            Ok(shell) => {
+                let old = last.replace(shell.clone());
+                Ok((shell, old.is_some_and(|old| old.exit_status().is_some())))
+            }
+            Err(error @ exitmark::Error::Question(_)) => {
+                let advice = "Nothing has run. Answer it with `exitmark join`, and try again";
+                Err(format!("{error}\n{advice}").into())
+            }
+            Err(error) => {
+                self.has_never_started
+                    .store(last.is_none(), Ordering::SeqCst);
+                Err(error.into())
+            }
+        }
+    }
+}
+
+/// One client's connection.
+struct Connection<'a> {
+    shell: &'a SharedShell,
+    agent: &'a AsyncAgent,
+    writer: tokio::sync::Mutex<WriteHalf<'a>>,
+    /// The client's stdin, and the piece of it that waits for room there.
+    input: InputStream,
+    piece: Cell<Vec<u8>>,
+    has_piece: Notify,
+    /// The client's command that has not ended.
+    running: RefCell<Option<Running>>,
+    interrupted: Cell<bool>,
+    interrupt: Notify,
+    has_resized: Cell<bool>,
+}
+
+/// Carries out a request, and gives the code that its client should exit with.
+pub(super) async fn serve(
+    shell: &SharedShell,
+    request: Request,
+    socket: &mut UnixStream,
+) -> Ending {
+    let (reader, writer) = socket.split();
+    let connection = Connection {
+        shell,
+        agent: shell.agent.as_async(),
+        writer: writer.into(),
+        input: InputStream::new(),
+        piece: Cell::default(),
+        has_piece: Notify::new(),
+        running: RefCell::default(),
+        interrupted: Cell::default(),
+        interrupt: Notify::new(),
+        has_resized: Cell::default(),
+    };
+    let is_join = matches!(request, Request::Join);
+    let has_input = matches!(
+        request,
+        Request::Link
+            | Request::Run(Run {
+                input: Input::Stream,
+                ..
+            })
+    );
+    let work = async {
+        match request {
+            Request::Run(run) => connection.run_all(&run).await,
+            Request::Link => connection.link().await,
+            Request::Join => connection.show().await,
+            _ => connection.check().await,
+        }
+    };
+    tokio::select! {
+        biased;
+        ending = work => ending,
+        ending = connection.fetch_input(), if has_input => ending,
+        ending = connection.listen(reader, is_join) => ending,
+    }
+}
+
+/// A client that has gone leaves no command running, and no changed size.
+impl Drop for Connection<'_> {
+    fn drop(&mut self) {
+        if let Some(running) = self.running.take() {
+            running.interrupt();
+        }
+        if self.has_resized.get() {
+            self.agent.resize(None);
+        }
+    }
+}
+
+impl Connection<'_> {
+    async fn send(&self, frame: impl Into<Frame>) -> io::Result<()> {
+        let mut writer = self.writer.lock().await;
+        for frame in frame.into().split() {
+            writer.write_all(&frame.encode()?).await?;
+        }
+        Ok(())
+    }
+
+    async fn warn(&self, text: impl std::fmt::Display) -> io::Result<()> {
+        self.send(Frame::Stderr(format!("run: {text}\n").into()))
+            .await
+    }
+
+    /// Acts on what the client sends, until it has gone.
+    async fn listen(&self, mut reader: ReadHalf<'_>, is_join: bool) -> Ending {
+        loop {
+            match Frame::read_async(&mut reader).await? {
+                Frame::Stdin(piece) => {
+                    self.piece.set(piece);
+                    self.has_piece.notify_one();
+                }
+                Frame::Keys(keys) if is_join => {
+                    if let Err(error) = self.agent.type_keys(&keys) {
+                        self.send(Frame::Stderr(format!("\n[{error}]\n").into()))
+                            .await?;
+                    }
+                }
+                Frame::Keys(keys) => {
+                    // Keys are for this client's command, and never for one that it waits behind.
+                    let takes_keys =
+                        (self.running.borrow().as_ref()).is_some_and(|it| it.send(&keys).is_ok());
+                    if !takes_keys && keys.contains(&CTRL_C) {
+                        self.on_interrupt();
+                    }
+                }
+                Frame::Control(Control::Interrupt) => self.on_interrupt(),
+                Frame::Control(Control::InputFailed(cause)) => {
+                    self.input.fail(io::Error::other(cause))
+                }
+                Frame::Control(Control::Resize(cols, rows)) => {
+                    self.has_resized.set(true);
+                    self.agent.resize(Some((cols, rows)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn on_interrupt(&self) {
+        self.interrupted.set(true);
+        self.interrupt.notify_one();
+        self.running.borrow().iter().for_each(Running::interrupt);
+    }
+
+    /// Asks for the client's stdin, a piece at a time. It ends only if the client has gone.
+    async fn fetch_input(&self) -> Ending {
+        loop {
+            self.send(Control::WantInput).await?;
+            self.has_piece.notified().await;
+            let piece = self.piece.take();
+            if piece.is_empty() {
+                self.input.finish();
+                return std::future::pending().await;
+            }
+            self.input.write(piece).await;
+        }
+    }
+
+    /// Sends what a person should see of the shell. It ends only if the person has gone.
+    async fn show(&self) -> Ending {
+        let mut offset = 0;
+        loop {
+            let bytes;
+            (bytes, offset) = self.agent.watch(offset).await;
+            self.send(Frame::Stdout(bytes)).await?;
+        }
+    }
+
+    /// Waits until a file transfer could start.
+    async fn check(&self) -> Ending {
+        if self.shell.ready().await?.1 {
+            return Err(format!("{RESTARTED}. Nothing was copied").into());
+        }
+        let command = Command::new("").queue_timeout(TRANSFER_WAIT);
+        self.start(command, Shown::Nothing).await?.wait().await?;
+        Ok(0)
+    }
+
+    async fn link(&self) -> Ending {
+        let command = Command::new("command sh").stdin_stream(&self.input);
+        let command = command.timeout(Duration::MAX).scoped_options(true);
+        let running = self.start(command, Shown::Nothing).await?;
+        let outcome = self.follow(&running, &mut Output::default()).await?;
+        Ok(code_of(outcome.status(), false))
+    }
+
+    async fn start(&self, command: Command, shown: Shown<'_>) -> exitmark::Result<Running> {
+        let running = self.agent.start(command, shown).await?;
+        self.running.replace(Some(running.clone()));
+        Ok(running)
+    }
+
+    /// Runs each command in turn, as `exitmark run` does.
+    async fn run_all(&self, run: &Run) -> Ending {
+        let mut first_failure = None;
+        for text in &run.commands {
+            let (shell, has_restarted) = tokio::select! {
+                biased;
+                () = self.interrupt.notified() => return Ok(first_failure.unwrap_or(INTERRUPTED)),
+                ready = self.shell.ready() => ready?,
+            };
+            if has_restarted {
+                self.warn(RESTARTED).await?;
+            }
+            let shown = String::from_utf8_lossy(text);
+            let (command, mut output) = self.prepare(run, text, shell.dialect());
+            let running = self.start(command, Shown::As(&shown)).await?;
+            let outcome = match self.follow(&running, &mut output).await {
+                Ok(outcome) => outcome,
+                Err(error) => {
+                    if let exitmark::Error::NoStatus { partial, .. } = &error {
+                        self.send(output.report(&shown, partial)).await?;
+                    }
+                    self.warn(format!("{}: {error}", report::on_one_line(&shown)))
+                        .await?;
+                    let code = if self.interrupted.get() {
+                        INTERRUPTED
+                    } else {
+                        NO_STATUS
+                    };
+                    return Ok(first_failure.unwrap_or(code));
+                }
+            };
+            self.send(output.report(&shown, &outcome)).await?;
+            if let Some(error) = self.input.take_error() {
+                return Err(format!("cannot read stdin: {error}").into());
+            }
+            if !outcome.success() {
+                first_failure.get_or_insert(code_of(outcome.status(), outcome.timed_out()));
+                if !may_go_on(&outcome, run.keep_going) {
+                    break;
+                }
+            }
+        }
+        Ok(first_failure.unwrap_or(0))
+    }
+
+    /// Connects a command to the client's streams.
+    ///
+    /// The shell has a terminal, so that a person can join it. Programs must not see that on stdout
+    /// if the client's stdout is a file or a pipe, or they would write colours into it. A command can have one
+    /// pipe beside its terminal, which is meant for stderr. In that case it is used for stdout.
+    fn prepare(&self, run: &Run, text: &[u8], dialect: Option<Dialect>) -> (Command, Output) {
+        let args = &self.shell.args;
+        let has_streams = !args.checked && dialect != Some(Dialect::PowerShell);
+        let may_split = has_streams && args.transport == Kind::Auto;
+        let swapped_in = dialect.filter(|_| may_split && !run.is_stdout_terminal);
+        let text = match (swapped_in, run.is_joined) {
+            (None, _) => text.to_vec(),
+            (Some(dialect), true) => [b"eval ", &*dialect.quote(text), b" >&2"].concat(),
+            (Some(dialect), false) => {
+                [b"eval ", &*dialect.quote(text), b" 9>&1 >&2 2>&9 9>&-"].concat()
+            }
+        };
+        let command = Command::new(text)
+            .scoped_options(true)
+            .separate_stderr(swapped_in.is_some() || may_split && !run.is_joined)
+            .timeout(run.timeout)
+            .queue_timeout(run.timeout)
+            .interrupt_on_timeout(true);
+        let command = match run.input {
+            Input::Stream => command.stdin_stream(&self.input),
+            Input::Empty if has_streams => command.stdin(""),
+            _ => command,
+        };
+        let output = Output {
+            is_swapped: swapped_in.is_some(),
+            kept: run.json.then(Default::default),
+            warns_of_questions: run.input != Input::Keys,
+        };
+        (command, output)
+    }
+
+    /// Passes on a command's output, until it ends or turns out to be unstoppable.
+    async fn follow(&self, running: &Running, output: &mut Output) -> exitmark::Result<Outcome> {
+        loop {
+            match running.next_update().await? {
+                Update::Output(stream, bytes) => {
+                    if let Some(frame) = output.push(stream, &bytes)? {
+                        self.send(frame).await?;
+                    }
+                }
+                Update::AwaitingInput(prompt) if prompt.is_certain() || prompt.is_secret() => {
+                    if std::mem::take(&mut output.warns_of_questions) {
+                        self.warn("it waits for input, which `exitmark join` can type")
+                            .await?;
+                    }
+                }
+                Update::Unstoppable => return running.wait().await,
+                Update::Finished(outcome) => {
+                    self.running.take();
+                    return Ok(outcome);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+const RESTARTED: &str = "the session's shell had ended, and has been restarted without its variables, functions and jobs";
+
+/// Says what becomes of one command's output.
+#[derive(Default)]
+struct Output {
+    /// The command's stdout comes as stderr, and its stderr as stdout.
+    is_swapped: bool,
+    /// For `--json`, the text of stdout and of stderr.
+    kept: Option<[PlainText; 2]>,
+    warns_of_questions: bool,
+}
+
+impl Output {
+    /// Gives the frame to send for these bytes, unless they are kept for the report.
+    fn push(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<Option<Frame>> {
+        let is_stderr = (stream == Stream::Stderr) != self.is_swapped;
+        let Some(kept) = &mut self.kept else {
+            let frame = if is_stderr {
+                Frame::Stderr
+            } else {
+                Frame::Stdout
+            };
+            return Ok(Some(frame(bytes.to_vec())));
+        };
+        let text = &mut kept[usize::from(is_stderr)];
+        text.push(bytes);
+        let limit = Outcome::MAX_OUTPUT;
+        match text.as_str().len() <= limit {
+            true => Ok(None),
+            false => Err(io::Error::other(format!(
+                "the output is over the limit of {limit} bytes for --json"
+            ))),
+        }
+    }
+
+    fn report(self, command: &str, outcome: &Outcome) -> Frame {
+        match self.kept.map(|texts| texts.map(PlainText::finish)) {
+            Some([stdout, stderr]) => Frame::Stdout(
+                format!("{}\n", report::object(command, outcome, stdout, stderr)).into(),
+            ),
+            None => Frame::Stderr(format!("{}\n", report::line(command, outcome)).into()),
+        }
+    }
+}
