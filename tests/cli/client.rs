@@ -23,7 +23,11 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) fn start(args: &[&str]) -> Self {
         let home = TempDir::new().unwrap();
-        let mut command = crate::exitmark(home.path(), &[&["mcp"], args].concat());
+        let command = crate::exitmark(home.path(), &[&["mcp"], args].concat());
+        Self::connect(command, home)
+    }
+
+    pub(crate) fn connect(mut command: std::process::Command, home: TempDir) -> Self {
         let mut process = Process(command.stdin(Stdio::piped()).spawn().unwrap());
         let stdout = BufReader::new(process.0.stdout.take().unwrap());
         let (sender, lines) = channel();
