@@ -105,7 +105,7 @@ pub use crate::transport::Transport;
 /// Compiles the Rust blocks of these pages.
 macro_rules! pages {
     ($($name:ident $path:literal)*) => {$(
-        #[cfg(all(doctest, unix, feature = "check", feature = "screen", feature = "tmux"))]
+        #[cfg(all(doctest, unix, feature = "agent", feature = "tmux"))]
         #[doc = include_str!(concat!("../", $path))]
         struct $name;
     )*};
@@ -113,6 +113,7 @@ macro_rules! pages {
 
 pages! {
     Readme "README.md"
+    Agents "docs/agent.md"
     Checking "docs/checking.md"
     Commands "docs/commands.md"
     Connections "docs/connections.md"

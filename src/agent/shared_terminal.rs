@@ -217,7 +217,9 @@ impl SharedTerminal {
             }
             _ => {}
         }
-        self.draw_prompt();
+        if !self.is_line_secret {
+            self.draw_prompt();
+        }
     }
 
     /// Draws the prompt and the line that is being typed, unless a command is running.

@@ -72,6 +72,9 @@ impl AgentState {
         if let Some(shell) = main.innermost() {
             self.terminal.on_keys(shell, is_ready, keys)?;
         }
+        if !is_ready && keys.iter().any(|key| matches!(key, b'\r' | b'\n')) {
+            self.shell_mut(MAIN_SHELL).phase = Phase::Starting;
+        }
         let holder = self.holder(MAIN_SHELL).map(|record| record.id);
         if let Some(Ok(record)) = holder.map(|id| self.find_mut(Some(id))) {
             record.on_keys();

@@ -1,4 +1,7 @@
-//! A terminal emulator that does no work until it is first asked something.
+//! Works out a command's screen from its output, with a terminal emulator.
+//!
+//! Most commands are never asked for their screen. So the end of the output is only kept, and the emulator
+//! starts at the first request.
 
 use std::collections::VecDeque;
 
@@ -9,7 +12,7 @@ use super::{Highlight, Position, Screen, keys};
 use crate::output::utf8::Decoder;
 use crate::sys::Size;
 
-/// How much of the output before the first question is kept for it.
+/// How much output is kept until the emulator starts.
 const REPLAY: usize = 256 * 1024;
 /// What each chunk counts for beyond its bytes, so that tiny ones are bounded too.
 const CHUNK_COST: usize = 32;
@@ -18,8 +21,8 @@ const MAX_SIDE: u16 = 1000;
 
 #[derive(Default)]
 pub(crate) struct Display {
-    unseen: VecDeque<Bytes>,
-    unseen_cost: usize,
+    unread: VecDeque<Bytes>,
+    unread_cost: usize,
     emulator: Option<Box<Emulator>>,
 }
 
@@ -33,17 +36,17 @@ impl Display {
         if let Some(emulator) = &mut self.emulator {
             return emulator.feed(&bytes);
         }
-        self.unseen_cost += bytes.len() + CHUNK_COST;
-        self.unseen.push_back(bytes);
-        while self.unseen_cost > REPLAY
-            && self.unseen.len() > 1
-            && let Some(oldest) = self.unseen.pop_front()
+        self.unread_cost += bytes.len() + CHUNK_COST;
+        self.unread.push_back(bytes);
+        while self.unread_cost > REPLAY
+            && self.unread.len() > 1
+            && let Some(oldest) = self.unread.pop_front()
         {
-            self.unseen_cost -= oldest.len() + CHUNK_COST;
+            self.unread_cost -= oldest.len() + CHUNK_COST;
         }
     }
 
-    /// Follows the terminal, if a screen has been asked for.
+    /// Takes the terminal's new size, if the emulator has started.
     pub(crate) fn resize(&mut self, size: Size) {
         if let Some(emulator) = &mut self.emulator {
             let (cols, rows) = fit(size);
@@ -55,12 +58,12 @@ impl Display {
         let terminal = self.terminal(size);
         let rows = || terminal.screen().visible_rows();
         let cursor = terminal.cursor();
-        let usual = usual_ground(rows().flat_map(|row| row.cells()));
+        let usual = usual_background(rows().flat_map(|row| row.cells()));
         let highlights = rows().enumerate().flat_map(|(row, cells)| {
-            let runs = cells.cells().split(move |cell| ground(cell) == usual);
+            let runs = cells.cells().split(move |cell| background(cell) == usual);
             runs.map(move |run| Highlight {
                 row,
-                text: spell(run).trim().to_owned(),
+                text: text_of(run).trim().to_owned(),
             })
         });
         Screen {
@@ -74,7 +77,7 @@ impl Display {
         }
     }
 
-    /// What each of these keys sends, in the mode that the program has set; or the name of no key.
+    /// What each of these keys sends, in the mode that the program has set. The error is an unknown name.
     pub(crate) fn keys(
         &mut self,
         size: Size,
@@ -101,7 +104,7 @@ impl Display {
                 decoder: Decoder::default(),
             })
         });
-        std::mem::take(&mut self.unseen)
+        std::mem::take(&mut self.unread)
             .iter()
             .for_each(|bytes| emulator.feed(bytes));
         &emulator.terminal
@@ -131,30 +134,33 @@ fn fit(size: Size) -> (usize, usize) {
 }
 
 /// What is behind a character: whether it is inverted, and its background colour.
-type Ground = (bool, Option<Color>);
+type Background = (bool, Option<Color>);
 
-fn ground(cell: &Cell) -> Ground {
+fn background(cell: &Cell) -> Background {
     (cell.pen().is_inverse(), cell.pen().background())
 }
 
-/// That of more than half of the cells, or else the default.
-fn usual_ground<'a>(cells: impl Iterator<Item = &'a Cell>) -> Ground {
-    let mut counts: Vec<(Ground, usize)> = Vec::new();
+/// The background that more than half of the cells have, or else the default one.
+fn usual_background<'a>(cells: impl Iterator<Item = &'a Cell>) -> Background {
+    let mut counts: Vec<(Background, usize)> = Vec::new();
     let mut total = 0;
     for cell in cells {
         total += 1;
-        match counts.iter().position(|(known, _)| *known == ground(cell)) {
+        match counts
+            .iter()
+            .position(|(known, _)| *known == background(cell))
+        {
             Some(index) => counts[index].1 += 1,
             // A picture has no usual colour.
-            None if counts.len() < 16 => counts.push((ground(cell), 1)),
+            None if counts.len() < 16 => counts.push((background(cell), 1)),
             None => {}
         }
     }
     let most = counts.into_iter().find(|&(_, count)| count * 2 > total);
-    most.map_or((false, None), |(ground, _)| ground)
+    most.map_or((false, None), |(background, _)| background)
 }
 
-fn spell(cells: &[Cell]) -> String {
+fn text_of(cells: &[Cell]) -> String {
     cells
         .iter()
         .filter(|cell| cell.width() > 0)

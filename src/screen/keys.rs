@@ -1,6 +1,6 @@
-//! What an xterm sends for a key, and for a paste.
+//! Turns the name of a key, or a text to paste, into the bytes that an xterm would send.
 
-/// How a key is spelt.
+/// The bytes that stand for a key.
 #[derive(Clone, Copy)]
 enum Code {
     Char(char),
@@ -48,7 +48,7 @@ const SHIFT: u8 = 1;
 const ALT: u8 = 2;
 const CTRL: u8 = 4;
 
-/// A name from the table or one character, after any of `Ctrl-`, `Alt-` and `Shift-`.
+/// Encodes a name from the table or one character, after any of `Ctrl-`, `Alt-` and `Shift-`.
 pub(super) fn encode(mut name: &str, is_application: bool) -> Option<String> {
     let mut held = 0;
     while let Some((modifier, rest)) = name
@@ -102,7 +102,7 @@ fn control(c: char) -> Option<char> {
     }
 }
 
-/// Control characters go: they would be keys, and ESC could end the brackets early.
+/// Encodes a paste. Control characters are left out, since they would be keys, and ESC could end the brackets early.
 pub(super) fn paste(text: &str, is_bracketed: bool) -> String {
     let mut text = text.replace("\r\n", "\r").replace('\n', "\r");
     text.retain(|c| matches!(c, '\r' | '\t') || !c.is_control());

@@ -1,4 +1,5 @@
-//! What a running command shows on its screen, and keys by name.
+//! Lets a program use a menu or an editor as a person would: it reads the command's screen, and presses
+//! keys by name.
 //!
 //! ```
 //! # #[cfg(feature = "pty")] {

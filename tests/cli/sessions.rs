@@ -317,3 +317,21 @@ fn the_completions_and_the_version_are_printed() {
     let version = format!("exitmark {}\n", env!("CARGO_PKG_VERSION"));
     assert_eq!(succeeds(home.path(), &["--version"]), version.as_bytes());
 }
+
+#[test]
+fn the_first_example_of_the_manual_works() {
+    let page = include_str!("../../docs/sessions.md");
+    let example = page
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .strip_prefix("sh")
+        .unwrap();
+    let script = format!("exitmark() {{ \"$0\" \"$@\"; }}{example}");
+    let home = TempDir::new().unwrap();
+    let mut shell = crate::built::program("sh", home.path());
+    shell.args(["-ec", &script, env!("CARGO_BIN_EXE_exitmark")]);
+    let output = shell.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(output.stdout, b"hello from /usr\n");
+}
