@@ -18,6 +18,38 @@ fn errexit_and_broken_syntax_end_only_their_command() {
     assert_eq!(client.say("false; echo $kept$unset"), "yes\n");
 }
 
+fn assert_state_survives_slips(client: &mut Client) {
+    client.say("cd /usr; plain=1; export shared=2; greet() { echo hello; }");
+    let job = json!({"command": "sleep 600", "background": true, "wait_seconds": 0});
+    let job = client.call("run", job)["id"].take();
+    for slip in [
+        "set -euo pipefail; echo $NOPE",
+        "cd nowhere || exit 1",
+        "set -e; source ./missing",
+    ] {
+        assert_has(&client.run(slip), json!({"exitCode": 1}));
+        assert_eq!(
+            client.say("echo $PWD $plain $shared $(greet)"),
+            "/usr 1 2 hello\n"
+        );
+    }
+    assert_eq!(client.say("trap 'echo bye' EXIT; echo hi"), "hi\nbye\n");
+    let read = client.call("read", json!({"id": job, "wait_seconds": 0}));
+    assert_has(&read, json!({"state": "running"}));
+}
+
+#[test]
+fn state_survives_a_slip() {
+    assert_state_survives_slips(&mut Client::start(&[]));
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn state_survives_a_slip_over_ssh() {
+    let sshd = crate::sshd::Sshd::start("");
+    assert_state_survives_slips(&mut Client::start(&["--shell", &sshd.ssh("-tt")]));
+}
+
 #[test]
 fn a_shell_that_ends_is_restarted_in_its_folder_and_the_answer_says_so() {
     let mut client = Client::start(&[]);

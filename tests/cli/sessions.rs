@@ -82,6 +82,15 @@ fn a_session_lasts_until_it_is_closed() {
         (&*failed.stdout, failed.status.code()),
         (&b"/usr 5\n"[..], Some(3))
     );
+    for slip in ["exit 4", "set -eu; echo $NOPE", "set -e; false; echo no"] {
+        let slipped = work.run(&[slip]);
+        assert!(
+            !slipped.status.success() && slipped.stdout.is_empty(),
+            "{slipped:?}"
+        );
+        assert_eq!(work.say(&["echo $v"]), "5\n");
+    }
+    assert_eq!(work.say(&["trap 'echo bye' EXIT"]), "bye\n");
     let other = succeeds(home.path(), &["run", "--session", "z", "echo [$v]"]);
     assert_eq!(other, b"[]\n");
     assert_eq!(work.listed().lines().count(), 2);

@@ -96,6 +96,8 @@ pub(super) async fn serve(
     request: Request,
     socket: &mut UnixStream,
 ) -> Ending {
+    // With this, a person whose stdin has ended already is still shown the recent output.
+    socket.writable().await?;
     let (reader, writer) = socket.split();
     let connection = Connection {
         shell,
