@@ -6,6 +6,8 @@ mod serve;
 mod service;
 #[path = "../src/bin/exitmark/shell.rs"]
 mod shell;
+#[path = "../src/bin/exitmark/stdio.rs"]
+mod stdio;
 
 fn main() -> std::process::ExitCode {
     serve::main(clap::Parser::parse())

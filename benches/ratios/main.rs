@@ -5,6 +5,8 @@ mod files;
 mod inputs;
 mod loading;
 mod parsing;
+#[cfg(feature = "cli")]
+mod serving;
 mod shells;
 mod text;
 mod waiting;
@@ -52,6 +54,8 @@ fn main() {
         ("far", waiting::far),
         ("sleeping", waiting::sleeping),
         ("roundtrip", shells::round_trips),
+        #[cfg(feature = "cli")]
+        ("serve", serving::run),
         ("bulk", shells::bulk),
         ("start", loading::starts),
         ("long", loading::long_commands),

@@ -18,7 +18,8 @@ impl Driver {
         is_live: bool,
     ) -> Result<CommandId> {
         let record = self.new_record(&command, is_live)?;
-        command.is_drawn = is_live && (cfg!(feature = "screen") || self.subscribers.want_screen());
+        command.is_drawn = is_live && cfg!(feature = "screen")
+            || !command.is_quiet && self.subscribers.want_screen();
         let is_quiet = command.is_quiet;
         let id = self.session.submit(now, command)?;
         if is_quiet {

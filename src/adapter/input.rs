@@ -1,8 +1,10 @@
 //! Connects an [`InputStream`] to a driver, and to a reader that fills it.
 
+use std::future::poll_fn;
 use std::io::{self, Read};
+use std::pin::pin;
 use std::sync::{Arc, Weak};
-use std::task::{Context, Wake};
+use std::task::{Context, Poll, Wake, ready};
 use std::thread;
 
 use bytes::Bytes;
@@ -33,11 +35,18 @@ impl InputStream {
     /// # Errors
     ///
     /// If the thread cannot be started.
-    pub fn from_reader(reader: impl Read + Send + 'static) -> io::Result<Self> {
+    pub fn from_reader(mut reader: impl Read + Send + 'static) -> io::Result<Self> {
         let stream = Self::new();
         let upgrade = stream.downgrade();
         let thread = thread::Builder::new().name("exitmark-input".into());
-        thread.spawn(move || fill(reader, upgrade))?;
+        thread.spawn(move || {
+            let mut filling = pin!(fill(upgrade, |_, buffer| Poll::Ready(reader.read(buffer))));
+            let waker = sys::this_thread();
+            let mut cx = Context::from_waker(&waker);
+            while filling.as_mut().poll(&mut cx).is_pending() {
+                thread::park();
+            }
+        })?;
         Ok(stream)
     }
 
@@ -47,26 +56,32 @@ impl InputStream {
     }
 }
 
-/// Copies `reader` into a stream, until it ends or nobody holds the stream any more.
-fn fill(mut reader: impl Read, upgrade: impl Fn() -> Option<InputStream>) {
-    let (waker, mut buffer) = (sys::this_thread(), vec![0; READ_SIZE]);
-    let cx = Context::from_waker(&waker);
-    while let Some(room) = upgrade().map(|stream| stream.poll_room(&cx, true)) {
-        if room.is_pending() {
-            thread::park();
-            continue;
+/// Copies what `read` gives into a stream, until that ends or nobody holds the stream any more.
+pub(crate) fn fill(
+    upgrade: impl Fn() -> Option<InputStream>,
+    mut read: impl FnMut(&mut Context<'_>, &mut [u8]) -> Poll<io::Result<usize>>,
+) -> impl Future<Output = ()> {
+    let mut buffer = vec![0; READ_SIZE];
+    poll_fn(move |cx| {
+        while let Some(room) = upgrade().map(|stream| stream.poll_room(cx, true)) {
+            ready!(room);
+            let result = ready!(read(cx, &mut buffer));
+            let Some(stream) = upgrade() else {
+                break;
+            };
+            match result {
+                Ok(0) => stream.finish(),
+                Ok(count) => {
+                    stream.push(Bytes::copy_from_slice(&buffer[..count]));
+                    continue;
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => stream.fail(error),
+            }
+            break;
         }
-        let result = reader.read(&mut buffer);
-        let Some(stream) = upgrade() else {
-            return;
-        };
-        match result {
-            Ok(0) => return stream.finish(),
-            Ok(count) => stream.push(Bytes::copy_from_slice(&buffer[..count])),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return stream.fail(error),
-        }
-    }
+        Poll::Ready(())
+    })
 }
 
 struct InputWaker(Weak<SharedDriver>);

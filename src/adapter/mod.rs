@@ -10,7 +10,7 @@ mod dispatch;
 pub(crate) mod driver;
 mod error;
 pub(crate) mod handle;
-mod input;
+pub(crate) mod input;
 pub(crate) mod io;
 pub(crate) mod jobs;
 pub(crate) mod methods;

@@ -211,7 +211,7 @@ pub struct Events {
 }
 
 impl Events {
-    /// Adds [`Event::Screen`] for the commands that are [started](Shell::start) from now on, though the
+    /// Adds [`Event::Screen`] for the commands that are queued from now on, though the
     /// shell is not watched. It has their output with the terminal's own line ends, which is what a
     /// real terminal needs to show a full-screen program.
     #[must_use]

@@ -28,6 +28,7 @@ pub(super) struct Channel {
     /// How many ended shells of the same name still have messages for the client.
     pub(super) elders: usize,
     shell: Shell,
+    is_watched: bool,
     events: Events,
     /// The client's names for the commands that have not ended.
     names: HashMap<CommandId, String>,
@@ -58,11 +59,12 @@ struct Job {
 }
 
 impl Channel {
-    pub(super) fn new(name: &str, shell: Shell) -> Self {
+    pub(super) fn new(name: &str, shell: Shell, is_watched: bool) -> Self {
         Self {
             name: name.to_owned(),
             elders: 0,
-            events: shell.events(),
+            is_watched,
+            events: shell.events().with_screen(),
             size: shell.handle().driver.with(|driver, _| driver.io.size()),
             shell,
             view: View::default(),
@@ -308,20 +310,21 @@ impl Channel {
     fn translate(&mut self, event: Event) {
         match event {
             Event::Screen { id, stream, bytes } => {
-                if self.decoders[stream as usize].1 != id {
-                    self.flush(stream);
+                if self.is_watched {
+                    self.print(id, stream, &bytes);
                 }
-                let (decoder, owner) = &mut self.decoders[stream as usize];
-                *owner = id;
-                let text = decoder.decode(&bytes);
-                self.output(id, stream, text);
                 self.view.display.push(bytes);
             }
             Event::Output { id, stream, bytes } => {
                 if let Some(job) = self.jobs.get_mut(&id) {
                     let text = job.decoders[stream as usize].decode(&bytes);
                     self.output(Some(id), stream, text);
+                } else if !self.is_watched {
+                    self.print(Some(id), stream, &bytes);
                 }
+            }
+            Event::Between { stream, bytes } if !self.is_watched => {
+                self.print(None, stream, &bytes);
             }
             Event::Skipped { id, stream, count } => {
                 self.flush_own(id, stream);
@@ -404,6 +407,17 @@ impl Channel {
             Event::Exited { status } => self.on_exit(status),
             _ => {}
         }
+    }
+
+    /// Sends on bytes from the shell, up to their last whole character.
+    fn print(&mut self, id: Option<CommandId>, stream: Stream, bytes: &[u8]) {
+        if self.decoders[stream as usize].1 != id {
+            self.flush(stream);
+        }
+        let (decoder, owner) = &mut self.decoders[stream as usize];
+        *owner = id;
+        let text = decoder.decode(bytes);
+        self.output(id, stream, text);
     }
 
     fn on_start(&mut self, id: CommandId) {

@@ -81,6 +81,15 @@ impl Router {
         self
     }
 
+    /// Whether `output` is the view for a person, with the prompt and each command as written.
+    /// Otherwise it is exactly what commands print, and a round trip is several times faster.
+    /// Default: yes.
+    #[must_use]
+    pub fn watched(mut self, watched: bool) -> Self {
+        self.options.watched = watched;
+        self
+    }
+
     /// [Parses](ClientMessage::parse) and [handles](Self::handle) a message.
     #[must_use = "the client must get this answer"]
     pub fn handle_json(&mut self, json: &[u8]) -> Option<ServerMessage> {
@@ -124,6 +133,7 @@ impl Router {
         let mut channel = Channel::new(
             name,
             shell.map_err(|error| (ErrorCode::StartFailed, error.to_string()))?,
+            self.options.watched,
         );
         // The client must hear that the old shell has ended before it hears from the new one.
         channel.elders = self.channels.iter().filter(|old| old.name == name).count();

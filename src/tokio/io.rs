@@ -2,11 +2,46 @@
 
 use std::io;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 
 use super::Running;
+use crate::adapter::input::fill;
 use crate::adapter::io::{Sink, Source};
-use crate::{Outcome, Result};
+use crate::{InputStream, Outcome, Result};
+
+impl InputStream {
+    /// As [`from_reader`](Self::from_reader), with a tokio task in place of the thread.
+    ///
+    /// ```
+    /// # #[cfg(not(feature = "pty"))] fn main() {}
+    /// # #[cfg(feature = "pty")]
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> exitmark::Result<()> {
+    /// use exitmark::{Command, InputStream, tokio::Shell};
+    ///
+    /// let shell = Shell::spawn("sh").await?;
+    /// let endless = InputStream::from_async_reader(tokio::io::repeat(b'y'))?;
+    /// let head = shell.run(Command::new("head -c 3").stdin_stream(&endless)).await?;
+    /// assert_eq!(head.text(), "yyy");
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no tokio runtime.
+    pub fn from_async_reader(reader: impl AsyncRead + Send + 'static) -> io::Result<Self> {
+        let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+        let stream = Self::new();
+        let mut reader = Box::pin(reader);
+        runtime.spawn(fill(stream.downgrade(), move |cx, buffer| {
+            let mut buffer = ReadBuf::new(buffer);
+            let result = reader.as_mut().poll_read(cx, &mut buffer);
+            result.map_ok(|()| buffer.filled().len())
+        }));
+        Ok(stream)
+    }
+}
 
 impl Running {
     /// As [`wait`](Self::wait), while all unread output of any size goes to `writer`.

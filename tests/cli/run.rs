@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::built::Process;
+use crate::built::{Process, assert_ends, eventually};
 use crate::exitmark;
 use crate::sshd::Sshd;
 
@@ -154,4 +154,35 @@ fn the_error_for_an_unknown_host_has_its_fingerprint() {
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(125), "{stderr}");
     assert!(stderr.contains(&sshd.fingerprint()), "{stderr}");
+}
+
+fn leaves_processes_as_a_script_does(shell: &[&str]) {
+    let home = tempfile::tempdir().unwrap();
+    let run = |text: &str| run(home.path(), &[shell, &[text]].concat(), io::empty()).stdout;
+    assert_eq!(run("exec > >(sleep 0.1; cat); echo late"), b"late\n");
+    let folder = home.path().display();
+    // The folder's end is the server's too, should the test fail.
+    let server =
+        format!("cd {folder}; while [ -d {folder} -a ! -e go ]; do sleep 0.05; done; >done");
+    run(&format!("nohup sh -c '{server}' >/dev/null 2>&1 &"));
+    std::fs::write(home.path().join("go"), "").unwrap();
+    eventually("the server", || home.path().join("done").metadata().ok());
+    run(&format!(
+        "sleep 600 >/dev/null 2>&1 & echo $! >{folder}/pid"
+    ));
+    assert_ends(&std::fs::read_to_string(home.path().join("pid")).unwrap());
+}
+
+#[test]
+fn late_output_arrives_and_only_a_nohup_server_lives_on() {
+    leaves_processes_as_a_script_does(&[]);
+    leaves_processes_as_a_script_does(&["--transport=pty"]);
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn late_output_arrives_and_only_a_nohup_server_lives_on_over_ssh() {
+    let sshd = Sshd::start("");
+    leaves_processes_as_a_script_does(&["--shell", &sshd.ssh("-tt")]);
+    leaves_processes_as_a_script_does(&["--shell", &sshd.ssh("-T")]);
 }

@@ -148,3 +148,37 @@ fn a_command_has_its_own_folder_variables_input_and_options() {
         assert_eq!(serve.expect("command-complete")["endedShell"], true);
     }
 }
+
+#[test]
+fn a_command_whose_time_runs_out_in_the_queue_never_runs() {
+    let mut serve = Serve::start(crate::client::BASH);
+    serve.run("true");
+    serve.send(json!({"type": "command", "commandId": "a", "command": HELD, "timeoutMs": 10}));
+    serve.send(json!({"type": "command", "commandId": "b", "command": "touch b", "timeoutMs": 10}));
+    serve.expect_error("timeout", Some("a"));
+    serve.expect_error("timeout", Some("b"));
+    serve.expect_error("cancelled", Some("b"));
+    serve.release();
+    assert_eq!(serve.exit_code("a"), 0);
+    serve.run("test ! -e b");
+}
+
+#[test]
+fn unwatched_output_is_exactly_what_commands_print() {
+    for shell in ALL {
+        let mut serve = Serve::start(&[shell, &["--unwatched"]].concat());
+        serve.run("true");
+        serve.seen.clear();
+        serve.run(r"printf 'a\nb\r\n'");
+        serve.run(&format!("({HELD}; echo late) & :"));
+        serve.release();
+        serve.await_text("late\n");
+        assert!(serve.text(|_| true).starts_with("a\nb\r\n"));
+        assert!(!serve.text(|_| true).contains("printf"));
+    }
+    let mut serve = Serve::start(&["--unwatched"]);
+    serve.command("c", r"printf 'a\nb\n'; read");
+    serve.send(json!({"type": "screen", "pattern": "b"}));
+    let screen = serve.expect("screen");
+    assert_eq!([&screen["lines"][0], &screen["lines"][1]], ["a", "b"]);
+}

@@ -8,6 +8,7 @@ mod client;
 mod commands;
 mod ending;
 mod files;
+mod floods;
 mod input;
 mod jobs;
 mod refusals;

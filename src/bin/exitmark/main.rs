@@ -25,6 +25,8 @@ mod service;
 mod session;
 mod shell;
 #[cfg(feature = "cli")]
+mod stdio;
+#[cfg(feature = "cli")]
 mod transfer;
 
 use std::process::ExitCode;

@@ -1,6 +1,9 @@
-//! Speaks the JSON protocol as lines on standard input and output.
+//! `exitmark serve`: speaks the JSON protocol as lines on stdin and stdout.
+//!
+//! The library's router does the work. This file moves its messages, makes the shells wait for a slow
+//! client, and ends them once stdin has ended.
 
-use std::io::{self, BufRead, Read};
+use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,19 +11,16 @@ use bytes::{Buf, BytesMut};
 use clap::Parser;
 use exitmark::protocol::{MAX_MESSAGE, Router};
 use exitmark::tokio::Shell;
-use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::service;
 use crate::shell::ShellArgs;
+use crate::stdio::{Lines, Stdout};
 
 /// With this much unwritten, the shells are made to wait.
 const OUTPUT_BACKLOG: usize = 64 * 1024;
 /// With this much, stdin waits too. Until then a client that is not reading can still interrupt.
 const ANSWER_BACKLOG: usize = 4 << 20;
-/// The most that is written at once, so that a slow reader is seen to make progress.
-const CHUNK: usize = 16 * 1024;
 /// After the end of stdin and the grace, how long the client may go without reading.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -32,6 +32,9 @@ pub(crate) struct Args {
     /// At the end of stdin, how long commands get to finish before their shells are ended
     #[arg(long, value_name = "SECONDS", default_value_t = 2)]
     grace: u32,
+    /// Send only what commands print, with no prompt or echo. This is several times faster
+    #[arg(long)]
+    unwatched: bool,
 }
 
 pub(crate) fn main(args: Args) -> ExitCode {
@@ -47,16 +50,15 @@ enum Phase {
     Closing,
 }
 
-async fn serve(Args { shell, grace }: Args) -> io::Result<()> {
-    let mut router = Router::new(shell.options(), move |_, options| {
+async fn serve(args: Args) -> io::Result<()> {
+    let shell = args.shell;
+    let router = Router::new(shell.options(), move |_, options| {
         Shell::open(shell.transport(), options)
     });
-    let (sender, mut lines) = mpsc::channel(1);
-    // Not tokio's stdin, whose pending read would keep the runtime from ending.
-    std::thread::spawn(move || {
-        read_lines(&sender).or_else(|error| sender.blocking_send(Err(error)))
-    });
-    let mut stdout = tokio::io::stdout();
+    let mut router = router.watched(!args.unwatched);
+    // Of a line that is too long, this keeps just enough for the router to refuse it.
+    let mut lines = Lines::new(MAX_MESSAGE + "\r\n".len());
+    let mut stdout = Stdout::new();
     let mut unsent = BytesMut::new();
     let (mut phase, mut deadline) = (Phase::Serving, Instant::now());
     while phase == Phase::Serving || !router.is_empty() || !unsent.is_empty() {
@@ -64,15 +66,15 @@ async fn serve(Args { shell, grace }: Args) -> io::Result<()> {
         let mut message = None;
         tokio::select! {
             next = router.recv(), if unsent.len() < OUTPUT_BACKLOG => message = Some(next),
-            line = lines.recv(), if takes_lines => match line {
-                Some(line) => message = router.handle_json(&line?),
+            line = lines.next(), if takes_lines => match line? {
+                Some(line) => message = router.handle_json(&line),
                 None => {
                     router.close_when_idle();
                     phase = Phase::Grace;
-                    deadline = Instant::now() + Duration::from_secs(grace.into());
+                    deadline = Instant::now() + Duration::from_secs(args.grace.into());
                 }
             },
-            count = stdout.write(&unsent[..unsent.len().min(CHUNK)]), if !unsent.is_empty() => {
+            count = stdout.write(&unsent), if !unsent.is_empty() => {
                 unsent.advance(count?);
                 if phase == Phase::Closing {
                     deadline = Instant::now() + PATIENCE;
@@ -96,22 +98,4 @@ async fn serve(Args { shell, grace }: Args) -> io::Result<()> {
 
 fn not_reading() -> io::Error {
     io::Error::other("stdin has ended and nothing reads stdout; the last messages are dropped")
-}
-
-/// Of a line that is too long, it keeps just enough for the router to refuse it.
-fn read_lines(lines: &mpsc::Sender<io::Result<Vec<u8>>>) -> io::Result<()> {
-    const LONGEST: usize = MAX_MESSAGE + "\r\n".len();
-    let mut stdin = io::stdin().lock();
-    loop {
-        let mut line = Vec::new();
-        (&mut stdin)
-            .take(LONGEST as u64)
-            .read_until(b'\n', &mut line)?;
-        if line.len() == LONGEST && !line.ends_with(b"\n") {
-            stdin.skip_until(b'\n')?;
-        }
-        if line.is_empty() || lines.blocking_send(Ok(line)).is_err() {
-            return Ok(());
-        }
-    }
 }
