@@ -84,6 +84,23 @@ impl Serve {
         self.send(json!({"type": "command", "commandId": id, "command": command}));
     }
 
+    /// Starts a command, and waits for its time-out. On a slow machine the time can run out before the
+    /// command starts, and it is then sent again with more.
+    #[track_caller]
+    pub(crate) fn time_out(&mut self, id: &str, command: &str) {
+        for limit in (0..10).map(|step| 50.5 * f64::from(1 << step)) {
+            self.send(
+                json!({"type": "command", "commandId": id, "command": command, "timeoutMs": limit}),
+            );
+            let error = self.expect("error");
+            assert_eq!(error["commandId"], id);
+            if error["code"] != "queue-timeout" {
+                return assert_eq!(error["code"], "timeout");
+            }
+        }
+        panic!("the command never started");
+    }
+
     pub(crate) fn close_stdin(&mut self) {
         self.process.0.stdin = None;
     }

@@ -47,9 +47,16 @@ fn commands_run_in_order_and_an_id_is_free_once_complete() {
 fn without_an_id_nothing_is_reported() {
     for shell in ALL {
         let mut serve = Serve::start(shell);
-        let command = "sleep 0.2; n=42; echo seen$n; false";
-        serve.send(json!({"type": "command", "command": command, "timeoutMs": 1}));
-        assert_eq!(serve.run("echo $n"), "42\n");
+        // A command whose time runs out before it starts does not run, so it is sent again with more.
+        let has_run = (0..10).map(|step| 100 << step).any(|limit: u32| {
+            let command = format!(
+                "sleep {}; n=42; echo seen$n; false",
+                f64::from(limit) / 500.
+            );
+            serve.send(json!({"type": "command", "command": command, "timeoutMs": limit}));
+            serve.run("echo $n") == "42\n"
+        });
+        assert!(has_run);
         assert!(
             serve
                 .text(|m| m.get("commandId").is_none())
@@ -63,10 +70,7 @@ fn a_timed_out_command_goes_on_and_completes() {
     for shell in ALL {
         let mut serve = Serve::start(shell);
         let command = format!("{HELD}; echo late; (exit 5)");
-        serve.send(
-            json!({"type": "command", "commandId": "c", "command": command, "timeoutMs": 50.5}),
-        );
-        serve.expect_error("timeout", Some("c"));
+        serve.time_out("c", &command);
         serve.command("c", "true");
         serve.expect_error("duplicate-command-id", Some("c"));
         serve.release();
@@ -152,12 +156,13 @@ fn a_command_has_its_own_folder_variables_input_and_options() {
 #[test]
 fn a_command_whose_time_runs_out_in_the_queue_never_runs() {
     let mut serve = Serve::start(crate::client::BASH);
-    serve.run("true");
-    serve.send(json!({"type": "command", "commandId": "a", "command": HELD, "timeoutMs": 10}));
+    serve.time_out("a", HELD);
     serve.send(json!({"type": "command", "commandId": "b", "command": "touch b", "timeoutMs": 10}));
-    serve.expect_error("timeout", Some("a"));
-    serve.expect_error("timeout", Some("b"));
-    serve.expect_error("cancelled", Some("b"));
+    assert!(
+        serve
+            .expect_error("queue-timeout", Some("b"))
+            .contains("did not run")
+    );
     serve.release();
     assert_eq!(serve.exit_code("a"), 0);
     serve.run("test ! -e b");

@@ -9,7 +9,7 @@ use exitmark::session::{Failure, Refusal};
 use exitmark::{Command, Error, Transport, Update};
 
 use crate::interactive::expect;
-use crate::shells::{both, open, options, program, pty, say, stop};
+use crate::shells::{SLEEPER, both, open, options, program, pty, say, stop, time_out};
 
 fn any_bytes_arrive(name: &str) {
     let mut random = fastrand::Rng::with_seed(7);
@@ -121,11 +121,9 @@ fn a_probe_never_answers_a_read_that_a_trap_shields(name: &str) {
         );
         say(
             &shell,
-            &format!("ask() {{ read x && echo \"got $x\"; }}; trap {trap} INT"),
+            &format!("ask() {{ echo up; read x && echo \"got $x\"; }}; trap {trap} INT"),
         );
-        let outcome = shell
-            .run(Command::new("ask").timeout(Duration::from_millis(400)))
-            .unwrap();
+        let outcome = time_out(&shell, "ask");
         assert!(
             !outcome.text().contains("got") && !outcome.status().success(),
             "{outcome:?}"
@@ -151,9 +149,7 @@ fn read_only_hooks_are_worked_around() {
         [say(&shell, "echo a"), say(&shell, "echo b")],
         ["a\n", "b\n"]
     );
-    let slow = shell
-        .run(Command::new("sleep 100").timeout(Duration::from_millis(500)))
-        .unwrap();
+    let slow = time_out(&shell, SLEEPER);
     assert_eq!(
         (slow.status().code(), say(&shell, "echo c").as_str()),
         (Some(130), "c\n")
@@ -285,10 +281,8 @@ each_shell!(exec_is_survived: bash zsh dash ash ksh mksh fish);
 
 fn a_hook_lost_in_mid_command(name: &str) {
     let shell = pty(name);
-    let text = "unset PROMPT_COMMAND precmd_functions; PS1='> '; sleep 100";
-    let outcome = shell
-        .run(Command::new(text).timeout(Duration::from_secs(1)))
-        .unwrap();
+    let text = format!("unset PROMPT_COMMAND precmd_functions; PS1='> '; {SLEEPER}");
+    let outcome = time_out(&shell, &text);
     assert_eq!(outcome.status().code(), Some(130));
     assert_eq!(say(&shell, "echo back"), "back\n");
 }
@@ -360,6 +354,7 @@ fn results_read_well() {
 #[test]
 fn a_late_finish_is_reported_under_its_own_id() {
     let shell = pty("bash");
+    say(&shell, "true");
     let mut slow = shell
         .start(Command::new("echo a; read; echo b; (exit 6)").timeout(Duration::from_millis(200)))
         .unwrap();

@@ -7,6 +7,7 @@ use exitmark::{Error, Found, Match, Prompt, Regex, Running, Shell, State, Transp
 
 use crate::shells::{
     Gate, PATIENCE, eventually, is_running, kill, open, options, pipes, program, pty, say, stop,
+    time_out,
 };
 
 #[track_caller]
@@ -325,9 +326,7 @@ fn starts_ends_and_time_outs_are_logged_without_secrets() {
     running.send_secret("swordfish").unwrap();
     running.wait().unwrap();
     say(&shell, "true");
-    shell
-        .run(exitmark::Command::new("sleep 99 # swordfish").timeout(Duration::from_secs(1)))
-        .unwrap();
+    time_out(&shell, "echo up; sleep 99 # swordfish");
     let log = String::from_utf8_lossy(&std::fs::read(log).unwrap()).into_owned();
     for line in [
         "command started",

@@ -2,24 +2,24 @@
 
 use std::time::Duration;
 
-use exitmark::{Command, Transport};
+use exitmark::Transport;
 
 use crate::interactive::expect;
-use crate::shells::{both, eventually, is_running, open, options, program, pty, say, stop};
+use crate::shells::{
+    both, eventually, is_running, open, options, program, pty, say, stop, time_out,
+};
 
 fn a_time_out_interrupts_and_keeps_state(name: &str) {
     for shell in both(name) {
         say(
             &shell,
-            "v=kept; f() { echo partial; sleep 100; echo unreached; }",
+            "v=kept; f() { echo up; sleep 100; echo unreached; }",
         );
-        let outcome = shell
-            .run(Command::new("f; echo unreached").timeout(Duration::from_secs(1)))
-            .unwrap();
+        let outcome = time_out(&shell, "f; echo unreached");
         assert!(outcome.timed_out() && !outcome.still_running());
         assert_eq!(outcome.status().code(), Some(130));
         assert!(
-            outcome.text().starts_with("partial\n") && !outcome.text().contains("unreached"),
+            outcome.text().starts_with("up\n") && !outcome.text().contains("unreached"),
             "{outcome:?}"
         );
         assert_eq!(
@@ -29,10 +29,8 @@ fn a_time_out_interrupts_and_keeps_state(name: &str) {
         // A time-out also runs while a command waits for the shell to recover.
         say(&shell, "true");
         // The shell itself is busy, but not in builtins: there Ctrl-C can deadlock ash.
-        let spin = "while case a in b) ;; esac; do case a in b) ;; esac; done";
-        let busy = shell
-            .run(Command::new(spin).timeout(Duration::from_secs(1)))
-            .unwrap();
+        let spin = "echo up; while case a in b) ;; esac; do case a in b) ;; esac; done";
+        let busy = time_out(&shell, spin);
         assert!(
             busy.status().code().is_some_and(|code| code != 0),
             "{busy:?}"
@@ -230,8 +228,6 @@ fn what_cannot_be_stopped_is_reported_and_does_not_hang() {
         options().interrupt_grace(Duration::from_millis(100)),
     );
     say(&shell, "trap '' INT");
-    let outcome = shell
-        .run(Command::new("while :; do :; done").timeout(Duration::from_millis(100)))
-        .unwrap();
+    let outcome = time_out(&shell, "echo up; while :; do :; done");
     assert!(outcome.timed_out() && outcome.still_running() && outcome.status().code().is_none());
 }

@@ -7,7 +7,8 @@ use exitmark::{Error, Event, Program, Shell, Signal, Status, Transport};
 
 use crate::interactive::expect;
 use crate::shells::{
-    Gate, eventually, exists, is_running, open, options, pipes, program, pty, say,
+    Gate, SLEEPER, eventually, exists, is_running, open, options, pipes, program, pty, say,
+    time_out,
 };
 
 fn script(text: &str) -> Program {
@@ -141,8 +142,7 @@ fn an_exit_behind_a_relay_keeps_its_code_after_an_interrupt(name: &str) {
         Transport::pty(script(&format!("{name}; exit $?"))),
         options(),
     );
-    let slow = exitmark::Command::new("sleep 100").timeout(Duration::from_millis(300));
-    assert!(shell.run(slow).unwrap().timed_out());
+    time_out(&shell, SLEEPER);
     assert_eq!(shell.run("exit 3").unwrap().status(), Status::Code(3));
 }
 each_shell!(an_exit_behind_a_relay_keeps_its_code_after_an_interrupt: bash sh zsh ksh mksh);

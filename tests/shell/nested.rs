@@ -6,7 +6,7 @@ use exitmark::session::{Failure, HandshakeError, Refusal};
 use exitmark::wrap::Dialect;
 use exitmark::{Command, Error, Transport};
 
-use crate::shells::{Gate, open, options, program, pty, say};
+use crate::shells::{Gate, SLEEPER, open, options, program, pty, say, time_out};
 
 /// The command that starts a shell without its start-up files.
 fn starter(name: &str) -> &str {
@@ -32,9 +32,7 @@ fn entering_and_leaving(inner_name: &str) {
             inner.run("sh -c 'exit 3'").unwrap().status().code(),
             Some(3)
         );
-        let slow = inner
-            .run(Command::new("sleep 100").timeout(Duration::from_secs(2)))
-            .unwrap();
+        let slow = time_out(&inner, SLEEPER);
         assert_eq!(slow.status().code(), Some(130));
         assert!(matches!(
             outer.run("true"),

@@ -5,10 +5,10 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use exitmark::session::Failure;
-use exitmark::{Command, Error, Shell, Status, Transport};
+use exitmark::{Error, Shell, Status, Transport};
 
 use crate::interactive::{expect, prompt_of};
-use crate::shells::{eventually, open, options, program, pty, say, stop};
+use crate::shells::{SLEEPER, eventually, open, options, program, pty, say, stop, time_out};
 use crate::sshd::Sshd;
 
 fn links(sshd: &Sshd) -> [Transport; 3] {
@@ -100,13 +100,9 @@ fn remote_commands_are_stopped_by_keys_and_ssh_is_spared() {
     asking.send("\r").unwrap();
 
     say(&shell, "true");
-    assert_eq!(
-        shell
-            .run(Command::new("exec sh").timeout(Duration::from_secs(1)))
-            .unwrap()
-            .status(),
-        Status::Unknown
-    );
+    let mut replaced = shell.start("exec sh -c 'echo up; exec sh'").unwrap();
+    expect(&mut replaced, "up\n");
+    assert_eq!(stop(&mut replaced).status(), Status::Unknown);
     assert_eq!(say(&shell, "echo back"), "back\n");
 }
 
@@ -122,9 +118,7 @@ fn a_portable_pty_is_a_stream_like_any_other() {
         shell.run(r"printf 'a\nb\r\n'").unwrap().bytes(),
         b"a\nb\r\n"
     );
-    let slow = shell
-        .run(Command::new("sleep 100").timeout(Duration::from_millis(500)))
-        .unwrap();
+    let slow = time_out(&shell, SLEEPER);
     assert_eq!(slow.status().code(), Some(130));
     assert_eq!(shell.run("exit 3").unwrap().status().code(), Some(3));
     assert_eq!(child.wait().unwrap().exit_code(), 3);

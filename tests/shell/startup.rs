@@ -8,7 +8,9 @@ use exitmark::session::{Failure, HandshakeError};
 use exitmark::{Command, Error, Options, Shell, Transport};
 use tempfile::TempDir;
 
-use crate::shells::{as_set_up, eventually, options, portable, program, pty, say};
+use crate::shells::{
+    SLEEPER, as_set_up, eventually, options, portable, program, pty, say, time_out,
+};
 
 const EVERY_SHELL: &[&str] = &[
     "alias test='echo ran >>~/log; false'",
@@ -37,8 +39,8 @@ fn start_up_files_change_nothing(name: &str) {
             "{rc}"
         );
         assert_eq!(code(Command::new("exit 5").subshell(true)), Some(5), "{rc}");
-        let slow = Command::new("sleep 100").timeout(Duration::from_millis(500));
-        assert_eq!(code(slow), Some(130), "{rc}");
+        let slow = time_out(&shell, SLEEPER);
+        assert_eq!(slow.status().code(), Some(130), "{rc}");
         assert_eq!(code("exit 3".into()), Some(3), "{rc}");
     }
 }

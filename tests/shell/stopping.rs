@@ -3,10 +3,12 @@
 use std::io::Read;
 use std::time::Duration;
 
-use exitmark::{Command, Options, Program, Running, Shell, State, Transport};
+use exitmark::{Options, Program, Running, Shell, State, Transport};
 
 use crate::interactive::expect;
-use crate::shells::{eventually, is_running, open, options, portable_sh, program, say, stop};
+use crate::shells::{
+    SLEEPER, eventually, is_running, open, options, portable_sh, program, say, stop, time_out,
+};
 use crate::sshd::Sshd;
 
 fn hasty() -> Options {
@@ -160,14 +162,15 @@ fn a_remote_shell_goes_on_and_says_so() {
 fn a_remote_command_gets_ctrl_c_whatever_its_text() {
     let sshd = Sshd::start("");
     let shell = open(Transport::pty(sshd.ssh("-t")), options());
-    let text = Command::new("sleep 1000 && exec bash").timeout(Duration::from_secs(1));
-    assert_eq!(shell.run(text).unwrap().status().code(), Some(130));
+    let text = format!("{SLEEPER} && exec bash");
+    assert_eq!(time_out(&shell, &text).status().code(), Some(130));
 }
 
 fn nothing_escalates_while_output_is_unread(name: &str) {
     for transport in [Transport::pty, Transport::pipes] {
         let shell = open(transport(program(name)), hasty());
         let running = shell.start("yes").unwrap();
+        running.next_update().unwrap();
         std::thread::sleep(Duration::from_secs(1));
         running.interrupt();
         // Long enough for every means.

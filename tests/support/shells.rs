@@ -96,6 +96,26 @@ pub(crate) fn stop(running: &mut Running) -> Outcome {
     }
 }
 
+/// Sleeps for long, and first prints `up` from the process that an interrupt will meet.
+pub(crate) const SLEEPER: &str = "sh -c 'echo up; exec sleep 100'";
+
+/// Runs a command into its time-out, after it has printed `up`. If the machine is too slow for that,
+/// the command is run again with a longer limit.
+#[track_caller]
+pub(crate) fn time_out(shell: &Shell, command: &str) -> Outcome {
+    let mut limit = Duration::from_millis(400);
+    loop {
+        let command = exitmark::Command::new(command).timeout(limit);
+        let outcome = shell.run(command).unwrap();
+        if outcome.text().contains("up") {
+            assert!(outcome.timed_out(), "{outcome:?}");
+            return outcome;
+        }
+        assert!(limit < PATIENCE, "it never got under way: {outcome:?}");
+        limit *= 2;
+    }
+}
+
 /// Keeps a command running, without reading, for as long as a test needs.
 pub(crate) struct Gate(tempfile::TempDir);
 
