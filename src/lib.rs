@@ -90,7 +90,7 @@ pub use crate::blocking::{Events, Job, Running, Shell};
 #[cfg(feature = "blocking")]
 pub use crate::files::Transfer;
 #[cfg(feature = "blocking")]
-pub use crate::jobs::JobToken;
+pub use crate::jobs::{DetachedJob, JobState, JobToken};
 #[cfg(feature = "pipes")]
 pub use crate::ports::Program;
 #[cfg(feature = "blocking")]

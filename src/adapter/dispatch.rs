@@ -84,6 +84,10 @@ impl Driver {
             Event::Output { id, stream, bytes } => {
                 if let Some(record) = self.records.get_mut(&id) {
                     record.on_output(now, stream, &bytes);
+                    #[cfg(feature = "screen")]
+                    if let Some(live) = record.live.as_mut().filter(|_| record.is_job) {
+                        live.display.push(bytes);
+                    }
                     self.has_changed |= record.live.is_some();
                 }
             }

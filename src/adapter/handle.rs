@@ -140,6 +140,9 @@ pub(crate) enum Input<'a> {
 impl Driver {
     /// Types `input` into a command, unless that has ended and the shell would run it.
     pub(crate) fn send_to(&mut self, now: Instant, id: CommandId, input: Input<'_>) -> Result<()> {
+        if self.jobs.has(id) {
+            return self.send_to_job(now, id, input);
+        }
         match input {
             Input::Keys(keys) => self.session.send_to(now, id, keys)?,
             Input::Secret(secret) if self.session.has_turn(id) => {
@@ -163,8 +166,9 @@ impl Driver {
 
 impl SharedDriver {
     pub(crate) fn resize(&self, cols: u16, rows: u16) -> Result<()> {
-        self.with(|driver, _| {
+        self.with(|driver, now| {
             driver.io.resize(cols, rows)?;
+            driver.resize_jobs(now);
             #[cfg(feature = "screen")]
             driver.resize_screen();
             Ok(())

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::driver::Driver;
-use super::handle::{CommandHandle, Handle};
+use super::handle::{CommandHandle, Handle, Input};
 use super::record::Record;
 use super::subscribers::{self, Subscribers};
 use super::waits::{Condition, Wait};
-use super::{Error, Outcome, Result};
-use crate::jobs::{self, Origin};
+use super::{Error, Result};
+use crate::jobs::{HasRoom, Origin};
 use crate::session::{Failure, Refusal};
 use crate::{Command, CommandId};
 
@@ -45,8 +45,35 @@ impl Driver {
     ) -> Result<(CommandId, Record)> {
         let mut record = self.new_record(job.0.command().unwrap_or(&Command::new("")), is_live)?;
         record.is_job = true;
-        let id = self.jobs.open(&mut self.session, now, job, &self.options)?;
+        let settings = (&self.options, self.io.size());
+        let id = self.jobs.open(&mut self.session, now, job, settings)?;
         Ok((id, record))
+    }
+
+    pub(super) fn send_to_job(
+        &mut self,
+        now: Instant,
+        id: CommandId,
+        input: Input<'_>,
+    ) -> Result<()> {
+        let keys = match input {
+            Input::Keys(keys) => keys,
+            Input::Secret(secret) => &self.session.hide_secret(secret)?,
+        };
+        Ok(self.jobs.send(&mut self.session, now, id, keys)?)
+    }
+
+    /// Gives the jobs' terminals, and their screens, the size of the shell's.
+    pub(super) fn resize_jobs(&mut self, now: Instant) {
+        let size = self.io.size();
+        self.jobs.resize(now, size);
+        #[cfg(feature = "screen")]
+        for record in self.records.values_mut() {
+            let is_running_job = record.is_job && record.ending.is_none();
+            if let Some(live) = record.live.as_mut().filter(|_| is_running_job) {
+                live.display.resize(size);
+            }
+        }
     }
 
     /// Stops a command or a job.
@@ -70,13 +97,22 @@ impl Driver {
 }
 
 /// Whether a job's readers can take more of its output.
-fn has_room(
-    records: &BTreeMap<CommandId, Record>,
-    subscribers: &Subscribers,
-) -> impl Fn(CommandId) -> bool {
-    |id| {
-        subscribers.have_room(subscribers::Origin::Jobs)
-            && !records.get(&id).is_some_and(Record::is_full)
+fn has_room(records: &BTreeMap<CommandId, Record>, subscribers: &Subscribers) -> impl HasRoom {
+    |id: Option<CommandId>| match id {
+        Some(id) => {
+            subscribers.have_room(subscribers::Origin::Jobs)
+                && !records.get(&id).is_some_and(Record::is_full)
+        }
+        None => subscribers.have_room(subscribers::Origin::Shell),
+    }
+}
+
+impl CommandHandle {
+    /// Stops a detached job whose token has reached nobody, and removes it once it has ended.
+    pub(crate) fn cancel_detach(&self) {
+        self.driver.with(|driver, now| {
+            driver.jobs.cancel_detach(&mut driver.session, now, self.id);
+        });
     }
 }
 
@@ -99,13 +135,5 @@ pub(crate) fn opened(id: CommandId) -> impl Condition<Result<()>> {
             Ok(_) => Refusal::NotRunning(id).into(),
         });
         error.map(Err).into()
-    }
-}
-
-/// Reads the outcome of a [removal](jobs::removal).
-pub(crate) fn removed(outcome: Outcome) -> Result<()> {
-    match outcome.timed_out() {
-        true => outcome.check().map(drop),
-        false => Ok(jobs::removed(outcome.bytes())?),
     }
 }

@@ -2,9 +2,9 @@
 
 use super::{Job, Shell};
 use crate::adapter::handle::CommandHandle;
-use crate::adapter::jobs::{opened, removed};
-use crate::jobs::{Origin, removal};
-use crate::{Command, JobToken, Result};
+use crate::adapter::jobs::opened;
+use crate::jobs::{self, Origin};
+use crate::{Command, DetachedJob, JobToken, Outcome, Result};
 
 impl Shell {
     /// Queues a command as a job, which leaves the shell free and ends with it.
@@ -21,7 +21,7 @@ impl Shell {
 
     /// Starts a job that outlives this shell, its link and this process, and waits until it has
     /// started. Keep its [token](Job::token), and [remove](Self::remove_job) it in the end. If the future
-    /// is dropped before that, the job is stopped.
+    /// is dropped before that, the job is stopped and removed.
     ///
     /// # Errors
     ///
@@ -56,7 +56,28 @@ impl Shell {
     ///
     /// If there is no such job, or it is still [running](crate::JobError::Running).
     pub async fn remove_job(&self, token: &JobToken) -> Result<()> {
-        removed(self.run(removal(token)).await?)
+        let outcome = self.request(jobs::remove_request(token)).await?;
+        Ok(jobs::parse_removal(outcome.bytes())?)
+    }
+
+    /// Lists the detached jobs of this shell's user and machine, oldest first, whether they have ended
+    /// or not.
+    ///
+    /// # Errors
+    ///
+    /// If the shell does not answer.
+    pub async fn jobs(&self) -> Result<Vec<DetachedJob>> {
+        let outcome = self.request(jobs::list_request()).await?;
+        Ok(jobs::parse_list(outcome.bytes())?)
+    }
+
+    /// A request's status means nothing, so only a time-out is an error here.
+    async fn request(&self, request: Command) -> Result<Outcome> {
+        let outcome = self.run(request).await?;
+        match outcome.timed_out() {
+            true => outcome.check(),
+            false => Ok(outcome),
+        }
     }
 }
 
@@ -66,7 +87,7 @@ struct StopIfDropped<'a>(Option<&'a CommandHandle>);
 impl Drop for StopIfDropped<'_> {
     fn drop(&mut self) {
         if let Some(job) = self.0 {
-            job.interrupt();
+            job.cancel_detach();
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The blocking calls that start jobs, which run beside the shell, and that find detached ones again.
 
 use super::{Job, Shell};
-use crate::{Command, JobToken, Result};
+use crate::{Command, DetachedJob, JobToken, Result};
 
 impl Shell {
     /// Queues a command as a job, which leaves the shell free and ends with it. It is a subshell, so
     /// it has the shell's folder, variables and functions; in fish and PowerShell, the folder and the
     /// environment. It has no time-out unless the command sets one.
     ///
-    /// A job on another machine reports, and is stopped, only while its shell runs no command.
+    /// To type into it, give it a [terminal](Command::terminal).
     ///
     /// ```
     /// # #[cfg(all(unix, feature = "pty"))] {
@@ -59,5 +59,15 @@ impl Shell {
     /// If there is no such job, or it is still [running](crate::JobError::Running).
     pub fn remove_job(&self, token: &JobToken) -> Result<()> {
         self.block_on(self.inner.remove_job(token))
+    }
+
+    /// Lists the detached jobs of this shell's user and machine, oldest first, whether they have ended
+    /// or not.
+    ///
+    /// # Errors
+    ///
+    /// If the shell does not answer.
+    pub fn jobs(&self) -> Result<Vec<DetachedJob>> {
+        self.block_on(self.inner.jobs())
     }
 }

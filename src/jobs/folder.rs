@@ -1,60 +1,75 @@
-//! A job's folder: what is asked of it, and what is seen there. `docs/jobs.md` gives its format.
+//! What is asked of a job's folder, and what comes back.
+//!
+//! A job's supervisor stores its output and status in a folder, whose format `docs/jobs.md` gives. The
+//! types here are the same whether that folder is read directly or through the shell.
 
-use std::ops::Range;
+use std::time::Duration;
 
 use crate::Stream;
 
 pub(super) const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
-const STEMS: [&str; 2] = ["stdout", "stderr"];
+/// How the files of each stream are named.
+pub(super) const STREAM_NAMES: [&str; 2] = ["stdout", "stderr"];
 
-/// What to do in one folder, in this order. A look follows.
-#[derive(Default)]
-pub(super) struct Visit {
-    pub(super) stops: bool,
-    /// The names of parts that have been read.
-    pub(super) spent: Vec<String>,
-    /// For each stream, a part's name and a stretch of that part.
-    pub(super) reads: [Option<(String, Range<u64>)>; 2],
+/// One request for a job's state and its new output.
+pub(super) struct Poll {
+    /// A line to send to the supervisor first.
+    pub(super) message: Option<String>,
+    /// How much of each stream has been read already.
+    pub(super) offsets: [u64; 2],
+    /// The most to read of each stream.
+    pub(super) max_bytes: u64,
+    /// Whether the files before those offsets are to be deleted.
+    pub(super) deletes_read_parts: bool,
 }
 
-/// What a [`Visit`] has brought. Any of it may be missing.
+/// The answer to a [`Poll`].
 #[derive(Default)]
 pub(super) struct Report {
-    pub(super) data: [Vec<u8>; 2],
-    pub(super) sight: Option<Sight>,
+    pub(super) state: State,
+    /// `None` for a stream that has no files.
+    pub(super) chunks: [Option<Chunk>; 2],
 }
 
-/// A folder at one time. Its parts are listed last, so without a keeper they are final.
+/// The next bytes of one stream.
+pub(super) struct Chunk {
+    /// The offset that was asked for.
+    pub(super) asked: u64,
+    /// The offset of `bytes`. It is past `asked` if what lies between is no longer stored.
+    pub(super) start: u64,
+    pub(super) bytes: Vec<u8>,
+    /// How much of the stream has been written so far.
+    pub(super) end: u64,
+}
+
+/// What the small files of a folder say. They are read before the streams are measured.
 #[derive(Default, PartialEq)]
-pub(super) struct Sight {
-    pub(super) is_kept: bool,
+pub(super) struct State {
+    /// The supervisor is alive, so more may be stored.
+    pub(super) is_supervised: bool,
     /// The content of the file `status`.
     pub(super) status: Option<String>,
-    pub(super) is_late: bool,
+    /// How long a detached job ran, in whole seconds.
+    pub(super) duration: Option<Duration>,
+    pub(super) is_timed_out: bool,
     pub(super) is_stopped: bool,
     pub(super) is_unstoppable: bool,
-    /// For each stream, in order, the stretches of it that are stored.
-    pub(super) parts: [Vec<Range<u64>>; 2],
+    /// The job has ended, but a process that it left running can still print.
+    pub(super) is_open: bool,
+    /// A stream has passed the limit, and the rest of it is not stored.
+    pub(super) is_full: bool,
 }
 
-impl Sight {
-    /// Takes one file's name. `None` if it is a part whose `size` is not known.
-    pub(super) fn note(&mut self, name: &str, size: impl FnOnce() -> Option<u64>) -> Option<()> {
-        self.is_late |= name == "is-late";
-        self.is_stopped |= name == "is-stopped";
-        self.is_unstoppable |= name == "is-unstoppable";
-        if let Some((stem, start)) = name.split_once('.')
-            && let Some(stream) = STEMS.iter().position(|known| *known == stem)
-            && let Ok(start) = start.parse::<u64>()
-        {
-            let parts = &mut self.parts[stream];
-            let place = parts.partition_point(|part| part.start < start);
-            parts.insert(place, start..start.checked_add(size()?)?);
+impl State {
+    /// Takes note of a file, if it is one whose existence says something.
+    pub(super) fn note_file(&mut self, name: &str) {
+        match name {
+            "is-late" => self.is_timed_out = true,
+            "is-stopped" => self.is_stopped = true,
+            "is-unstoppable" => self.is_unstoppable = true,
+            "is-open" => self.is_open = true,
+            "is-full" => self.is_full = true,
+            _ => {}
         }
-        Some(())
     }
-}
-
-pub(super) fn part_name(stream: Stream, start: u64) -> String {
-    format!("{}.{start}", STEMS[stream as usize])
 }

@@ -1,19 +1,21 @@
-//! The commands that start, find and remove a job, and what their answers mean.
+//! Makes the request that starts a job or finds a detached one, and reads its reply.
 
 use bytes::Bytes;
 
-use super::far::{self, Errand};
-use super::{JobError, JobToken};
-use crate::wrap::job::Launch;
+use super::programs::programs;
+use super::{JobError, JobToken, remote};
+use crate::wrap::job::{JobInput, Launch};
 use crate::wrap::scope::Input;
 use crate::wrap::{Dialect, WrapError, reject_nul};
 use crate::{Command, Options};
 
-/// How a job comes to be followed.
+/// How a session comes to follow a job.
 pub(crate) enum Origin {
-    /// It ends with its shell.
+    /// It starts a job that ends with the shell.
     Background(Command),
+    /// It starts a job that outlives the shell.
     Detach(Command, JobToken),
+    /// It finds a detached job.
     Attach(JobToken),
 }
 
@@ -33,17 +35,24 @@ impl Origin {
         }
     }
 
-    /// The name of the job's folder, and the command that tells where that is.
-    pub(super) fn opening(self, options: &Options) -> Result<(String, Command), WrapError> {
+    /// The name of the job's folder, and the request that tells where that is. `size` is that of the
+    /// shell's terminal.
+    pub(super) fn into_request(
+        self,
+        options: &Options,
+        reader: &str,
+        size: (u16, u16),
+    ) -> Result<(String, Command), WrapError> {
         let (name, mut job, is_detached) = match self {
             Self::Background(job) => {
-                let name = format!("exitmark-tied-{}", uuid::Uuid::new_v4().simple());
+                let name = format!("exitmark-background-{}", uuid::Uuid::new_v4().simple());
                 (name, job, false)
             }
             Self::Detach(job, token) => (token.to_string(), job, true),
             Self::Attach(token) => {
                 let name = token.to_string();
-                return Ok((name.clone(), Errand::single("find", name.as_bytes())));
+                let request = Command::request("job_find", [&name, reader, "0"]);
+                return Ok((name, request));
             }
         };
         reject_nul(&job.text)?;
@@ -51,56 +60,80 @@ impl Origin {
         let input = std::mem::take(&mut job.scope.input);
         let launch = Launch {
             name: name.clone(),
+            reader: reader.to_owned(),
             is_detached,
-            has_input: matches!(input, Input::Unsent(_)),
+            input: match input {
+                Input::Usual | Input::Terminal => JobInput::Usual,
+                Input::Empty => JobInput::Empty,
+                _ => JobInput::Stdin,
+            },
+            programs: match is_detached {
+                true => programs(&job.text).join(" "),
+                false => String::new(),
+            },
+            cwd: job.scope.cwd.clone(),
             grace: options.interrupt_grace,
             timeout: job.timeout,
             stops_on_timeout: job.interrupt_on_timeout,
+            terminal: job.has_own_terminal.then_some(size),
         };
-        let (has_input, mut scope) = (launch.has_input, job.scope);
-        // It has no options to put back.
+        let (passes_input, mut scope) = (launch.input == JobInput::Stdin, job.scope);
+        // As a subshell, it has no options to put back.
         scope.is_subshell = true;
-        let mut command = Command::quiet(job.text, move |dialect: Dialect, text: Bytes| {
+        let write = move |dialect: Dialect, text: Bytes| {
             launch.command(dialect, &scope.apply(dialect, &text))
-        });
-        command.queue_timeout = job.queue_timeout;
-        if has_input {
-            command.scope.input = input;
+        };
+        let mut request = Command::quiet(job.text, write).into_request();
+        request.queue_timeout = job.queue_timeout;
+        if passes_input {
+            request.scope.input = input;
         }
-        Ok((name, command))
+        Ok((name, request))
     }
 }
 
-/// Reads the answer of an opening command: the waiter's process id or 0, and the folder.
-pub(super) fn found<'a>(name: &str, printed: &'a [u8]) -> Result<(u32, &'a [u8]), JobError> {
-    let place = far::said(printed, "found ").find_map(|line| {
-        let space = memchr::memchr(b' ', line)?;
-        let waiter = str::from_utf8(&line[..space]).ok()?.parse().ok()?;
-        Some((waiter, &line[space + 1..])).filter(|_| line.ends_with(name.as_bytes()))
-    });
-    // Once it has a folder, it may have started.
-    let silence = || {
-        tried(name, printed)
-            .next()
-            .map_or_else(|| far::nonsense(printed), |_| JobError::Lost)
-    };
-    far::refusal(printed).map_or_else(|| place.ok_or_else(silence), Err)
+/// How a job takes keys.
+#[derive(PartialEq)]
+pub(super) enum KeyInput {
+    None,
+    Pipe,
+    Terminal,
 }
 
-/// The folders that an opening command may have made.
-pub(super) fn tried<'a>(name: &'a str, printed: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-    far::said(printed, "trying ").filter(|path| path.ends_with(name.as_bytes()))
+/// The reply to a request that has started or found a job.
+pub(super) struct Found<'a> {
+    /// The process id of the job's parent, or 0 if the job was only found.
+    pub(super) parent: u32,
+    pub(super) key_input: KeyInput,
+    pub(super) folder: &'a [u8],
 }
 
-/// A command that removes a detached job which has ended.
-pub(crate) fn removal(token: &JobToken) -> Command {
-    Errand::single("forget", token.to_string().as_bytes())
-}
-
-/// Reads the answer of a [`removal`].
-pub(crate) fn removed(printed: &[u8]) -> Result<(), JobError> {
-    match far::said(printed, "removed").any(<[u8]>::is_empty) {
-        true => Ok(()),
-        false => Err(far::refusal(printed).unwrap_or_else(|| far::nonsense(printed))),
+pub(super) fn parse_reply(reply: &[u8]) -> Result<Found<'_>, JobError> {
+    if let Some(found) = remote::lines_after(reply, "found ").find_map(parse_found) {
+        return Ok(found);
     }
+    Err(match remote::refusal(reply) {
+        Some(error @ JobError::Unavailable { .. }) => error,
+        // Once it had a folder, it may have started.
+        _ if attempted_folders(reply).next().is_some() => JobError::Lost,
+        error => error.unwrap_or_else(|| remote::unexpected(reply)),
+    })
+}
+
+fn parse_found(line: &[u8]) -> Option<Found<'_>> {
+    let mut words = line.splitn(3, |&byte| byte == b' ');
+    Some(Found {
+        parent: str::from_utf8(words.next()?).ok()?.parse().ok()?,
+        key_input: match words.next()? {
+            b"pipe" => KeyInput::Pipe,
+            b"terminal" => KeyInput::Terminal,
+            _ => KeyInput::None,
+        },
+        folder: words.next()?,
+    })
+}
+
+/// The folders that a request to start a job may have made.
+pub(super) fn attempted_folders(reply: &[u8]) -> impl Iterator<Item = &[u8]> {
+    remote::lines_after(reply, "trying ")
 }

@@ -1,4 +1,4 @@
-//! The name by which a detached job is found again.
+//! The token by which a detached job is found again, from any shell on its machine.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use super::JobError;
 use crate::output::tail::excerpt;
 
 const PREFIX: &str = "exitmark-job-";
-/// Of the token, and of the folder that it names.
+/// The version of the token, and of the format of the folder that it names.
 const VERSION: &str = "1";
 
 /// Names a detached job on its machine. As text it is `exitmark-job-1-` and 32 hexadecimal digits,

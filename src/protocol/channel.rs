@@ -56,6 +56,7 @@ struct Job {
     token: Option<JobToken>,
     has_started: bool,
     decoders: [Decoder; 2],
+    view: View,
 }
 
 impl Channel {
@@ -128,8 +129,10 @@ impl Channel {
                 scoped_options,
                 background,
                 detach,
+                terminal,
             } => {
                 let mut command = Command::new(command).scoped_options(scoped_options);
+                command = command.terminal(terminal);
                 command = cwd.into_iter().fold(command, Command::cwd);
                 command = stdin.into_iter().fold(command, Command::stdin);
                 for (name, value) in env.into_iter().flatten() {
@@ -154,6 +157,9 @@ impl Channel {
             Request::Attach { job, command_id } => {
                 let id = self.open_job(Origin::Attach(faults::token(&job)?));
                 id.map(|id| drop(self.names.insert(id, command_id)))
+            }
+            Request::ListJobs { command_id } => {
+                return self.chores.list_jobs(&self.shell, command_id);
             }
             Request::RemoveJob { job, command_id } => {
                 return (self.chores).remove_job(&self.shell, command_id, faults::token(&job)?);
@@ -189,7 +195,8 @@ impl Channel {
                     (true, true, false) => Input::Secret(Secret::brief(&data)),
                     (false, false, false) => Input::Keys(data.as_bytes()),
                     (false, false, true) => {
-                        pasted = self.with_display(|display, size| display.paste(size, &data));
+                        pasted = self
+                            .with_display(&command_id, |display, size| display.paste(size, &data));
                         Input::Keys(pasted.as_bytes())
                     }
                 };
@@ -197,7 +204,7 @@ impl Channel {
             }
             Request::Keys { keys, command_id } => {
                 let keys = self
-                    .with_display(|display, size| display.keys(size, keys))
+                    .with_display(&command_id, |display, size| display.keys(size, keys))
                     .map_err(|name| refusal(crate::Error::UnknownKey(name)))?;
                 let send =
                     |key: &String| self.send(command_id.clone(), Input::Keys(key.as_bytes()));
@@ -207,11 +214,24 @@ impl Channel {
                 pattern,
                 still_ms,
                 timeout_ms,
-            } => return self.view.ask(pattern, still_ms, timeout_ms),
+                command_id,
+            } => {
+                if let Some(name) = command_id.as_ref().filter(|it| self.id_of(it).is_none()) {
+                    return Err(faults::not_running(name));
+                }
+                let Some(job) = self.job_of(&command_id) else {
+                    return self.view.ask(pattern, still_ms, timeout_ms);
+                };
+                job.view.job = command_id;
+                return job.view.ask(pattern, still_ms, timeout_ms);
+            }
             Request::Resize { cols, rows } => {
                 let result = self.shell.resize(cols, rows);
                 self.size = Size::new(cols, rows);
                 self.view.display.resize(self.size);
+                for job in self.jobs.values_mut() {
+                    job.view.display.resize(self.size);
+                }
                 result
             }
             Request::Interrupt { command_id: None } => {
@@ -256,7 +276,21 @@ impl Channel {
         self.unfinished > 0 && self.running.is_none()
     }
 
-    fn with_display<T>(&mut self, ask: impl FnOnce(&mut Display, Size) -> T) -> T {
+    fn job_of(&mut self, name: &Option<String>) -> Option<&mut Job> {
+        let id = self.id_of(name.as_ref()?)?;
+        self.jobs.get_mut(&id)
+    }
+
+    /// Asks the screen of the job of this name, or else the shell's.
+    fn with_display<T>(
+        &mut self,
+        name: &Option<String>,
+        ask: impl FnOnce(&mut Display, Size) -> T,
+    ) -> T {
+        let size = self.size;
+        if let Some(job) = self.job_of(name) {
+            return ask(&mut job.view.display, size);
+        }
         match self.is_view_stale() {
             true => ask(&mut Display::default(), self.size),
             false => ask(&mut self.view.display, self.size),
@@ -297,6 +331,9 @@ impl Channel {
         }
         let screens = self.view.poll(self.size, self.is_view_stale(), cx);
         self.replies.extend(screens);
+        for job in self.jobs.values_mut() {
+            (self.replies).extend(job.view.poll(self.size, !job.has_started, cx));
+        }
         self.replies.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 
@@ -318,6 +355,7 @@ impl Channel {
             Event::Output { id, stream, bytes } => {
                 if let Some(job) = self.jobs.get_mut(&id) {
                     let text = job.decoders[stream as usize].decode(&bytes);
+                    job.view.display.push(bytes);
                     self.output(Some(id), stream, text);
                 } else if !self.is_watched {
                     self.print(Some(id), stream, &bytes);
@@ -523,8 +561,9 @@ impl Channel {
         if self.running.take_if(|running| *running == id).is_some() {
             self.replies.extend(self.view.finish(self.size));
         }
-        if self.jobs.remove(&id).is_none() {
-            self.unfinished = self.unfinished.saturating_sub(1);
+        match self.jobs.remove(&id) {
+            Some(mut job) => self.replies.extend(job.view.finish(self.size)),
+            None => self.unfinished = self.unfinished.saturating_sub(1),
         }
         if self.closes_when_idle {
             self.close_when_idle();

@@ -77,6 +77,21 @@ impl Chores {
         })
     }
 
+    pub(super) fn list_jobs(&mut self, shell: &Shell, name: String) -> Result<(), Fault> {
+        let (shell, command_id) = (shell.clone(), name.clone());
+        let call = Box::pin(async move {
+            let jobs = shell.jobs().await.map_err(faults::refusal)?;
+            let jobs = jobs.iter().map(Into::into).collect();
+            Ok(Reply::JobList { command_id, jobs })
+        });
+        self.add(Chore {
+            name,
+            call,
+            inbox: None,
+            is_transfer: false,
+        })
+    }
+
     pub(super) fn upload(
         &mut self,
         shell: &Shell,

@@ -9,7 +9,7 @@ pub(super) fn refusal(error: Error) -> Fault {
         Error::Refused(Refusal::NotRunning(_) | Refusal::NothingAsks) => ErrorCode::NotRunning,
         Error::Refused(Refusal::QueueFull(_) | Refusal::TooManyJobs(_)) => ErrorCode::QueueFull,
         Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
-        Error::Refused(Refusal::NoTerminal) => ErrorCode::NoTerminal,
+        Error::Refused(Refusal::NoTerminal | Refusal::JobHasNoTerminal) => ErrorCode::NoTerminal,
         Error::Refused(Refusal::Unsendable(_)) => ErrorCode::BadMessage,
         Error::Refused(Refusal::Closed) => ErrorCode::NotRun,
         Error::UnknownKey(_) => ErrorCode::BadMessage,
@@ -31,6 +31,7 @@ pub(super) fn code_of(failure: &Failure, has_started: bool) -> ErrorCode {
         }
         Failure::Job(JobError::Running) => ErrorCode::JobRunning,
         Failure::Job(JobError::Lost) => ErrorCode::JobLost,
+        Failure::Job(JobError::LogFull { .. }) => ErrorCode::TooLarge,
         _ if has_started || failure.may_have_run() => ErrorCode::UnknownStatus,
         _ => ErrorCode::NotRun,
     }

@@ -24,6 +24,7 @@ mod chores;
 mod faults;
 mod inbox;
 mod json;
+mod listed_job;
 mod parse;
 mod reply;
 mod request;
@@ -35,6 +36,7 @@ use std::task::{Context, Poll};
 
 use self::channel::Channel;
 pub use self::json::parse_json;
+pub use self::listed_job::ListedJob;
 pub use self::parse::MAX_MESSAGE;
 use self::reply::Fault;
 pub use self::reply::{ErrorCode, Reply, ScreenReason, ServerMessage};

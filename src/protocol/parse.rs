@@ -103,11 +103,12 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
             "scopedOptions",
             "background",
             "detach",
+            "terminal",
         ],
         Some("input") => &["data", "secret", "brief", "paste", "commandId"],
         Some("keys") => &["keys", "commandId"],
-        Some("screen") => &["pattern", "stillMs", "timeoutMs"],
-        Some("interrupt") => &["commandId"],
+        Some("screen") => &["pattern", "stillMs", "timeoutMs", "commandId"],
+        Some("interrupt" | "list-jobs") => &["commandId"],
         Some("resize") => &["cols", "rows"],
         Some("attach" | "remove-job") => &["job", "commandId"],
         Some("upload") => &["path", "data", "more", "commandId"],
@@ -140,7 +141,9 @@ fn misshapen_field(message: &serde_json::Value) -> Option<String> {
                 (value.is_string() || value.is_null(), "a string")
             }
             "secret" | "brief" | "paste" | "reportRunning" | "scopedOptions" | "background"
-            | "detach" | "more" => (value.is_boolean() || value.is_null(), "true or false"),
+            | "detach" | "terminal" | "more" => {
+                (value.is_boolean() || value.is_null(), "true or false")
+            }
             _ => (value.is_string(), "a string"),
         };
         (!fits).then(|| format!("`{field}` must be {shape}"))

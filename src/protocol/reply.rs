@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::listed_job::ListedJob;
 use super::request::flag;
 use crate::Stream;
 use crate::screen::Screen;
@@ -137,6 +138,9 @@ pub enum Reply {
         /// Why the wait ended, if there was one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<ScreenReason>,
+        /// The job whose screen it is, if it is not the shell's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
     },
     /// A command that asked for this has started, or has by itself stopped waiting for input.
     #[non_exhaustive]
@@ -162,6 +166,14 @@ pub enum Reply {
         /// Present for stderr.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         stream: Option<Stream>,
+    },
+    /// The answer to `list-jobs`.
+    #[non_exhaustive]
+    JobList {
+        /// The request.
+        command_id: String,
+        /// The oldest comes first.
+        jobs: Vec<ListedJob>,
     },
     /// The answer to `remove-job`.
     #[non_exhaustive]

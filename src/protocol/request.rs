@@ -96,6 +96,13 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         detach: bool,
+        /// Give the job a [terminal](crate::Command::terminal) of its own.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        terminal: bool,
     },
     /// Type raw keys. [`Request::input`] makes one.
     #[non_exhaustive]
@@ -175,6 +182,15 @@ pub enum Request {
             deserialize_with = "milliseconds"
         )]
         timeout_ms: Option<u64>,
+        /// The job whose screen is meant. Default: the shell's screen.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command_id: Option<String>,
+    },
+    /// List the detached jobs of the shell's user and machine.
+    #[non_exhaustive]
+    ListJobs {
+        /// Any name that is not in use.
+        command_id: String,
     },
     /// Follow a detached job.
     #[non_exhaustive]
@@ -255,6 +271,7 @@ impl Request {
             scoped_options: false,
             background: false,
             detach: false,
+            terminal: false,
         }
     }
 
@@ -284,6 +301,7 @@ impl Request {
         match self {
             Self::Command { command_id, .. } => command_id.as_ref(),
             Self::Attach { command_id, .. }
+            | Self::ListJobs { command_id }
             | Self::RemoveJob { command_id, .. }
             | Self::Upload { command_id, .. }
             | Self::Download { command_id, .. } => Some(command_id),

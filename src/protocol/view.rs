@@ -20,6 +20,8 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(super) struct View {
     pub(super) display: Display,
+    /// The name of the job that it belongs to, if it is not the shell's.
+    pub(super) job: Option<String>,
     /// `None` for a request that waits for nothing.
     waits: Vec<Option<ScreenWait>>,
     alarm: Timer,
@@ -94,6 +96,7 @@ impl View {
             replies.push(Reply::Screen {
                 screen: screen.clone(),
                 reason,
+                command_id: self.job.clone(),
             });
             false
         });

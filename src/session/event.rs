@@ -65,7 +65,7 @@ pub enum Event {
         /// The bytes.
         bytes: Bytes,
     },
-    /// Some of a detached job's output is no longer stored.
+    /// Some of a detached job's output is not stored, since an earlier release kept only the end.
     #[non_exhaustive]
     Skipped {
         /// The job.
@@ -314,6 +314,16 @@ pub enum JobError {
     /// It went without leaving its status and all its output.
     #[error("the job was lost, as by a reboot or a full disk; its status is unknown")]
     Lost,
+    /// A detached job has printed more than is stored. It goes on, and the list of jobs has its status.
+    #[error(
+        "the job printed more than the limit of {limit} bytes, and the rest is not stored; the job \
+         was not stopped, and the list of jobs shows its status"
+    )]
+    #[non_exhaustive]
+    LogFull {
+        /// How many bytes of each stream are stored.
+        limit: u64,
+    },
     /// The shell's machine cannot do it.
     #[error("the shell cannot keep the job: {cause}")]
     #[non_exhaustive]
@@ -387,6 +397,9 @@ pub enum Refusal {
     /// Without a terminal, commands have no input to type into.
     #[error("the shell has no terminal, so its commands take no input")]
     NoTerminal,
+    /// Only a job with a [terminal](super::Command::terminal) takes keys.
+    #[error("the job was started without a terminal, so it takes no input")]
+    JobHasNoTerminal,
     /// The command is for an outer shell, while a nested one is in use.
     #[error("a nested shell is in use; leave it first")]
     Nested,

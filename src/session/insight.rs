@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::machine::Phase;
-use super::{CommandId, Session};
+use super::{CommandId, Refusal, Secret, Session};
 
 impl Session {
     /// The command whose shell is being looked for.
@@ -15,7 +15,6 @@ impl Session {
     }
 
     /// The next piece that a process of the helper has sent with `send notice`, and its number.
-    #[allow(dead_code)]
     pub(crate) fn poll_notice(&mut self) -> Option<(CommandId, bytes::Bytes)> {
         self.machine.notices.pop_front()
     }
@@ -47,9 +46,21 @@ impl Session {
         self.machine.is_local()
     }
 
+    pub(crate) fn is_on_terminal(&self) -> bool {
+        self.machine.on_terminal() == Some(true)
+    }
+
     /// What must appear in no output, longest first.
     pub(crate) fn secrets(&self) -> &[Vec<u8>] {
         self.machine.outlet.secrets()
+    }
+
+    /// Hides a secret in all output from now on, and gives the keys that type it.
+    pub(crate) fn hide_secret(&mut self, secret: Secret) -> Result<Vec<u8>, Refusal> {
+        // A brief one would be forgotten as soon as any command ends.
+        let secret = Secret::from(secret.text);
+        self.machine.outlet.hide(&secret)?;
+        Ok(secret.into_keys())
     }
 
     /// Whether input would go to this command.

@@ -252,6 +252,8 @@ pub struct Command {
     pub(crate) queue_timeout: Option<Duration>,
     pub(crate) scope: Scope,
     pub(crate) interrupt_on_timeout: bool,
+    /// As a job, it gets a terminal of its own.
+    pub(crate) has_own_terminal: bool,
     pub(crate) inside: Option<CommandId>,
     /// Its output comes as `Event::Screen` too, even if nobody watches.
     pub(crate) is_drawn: bool,
@@ -278,6 +280,7 @@ impl Command {
             queue_timeout: None,
             scope: Scope::default(),
             interrupt_on_timeout: false,
+            has_own_terminal: false,
             inside: None,
             is_drawn: false,
             is_quiet: false,
@@ -371,6 +374,14 @@ impl Command {
         self
     }
 
+    /// Gives a job a terminal of its own. Its programs then print each line at once, its input stays
+    /// open, and keys can be sent to it. Where its machine has neither `script` nor `python3` to open
+    /// a terminal, its input is a pipe that stays open. This does nothing to a command that is no job.
+    pub fn terminal(mut self, terminal: bool) -> Self {
+        self.has_own_terminal = terminal;
+        self
+    }
+
     /// As a command that starts a shell needs it.
     #[cfg(feature = "blocking")]
     pub(crate) fn with_terminal(mut self) -> Self {
@@ -423,6 +434,14 @@ impl Secret {
             is_brief: true,
             ..Self::from(text)
         }
+    }
+
+    /// Its text and one Enter.
+    pub(super) fn into_keys(self) -> Vec<u8> {
+        let mut line = self.text;
+        while line.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
+        line.push(b'\r');
+        line
     }
 }
 

@@ -61,4 +61,8 @@ pub(crate) fn has_reader(_: &std::path::Path) -> io::Result<bool> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub(crate) fn write_to_pipe(_: &std::path::Path, _: &[u8]) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub(crate) fn spare(_: u32) {}

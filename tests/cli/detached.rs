@@ -1,4 +1,4 @@
-//! `detach`, `attach` and `remove`.
+//! `detach`, `attach`, `jobs` and `remove`.
 
 use std::io::Read;
 use std::path::Path;
@@ -86,4 +86,65 @@ fn a_token_that_cannot_be_printed_is_in_the_error() {
         .unwrap();
     assert_eq!(succeeds(home, &["attach", token]), b"ran\n");
     succeeds(home, &["remove", token]);
+}
+
+#[test]
+fn a_lost_token_is_found_in_the_list() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path().join("a\x1b[31m\nb");
+    std::fs::create_dir(&home).unwrap();
+    let token = detach(&home, "sh", "KEY=tangerine sleep 120 | cat # tangerine");
+    let line = |args: &[&str]| {
+        let list = String::from_utf8(succeeds(&home, args)).unwrap();
+        assert!(!list.contains("tangerine"), "{list}");
+        let own = list.lines().find(|line| line.contains(&token));
+        own.map(str::to_owned)
+    };
+    let running = line(&["jobs"]).unwrap();
+    let place = format!("sleep, cat  in {}/a?[31m?b", folder.path().display());
+    assert!(
+        running.starts_with(&format!("{token}  running")),
+        "{running}"
+    );
+    assert!(
+        running.contains(" s ago ") && running.ends_with(&place),
+        "{running}"
+    );
+    let stopped = exitmark(&home, &["attach", "--stop", &token]).status();
+    assert_eq!(stopped.unwrap().code(), Some(143));
+    let json = line(&["jobs", "--json"]).unwrap();
+    assert!(
+        json.contains(r#""state":"finished","exitCode":143"#),
+        "{json}"
+    );
+    succeeds(&home, &["remove", &token]);
+    assert_eq!(line(&["jobs"]), None);
+}
+
+#[test]
+fn a_signal_while_the_job_starts_still_gives_its_token() {
+    use std::io::BufRead;
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    // This holds the start up, once the job's folder has been made.
+    let slow = "#!/bin/sh\n: >~/starting; until [ -e ~/go ]; do sleep 0.02; done\nPATH=${PATH#*:} exec mkfifo \"$@\"";
+    std::fs::write(home.join("mkfifo"), slow).unwrap();
+    std::fs::set_permissions(home.join("mkfifo"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", home.display(), std::env::var("PATH").unwrap());
+    let mut command = exitmark(home, &["detach", "echo ran"]);
+    command
+        .env("PATH", path)
+        .stderr(std::process::Stdio::piped());
+    let mut detach = Process(command.spawn().unwrap());
+    crate::built::eventually("the start", || home.join("starting").exists().then_some(()));
+    detach.terminate();
+    let mut notice = std::io::BufReader::new(detach.0.stderr.take().unwrap()).lines();
+    assert!(notice.next().unwrap().unwrap().contains("token"));
+    std::fs::write(home.join("go"), "").unwrap();
+    let token = std::io::read_to_string(detach.0.stdout.take().unwrap()).unwrap();
+    assert_eq!(detach.wait().code(), Some(143));
+    assert_eq!(succeeds(home, &["attach", &token]), b"ran\n");
+    succeeds(home, &["remove", &token]);
 }

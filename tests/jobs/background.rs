@@ -70,8 +70,8 @@ fn has_the_folder_and_environment(name: &str) {
     let last = say(&shell, if is_fish { "echo $status" } else { "$?" });
     assert_eq!(last, if is_fish { "1\n" } else { "False\n" });
 
-    let mut job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
-    let child = expect(&mut job, r"(\d+)\n");
+    let job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&job, r"(\d+)\n");
     job.interrupt();
     assert!(job.wait().unwrap().interrupted() && !is_running(&child));
 }
@@ -143,35 +143,11 @@ fn jobs_and_files_work_wherever_the_shells_descriptors_lead(name: &str) {
 }
 each_shell!(jobs_and_files_work_wherever_the_shells_descriptors_lead: bash sh zsh ksh mksh);
 
-#[test]
-#[ignore = "needs mksh"]
-fn a_job_whose_start_goes_unconfirmed_may_have_run() {
-    // It has no `printf` of its own to confirm it with.
-    let shell = pty("mksh");
-    say(&shell, "PATH=/none");
-    match shell.background("true").unwrap().wait() {
-        Err(Error::NoStatus {
-            failure, partial, ..
-        }) => {
-            assert_eq!(
-                (failure, partial.started()),
-                (Failure::Job(JobError::Lost), true)
-            );
-        }
-        other => panic!("{other:?}"),
-    }
-}
-
 fn a_stop_escalates_and_reaches_its_children(name: &str) {
-    let options = || options().interrupt_grace(Duration::from_millis(200));
-    for transport in [
-        Transport::pty(program(name)),
-        Transport::pipes(program(name)),
-    ] {
-        let shell = open(transport, options());
+    for shell in both(name) {
         let other = shell.background("sleep 600").unwrap();
-        let mut job = shell.background("echo up; sleep 600; echo on").unwrap();
-        expect(&mut job, "up\n");
+        let job = shell.background("echo up; sleep 600; echo on").unwrap();
+        expect(&job, "up\n");
         job.interrupt();
         let outcome = job.wait().unwrap();
         assert_eq!(outcome.status().code(), Some(143));
@@ -179,8 +155,8 @@ fn a_stop_escalates_and_reaches_its_children(name: &str) {
 
         let stubborn = "trap '' TERM; exec 3>&1; setsid sleep 600 & own_session=$!
             orphan=$(sh -c 'sleep 600 >&3 & echo $!'); echo $own_session $orphan; while :; do sleep 1; done";
-        let mut job = shell.background(stubborn).unwrap();
-        let children = expect(&mut job, r"(\d+ \d+)\n");
+        let job = shell.background(stubborn).unwrap();
+        let children = expect(&job, r"(\d+ \d+)\n");
         job.interrupt();
         assert_eq!(job.wait().unwrap().status().code(), Some(137));
         assert!(!children.split(' ').any(is_running), "{children}");
@@ -190,14 +166,9 @@ fn a_stop_escalates_and_reaches_its_children(name: &str) {
 each_shell!(a_stop_escalates_and_reaches_its_children: bash sh zsh ash ksh mksh);
 
 fn an_interrupt_of_the_foreground_spares_it(name: &str) {
-    let options = || options().interrupt_grace(Duration::from_secs(1));
-    for transport in [
-        Transport::pty(program(name)),
-        Transport::pipes(program(name)),
-    ] {
-        let shell = open(transport, options());
+    for shell in both(name) {
         let _folder = settle(&shell);
-        let mut job = shell
+        let job = shell
             .background(format!("echo up; {UNTIL_GO}; echo done"))
             .unwrap();
         let front = shell
@@ -205,7 +176,7 @@ fn an_interrupt_of_the_foreground_spares_it(name: &str) {
             .unwrap();
         assert!(matches!(front.next_update().unwrap(), Update::Output(..)));
         // It reports while the foreground is busy.
-        expect(&mut job, "up\n");
+        expect(&job, "up\n");
         shell.interrupt();
         assert!(!front.wait().unwrap().still_running());
         say(&shell, "touch go");
@@ -217,10 +188,10 @@ each_shell!(an_interrupt_of_the_foreground_spares_it: bash sh zsh);
 fn dropping_the_shell_ends_it_and_leaves_no_file(name: &str) {
     for shell in both(name) {
         let folder = settle(&shell);
-        let mut job = shell
+        let job = shell
             .background("trap '' HUP TERM; sh -c 'echo $$; exec sleep 600'")
             .unwrap();
-        let child = expect(&mut job, r"(\d+)\n");
+        let child = expect(&job, r"(\d+)\n");
         let [own] = &names(folder.path())[..] else {
             panic!("one folder")
         };
@@ -286,13 +257,36 @@ fn a_time_out_is_told_and_stops_it_only_if_asked() {
     assert!(finish(&shell, Command::new("true").timeout(Duration::MAX)).success());
 }
 
+fn it_keeps_what_its_children_print_after_it(name: &str) {
+    for shell in both(name) {
+        let folder = settle(&shell);
+        let events = shell.events();
+        // The child prints once the job's own process has gone, and again once the job has finished.
+        let text = format!(
+            "sh -c 'echo $PPID' >pid; (while kill -0 $(cat pid) 2>&-; do sleep 0.02; done
+            printf 'late\\1'; {UNTIL_GO}; echo later) & exit 3"
+        );
+        let outcome = finish(&shell, text);
+        assert_eq!(outcome.bytes(), b"late\x01");
+        assert_eq!(outcome.status(), Status::Code(3));
+        say(&shell, "touch go");
+        eventually("no folder", || names(folder.path()) == ["go", "pid"]);
+        shell.close();
+        let is_later = |event| matches!(event, Event::Between { bytes, .. } if bytes == "later\n");
+        assert!(events.into_iter().any(is_later));
+    }
+}
+each_shell!(it_keeps_what_its_children_print_after_it: bash sh zsh);
+
 #[test]
-fn it_ends_though_what_it_left_behind_holds_its_output() {
+fn a_server_that_it_leaves_running_does_not_hold_its_result_up() {
     let shell = pty("bash");
-    let outcome = finish(&shell, "sleep 600 & printf '%s\\1' $!");
-    let child = std::str::from_utf8(outcome.bytes().strip_suffix(b"\x01").unwrap()).unwrap();
-    assert!(outcome.success() && is_running(child));
-    assert!(finish(&shell, "yes &").success());
+    let text = "while :; do echo served; sleep 0.01; done & echo $! >&2";
+    let job = shell.background(text).unwrap();
+    let server = expect(&job, r"(\d+)\n");
+    assert!(job.wait().unwrap().success() && is_running(&server));
+    job.interrupt();
+    eventually("its end", || !is_running(&server));
 }
 
 #[test]
@@ -329,7 +323,8 @@ fn a_flood_waits_for_its_reader_and_loses_nothing() {
         )
     };
     eventually("a full store", || parts() >= Some(8));
-    say(&shell, "sleep 0.3");
+    // However long this takes, the job must not get any further meanwhile.
+    assert!(finish(&shell, "seq 1000000 >/dev/null").success());
     assert!(parts() <= Some(8));
     let mut copy = Vec::new();
     assert!(job.copy_to(&mut copy).unwrap().success());
@@ -342,10 +337,7 @@ fn a_flood_waits_for_its_reader_and_loses_nothing() {
     );
 
     let outcome = finish(&shell, "head -c 30000000 /dev/zero");
-    assert_eq!(
-        outcome.bytes().len() as u64 + outcome.stdout().dropped(),
-        30_000_000
-    );
+    assert_eq!(outcome.bytes().len(), 30_000_000);
     assert_eq!(names(folder.path()), [""; 0]);
 }
 
@@ -383,8 +375,8 @@ fn a_dev_server_serves_while_commands_run() {
     let shell = pty("bash");
     let _folder = settle(&shell);
     say(&shell, "echo first >index.html");
-    let mut server = shell.background("vite --host 127.0.0.1 --port 0").unwrap();
-    let address = expect(&mut server, r"http://(127\.0\.0\.1:\d+)/");
+    let server = shell.background("vite --host 127.0.0.1 --port 0").unwrap();
+    let address = expect(&server, r"http://(127\.0\.0\.1:\d+)/");
     for word in ["first", "second"] {
         assert_eq!(
             say(&shell, &format!("echo {word} | tee {word}.txt")),
@@ -446,8 +438,8 @@ fn a_job_that_cannot_be_kept_says_why() {
         }) => (error, partial.started()),
         other => panic!("{other:?}"),
     };
-    let mut job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
-    let child = expect(&mut job, r"(\d+)\n");
+    let job = shell.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&job, r"(\d+)\n");
     std::fs::remove_dir_all(folder.path().join(&names(folder.path())[0])).unwrap();
     assert_eq!(failure(job), (JobError::Lost, true));
     eventually("its end", || !is_running(&child));

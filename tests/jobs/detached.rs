@@ -1,20 +1,24 @@
 //! Jobs that outlive their shell.
 
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command as Process;
+use std::time::{Duration, SystemTime};
 
 use exitmark::session::Failure;
-use exitmark::{Error, JobError, JobToken, Shell, Status, Transport, Update};
+use exitmark::{
+    Command, DetachedJob, Error, JobError, JobState, JobToken, Shell, Status, Transport, Update,
+};
 
 use crate::shells::{both, eventually, is_running, open, options, pty, say};
 use crate::sshd::Sshd;
-use crate::support::{UNTIL_GO, expect, settle};
+use crate::support::{UNTIL_GO, expect, names, settle};
 
 /// Removes a job's folder, and so ends the job, even if the test fails.
 pub(crate) struct Kept(pub(crate) JobToken);
 
 impl Kept {
-    fn folder(&self) -> PathBuf {
+    pub(crate) fn folder(&self) -> PathBuf {
         PathBuf::from("/var/tmp").join(self.0.to_string())
     }
 }
@@ -23,6 +27,10 @@ impl Drop for Kept {
     fn drop(&mut self) {
         let _ = std::fs::remove_dir_all(self.folder());
     }
+}
+
+pub(crate) fn detach(shell: &Shell, command: impl Into<Command>) -> Kept {
+    Kept(shell.detach(command).unwrap().token().unwrap().clone())
 }
 
 #[track_caller]
@@ -36,11 +44,11 @@ fn refusal<T: std::fmt::Debug>(result: exitmark::Result<T>) -> JobError {
 /// Starts a job in `first`, lets `sever` end that shell, and follows the job to its end from `second`.
 pub(crate) fn outlives(first: Shell, sever: impl FnOnce(Shell), second: impl FnOnce() -> Shell) {
     let folder = say(&first, "cd \"$(mktemp -d)\"; f() { echo $1; }; pwd");
-    let mut job = first
+    let job = first
         .detach(format!("f before; {UNTIL_GO}; f after; exit 42"))
         .unwrap();
     let kept = Kept(job.token().unwrap().to_string().parse().unwrap());
-    expect(&mut job, "before\n");
+    expect(&job, "before\n");
     sever(first);
     assert!(matches!(
         job.wait(),
@@ -51,8 +59,8 @@ pub(crate) fn outlives(first: Shell, sever: impl FnOnce(Shell), second: impl FnO
     ));
 
     let second = second();
-    let mut job = second.attach(&kept.0).unwrap();
-    expect(&mut job, "before\n");
+    let job = second.attach(&kept.0).unwrap();
+    expect(&job, "before\n");
     assert_eq!(refusal(second.remove_job(&kept.0)), JobError::Running);
     say(&second, &format!("touch {}/go", folder.trim()));
     for outcome in [job.wait(), second.attach(&kept.0).unwrap().wait()] {
@@ -90,7 +98,7 @@ fn it_outlives_our_own_process() {
     const NAME: &str = "detached::it_outlives_our_own_process";
     if let Some(folder) = std::env::var_os("EXITMARK_TEST_FOLDER") {
         let shell = pty("bash");
-        let job = exitmark::Command::new(format!("{UNTIL_GO}; echo alive")).cwd(folder);
+        let job = Command::new(format!("{UNTIL_GO}; echo alive")).cwd(folder);
         println!("\n{}", shell.detach(job).unwrap().token().unwrap());
         shell.run("kill -KILL $PPID").unwrap();
     }
@@ -127,31 +135,135 @@ fn another_shell_stops_it() {
 }
 
 #[test]
-fn a_flood_keeps_its_end_and_counts_the_rest() {
+fn it_keeps_its_whole_log() {
     let shell = pty("bash");
-    let job = shell
-        .detach("head -c 30000000 /dev/zero; echo end")
-        .unwrap();
-    let kept = Kept(job.token().unwrap().clone());
-    drop(job);
-    eventually("its end", || kept.folder().join("marked").exists());
-    let job = shell.attach(&kept.0).unwrap();
-    let (mut skipped, mut read) = (0, 0);
-    let outcome = loop {
-        match job.next_update().unwrap() {
-            Update::Skipped(count) => skipped += count,
-            Update::Output(_, bytes) => read += bytes.len() as u64,
-            Update::Finished(outcome) => break outcome,
-            other => panic!("{other:?}"),
+    let kept = detach(&shell, "seq 3000000");
+    eventually("its end", || kept.folder().join("status").exists());
+    let outcome = shell.attach(&kept.0).unwrap().wait().unwrap();
+    let expected: String = (1..=3_000_000).map(|n| format!("{n}\n")).collect();
+    assert!(outcome.success() && outcome.bytes() == expected.as_bytes());
+}
+
+#[test]
+#[ignore = "stores 1 GiB"]
+fn past_the_limit_it_goes_on_and_its_reader_is_told_the_limit() {
+    let shell = pty("bash");
+    let kept = detach(&shell, "head -c 1100000000 /dev/zero; exit 3");
+    let (job, mut read) = (shell.attach(&kept.0).unwrap(), 0);
+    let error = loop {
+        match job.next_update() {
+            Ok(Update::Output(_, bytes)) => read += bytes.len(),
+            other => break other.unwrap_err(),
         }
     };
-    assert!((6 << 20..=16 << 20).contains(&read), "{read}");
-    assert_eq!(skipped + read, 30_000_004);
-    assert_eq!(
-        outcome.stdout().dropped() + outcome.bytes().len() as u64,
-        30_000_004
+    assert!(read >= 1 << 30, "{read}");
+    assert!(error.to_string().contains("1073741824 bytes"), "{error}");
+    eventually("its status", || {
+        listed(&shell, &kept).state() == JobState::Finished(Status::Code(3))
+    });
+}
+
+#[test]
+fn it_keeps_what_a_server_prints_after_its_end() {
+    let shell = pty("bash");
+    let _folder = settle(&shell);
+    let kept = detach(&shell, format!("({UNTIL_GO}; echo later) &"));
+    let output = || shell.attach(&kept.0).unwrap().wait().unwrap().text();
+    assert_eq!(output(), "");
+    say(&shell, "touch go");
+    eventually("its output", || output() == "later\n");
+}
+
+#[test]
+fn its_duration_is_its_own_whenever_it_is_attached_to() {
+    let shell = pty("bash");
+    let kept = detach(&shell, "sleep 2");
+    eventually("its end", || kept.folder().join("status").exists());
+    let outcome = shell.attach(&kept.0).unwrap().wait().unwrap();
+    assert!(outcome.duration() >= Duration::from_secs(2), "{outcome:?}");
+}
+
+#[test]
+fn its_files_never_look_old_while_it_runs() {
+    let shell = pty("bash");
+    let kept = detach(&shell, "seq 300000; sleep 600");
+    eventually("two parts", || {
+        names(&kept.folder())
+            .iter()
+            .any(|it| it.starts_with("stdout.1"))
+    });
+    let folder = kept.folder().display().to_string();
+    say(
+        &shell,
+        &format!("touch -t 200001010000 {folder} {folder}/*"),
     );
-    assert!(outcome.success() && outcome.bytes().ends_with(b"\0end\n"));
+    let old = format!("find {folder} -mtime +1");
+    eventually("new times", || say(&shell, &old).is_empty());
+}
+
+fn listed(shell: &Shell, kept: &Kept) -> DetachedJob {
+    let mut own = shell.jobs().unwrap();
+    own.retain(|job| *job.token() == kept.0);
+    assert_eq!(own.len(), 1);
+    own.remove(0)
+}
+
+/// `shell` must be on this machine, though it need not know.
+pub(crate) fn lists_jobs(shell: &Shell) {
+    let before = SystemTime::now() - Duration::from_secs(2);
+    let command = Command::new("sleep 600 | cat # tangerine").env("KEY", "tangerine");
+    let kept = detach(shell, command.cwd("/usr"));
+    let job = listed(shell, &kept);
+    assert_eq!(job.state(), JobState::Running);
+    assert_eq!(job.programs(), ["sleep", "cat"]);
+    assert_eq!(job.cwd(), Some("/usr".as_ref()));
+    assert!(job.started() >= Some(before));
+    let attached = shell.attach(&kept.0).unwrap();
+    attached.interrupt();
+    let status = attached.wait().unwrap().status();
+    assert_eq!(listed(shell, &kept).state(), JobState::Finished(status));
+    std::fs::remove_file(kept.folder().join("status")).unwrap();
+    eventually("its loss", || {
+        listed(shell, &kept).state() == JobState::Lost
+    });
+}
+
+#[test]
+fn it_is_listed_with_its_state() {
+    lists_jobs(&pty("bash"));
+}
+
+/// Runs the supervisor of the first release by hand, as that release's shell did.
+pub(crate) fn follows_a_running_job_of_version_1(shell: &Shell) {
+    let token = format!("exitmark-job-1-{:032x}", fastrand::u128(..));
+    let kept = Kept(token.parse().unwrap());
+    let start = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/jobs/fixtures/version-1/start.sh"
+    );
+    let started = Process::new("sh")
+        .arg(start)
+        .arg(kept.folder())
+        .process_group(0)
+        .status();
+    assert!(started.unwrap().success());
+    let job = shell.attach(&kept.0).unwrap();
+    expect(&job, "up\n");
+    let entry = listed(shell, &kept);
+    assert_eq!((entry.state(), entry.started()), (JobState::Running, None));
+    assert_eq!(refusal(shell.remove_job(&kept.0)), JobError::Running);
+    job.interrupt();
+    let outcome = job.wait().unwrap();
+    assert_eq!(
+        (outcome.text(), outcome.status()),
+        ("up\n".into(), Status::Code(143))
+    );
+    shell.remove_job(&kept.0).unwrap();
+}
+
+#[test]
+fn a_running_job_of_version_1_is_followed_and_stopped() {
+    follows_a_running_job_of_version_1(&pty("bash"));
 }
 
 /// `shell` must be on this machine, though it need not know.
@@ -170,7 +282,7 @@ pub(crate) fn opens_version_1(shell: &Shell) {
     let outcome = shell.attach(&token).unwrap().wait().unwrap();
     assert_eq!(
         outcome.text(),
-        "[... 1048576 bytes dropped ...]\nkept output\n"
+        "[... 1048576 bytes dropped ...]\nkept output\nleft behind\n"
     );
     assert_eq!(
         (outcome.stderr().text(), outcome.status()),
@@ -233,7 +345,7 @@ fn only_a_token_parses() {
         format!("../exitmark-job-1-{digits}"),
         format!("exitmark-job-1-{digits}/.."),
         format!("exitmark-job-01-{digits}"),
-        format!("exitmark-tied-{digits}"),
+        format!("exitmark-background-{digits}"),
         format!("exitmark-job-1-$(reboot){}", &digits[9..]),
     ] {
         assert_eq!(

@@ -17,4 +17,7 @@ mod background;
 mod detached;
 mod files;
 mod places;
+mod secrets;
+mod small_machines;
 mod support;
+mod terminal;

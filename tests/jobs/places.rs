@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use exitmark::session::Failure;
-use exitmark::{Command, Error, Found, Regex, Shell, State, Status, Transfer, Transport, Update};
+use exitmark::{Command, Error, Shell, State, Status, Transfer, Transport, Update};
 
-use crate::detached::{opens_version_1, outlives};
+use crate::detached::{follows_a_running_job_of_version_1, lists_jobs, opens_version_1, outlives};
 use crate::files::{ODD_NAME, round_trip};
 use crate::podman::{IMAGE, Podman, RUN_ARGS, stdout};
-use crate::shells::{PATIENCE, eventually, is_running, open, options, pty, say, view};
+use crate::shells::{eventually, is_running, open, options, pty, say, view};
 use crate::sshd::Sshd;
 use crate::support::{UNTIL_GO, expect, finish, names, random, settle};
 
@@ -21,11 +21,11 @@ fn has_jobs_and_files(shell: &Shell) {
     round_trip(shell, ODD_NAME, &bytes[..1000]);
     round_trip(shell, b"file", &bytes);
 
-    let mut server = shell.background("echo up; sleep 600; echo on").unwrap();
+    let server = shell.background("echo up; sleep 600; echo on").unwrap();
     let job = shell
         .background(format!("{UNTIL_GO}; f file; f file; exit 3"))
         .unwrap();
-    expect(&mut server, "up\n");
+    expect(&server, "up\n");
     assert_eq!(shell.run("touch go; sh -c 'exit 7'").unwrap().bytes(), b"");
     let outcome = job.wait().unwrap();
     assert!(outcome.bytes() == bytes.repeat(2) && outcome.status() == Status::Code(3));
@@ -37,6 +37,7 @@ fn has_jobs_and_files(shell: &Shell) {
     );
     assert_eq!(finish(shell, Command::new("cat").stdin("in")).text(), "in");
     assert_eq!(say(shell, "echo $?"), "7\n");
+    crate::terminal::takes_keys(shell);
     eventually("no folder", || say(shell, "ls -A \"$TMPDIR\"").is_empty());
     say(shell, "rm -r \"$PWD\"; cd /; unset TMPDIR");
 }
@@ -54,6 +55,8 @@ fn over_ssh_with_and_without_a_terminal() {
         open(Transport::pipes(sshd.ssh("-T")), options()),
     ] {
         has_jobs_and_files(&shell);
+        lists_jobs(&shell);
+        follows_a_running_job_of_version_1(&shell);
         opens_version_1(&shell);
     }
     has_jobs_and_files(&open(
@@ -64,31 +67,57 @@ fn over_ssh_with_and_without_a_terminal() {
 
 #[test]
 #[ignore = "needs sshd"]
-fn a_remote_job_reports_once_the_foreground_is_free() {
+fn a_remote_job_reports_while_a_command_holds_the_shell() {
     let sshd = Sshd::start("");
-    let shell = over_ssh(&sshd);
-    let folder = settle(&shell);
-    let timed =
-        Command::new(format!("echo up; {UNTIL_GO}; echo done; touch gone")).timeout(PATIENCE);
-    let mut job = shell.background(timed).unwrap();
-    expect(&mut job, "up\n");
-    let front = shell.start("touch go; read -r line; echo $line").unwrap();
-    eventually("its end", || folder.path().join("gone").exists());
-    let found = job.wait_for(&Regex::new("done").unwrap(), Duration::from_millis(100));
-    assert_eq!(found.unwrap(), Found::TimedOut);
-    front.send("typed\r").unwrap();
-    assert_eq!(job.wait().unwrap().check().unwrap().text(), "up\ndone\n");
+    for shell in [
+        over_ssh(&sshd),
+        open(Transport::pipes(sshd.ssh("-T")), options()),
+    ] {
+        let folder = settle(&shell);
+        let bytes = random(100_000);
+        std::fs::write(folder.path().join("file"), &bytes).unwrap();
+        let wait = "until [ -e held ]; do sleep 0.02; done";
+        let job = shell
+            .background(format!("{wait}; cat file; exit 3"))
+            .unwrap();
+        let flood = shell.background("yes").unwrap();
+        let counting = "n=0; touch held; until [ -e go ]; do echo $((n += 1)); sleep 0.01; done";
+        let front = shell.start(counting).unwrap();
+        let outcome = job.wait().unwrap();
+        assert!(outcome.bytes() == bytes && outcome.status() == Status::Code(3));
+        expect(&flood, "y\n");
+        flood.interrupt();
+
+        std::fs::write(folder.path().join("go"), "").unwrap();
+        let counted = front.wait().unwrap().check().unwrap().text();
+        let expected: String = (1..=counted.lines().count())
+            .map(|n| format!("{n}\n"))
+            .collect();
+        assert_eq!(counted, expected);
+        let outcome = flood.wait().unwrap();
+        assert!(outcome.interrupted() && outcome.bytes().chunks_exact(2).all(|it| it == b"y\n"));
+    }
 }
 
 #[test]
 #[ignore = "needs sshd"]
-fn keys_and_interrupts_pass_over_the_visits_to_a_remote_job() {
+fn a_neighbours_output_does_not_reach_a_remote_job() {
     let sshd = Sshd::start("");
     let shell = over_ssh(&sshd);
-    // A flood keeps the shell at one visit after another.
-    let mut flood = shell.background("yes").unwrap();
+    say(&shell, "while :; do echo noise; sleep 0.001; done &");
+    let expected: String = (1..=200_000).map(|n| format!("{n}\n")).collect();
+    assert!(finish(&shell, "seq 200000").bytes() == expected.as_bytes());
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn keys_and_interrupts_pass_over_the_polls_of_a_remote_job() {
+    let sshd = Sshd::start("");
+    let shell = over_ssh(&sshd);
+    // A flood keeps the shell at one poll after another.
+    let flood = shell.background("yes").unwrap();
     for round in 0..5 {
-        expect(&mut flood, "y");
+        expect(&flood, "y");
         assert!(matches!(
             flood.next_update().unwrap(),
             Update::Output(..) | Update::Skipped(_)
@@ -124,10 +153,10 @@ fn a_cut_connection_ends_jobs_and_uploads_and_leaves_no_file() {
         let folder = settle(&shell);
         say(&shell, "echo old >file");
         let left = finish(&shell, "trap '' HUP; sleep 600 & echo $!").text();
-        let mut job = shell
+        let job = shell
             .background("trap '' HUP; sh -c 'echo $$; exec sleep 600'")
             .unwrap();
-        let child = expect(&mut job, r"(\d+)\n");
+        let child = expect(&job, r"(\d+)\n");
         let file = Transfer::new("file").on_progress(|done, _| {
             if done > 0 {
                 sshd.cut_connections();
@@ -157,8 +186,8 @@ fn in_a_nested_shell() {
     assert_eq!(outer_job.wait().unwrap().text(), "outer\n");
     has_jobs_and_files(&inner);
 
-    let mut job = inner.background("sh -c 'echo $$; exec sleep 600'").unwrap();
-    let child = expect(&mut job, r"(\d+)\n");
+    let job = inner.background("sh -c 'echo $$; exec sleep 600'").unwrap();
+    let child = expect(&job, r"(\d+)\n");
     inner.leave().unwrap();
     assert!(matches!(
         job.wait(),
@@ -202,7 +231,7 @@ fn in_a_container_that_has_only_busybox() {
 
 #[test]
 #[ignore = "needs sshd"]
-fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
+fn a_person_sees_nothing_of_the_polls_of_a_remote_job() {
     let sshd = Sshd::start("");
     let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
     let events = shell.events();
@@ -219,7 +248,7 @@ fn a_person_sees_nothing_of_the_visits_to_a_remote_job() {
 
 #[test]
 #[ignore = "needs sshd"]
-fn a_line_that_is_empty_again_holds_no_visit_back() {
+fn a_line_that_is_empty_again_holds_no_poll_back() {
     let sshd = Sshd::start("");
     let shell = open(Transport::pty(sshd.ssh("-tt")), options().watched(true));
     let job = shell.background("sleep 1").unwrap();

@@ -9,7 +9,7 @@ use crate::shells::{PATIENCE, say};
 
 /// The first group of the next match, or else all of it.
 #[track_caller]
-pub(crate) fn expect(job: &mut Job, pattern: &str) -> String {
+pub(crate) fn expect(job: &Job, pattern: &str) -> String {
     match job
         .wait_for(&Regex::new(pattern).unwrap(), PATIENCE)
         .unwrap()
@@ -51,3 +51,13 @@ pub(crate) fn random(length: usize) -> Vec<u8> {
 
 /// Waits in a job until the file `go` exists.
 pub(crate) const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
+
+/// Puts a shell script of this name first on the shell's `PATH`. `folder` is the shell's own.
+pub(crate) fn replace_program(shell: &Shell, folder: &Path, name: &str, script: &str) {
+    let bin = folder.join("bin");
+    std::fs::create_dir_all(&bin).unwrap();
+    // The shell writes it. A file that a thread of ours has open cannot be run.
+    let write = format!("cat >bin/{name}; chmod +x bin/{name}; PATH=$PWD/bin:${{PATH#$PWD/bin:}}");
+    let write = Command::new(write).stdin(format!("#!/bin/sh\n{script}\n"));
+    assert!(shell.run(write).unwrap().success());
+}

@@ -48,7 +48,7 @@ fn a_job_has_its_own_output_and_status() {
         serve.command("job", "true");
         serve.expect_error("duplicate-command-id", Some("job"));
         serve.send(json!({"type": "input", "commandId": "job", "data": "x"}));
-        serve.expect_error("not-running", None);
+        serve.expect_error("no-terminal", None);
         serve.send(json!({"type": "interrupt"}));
         serve.release();
         assert_eq!(serve.exit_code("job"), 3);
@@ -144,4 +144,39 @@ fn what_is_no_longer_stored_is_told() {
     assert_eq!(serve.expect("skipped")["bytes"], 70);
     serve.expect_error("job-lost", Some("2"));
     assert_eq!(serve.output("2"), "out\n");
+}
+
+#[test]
+fn a_job_with_a_terminal_takes_keys_and_has_a_screen() {
+    let mut serve = Serve::start(BASH_PIPES);
+    let text = r"printf '\033[2;3Hname? '; read -r name; echo hello $name";
+    serve.send(json!({"type": "command", "commandId": "1", "command": text,
+        "background": true, "terminal": true}));
+    serve.send(json!({"type": "screen", "commandId": "1", "pattern": r"name\?"}));
+    let screen = serve.expect("screen");
+    assert_eq!(
+        [&screen["commandId"], &screen["lines"][1]],
+        ["1", "  name?"]
+    );
+    serve.send(json!({"type": "input", "commandId": "1", "data": "you"}));
+    serve.send(json!({"type": "keys", "commandId": "1", "keys": ["Enter"]}));
+    assert_eq!(serve.exit_code("1"), 0);
+    assert!(serve.output("1").ends_with("hello you\n"));
+    serve.send(json!({"type": "screen", "commandId": "1"}));
+    serve.expect_error("not-running", None);
+}
+
+#[test]
+fn detached_jobs_are_listed() {
+    let mut serve = Serve::start(BASH);
+    let job = Detached::start(&mut serve, "1", "sh -c 'exit 3'");
+    serve.exit_code("1");
+    serve.send(json!({"type": "list-jobs", "commandId": "2"}));
+    let list = serve.expect("job-list");
+    let mut jobs = list["jobs"].as_array().unwrap().iter();
+    let own = jobs.find(|listed| listed["job"] == job.0).unwrap();
+    assert_eq!(
+        [&own["state"], &own["exitCode"], &own["programs"]],
+        [&json!("finished"), &json!(3), &json!(["sh"])]
+    );
 }

@@ -1,14 +1,21 @@
-//! `detach`, `attach` and `remove`: a job that outlives this process and its connection.
+//! The subcommands for jobs that outlive this process and its connection: `detach` starts one,
+//! `attach` follows it, `jobs` lists them, and `remove` deletes one that has ended.
 
 use std::ffi::OsString;
+use std::pin::pin;
 use std::process::ExitCode;
+use std::time::{Duration, SystemTime};
 
 use clap::Parser;
-use exitmark::{Command, JobToken, Stream, Update};
+use exitmark::protocol::ListedJob;
+use exitmark::tokio::Shell;
+use exitmark::{Command, DetachedJob, JobToken, Stream, Update};
 use tokio::io::{self, AsyncWrite, AsyncWriteExt, stderr, stdout};
+use tokio::time::timeout;
 
-use crate::ending::code_of;
+use crate::ending::{Ending, code_of, conclude};
 use crate::errand;
+use crate::service::{block_on, until_signal};
 use crate::shell::ShellArgs;
 
 /// Starts COMMAND as a job that outlives the connection, and prints its token
@@ -32,6 +39,16 @@ pub(crate) struct Attach {
     token: JobToken,
 }
 
+/// Lists your detached jobs on the shell's machine, oldest first
+#[derive(Parser)]
+pub(crate) struct Jobs {
+    #[command(flatten)]
+    shell: ShellArgs,
+    /// Print a line of JSON for each job
+    #[arg(long)]
+    json: bool,
+}
+
 /// Deletes the output and the status of a detached job that has ended
 #[derive(Parser)]
 pub(crate) struct Remove {
@@ -42,15 +59,44 @@ pub(crate) struct Remove {
 }
 
 pub(crate) fn detach(args: &Detach) -> ExitCode {
-    errand::run("detach", &args.shell, async |shell| {
-        let job = shell
-            .detach(Command::new(args.command.as_encoded_bytes()))
-            .await?;
-        let token = job.token().ok_or("the job has no token")?;
-        let printed = write(stdout(), format!("{token}\n").as_bytes()).await;
-        printed.map_err(|error| format!("cannot print the token {token}: {error}"))?;
-        Ok(0)
-    })
+    let work = async {
+        let shell = Shell::open(args.shell.transport(), args.shell.options())?;
+        let ready = async { Ok(shell.ready().await.map(|_| 0)?) };
+        let ending = match until_signal(ready).await {
+            Ok(0) => finish_despite_signal(start(&shell, args)).await,
+            ending => ending,
+        };
+        shell.close().await;
+        ending
+    };
+    conclude("detach", block_on(work))
+}
+
+async fn start(shell: &Shell, args: &Detach) -> Ending {
+    let command = Command::new(args.command.as_encoded_bytes());
+    let job = shell.detach(command).await?;
+    let token = job.token().ok_or("the job has no token")?;
+    let printed = write(stdout(), format!("{token}\n").as_bytes()).await;
+    printed.map_err(|error| format!("cannot print the token {token}: {error}"))?;
+    Ok(0)
+}
+
+/// The job may be running by the time a signal comes, so its token must still be printed. Only a
+/// second signal, or a shell that does not answer, ends the wait.
+async fn finish_despite_signal(start: impl Future<Output = Ending>) -> Ending {
+    const PATIENCE: Duration = Duration::from_secs(30);
+    let mut start = pin!(start);
+    let code = until_signal(&mut start).await?;
+    if code == 0 {
+        return Ok(0);
+    }
+    eprintln!("detach: the job is already starting, so its token will follow");
+    match timeout(PATIENCE, until_signal(start)).await {
+        Ok(Ok(0)) => {}
+        Ok(Err(error)) => eprintln!("detach: {error}"),
+        _ => eprintln!("detach: the job may be running; `exitmark jobs` lists it if so"),
+    }
+    Ok(code)
 }
 
 pub(crate) fn attach(args: &Attach) -> ExitCode {
@@ -70,6 +116,45 @@ pub(crate) fn attach(args: &Attach) -> ExitCode {
             }
         }
     })
+}
+
+pub(crate) fn jobs(args: &Jobs) -> ExitCode {
+    errand::run("jobs", &args.shell, async |shell| {
+        for job in shell.jobs().await? {
+            let line = match args.json {
+                true => serde_json::to_string(&ListedJob::from(&job))?,
+                false => describe(&job),
+            };
+            write(stdout(), format!("{line}\n").as_bytes()).await?;
+        }
+        Ok(0)
+    })
+}
+
+/// A job's line in the list: its token, state, age, programs and folder.
+fn describe(job: &DetachedJob) -> String {
+    let listed = ListedJob::from(job);
+    let state = (listed.exit_code).map_or(listed.state, |code| format!("exit {code}"));
+    let since = |started| {
+        SystemTime::now()
+            .duration_since(started)
+            .unwrap_or_default()
+    };
+    let age = match job.started().map(|started| since(started).as_secs()) {
+        None => String::new(),
+        Some(seconds @ ..120) => format!("{seconds} s ago"),
+        Some(seconds @ ..7200) => format!("{} min ago", seconds / 60),
+        Some(seconds @ ..172_800) => format!("{} h ago", seconds / 3600),
+        Some(seconds) => format!("{} days ago", seconds / 86_400),
+    };
+    let programs = listed.programs.join(", ");
+    let cwd = listed
+        .cwd
+        .map(|cwd| format!("in {cwd}"))
+        .unwrap_or_default();
+    let line = format!("{}  {state:8}  {age:11}  {programs}  {cwd}", listed.job);
+    // A folder's name must not be able to control the terminal, or to look like another job.
+    line.trim_end().replace(char::is_control, "?")
 }
 
 pub(crate) fn remove(args: &Remove) -> ExitCode {

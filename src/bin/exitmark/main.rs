@@ -55,6 +55,8 @@ enum Subcommand {
     #[cfg(feature = "cli")]
     Attach(detached::Attach),
     #[cfg(feature = "cli")]
+    Jobs(detached::Jobs),
+    #[cfg(feature = "cli")]
     Remove(detached::Remove),
     #[cfg(feature = "cli")]
     Mcp(InSession<mcp::Args>),
@@ -94,6 +96,8 @@ fn main() -> ExitCode {
         Subcommand::Detach(args) => detached::detach(&args),
         #[cfg(feature = "cli")]
         Subcommand::Attach(args) => detached::attach(&args),
+        #[cfg(feature = "cli")]
+        Subcommand::Jobs(args) => detached::jobs(&args),
         #[cfg(feature = "cli")]
         Subcommand::Remove(args) => detached::remove(&args),
         #[cfg(feature = "cli")]

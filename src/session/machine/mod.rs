@@ -255,7 +255,7 @@ impl Machine {
             .or(self.shell())
     }
 
-    fn on_terminal(&self) -> Option<bool> {
+    pub(super) fn on_terminal(&self) -> Option<bool> {
         self.newest_shell().map(|shell| shell.wrapper.on_terminal())
     }
 

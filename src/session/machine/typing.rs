@@ -160,9 +160,7 @@ impl Machine {
             return Err(Refusal::NothingAsks);
         }
         self.outlet.hide(&secret)?;
-        let mut line = secret.text;
-        while line.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
-        line.push(b'\r');
+        let line = secret.into_keys();
         self.check_line(&line, true)?;
         self.hold(line.into(), true, true);
         // What the kernel saw earlier may no longer hold.

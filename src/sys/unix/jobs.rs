@@ -15,3 +15,11 @@ pub(crate) fn has_reader(pipe: &Path) -> io::Result<bool> {
         Err(error) => Err(error.into()),
     }
 }
+
+/// Writes as much to a named pipe as it has room for, without waiting.
+pub(crate) fn write_to_pipe(pipe: &Path, bytes: &[u8]) -> io::Result<usize> {
+    // It is opened for reading too, so that the write cannot raise SIGPIPE.
+    let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let pipe = rustix::fs::open(pipe, flags, Mode::empty())?;
+    Ok(rustix::io::write(pipe, bytes)?)
+}

@@ -26,7 +26,7 @@ pub(crate) use rustix::process::Pid;
 #[cfg(not(target_os = "linux"))]
 use self::bsd as os;
 pub(crate) use self::ids::{group_of, session_of, shell_within, signal, signal_group};
-pub(crate) use self::jobs::has_reader;
+pub(crate) use self::jobs::{has_reader, write_to_pipe};
 #[cfg(target_os = "linux")]
 use self::linux as os;
 pub(crate) use self::os::{Epoch, MAX_SOCKET_PATH, Reserve, spawn, stat};

@@ -30,7 +30,6 @@ pub(crate) enum Mode {
     /// The same, and its standard input is the command's stream.
     ReplyWithInput,
     /// It is an ordinary program, with its own output and status.
-    #[allow(dead_code)]
     Plain,
 }
 
@@ -49,7 +48,7 @@ impl Wrapper {
             "marker_open='{open}' marker_stop='{stop}' link={link} shell_pid={}\n",
             self.pid
         );
-        settings + &FILES.map(code).concat() + "main \"$@\"\n"
+        settings + &super::job::scripts() + &FILES.map(code).concat() + "main \"$@\"\n"
     }
 
     /// A command that gives the shell the helper, and leaves `$?` as it was.
