@@ -160,7 +160,6 @@ impl PortIo {
     }
 
     /// The terminal's size, or the usual 80 by 24 if we have never set it.
-    #[cfg(feature = "screen")]
     pub(crate) fn size(&self) -> Size {
         self.size.unwrap_or(Size::new(80, 24))
     }
