@@ -59,6 +59,8 @@ struct Job {
     is_released: bool,
     /// `None` if it takes no keys.
     keyboard: Option<Keyboard>,
+    /// The size that the shell's terminal was given while this job was starting.
+    missed_size: Option<sys::Size>,
     /// `None` until it has started.
     folder: Option<Folder>,
 }
@@ -119,6 +121,7 @@ impl Jobs {
             is_stopping: false,
             is_released: false,
             keyboard: has_terminal.then(Keyboard::default),
+            missed_size: None,
             folder: None,
         };
         self.jobs.insert(id, job);
@@ -177,10 +180,7 @@ impl Jobs {
 
     /// Gives the terminals of all jobs this size.
     pub(crate) fn resize(&mut self, now: Instant, size: sys::Size) {
-        let with_terminal = self.jobs.values_mut().filter(|job| job.keyboard.is_some());
-        for folder in with_terminal.filter_map(|job| job.folder.as_mut()) {
-            folder.follower.resize(now, (size.cols, size.rows));
-        }
+        self.jobs.values_mut().for_each(|job| job.resize(now, size));
     }
 
     /// The caller has dropped this job's handle. If the job is detached, it is no longer followed.
@@ -310,6 +310,9 @@ impl Jobs {
             follower: Follower::new(now, id, &job.name, job.is_detached, job.was_found),
             notice: Vec::new(),
         });
+        if let Some(size) = job.missed_size.take() {
+            job.resize(now, size);
+        }
         self.events.push_back(Event::Started { id });
         if std::mem::take(&mut job.is_stopping) {
             self.interrupt(session, now, id);
@@ -367,6 +370,14 @@ impl Jobs {
 }
 
 impl Job {
+    fn resize(&mut self, now: Instant, size: sys::Size) {
+        match (&mut self.folder, &self.keyboard) {
+            (None, _) => self.missed_size = Some(size),
+            (Some(folder), Some(_)) => folder.follower.resize(now, (size.cols, size.rows)),
+            (Some(_), None) => {}
+        }
+    }
+
     fn has_ended(&self) -> bool {
         (self.folder.as_ref()).is_some_and(|folder| folder.follower.has_ended())
     }

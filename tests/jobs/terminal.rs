@@ -112,9 +112,10 @@ fn it_has_a_screen_that_follows_the_shells_size() {
     use crate::shells::PATIENCE;
 
     let shell = pty("bash");
+    let _folder = settle(&shell);
     shell.resize(50, 10).unwrap();
     let text = r"show() { printf '\033[2J\033[3;2H%s.' $(stty size | tr ' ' x); }
-        trap show WINCH; show; until read -rt 0.1 line; do :; done; echo $line";
+        trap show WINCH; show; until [ -e go ]; do sleep 0.02; done; read -r line";
     let job = start(&shell, text);
     for (size, cols) in [(" 10x50.", 60), (" 10x60.", 60)] {
         let pattern = exitmark::Regex::new(size).unwrap();
@@ -122,6 +123,7 @@ fn it_has_a_screen_that_follows_the_shells_size() {
         assert_eq!(job.screen().lines()[2], size);
         shell.resize(cols, 10).unwrap();
     }
+    say(&shell, "touch go");
     job.press(["Enter"]).unwrap();
     assert!(job.wait().unwrap().success());
 }
