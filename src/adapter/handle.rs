@@ -29,6 +29,7 @@ pub(crate) struct CommandHandle {
     pub(crate) id: CommandId,
     /// The shell within this command, while there is a handle to it.
     nested: Mutex<Weak<NestedShell>>,
+    pub(crate) interrupt_on_drop: bool,
 }
 
 /// Leaves a nested shell when its last handle goes.
@@ -60,10 +61,13 @@ impl Handle {
         command.inside = self.outer();
         command.is_unattended = !is_live;
         (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
+        let interrupt_on_drop = command.interrupt_on_drop;
         let id = self
             .driver
             .with(|driver, now| driver.submit(now, command, is_live))?;
-        Ok(self.command(id))
+        let mut handle = self.command(id);
+        handle.interrupt_on_drop = interrupt_on_drop;
+        Ok(handle)
     }
 
     /// Queues a command, and waits for its result.
@@ -80,6 +84,7 @@ impl Handle {
             driver: Arc::clone(&self.driver),
             id,
             nested: Mutex::default(),
+            interrupt_on_drop: false,
         }
     }
 
@@ -249,7 +254,10 @@ impl CommandHandle {
 
 impl Drop for CommandHandle {
     fn drop(&mut self) {
-        self.driver.with(|driver, _| {
+        self.driver.with(|driver, now| {
+            if self.interrupt_on_drop && driver.ending(self.id).is_none() {
+                driver.interrupt(now, self.id);
+            }
             driver.jobs.release(self.id);
             driver.records.remove(&self.id)
         });

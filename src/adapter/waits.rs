@@ -118,6 +118,19 @@ pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
     })
 }
 
+/// The command's result, or what it has done so far once `limit` has passed.
+pub(crate) fn outcome_within(id: CommandId, limit: Duration) -> impl Condition<Result<Outcome>> {
+    let deadline = after(Instant::now(), limit);
+    on_record(id, move |record, ending, now| {
+        record.set_unattended(true);
+        match ending {
+            Some(result) => Wait::Done(result),
+            None if deadline <= now => Wait::Done(record.check_size(record.partial(now))),
+            None => Wait::Pending(Some(deadline)),
+        }
+    })
+}
+
 /// A condition for a caller who reads a command's output. The shell waits for such a caller.
 fn on_output<T>(
     id: CommandId,

@@ -44,6 +44,16 @@ impl Running {
         self.command.outcome().await
     }
 
+    /// Waits until the command ends, but no longer than `limit`. Neither a question nor its time-out
+    /// ends the wait. If it is [still running](Outcome::still_running), the result has its output so far.
+    ///
+    /// # Errors
+    ///
+    /// As [`wait`](Self::wait).
+    pub async fn wait_at_most(&self, limit: Duration) -> Result<Outcome> {
+        self.until(waits::outcome_within(self.id(), limit)).await
+    }
+
     /// Waits until the command ends or waits for input, but no longer than `limit`.
     ///
     /// # Errors

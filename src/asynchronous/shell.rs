@@ -148,7 +148,7 @@ struct KeepIfDropped<'a>(Option<CommandHandle>, &'a Dropped);
 
 impl Drop for KeepIfDropped<'_> {
     fn drop(&mut self) {
-        if let Some(command) = self.0.take() {
+        if let Some(command) = self.0.take().filter(|it| !it.interrupt_on_drop) {
             let mut dropped = self.1.lock();
             if dropped.len() == MAX_DROPPED {
                 dropped.pop_front();

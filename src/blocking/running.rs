@@ -62,6 +62,16 @@ impl Running {
         self.block_on(self.inner.wait())
     }
 
+    /// Waits until the command ends, but no longer than `limit`. Neither a question nor its time-out
+    /// ends the wait. If it is [still running](Outcome::still_running), the result has its output so far.
+    ///
+    /// # Errors
+    ///
+    /// As [`wait`](Self::wait).
+    pub fn wait_at_most(&self, limit: Duration) -> Result<Outcome> {
+        self.block_on(self.inner.wait_at_most(limit))
+    }
+
     /// Waits until the command ends or waits for input, but no longer than `limit`.
     ///
     /// # Errors

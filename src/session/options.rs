@@ -254,6 +254,8 @@ pub struct Command {
     pub(crate) interrupt_on_timeout: bool,
     /// As a job, it gets a terminal of its own.
     pub(crate) has_own_terminal: bool,
+    #[cfg(feature = "blocking")]
+    pub(crate) interrupt_on_drop: bool,
     pub(crate) inside: Option<CommandId>,
     /// Its output comes as `Event::Screen` too, even if nobody watches.
     pub(crate) is_drawn: bool,
@@ -281,6 +283,8 @@ impl Command {
             scope: Scope::default(),
             interrupt_on_timeout: false,
             has_own_terminal: false,
+            #[cfg(feature = "blocking")]
+            interrupt_on_drop: false,
             inside: None,
             is_drawn: false,
             is_quiet: false,
@@ -399,6 +403,14 @@ impl Command {
     /// Interrupts it when it times out. A shell's `run` always does.
     pub fn interrupt_on_timeout(mut self, interrupt: bool) -> Self {
         self.interrupt_on_timeout = interrupt;
+        self
+    }
+
+    /// Interrupts it when the future that runs it is dropped, or its last handle. If it is still
+    /// queued then, it never runs. By default it goes on. This does nothing to a job.
+    #[cfg(feature = "blocking")]
+    pub fn interrupt_on_drop(mut self, interrupt: bool) -> Self {
+        self.interrupt_on_drop = interrupt;
         self
     }
 }

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 
-APP = '''from http.server import BaseHTTPRequestHandler, HTTPServer
+APP = """from http.server import BaseHTTPRequestHandler, HTTPServer
 
 def greet(name):
     return "Hello"
@@ -22,13 +22,13 @@ if __name__ == "__main__":
     server = HTTPServer(("127.0.0.1", 0), Handler)
     print("port", server.server_port)
     server.serve_forever()
-'''
-TEST = '''import unittest, app
+"""
+TEST = """import unittest, app
 
 class Greeting(unittest.TestCase):
     def test_name(self):
         self.assertEqual(app.greet("Ada"), "Hello, Ada")
-'''
+"""
 
 
 async def work(client: Client) -> str:

@@ -88,6 +88,26 @@ async fn a_dropped_run_loses_nothing_and_confuses_nothing() {
 }
 
 #[tokio::test]
+async fn a_command_can_be_interrupted_when_it_is_dropped() {
+    let shell = bash();
+    let command = |text| exitmark::Command::new(text).interrupt_on_drop(true);
+    let holder = shell
+        .start(command("sh -c 'echo up; exec sleep 600'"))
+        .unwrap();
+    let up = exitmark::Regex::new("up\n").unwrap();
+    holder.wait_for(&up, Duration::MAX).await.unwrap();
+    let so_far = holder.wait_at_most(Duration::ZERO).await.unwrap();
+    assert_eq!(
+        (so_far.still_running(), so_far.bytes()),
+        (true, &b"up\n"[..])
+    );
+    let queued = tokio::time::timeout(Duration::from_millis(20), shell.run(command("ran=yes")));
+    assert!(queued.await.is_err() && shell.reclaim().is_none());
+    drop(holder);
+    assert_eq!(shell.run("echo $? $ran").await.unwrap().text(), "130\n");
+}
+
+#[tokio::test]
 async fn updates_survive_being_cancelled_at_every_turn() {
     let shell = bash();
     let (running, mut all) = (

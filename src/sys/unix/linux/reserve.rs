@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use rustix::fs::Dir;
 use rustix::io::Errno;
 
-static SHARED: Mutex<Weak<Mutex<Files>>> = Mutex::new(Weak::new());
+/// The descriptors, and the process that opened them. A child after `fork` opens its own, since it
+/// would share its parent's place in `/proc`, and might find the lock held for ever.
+static SHARED: Mutex<(u32, Weak<Mutex<Files>>)> = Mutex::new((0, Weak::new()));
 
 pub(super) struct Files {
     /// `/proc`.
@@ -28,9 +30,11 @@ impl Reserve {
     /// It fails only for want of descriptors: shells work without `/proc` too.
     pub(crate) fn hold() -> io::Result<Self> {
         let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        let files = match shared.upgrade().map_or_else(open, Ok) {
+        let pid = std::process::id();
+        let own = shared.1.upgrade().filter(|_| shared.0 == pid);
+        let files = match own.map_or_else(open, Ok) {
             Err(error) if is_shortage(&error) => return Err(error),
-            files => files.inspect(|files| *shared = Arc::downgrade(files)).ok(),
+            files => (files.inspect(|files| *shared = (pid, Arc::downgrade(files)))).ok(),
         };
         Ok(Self { _files: files })
     }
@@ -54,7 +58,7 @@ pub(super) fn is_shortage(error: &io::Error) -> bool {
 
 /// `None` while no [`Reserve`] has them.
 pub(super) fn with_files<T>(look: impl FnOnce(&mut Files) -> T) -> Option<T> {
-    let files = SHARED.lock().ok()?.upgrade()?;
+    let files = SHARED.lock().ok()?.1.upgrade()?;
     files.lock().ok().map(|mut files| look(&mut files))
 }
 
