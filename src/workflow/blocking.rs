@@ -1,13 +1,13 @@
-//! The blocking runner.
+//! The blocking way to run a workflow. It only waits for the futures of the `executor`.
+
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
 use super::definition::Definition;
-use super::executor::{Executor, Next};
-use super::updates::{CommandUpdate, WaitList, sooner};
+use super::executor::Executor;
 use super::{Cancel, Progress, Report, Workflow};
+use crate::Shell;
 use crate::adapter::opaque_debug;
-use crate::adapter::waiters::Waiter;
-use crate::adapter::waits::Wait;
-use crate::{Shell, sys};
 
 impl Workflow {
     /// Runs the steps, and waits for the report. Whatever goes wrong is in there.
@@ -78,8 +78,7 @@ impl Run {
 
     /// Runs whatever is left, and gives the report on all steps.
     pub fn wait(mut self) -> Report {
-        self.by_ref().for_each(drop);
-        self.executor.take_report()
+        block_on(&self.shells, self.executor.finish())
     }
 }
 
@@ -87,41 +86,18 @@ impl Iterator for Run {
     type Item = Progress;
 
     fn next(&mut self) -> Option<Progress> {
-        loop {
-            match self.executor.next() {
-                Next::Progress(progress) => return Some(progress),
-                Next::Wait(wait_lists) => self
-                    .executor
-                    .on_update(first_update(&self.shells, &wait_lists)),
-                Next::Done => return None,
-            }
-        }
+        block_on(&self.shells, self.executor.next())
     }
 }
 
-fn first_update(shells: &[Shell], wait_lists: &[WaitList]) -> CommandUpdate {
-    if let [only] = wait_lists {
-        return shells[only.shell].wait(only.updates());
+/// Waits on the first shell's event loop. The other shells run on their background threads.
+fn block_on<F: Future>(shells: &[Shell], future: F) -> F::Output {
+    if let Some(first) = shells.first() {
+        return first.block_on(future);
     }
-    // One thread cannot pump several shells, so each is left to its keeper.
-    let waker = sys::this_thread();
-    let wait = |list: &WaitList| {
-        (
-            &shells[list.shell].handle().driver,
-            list.updates(),
-            Waiter::default(),
-        )
-    };
-    let mut waits: Vec<_> = wait_lists.iter().map(wait).collect();
-    loop {
-        let mut soonest = None;
-        for (hub, condition, waiter) in &mut waits {
-            match hub.check(condition, waiter, &waker) {
-                Wait::Done(updates) => return updates,
-                Wait::Pending(until) => soonest = sooner(soonest, until),
-            }
-        }
-        sys::park(soonest);
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("a run without shells is refused, and waits for nothing"),
     }
 }
 

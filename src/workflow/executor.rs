@@ -1,6 +1,5 @@
-//! Makes every decision of a run: which step starts next, in which shell, and whether as a job. The
-//! executor never waits. It tells its caller which commands to wait for, and is then given their
-//! next update.
+//! Carries out one run of a workflow. It decides which step starts next, in which shell, and
+//! whether as a job. The blocking and the async `Run` both just wait for its futures.
 //!
 //! The `schedule` module knows which steps are ready, a `worker` starts them in one shell,
 //! `results` records how they ended, and `progress` queues the events for the caller.
@@ -14,20 +13,11 @@ use super::lock::ShellLock;
 use super::report::{Progress, Report, StepReport, Verdict};
 use super::results::Results;
 use super::schedule::Schedule;
-use super::updates::{CommandUpdate, WaitList};
+use super::updates::{CommandUpdate, WaitList, first_update};
 use super::worker::{InternalResult, Worker};
 use crate::adapter::handle::Handle;
 use crate::session::Refusal;
 use crate::{Command, Error, Outcome, Result, Update};
-
-/// What the executor's caller must do next.
-pub(super) enum Next {
-    /// Pass this event on.
-    Progress(Progress),
-    /// Wait for the first update of these commands, and pass it to [`Executor::on_update`].
-    Wait(Vec<WaitList>),
-    Done,
-}
 
 /// What is known of the files of a plan's stage.
 enum Stage {
@@ -95,39 +85,37 @@ impl Executor {
         &self.cancel
     }
 
-    pub(super) fn take_report(&mut self) -> Report {
+    /// Runs the remaining steps, and returns the report.
+    pub(super) async fn finish(&mut self) -> Report {
+        while self.next().await.is_some() {}
         self.report.steps = self.results.take_reports();
         std::mem::take(&mut self.report)
     }
 
-    pub(super) fn next(&mut self) -> Next {
+    /// Advances the run to its next progress event, or returns `None` once the run is over. The
+    /// future needs only a waker, and dropping it loses nothing.
+    pub(super) async fn next(&mut self) -> Option<Progress> {
         if self.locks.is_none() {
             self.lock_shells();
         }
         loop {
             if let Some(progress) = self.results.progress.next() {
-                return Next::Progress(progress);
+                return Some(progress);
             }
-            if !self.advance() {
-                break;
+            if self.advance() {
+                continue;
             }
+            let wait_lists = self.wait_lists();
+            if wait_lists.is_empty() {
+                self.locks = Some(Vec::new());
+                return None;
+            }
+            self.on_update(first_update(&wait_lists).await);
         }
-        let wait_lists = self.wait_lists();
-        if wait_lists.is_empty() {
-            self.locks = Some(Vec::new());
-            return Next::Done;
-        }
-        Next::Wait(wait_lists)
     }
 
-    pub(super) fn on_update(
-        &mut self,
-        CommandUpdate {
-            shell,
-            command,
-            update,
-        }: CommandUpdate,
-    ) {
+    fn on_update(&mut self, received: CommandUpdate) {
+        let (shell, command, update) = (received.shell, received.command, received.update);
         self.last_to_report = shell;
         let is_over = matches!(update, Ok(Update::Finished(_)) | Err(_));
         let Some((index, is_job)) = self.workers[shell].note_update(command, is_over) else {
@@ -150,13 +138,14 @@ impl Executor {
     }
 
     /// Cancels the run without waiting. The scratch folder's removal is queued at once, ahead of
-    /// whatever the shell is given next.
+    /// whatever the shell is given next. Returns whether there is such a removal to wait for.
     #[cfg(feature = "async")]
-    pub(super) fn abandon(&mut self) {
+    pub(super) fn abandon(&mut self) -> bool {
         self.cancel.cancel();
         self.results = Results::new(&mut Definition::default(), Schedule::default());
         self.workers.iter_mut().for_each(Worker::abandon);
         self.locks = Some(Vec::new());
+        !self.wait_lists().is_empty()
     }
 
     fn lock_shells(&mut self) {
@@ -178,6 +167,7 @@ impl Executor {
             (1..=self.workers.len()).map(|turn| (self.last_to_report + turn) % self.workers.len());
         let wait_lists = shells.map(|shell| WaitList {
             shell,
+            handle: self.workers[shell].shell.clone(),
             commands: self.workers[shell].commands(is_wanted),
         });
         wait_lists

@@ -1,11 +1,9 @@
 //! Asks the shell's machine about a plan's files, since the text alone cannot tell whether a file
 //! exists, or whether two names are links to the same file.
 
-use memchr::memmem;
-
 use crate::Outcome;
 
-/// What `file_check.sh` has found.
+/// What the check has found.
 pub(super) struct FileCheck {
     /// The indexes of the needed files that are missing.
     #[cfg_attr(not(feature = "check"), expect(dead_code))]
@@ -15,23 +13,19 @@ pub(super) struct FileCheck {
 }
 
 impl FileCheck {
-    /// The command that runs the check. The opening comment of `file_check.sh` describes the
-    /// `words`.
+    /// The command that runs the check. `src/wrap/helper/workflow.sh` describes the `words`.
     #[cfg(feature = "check")]
     pub(super) fn command(words: Vec<String>) -> crate::Command {
-        crate::Command::aside(include_str!("file_check.sh"), words)
+        crate::Command::request("plan_check_files", words)
     }
 
+    /// Reads the reply, or returns `None` if there was no complete one.
     pub(super) fn read(outcome: &Outcome) -> Option<Self> {
-        let (printed, open, close) = (outcome.bytes(), b"[files[", b"]files]");
-        let rest = &printed[memmem::rfind(printed, open)? + open.len()..];
-        let words = str::from_utf8(&rest[..memmem::find(rest, close)?]).ok()?;
+        let mut words = str::from_utf8(outcome.stdout().bytes()).ok()?.split(' ');
+        let verdict = words.next_back().filter(|word| word.ends_with("safe"))?;
         Some(Self {
-            missing: words
-                .split(' ')
-                .filter_map(|word| word.parse().ok())
-                .collect(),
-            are_independent: !words.contains("unsafe"),
+            missing: words.filter_map(|word| word.parse().ok()).collect(),
+            are_independent: verdict == "safe",
         })
     }
 }

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind};
 use super::Workflow;
 use super::definition::{Definition, Kind, Node, Planned};
 use super::file_check::FileCheck;
-use crate::adapter::waits;
+use crate::adapter::handle::Handle;
 use crate::check::{Plan, PlannedStep};
 use crate::{Command, Outcome, Result, Shell};
 
@@ -123,28 +123,27 @@ impl Plan {
     /// # Ok::<(), exitmark::Error>(())
     /// ```
     pub fn missing_inputs(&self, shell: &Shell) -> Result<Vec<MissingInput>> {
-        let Some(input_check) = self.input_check() else {
-            return Ok(Vec::new());
-        };
-        let ticket = shell.handle().submit(input_check, false)?;
-        self.missing(&shell.wait(waits::outcome(ticket.id))?)
+        shell.block_on(self.find_missing(shell.handle()))
     }
 
     /// As [`missing_inputs`](Self::missing_inputs), in an async shell.
     ///
     /// # Errors
     ///
-    /// The same.
+    /// If the shell refuses the command that looks for the files, or does not answer.
     #[cfg(feature = "async")]
     pub async fn missing_inputs_async(
         &self,
         shell: &crate::tokio::Shell,
     ) -> Result<Vec<MissingInput>> {
-        let Some(input_check) = self.input_check() else {
-            return Ok(Vec::new());
-        };
-        let ticket = shell.handle().submit(input_check, false)?;
-        self.missing(&shell.wait(waits::outcome(ticket.id)).await?)
+        self.find_missing(shell.handle()).await
+    }
+
+    async fn find_missing(&self, shell: &Handle) -> Result<Vec<MissingInput>> {
+        match self.input_check() {
+            Some(command) => self.missing(&shell.run(command).await?),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// The command that looks for the inputs, or `None` if the plan has none.

@@ -7,19 +7,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use memchr::memmem;
-
-use crate::marker::{hex_byte, path_from_bytes};
-use crate::output::PlainText;
+use crate::marker::path_from_bytes;
 use crate::wrap::Dialect;
+use crate::wrap::helper::Mode;
 use crate::{Command, Outcome, Result};
 
-const SCRIPT: &str = include_str!("scratch.sh");
 /// The time-out of these commands. The shell's own may be too short, if it is meant for quick
 /// steps.
 const TIMEOUT: Duration = Duration::from_secs(120);
-/// How much of a command's last output is searched for its answer.
-const MAX_PRINTED: usize = 32 * 1024;
 
 /// What went wrong with a [scratch folder](super::Workflow::scratch_folder).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,7 +52,6 @@ pub(super) struct Scratch {
     earlier: PathBuf,
     /// The folder can be seen from this process too.
     is_local: bool,
-    printed: Vec<u8>,
 }
 
 impl Scratch {
@@ -67,52 +61,39 @@ impl Scratch {
             folder: PathBuf::new(),
             earlier: PathBuf::new(),
             is_local: false,
-            printed: Vec::new(),
         }
     }
 
-    /// This command is the same in every dialect, so it can be queued before the shell has
-    /// answered.
-    pub(super) fn locate(&self) -> Command {
-        command(self.call("locate").into_bytes()).interrupt_on_timeout(true)
+    pub(super) fn locate() -> Command {
+        Command::request("scratch_locate", [""; 0]).timeout(TIMEOUT)
     }
 
-    pub(super) fn make(&self, dialect: Dialect) -> Command {
-        self.then_go("make", &self.folder, dialect)
+    pub(super) fn make(&self) -> Command {
+        self.call_and_change_folder("scratch_make", &self.folder)
     }
 
-    pub(super) fn remove(&self, dialect: Dialect) -> Command {
-        self.then_go("remove", &self.earlier, dialect)
+    pub(super) fn remove(&self) -> Command {
+        self.call_and_change_folder("scratch_remove", &self.earlier)
     }
 
-    fn call(&self, task: &str) -> String {
-        let lines = SCRIPT.lines().map(str::trim);
-        let code: Vec<_> = lines
-            .filter(|line| !line.is_empty() && !line.starts_with('#'))
-            .collect();
-        format!("/bin/sh -c '{}' sh {task} {} ", code.join("\n"), self.name)
-    }
-
-    fn then_go(&self, task: &str, to: &Path, dialect: Dialect) -> Command {
-        let mut text = self.call(task).into_bytes();
-        text.extend(dialect.quote(self.folder.as_os_str().as_encoded_bytes()));
-        text.extend(b"; ");
-        text.extend(dialect.change_folder(to.as_os_str().as_encoded_bytes()));
-        command(text)
-    }
-
-    pub(super) fn on_output(&mut self, bytes: &[u8]) {
-        self.printed.extend_from_slice(bytes);
-        let excess = self.printed.len().saturating_sub(MAX_PRINTED);
-        self.printed.drain(..excess);
+    /// Calls a function of the helper on the scratch folder, and then moves the shell `to` a folder.
+    fn call_and_change_folder(&self, function: &'static str, to: &Path) -> Command {
+        let bytes = |path: &Path| path.as_os_str().as_encoded_bytes().to_vec();
+        let (arguments, to) = ([bytes(&self.folder)], bytes(to));
+        let write = move |dialect: Dialect, _| {
+            let call = dialect.request(Mode::Reply, function, &arguments);
+            [call, dialect.change_folder(&to)].join(&b"; "[..])
+        };
+        let command = Command::quiet(Vec::new(), write).into_request();
+        command.timeout(TIMEOUT).interrupt_on_timeout(false)
     }
 
     pub(super) fn on_located(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
         let earlier = result.as_ref().ok().and_then(Outcome::true_cwd);
-        let parent = self.answer().map(|hex| path_from_bytes(from_hex(hex)));
+        let parent = reply(result).map(|path| path_from_bytes(path.into()));
         let parent = parent.filter(|parent| parent.has_root());
         let (Some(parent), Some(earlier)) = (parent, earlier) else {
-            let cause = self.cause(result);
+            let cause = cause(result);
             return Err(ScratchError::NotMade { cause });
         };
         // `Path::join` would use this machine's separator, and the shell may be on another.
@@ -123,24 +104,23 @@ impl Scratch {
         }
         folder.push(&self.name);
         self.earlier = earlier.to_owned();
-        self.printed.clear();
         Ok(())
     }
 
     pub(super) fn on_made(&mut self, result: &Result<Outcome>) -> Result<(), ScratchError> {
         self.is_local = self.folder.is_dir();
         let cwd = result.as_ref().ok().and_then(Outcome::true_cwd);
-        let cause = self.cause(result);
-        self.printed.clear();
         match cwd {
             Some(cwd) if cwd.ends_with(&self.name) => Ok(()),
-            _ => Err(ScratchError::NotMade { cause }),
+            _ => Err(ScratchError::NotMade {
+                cause: cause(result),
+            }),
         }
     }
 
     pub(super) fn on_removed(&self, result: &Result<Outcome>) -> Result<(), ScratchError> {
-        if self.answer().is_none() {
-            return self.remove_without_shell(self.cause(result));
+        if reply(result).is_none() {
+            return self.remove_without_shell(cause(result));
         }
         match result.as_ref().ok().and_then(Outcome::true_cwd) {
             Some(cwd) if cwd != self.earlier => {
@@ -164,24 +144,6 @@ impl Scratch {
         let folder = self.folder.clone();
         Err(ScratchError::NotRemoved { folder, cause })
     }
-
-    fn answer(&self) -> Option<&[u8]> {
-        let (open, close) = (format!("[{}[", self.name), format!("]{}]", self.name));
-        let rest = &self.printed[memmem::find(&self.printed, open.as_bytes())? + open.len()..];
-        Some(&rest[..memmem::find(rest, close.as_bytes())?])
-    }
-
-    fn cause(&self, result: &Result<Outcome>) -> String {
-        match result {
-            Err(error) => error.to_string(),
-            Ok(outcome) if outcome.cwd().is_none() => "the shell did not tell its folder".into(),
-            Ok(_) => {
-                let mut text = PlainText::new();
-                text.push(&self.printed);
-                format!("the shell said {:?}", text.as_str().trim())
-            }
-        }
-    }
 }
 
 /// Removes a local folder if the run was never finished, as when its async runtime shuts down.
@@ -193,14 +155,16 @@ impl Drop for Scratch {
     }
 }
 
-fn command(text: Vec<u8>) -> Command {
-    Command::new(text).timeout(TIMEOUT)
+/// What follows the `ok` with which a function of the helper reports success.
+fn reply(result: &Result<Outcome>) -> Option<&[u8]> {
+    result.as_ref().ok()?.stdout().bytes().strip_prefix(b"ok")
 }
 
-/// Reads what `od` prints.
-fn from_hex(digits: &[u8]) -> Vec<u8> {
-    digits
-        .split(u8::is_ascii_whitespace)
-        .filter_map(hex_byte)
-        .collect()
+/// Says why one of the commands has failed.
+fn cause(result: &Result<Outcome>) -> String {
+    match result {
+        Err(error) => error.to_string(),
+        Ok(outcome) if outcome.cwd().is_none() => "the shell did not report its folder".into(),
+        Ok(outcome) => format!("the shell said {:?}", outcome.text().trim()),
+    }
 }

@@ -1,11 +1,7 @@
-//! The async runner.
-
-use std::future::poll_fn;
-use std::task::Poll;
+//! The async way to run a workflow, for tokio. It has the same behaviour as the blocking one.
 
 use super::definition::Definition;
-use super::executor::{Executor, Next};
-use super::updates::{CommandUpdate, WaitList};
+use super::executor::Executor;
 use super::{Cancel, Progress, Report, Workflow};
 use crate::adapter::opaque_debug;
 use crate::tokio::Shell;
@@ -81,48 +77,28 @@ impl Run {
 
     /// Runs whatever is left, and gives the report on all steps.
     pub async fn wait(mut self) -> Report {
-        while self.next().await.is_some() {}
-        self.executor.take_report()
+        self.executor.finish().await
     }
 
     /// The next thing that the run does, or `None` once it is over. The future can be dropped and
     /// asked for again, and nothing is lost.
     pub async fn next(&mut self) -> Option<Progress> {
-        next(&mut self.executor, &self.shells).await
+        self.executor.next().await
     }
-}
-
-async fn next(executor: &mut Executor, shells: &[Shell]) -> Option<Progress> {
-    loop {
-        match executor.next() {
-            Next::Progress(progress) => return Some(progress),
-            Next::Wait(wait_lists) => executor.on_update(first_update(shells, &wait_lists).await),
-            Next::Done => return None,
-        }
-    }
-}
-
-/// A wait takes nothing until it is done, so the others can be dropped.
-async fn first_update(shells: &[Shell], wait_lists: &[WaitList]) -> CommandUpdate {
-    let wait = |list: &WaitList| Box::pin(shells[list.shell].wait(list.updates()));
-    let mut waits: Vec<_> = wait_lists.iter().map(wait).collect();
-    poll_fn(|cx| {
-        let mut polls = waits.iter_mut().map(|wait| wait.as_mut().poll(cx));
-        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
-    })
-    .await
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.executor.abandon();
-        if let (Next::Wait(_), Ok(runtime)) =
-            (self.executor.next(), tokio::runtime::Handle::try_current())
+        if self.executor.abandon()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let idle = Executor::new(Default::default(), Vec::new());
+            let idle = Executor::new(Definition::default(), Vec::new());
             let mut executor = std::mem::replace(&mut self.executor, idle);
             let shells = std::mem::take(&mut self.shells);
-            runtime.spawn(async move { while next(&mut executor, &shells).await.is_some() {} });
+            runtime.spawn(async move {
+                let _ = executor.finish().await;
+                drop(shells);
+            });
         }
     }
 }

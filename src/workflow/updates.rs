@@ -1,14 +1,18 @@
 //! Waits for the next update from any of the commands that a run has started, in any of its shells.
 
+use std::future::poll_fn;
+use std::task::Poll;
 use std::time::Instant;
 
 use crate::adapter::driver::Driver;
+use crate::adapter::handle::Handle;
 use crate::adapter::waits::{self, Condition, Wait};
 use crate::{CommandId, Result, Update};
 
 /// The commands to wait for in one shell. They are tried in this order.
 pub(super) struct WaitList {
     pub(super) shell: usize,
+    pub(super) handle: Handle,
     pub(super) commands: Vec<CommandId>,
 }
 
@@ -19,9 +23,23 @@ pub(super) struct CommandUpdate {
     pub(super) update: Result<Update>,
 }
 
+/// Waits for the first update in any of the lists. A wait takes nothing until it is done, so
+/// dropping the others loses no update.
+pub(super) async fn first_update(lists: &[WaitList]) -> CommandUpdate {
+    let waits = lists
+        .iter()
+        .map(|list| list.handle.wait(list.next_update()));
+    let mut waits: Vec<_> = waits.map(Box::pin).collect();
+    poll_fn(|cx| {
+        let mut polls = waits.iter_mut().map(|wait| wait.as_mut().poll(cx));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
+}
+
 impl WaitList {
     /// The next update of any of the commands.
-    pub(super) fn updates(&self) -> impl Condition<CommandUpdate> + use<> {
+    fn next_update(&self) -> impl Condition<CommandUpdate> + use<> {
         let shell = self.shell;
         let mut all: Vec<_> = self.commands.iter().map(|&id| (id, update(id))).collect();
         move |driver: &mut Driver, now: Instant| {
@@ -36,16 +54,12 @@ impl WaitList {
                             update,
                         });
                     }
-                    Wait::Pending(until) => soonest = sooner(soonest, until),
+                    Wait::Pending(until) => soonest = until.into_iter().chain(soonest).min(),
                 }
             }
             Wait::Pending(soonest)
         }
     }
-}
-
-pub(super) fn sooner(one: Option<Instant>, other: Option<Instant>) -> Option<Instant> {
-    one.into_iter().chain(other).min()
 }
 
 /// Waits for one command's next update. A command that cannot be stopped is reported as finished,

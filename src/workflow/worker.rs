@@ -10,7 +10,6 @@ use super::file_check::FileCheck;
 use super::scratch::{Scratch, ScratchError};
 use crate::adapter::handle::{CommandHandle, Handle};
 use crate::session::Refusal;
-use crate::wrap::Dialect;
 use crate::{Command, CommandId, Outcome, Result, Update};
 
 /// A command that the workflow runs for its own purposes. No step starts in the shell meanwhile.
@@ -44,7 +43,7 @@ enum Folder {
 /// A step that has been submitted to the shell, and has not ended.
 struct RunningStep {
     step: usize,
-    ticket: Arc<CommandHandle>,
+    handle: Arc<CommandHandle>,
     is_job: bool,
 }
 
@@ -109,16 +108,16 @@ impl Worker {
             return Err(Refusal::Closed.into());
         }
         self.has_had_step = true;
-        let ticket = Arc::new(if is_job {
+        let handle = Arc::new(if is_job {
             command.timeout = command.timeout.or(Some(self.shell.timeout()));
             self.shell.background(command, true)?
         } else {
             self.shell.submit(command, true)?
         });
-        self.cancel.register(&ticket);
+        self.cancel.register(&handle);
         self.steps.push_back(RunningStep {
             step,
-            ticket,
+            handle,
             is_job,
         });
         Ok(())
@@ -131,9 +130,9 @@ impl Worker {
     /// The commands to wait for: the internal command, and each running step that `is_wanted`.
     pub(super) fn commands(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<CommandId> {
         let steps = self.steps.iter().filter(|running| is_wanted(running.step));
-        let internal = self.internal.iter().map(|(_, ticket)| ticket.id);
+        let internal = self.internal.iter().map(|(_, handle)| handle.id);
         internal
-            .chain(steps.map(|running| running.ticket.id))
+            .chain(steps.map(|running| running.handle.id))
             .collect()
     }
 
@@ -147,7 +146,7 @@ impl Worker {
         let at = self
             .steps
             .iter()
-            .position(|running| running.ticket.id == command)?;
+            .position(|running| running.handle.id == command)?;
         let running = self.steps.remove(at)?;
         let found = (running.step, running.is_job);
         self.steps.extend((!is_over).then_some(running));
@@ -158,10 +157,10 @@ impl Worker {
     pub(super) fn prepare(&mut self) -> Option<InternalResult> {
         match self.folder {
             _ if self.internal.is_some() => None,
-            Folder::Wanted => self.begin(InternalCommand::Locate, self.scratch.locate()),
+            Folder::Wanted => self.begin(InternalCommand::Locate, Scratch::locate()),
             Folder::Located => {
                 self.folder = Folder::Made;
-                self.begin(InternalCommand::Make, self.scratch.make(self.dialect()))
+                self.begin(InternalCommand::Make, self.scratch.make())
             }
             Folder::Made | Folder::None => None,
         }
@@ -178,8 +177,7 @@ impl Worker {
         {
             return None;
         }
-        let internal_result =
-            self.begin(InternalCommand::Remove, self.scratch.remove(self.dialect()));
+        let failure = self.begin(InternalCommand::Remove, self.scratch.remove());
         // The removal stays queued, but waiting for it could take for ever.
         if self.is_blocked && self.internal.take().is_some() {
             let cause = "a step that cannot be stopped holds the shell".to_owned();
@@ -189,7 +187,7 @@ impl Worker {
                 .err()
                 .map(InternalResult::Scratch);
         }
-        internal_result
+        failure
     }
 
     /// Stops tracking the running commands, and queues the scratch folder's removal at once.
@@ -207,35 +205,22 @@ impl Worker {
             Err(error) => Err(error),
             // The command is still queued or running, so it may yet do its work.
             Ok(Update::TimedOut) => Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()),
-            Ok(Update::Output(_, bytes)) => {
-                self.scratch.on_output(&bytes);
-                return None;
-            }
             _ => return None,
         };
         let (internal, _) = self.internal.take()?;
         self.end(internal, &result)
     }
 
-    /// The shell's dialect. It is unknown only once the shell has ended, and then any command is
-    /// refused.
-    fn dialect(&self) -> Dialect {
-        self.shell.dialect().unwrap_or(Dialect::ASSUMED)
-    }
-
     fn begin(&mut self, internal: InternalCommand, command: Command) -> Option<InternalResult> {
-        let ticket = match self
-            .shell
-            .submit(command, !matches!(internal, InternalCommand::FileCheck(_)))
-        {
-            Ok(ticket) => Arc::new(ticket),
+        let handle = match self.shell.submit(command, true) {
+            Ok(handle) => Arc::new(handle),
             Err(error) => return self.end(internal, &Err(error)),
         };
         // A cancel must not interrupt the making or the removal of the folder.
         if let InternalCommand::Locate | InternalCommand::FileCheck(..) = internal {
-            self.cancel.register(&ticket);
+            self.cancel.register(&handle);
         }
-        self.internal = Some((internal, ticket));
+        self.internal = Some((internal, handle));
         None
     }
 

@@ -242,7 +242,8 @@ fn long_commands_run() {
 #[test]
 #[ignore = "needs tmux"]
 fn a_query_adds_nothing_to_the_output() {
-    let report = run(r"printf '\033[c'; sleep 0.3; echo x");
+    // `dd` waits for the first byte of tmux's answer.
+    let report = run(r"stty -icanon; printf '\033[c'; dd bs=1 count=1 >/dev/null 2>&1; echo x");
     assert_eq!(report.output().bytes(), b"\x1b[cx\n");
 }
 

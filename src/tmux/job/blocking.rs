@@ -1,16 +1,17 @@
-//! The blocking job.
+//! The blocking `tmux::Job`. It runs the job's event loop on a thread of its own, and parks the
+//! caller until each operation is done.
 
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::{Pumped, Shared, State, job_methods};
+use super::{EventLoopGuard, Shared, State, job_methods};
 use crate::Result;
-use crate::adapter::waiters::Waiter;
 use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::after;
 use crate::sys::{Poller, park, this_thread};
@@ -25,7 +26,7 @@ pub struct Job(Arc<Owner>);
 
 struct Owner {
     shared: Arc<Shared>,
-    pump: Option<JoinHandle<()>>,
+    event_loop: Option<JoinHandle<()>>,
 }
 
 impl Job {
@@ -48,9 +49,9 @@ impl Job {
     }
 
     fn drive(shared: Arc<Shared>) -> Result<Self> {
-        let pump = Some(spawn_pump(Pumped(Arc::clone(&shared)))?);
-        let job = Self(Arc::new(Owner { shared, pump }));
-        job.block(State::started).map(|()| job)
+        let event_loop = Some(spawn_event_loop(EventLoopGuard(Arc::clone(&shared)))?);
+        let job = Self(Arc::new(Owner { shared, event_loop }));
+        block_on(job.shared().started()).map(|()| job)
     }
 
     /// Waits for the next output. `None` means that the job is over, and all has been read.
@@ -62,32 +63,25 @@ impl Job {
     ///
     /// Once, where output was skipped. The next call goes on after the gap.
     pub fn next_output(&self) -> Result<Option<Bytes>> {
-        self.block(State::output)
+        block_on(self.shared().next_output())
     }
 
     /// Waits until the job is over.
     pub fn wait(&self) -> Report {
-        let _unblocked = self.shared().unblock();
-        self.block(State::ended)
+        block_on(self.shared().wait())
     }
 
     /// Waits until the job is over, but no longer than `limit`. If it is still
     /// [active](crate::tmux::Reason::Active) it goes on, and the report has its output so far.
     pub fn wait_timeout(&self, limit: Duration) -> Report {
-        let _unblocked = self.shared().unblock();
-        let deadline = after(Instant::now(), limit);
-        let waiter = Waiter::default();
-        while self.poll(State::ended, &waiter).is_pending() && Instant::now() < deadline {
-            park(Some(deadline));
-        }
-        self.shared().with(State::snapshot)
+        let ended = block_until(self.shared().wait(), Some(after(Instant::now(), limit)));
+        ended.unwrap_or_else(|| self.shared().with(State::snapshot))
     }
 
     /// Stops watching, for all clones, and gives the output so far. A job that was started here
     /// is killed with its server; any other pane goes on.
     pub fn close(&self) -> Report {
-        self.shared().with(State::close);
-        self.wait()
+        block_on(self.shared().close())
     }
 
     job_methods!();
@@ -95,18 +89,20 @@ impl Job {
     fn shared(&self) -> &Shared {
         &self.0.shared
     }
+}
 
-    fn poll<T>(&self, condition: fn(&mut State) -> Option<T>, waiter: &Waiter) -> Poll<T> {
-        self.shared().poll(condition, waiter, &this_thread())
-    }
+fn block_on<F: Future>(future: F) -> F::Output {
+    block_until(future, None).expect("there is no deadline")
+}
 
-    fn block<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
-        let waiter = Waiter::default();
-        loop {
-            match self.poll(condition, &waiter) {
-                Poll::Ready(result) => return result,
-                Poll::Pending => park(None),
-            }
+/// Parks this thread until `future` completes, or returns `None` at the `deadline`.
+fn block_until<F: Future>(future: F, deadline: Option<Instant>) -> Option<F::Output> {
+    let (mut future, waker) = (pin!(future), this_thread());
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return Some(output),
+            Poll::Pending if deadline.is_some_and(|at| at <= Instant::now()) => return None,
+            Poll::Pending => park(deadline),
         }
     }
 }
@@ -114,22 +110,22 @@ impl Job {
 impl Drop for Owner {
     fn drop(&mut self) {
         self.shared.with(State::close);
-        // If it panicked, that has been printed.
-        let _ = self.pump.take().map(JoinHandle::join);
+        // If the thread panicked, the message has already been printed.
+        let _ = self.event_loop.take().map(JoinHandle::join);
     }
 }
 
-fn spawn_pump(job: Pumped) -> io::Result<JoinHandle<()>> {
+fn spawn_event_loop(job: EventLoopGuard) -> io::Result<JoinHandle<()>> {
     let poller = Poller::new()?;
     let thread = thread::Builder::new().name("exitmark-tmux".into());
-    thread.spawn(move || pump(&job, poller))
+    thread.spawn(move || event_loop(&job, poller))
 }
 
-fn pump(Pumped(shared): &Pumped, mut poller: Poller) {
+fn event_loop(EventLoopGuard(shared): &EventLoopGuard, mut poller: Poller) {
     let mut buffer = vec![0; READ_SIZE];
-    while let Some(plan) = shared.with(|state| state.plan(&poller.waker())) {
-        poller.watch(0, Arc::clone(&shared.fd), plan.wants);
-        poller.sleep(plan.timer);
+    while let Some(next_wait) = shared.with(|state| state.next_wait(&poller.waker())) {
+        poller.watch(0, Arc::clone(&shared.fd), next_wait.wants);
+        poller.sleep(next_wait.timer);
         if poller.readable().next().is_some() {
             shared.with(|state| state.read(&mut buffer));
         }

@@ -1,10 +1,15 @@
-//! What the blocking and the async job share. They differ only in how they wait.
+//! Implements `tmux::Job`, a program in a pane whose output and end are watched.
+//!
+//! An event loop reads from tmux into the state in this module, and each operation is a future that
+//! waits for that state. The blocking and the tokio `Job` only wait for those futures, and run the
+//! event loop on a thread or in a task.
 
 pub(super) mod blocking;
 #[cfg(feature = "async")]
 pub mod tokio;
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
@@ -25,7 +30,7 @@ use crate::sys::Interest;
 use crate::{Result, Signal};
 
 const SIZE: (u16, u16) = (80, 24);
-/// Nobody is there to leave a pager.
+/// These are set to `cat`, because nobody is there to quit a pager.
 const PAGERS: [&str; 6] = [
     "PAGER",
     "GIT_PAGER",
@@ -35,7 +40,7 @@ const PAGERS: [&str; 6] = [
     "AWS_PAGER",
 ];
 
-/// A job, as its handles and its pump share it.
+/// The part of a job that its handles and its event loop share.
 struct Shared {
     state: Mutex<State>,
     socket: PathBuf,
@@ -46,19 +51,21 @@ struct State {
     watch: PaneWatcher,
     line_ends: LineEnds,
     capture: Capture,
-    /// At most `BACKLOG` bytes, and one read.
+    /// The output that `next_output` has not returned yet: at most `BACKLOG` bytes and one more
+    /// read.
     unread: VecDeque<u8>,
+    /// How many unread bytes were dropped during a wait. `next_output` reports that once.
     skipped: usize,
     /// How many callers wait for the end, and so will not read.
     waiting: usize,
     is_closing: bool,
     report: Option<Report>,
     callers: Waiters,
-    pump: Option<Waker>,
+    event_loop: Option<Waker>,
 }
 
-/// What a pump should wait for.
-struct Plan {
+/// What the event loop should wait for.
+struct NextWait {
     wants: Interest,
     timer: Option<Instant>,
 }
@@ -66,11 +73,11 @@ struct Plan {
 impl Shared {
     fn start(pane: &NewPane) -> Result<Arc<Self>> {
         let mut pane = pane.clone();
-        // First, so that the caller's own values count.
+        // These go first, so that the caller's own values override them.
         let no_pagers = PAGERS.map(|name| (name.into(), Some("cat".into())));
         pane.program.env.splice(..0, no_pagers);
-        // Line ends stay translated, for a person who attaches. Ctrl-C must take no output away,
-        // and the echo of tmux's answer to a query must add none.
+        // Line ends stay translated, for a person who attaches. `noflsh` keeps Ctrl-C from
+        // discarding output, and `-echo` keeps tmux's answer to a terminal query out of it.
         PaneWatcher::create(&pane, SIZE, "noflsh -echo").map(Self::new)
     }
 
@@ -92,7 +99,7 @@ impl Shared {
                 is_closing: false,
                 report: None,
                 callers: Waiters::default(),
-                pump: None,
+                event_loop: None,
             }),
         })
     }
@@ -101,62 +108,78 @@ impl Shared {
         change(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Tries a condition. If it does not hold yet, `waker` is woken at the next news.
-    fn poll<T>(
-        &self,
-        condition: fn(&mut State) -> Option<T>,
-        waiter: &Waiter,
-        waker: &Waker,
-    ) -> Poll<T> {
-        self.with(|state| {
-            let result = condition(state);
-            if result.is_none() {
-                state.callers.add(waiter, waker);
-            }
-            result.map_or(Poll::Pending, Poll::Ready)
+    /// Waits until `condition` returns something. It is tried again whenever the state changes.
+    async fn until<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
+        let waiter = Waiter::default();
+        poll_fn(|cx| {
+            self.with(|state| {
+                let result = condition(state);
+                if result.is_none() {
+                    state.callers.add(&waiter, cx.waker());
+                }
+                result.map_or(Poll::Pending, Poll::Ready)
+            })
         })
+        .await
     }
 
-    /// While the result lives, unread output does not hold the job back.
-    fn unblock(&self) -> Unblocked<'_> {
+    async fn started(&self) -> Result<()> {
+        self.until(State::start_result).await
+    }
+
+    async fn next_output(&self) -> Result<Option<Bytes>> {
+        self.until(State::take_output).await
+    }
+
+    /// Waits for the end. The caller is not reading, so unread output must not pause the job.
+    async fn wait(&self) -> Report {
         self.with(|state| {
             state.waiting += 1;
-            state.wake_pump();
+            state.wake_event_loop();
         });
-        Unblocked(self)
+        let _waiting = Waiting(self);
+        self.until(|state| state.report.clone()).await
+    }
+
+    async fn close(&self) -> Report {
+        self.with(State::close);
+        self.wait().await
     }
 }
 
-struct Unblocked<'a>(&'a Shared);
+/// Counts a caller as waiting for the end, until its future completes or is dropped.
+struct Waiting<'a>(&'a Shared);
 
-impl Drop for Unblocked<'_> {
+impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.with(|state| state.waiting -= 1);
     }
 }
 
-/// A pump's hold on the job. If the pump goes, so does the job, and no caller hangs.
-struct Pumped(Arc<Shared>);
+/// The event loop's reference to the job. Dropping it ends the job, so that no caller waits for
+/// ever.
+struct EventLoopGuard(Arc<Shared>);
 
-impl Drop for Pumped {
+impl Drop for EventLoopGuard {
     fn drop(&mut self) {
         self.0.with(|state| {
             state.watch.abort();
-            state.settle();
+            state.collect_output();
         });
     }
 }
 
-/// The pump's side.
+/// The methods that the event loop calls.
 impl State {
-    /// Writes and runs the timers. Gives what to wait for next, or `None` when all is over.
-    fn plan(&mut self, waker: &Waker) -> Option<Plan> {
+    /// Writes to tmux and runs the timers. Returns what to wait for next, or `None` once the job is
+    /// over.
+    fn next_wait(&mut self, waker: &Waker) -> Option<NextWait> {
         self.watch.on_timer(Instant::now());
         let write = self.watch.flush();
-        self.settle();
-        self.pump = Some(waker.clone());
+        self.collect_output();
+        self.event_loop = Some(waker.clone());
         let read = self.has_room();
-        self.report.is_none().then(|| Plan {
+        self.report.is_none().then(|| NextWait {
             wants: Interest { read, write },
             timer: self.watch.timer(),
         })
@@ -169,22 +192,25 @@ impl State {
         }
         let was_starting = self.watch.is_starting();
         let result = self.watch.read(buffer, Instant::now());
-        self.settle();
+        self.collect_output();
         if was_starting {
             self.callers.wake_all();
         }
         !result.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 
-    fn is_unblocked(&self) -> bool {
+    /// Whether the oldest unread output is dropped when there is too much, and the job is not
+    /// paused.
+    fn may_skip_output(&self) -> bool {
         self.waiting > 0 || self.is_closing || self.watch.is_starting()
     }
 
     fn has_room(&self) -> bool {
-        self.unread.len() < BACKLOG || self.is_unblocked()
+        self.unread.len() < BACKLOG || self.may_skip_output()
     }
 
-    fn settle(&mut self) {
+    /// Takes the pane's new output, makes the report if the pane has ended, and wakes the callers.
+    fn collect_output(&mut self) {
         let end = self.watch.end();
         if self.report.is_some() || (self.watch.output.is_empty() && end.is_none()) {
             return;
@@ -196,7 +222,7 @@ impl State {
             self.line_ends.finish(&mut bytes);
         }
         self.capture.push(&bytes);
-        if self.is_unblocked() {
+        if self.may_skip_output() {
             let excess = self.unread.len().saturating_sub(BACKLOG);
             self.unread.drain(..excess);
             self.skipped = self.skipped.saturating_add(excess);
@@ -209,31 +235,31 @@ impl State {
         self.callers.wake_all();
     }
 
-    fn wake_pump(&mut self) {
-        self.pump.take().into_iter().for_each(Waker::wake);
+    fn wake_event_loop(&mut self) {
+        self.event_loop.take().into_iter().for_each(Waker::wake);
     }
 }
 
-/// The callers' side.
+/// The methods that the job's handles call.
 impl State {
-    fn started(&mut self) -> Option<Result<()>> {
+    fn start_result(&mut self) -> Option<Result<()>> {
         (!self.watch.is_starting()).then(|| match self.watch.failure() {
             Some(cause) => Err(io::Error::other(cause).into()),
             None => Ok(()),
         })
     }
 
-    fn output(&mut self) -> Option<Result<Option<Bytes>>> {
+    fn take_output(&mut self) -> Option<Result<Option<Bytes>>> {
         if self.skipped > 0 {
             let count = std::mem::take(&mut self.skipped);
-            let cause = format!("{count} bytes of output were skipped while nobody read");
+            let cause = format!("{count} bytes of output were skipped because nobody was reading");
             return Some(Err(io::Error::other(cause).into()));
         }
         if self.unread.is_empty() {
             return self.report.is_some().then_some(Ok(None));
         }
         if !self.has_room() {
-            self.wake_pump();
+            self.wake_event_loop();
         }
         let (front, _) = self.unread.as_slices();
         let bytes = Bytes::copy_from_slice(&front[..front.len().min(READ_SIZE)]);
@@ -241,12 +267,9 @@ impl State {
         Some(Ok(Some(bytes)))
     }
 
-    fn ended(&mut self) -> Option<Report> {
-        self.report.clone()
-    }
-
+    /// The final report, or one on the job so far.
     fn snapshot(&mut self) -> Report {
-        self.ended().unwrap_or_else(|| Report {
+        self.report.clone().unwrap_or_else(|| Report {
             end: self.watch.end().unwrap_or(Reason::Active.into()),
             output: self.capture.clone().finish(),
             is_whole: self.watch.is_whole(),
@@ -272,12 +295,12 @@ impl State {
     fn close(&mut self) {
         if !std::mem::replace(&mut self.is_closing, true) {
             self.watch.close(Instant::now());
-            self.wake_pump();
+            self.wake_event_loop();
         }
     }
 }
 
-/// The methods that never wait.
+/// Defines the methods that never wait, for both kinds of `Job`.
 macro_rules! job_methods {
     () => {
         /// The server's socket, for `tmux -S SOCKET attach`.

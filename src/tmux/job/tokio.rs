@@ -1,7 +1,7 @@
-//! The async job, for tokio.
+//! A program in a tmux pane, with async methods for tokio.
 //!
-//! It reads like the [blocking job](crate::tmux::Job). Each job is one task, and no thread. Every
-//! future is `Send`, and can be dropped at any point without losing output.
+//! It has the same methods as the [blocking job](crate::tmux::Job). Each job uses one task and no
+//! thread. Every future is `Send`, and can be dropped at any point without losing output.
 
 use std::future::poll_fn;
 use std::io;
@@ -11,10 +11,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::{Pumped, Shared, State, job_methods};
+use super::{EventLoopGuard, Shared, State, job_methods};
 use crate::Result;
 use crate::adapter::timer::{BUDGET, Timer};
-use crate::adapter::waiters::Waiter;
 use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::sys::Registered;
 use crate::tmux::{ExistingPane, NewPane, Report};
@@ -49,9 +48,9 @@ impl Job {
     }
 
     async fn drive(shared: Arc<Shared>) -> Result<Self> {
-        spawn_pump(Pumped(Arc::clone(&shared)))?;
+        spawn_event_loop(EventLoopGuard(Arc::clone(&shared)))?;
         let job = Self(Arc::new(Owner(shared)));
-        job.until(State::started).await.map(|()| job)
+        job.shared().started().await.map(|()| job)
     }
 
     /// Waits for the next output. `None` means that the job is over, and all has been read.
@@ -60,13 +59,15 @@ impl Job {
     ///
     /// Once, where output was skipped during a wait. The next call goes on after the gap.
     pub async fn next_output(&self) -> Result<Option<Bytes>> {
-        self.until(State::output).await
+        // This keeps a flood of output from starving other tasks. It comes first, because output
+        // that has been taken must be returned without another await.
+        tokio::task::coop::consume_budget().await;
+        self.shared().next_output().await
     }
 
     /// Waits until the job is over.
     pub async fn wait(&self) -> Report {
-        let _unblocked = self.shared().unblock();
-        self.until(State::ended).await
+        self.shared().wait().await
     }
 
     /// Waits until the job is over, but no longer than `limit`. If it is still
@@ -79,21 +80,13 @@ impl Job {
     /// Stops watching, for all clones, and gives the output so far. A job that was started here
     /// is killed with its server; any other pane goes on.
     pub async fn close(&self) -> Report {
-        self.shared().with(State::close);
-        self.wait().await
+        self.shared().close().await
     }
 
     job_methods!();
 
     fn shared(&self) -> &Shared {
         &self.0.0
-    }
-
-    async fn until<T>(&self, condition: fn(&mut State) -> Option<T>) -> T {
-        // A flood must not starve other tasks. First, since a result once taken must be returned.
-        tokio::task::coop::consume_budget().await;
-        let waiter = Waiter::default();
-        poll_fn(|cx| self.shared().poll(condition, &waiter, cx.waker())).await
     }
 }
 
@@ -103,30 +96,32 @@ impl Drop for Owner {
     }
 }
 
-fn spawn_pump(job: Pumped) -> io::Result<()> {
+fn spawn_event_loop(job: EventLoopGuard) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
     let fd = Registered::new(Arc::clone(&job.0.fd))?;
-    let mut alarm = Timer::default();
+    let mut timer = Timer::default();
     let mut buffer = vec![0; READ_SIZE];
     runtime.spawn(poll_fn(move |cx| {
-        pump(&job, &fd, &mut alarm, &mut buffer, cx)
+        event_loop(&job, &fd, &mut timer, &mut buffer, cx)
     }));
     Ok(())
 }
 
-fn pump(
-    Pumped(shared): &Pumped,
+fn event_loop(
+    EventLoopGuard(shared): &EventLoopGuard,
     fd: &Registered,
-    alarm: &mut Timer,
+    timer: &mut Timer,
     buffer: &mut [u8],
     cx: &mut Context<'_>,
 ) -> Poll<()> {
     for _ in 0..BUDGET {
-        let Some(plan) = shared.with(|state| state.plan(cx.waker())) else {
+        let Some(next_wait) = shared.with(|state| state.next_wait(cx.waker())) else {
             return Poll::Ready(());
         };
-        let was_ready = fd.serve(cx, plan.wants, || shared.with(|state| state.read(buffer)));
-        if !was_ready && !alarm.has_expired(plan.timer, cx) {
+        let was_ready = fd.serve(cx, next_wait.wants, || {
+            shared.with(|state| state.read(buffer))
+        });
+        if !was_ready && !timer.has_expired(next_wait.timer, cx) {
             return Poll::Pending;
         }
     }
