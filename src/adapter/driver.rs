@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::task::Waker;
 use std::time::Instant;
 
+use super::event_source::EventSource;
 use super::port::{Port, Reopen};
 use super::port_io::{PollSet, PortIo};
 use super::record::Record;
@@ -15,6 +16,7 @@ use super::subscribers::{Origin, Subscribers};
 use super::waiters::{Waiter, Waiters};
 use crate::jobs::Jobs;
 use crate::session::{HandshakeError, Session};
+use crate::sys::{Descriptor, Interest};
 use crate::{CommandId, Options, Prompt, Status};
 
 pub(crate) struct Driver {
@@ -65,40 +67,10 @@ impl Driver {
         }
     }
 
-    /// Starts to end the shell.
-    pub(crate) fn close(&mut self, now: Instant) {
-        if std::mem::replace(&mut self.is_closing, true) {
-            return;
-        }
-        self.has_changed = true;
-        self.io.close(&mut self.session, now);
-    }
-
-    /// Ends the shell at once, because its event loop cannot go on.
-    #[cfg(feature = "async")]
-    pub(crate) fn abort(&mut self, now: Instant) {
-        self.close(now);
-        self.io.kill(&mut self.session, now);
-    }
-
-    /// Whether the shell has ended, and no other will take its place.
-    pub(crate) fn is_over(&self) -> bool {
-        // `exit` is set only once the session's last events have been dispatched.
-        self.session.is_over() && self.exit.is_some()
-    }
-
     /// Whether every reader has room for more output.
     pub(crate) fn wants_output(&self) -> bool {
         let record = self.current.and_then(|id| self.records.get(&id));
         self.subscribers.have_room(Origin::Shell) && !record.is_some_and(Record::is_full)
-    }
-
-    /// Has `waker` woken at the next change, or at `deadline`.
-    pub(super) fn add_waiter(&mut self, waiter: &Waiter, waker: &Waker, deadline: Option<Instant>) {
-        // The caller has just seen all changes so far, so only the others are woken for those.
-        self.wake();
-        self.waiters.add(waiter, waker);
-        self.waiter_deadline = self.waiter_deadline.into_iter().chain(deadline).min();
     }
 
     fn poll_set(&self) -> PollSet {
@@ -111,22 +83,56 @@ impl Driver {
         let timer = timers.into_iter().flatten().min();
         self.io.poll_set(self.wants_output(), timer)
     }
+}
 
-    /// Tells an event loop what to sleep on. `waker` is woken if it should look again sooner.
-    pub(crate) fn park_loop(&mut self, waker: &Waker) -> PollSet {
+impl EventSource for Driver {
+    fn descriptors(&self) -> Vec<Descriptor> {
+        self.io.descriptors()
+    }
+
+    fn interest(&self, slot: usize, poll_set: &PollSet) -> Interest {
+        self.io.interest(slot, poll_set)
+    }
+
+    fn close(&mut self, now: Instant) {
+        if std::mem::replace(&mut self.is_closing, true) {
+            return;
+        }
+        self.has_changed = true;
+        self.io.close(&mut self.session, now);
+    }
+
+    #[cfg(feature = "async")]
+    fn abort(&mut self, now: Instant) {
+        self.close(now);
+        self.io.kill(&mut self.session, now);
+    }
+
+    /// Whether the shell has ended, and no other will take its place.
+    fn is_over(&self) -> bool {
+        // `exit` is set only once the session's last events have been dispatched.
+        self.session.is_over() && self.exit.is_some()
+    }
+
+    fn add_waiter(&mut self, waiter: &Waiter, waker: &Waker, deadline: Option<Instant>) {
+        // The caller has just seen all changes so far, so only the others are woken for those.
+        self.wake();
+        self.waiters.add(waiter, waker);
+        self.waiter_deadline = self.waiter_deadline.into_iter().chain(deadline).min();
+    }
+
+    fn park_loop(&mut self, waker: &Waker) -> PollSet {
         let poll_set = self.poll_set();
         self.io.register_waker(waker, &poll_set);
         self.parked_loop = Some((waker.clone(), poll_set));
         poll_set
     }
 
-    /// Notes that the event loop is awake, and will ask again before it sleeps.
-    pub(crate) fn unpark_loop(&mut self) {
+    fn unpark_loop(&mut self) {
         self.parked_loop = None;
     }
 
-    /// Reads once from a slot that was found readable, and says whether there may be more.
-    pub(crate) fn on_readable(
+    fn on_readable(
         &mut self,
         now: Instant,
         poll_set: &PollSet,
@@ -137,7 +143,7 @@ impl Driver {
     }
 
     /// Polls the port for work that no descriptor shows, and runs the timers that are due.
-    pub(crate) fn poll(&mut self, now: Instant) {
+    fn poll(&mut self, now: Instant) {
         let may_read = self.wants_output();
         self.io.poll(&mut self.session, now, may_read);
         if self.session.poll_timeout().is_some_and(|at| at <= now) {
@@ -147,7 +153,7 @@ impl Driver {
     }
 
     /// Carries out what the session wants done, and dispatches its events.
-    pub(crate) fn advance(&mut self, now: Instant) {
+    fn advance(&mut self, now: Instant) {
         self.io.serve(&mut self.session, now);
         self.dispatch_events(now);
         if self.advance_jobs(now) {
@@ -160,8 +166,7 @@ impl Driver {
         }
     }
 
-    /// Wakes the waiters if anything has changed, and the event loop if it sleeps on the wrong things.
-    pub(crate) fn wake(&mut self) {
+    fn wake(&mut self) {
         let has_changed = std::mem::take(&mut self.has_changed);
         if has_changed {
             self.waiter_deadline = None;

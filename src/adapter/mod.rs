@@ -9,6 +9,8 @@
 mod dispatch;
 pub(crate) mod driver;
 mod error;
+pub(crate) mod event_loop;
+pub(crate) mod event_source;
 pub(crate) mod handle;
 pub(crate) mod input;
 pub(crate) mod io;

@@ -7,6 +7,7 @@ use std::task::{Poll, Waker};
 use std::time::Instant;
 
 use super::driver::Driver;
+use super::event_source::EventSource;
 use super::waiters::Waiter;
 use super::waits::{Condition, Wait};
 
@@ -14,13 +15,13 @@ use super::waits::{Condition, Wait};
 /// at once, and a task that reads in a loop would otherwise keep all other tasks from running.
 const WAITS_PER_YIELD: usize = 32;
 
-pub(crate) struct SharedDriver {
-    driver: Mutex<Driver>,
+pub(crate) struct SharedDriver<D = Driver> {
+    driver: Mutex<D>,
     wait_count: AtomicUsize,
 }
 
-impl SharedDriver {
-    pub(crate) fn new(driver: Driver) -> Self {
+impl<D: EventSource> SharedDriver<D> {
+    pub(crate) fn new(driver: D) -> Self {
         Self {
             driver: Mutex::new(driver),
             wait_count: AtomicUsize::new(1),
@@ -28,7 +29,7 @@ impl SharedDriver {
     }
 
     /// Changes the driver, carries out what follows from the change, and wakes whoever it concerns.
-    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Driver, Instant) -> T) -> T {
+    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut D, Instant) -> T) -> T {
         // A poisoned lock is used all the same, so that the shell can still be closed after a panic.
         let mut driver = self.driver.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
@@ -42,7 +43,7 @@ impl SharedDriver {
     /// the condition's deadline, unless `waiter` has been dropped by then.
     pub(crate) fn check<T>(
         &self,
-        condition: &mut impl Condition<T>,
+        condition: &mut impl Condition<T, D>,
         waiter: &Waiter,
         waker: &Waker,
     ) -> Wait<T> {
@@ -56,7 +57,7 @@ impl SharedDriver {
     }
 
     /// Waits until `condition` holds. The event loop keeps the time, so this needs no runtime.
-    pub(crate) async fn wait<T>(&self, mut condition: impl Condition<T>) -> T {
+    pub(crate) async fn wait<T>(&self, mut condition: impl Condition<T, D>) -> T {
         let mut must_yield = self.wait_count.fetch_add(1, Ordering::Relaxed) % WAITS_PER_YIELD == 0;
         let waiter = Waiter::default();
         poll_fn(|cx| {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use regex::Regex;
 
 use super::driver::Driver;
+use super::event_source::EventSource;
 use super::record::Record;
 use super::{Error, Found, Outcome, Result, State, Update};
 use crate::output::tail::excerpt;
@@ -31,8 +32,8 @@ pub(crate) enum Wait<T> {
     Pending(Option<Instant>),
 }
 
-pub(crate) trait Condition<T>: FnMut(&mut Driver, Instant) -> Wait<T> + Send {}
-impl<T, F: FnMut(&mut Driver, Instant) -> Wait<T> + Send> Condition<T> for F {}
+pub(crate) trait Condition<T, D = Driver>: FnMut(&mut D, Instant) -> Wait<T> + Send {}
+impl<T, D, F: FnMut(&mut D, Instant) -> Wait<T> + Send> Condition<T, D> for F {}
 
 impl<T> Wait<T> {
     pub(super) fn map<U>(self, change: impl FnOnce(T) -> U) -> Wait<U> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Events, Running};
 use crate::adapter::driver::Driver;
+use crate::adapter::event_source::EventSource;
 use crate::adapter::handle::{CommandHandle, Handle};
 use crate::adapter::methods::shell_methods;
 use crate::adapter::{opaque_debug, waits};

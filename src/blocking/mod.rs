@@ -1,24 +1,21 @@
 //! The blocking shell. Each method blocks on the future of the same name in
 //! [`asynchronous`](crate::asynchronous), and runs the shell's event loop while it waits.
 
-mod event_loop;
-mod executor;
 mod files;
 mod jobs;
 mod running;
-mod wakeup;
 
 use std::io::{Read, Write};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use self::executor::Executor;
 pub use self::running::{Running, Running as Job};
 use crate::adapter::driver::Driver;
+use crate::adapter::event_loop::executor::Executor;
 use crate::adapter::handle::Handle;
 use crate::adapter::methods::shell_methods;
-use crate::adapter::{opaque_debug, waits};
+use crate::adapter::opaque_debug;
 use crate::{Command, Connection, Event, Options, Outcome, Result, Status, asynchronous};
 
 /// A live shell that runs commands one after another.
@@ -195,10 +192,6 @@ impl Shell {
     /// The handle that the crate's own layers, such as files and workflows, are written against.
     pub(crate) fn handle(&self) -> &Handle {
         self.inner.handle()
-    }
-
-    pub(crate) fn wait<T>(&self, condition: impl waits::Condition<T>) -> T {
-        self.block_on(self.inner.wait(condition))
     }
 
     shell_methods!();

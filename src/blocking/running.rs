@@ -7,7 +7,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::Shell;
-use super::executor::Executor;
+use crate::adapter::event_loop::executor::Executor;
 use crate::adapter::handle::CommandHandle;
 use crate::adapter::io::Blocking;
 use crate::adapter::methods::running_methods;

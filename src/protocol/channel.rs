@@ -12,6 +12,7 @@ use super::faults::{self, refusal};
 use super::view::View;
 use super::{ErrorCode, Fault, Reply, Request};
 use crate::adapter::driver::Driver;
+use crate::adapter::event_source::EventSource;
 use crate::adapter::handle::Input;
 use crate::jobs::Origin;
 use crate::output::utf8::Decoder;

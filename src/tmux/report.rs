@@ -78,14 +78,15 @@ impl Report {
     }
 
     /// What the job has written, stdout and stderr together, with the terminal's CRLF turned back
-    /// into LF. Of more than 4 MiB, the start and the end are kept.
+    /// into LF. It holds every byte that `next_output` has not returned, up to 1 GiB. Of more
+    /// than 4 MiB that has been read, it keeps the start and the end.
     pub fn output(&self) -> &Output {
         &self.output
     }
 
     /// Whether [`output`](Self::output) is known to have every byte. That holds for a job that was
-    /// started here, ran to its end, and wrote at most 4 MiB. Of any other, tmux may have dropped
-    /// the tail.
+    /// started here, ran to its end, and has lost nothing to those limits. Of any other job, tmux
+    /// may have dropped the tail.
     pub fn is_whole(&self) -> bool {
         self.is_whole && self.output.dropped() == 0
     }

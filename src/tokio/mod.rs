@@ -20,7 +20,6 @@
 //! ```
 
 mod codec;
-mod event_loop;
 mod files;
 mod io;
 
@@ -30,6 +29,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::codec::{Decoder, Frame, Strip};
 use crate::adapter::driver::Driver;
+use crate::adapter::event_loop::tokio::{Owner, spawn};
 use crate::adapter::handle::Handle;
 use crate::adapter::shared::SharedDriver;
 pub use crate::asynchronous::{Events, Job, Running, Shell};
@@ -85,17 +85,8 @@ impl Shell {
 
     pub(crate) fn drive(driver: Driver) -> Result<Self> {
         let driver = Arc::new(SharedDriver::new(driver));
-        event_loop::spawn(Arc::clone(&driver))?;
+        spawn(Arc::clone(&driver))?;
         let owner = Arc::new(Owner(Arc::clone(&driver)));
         Ok(Self::new(Handle::new(driver), Some(owner)))
-    }
-}
-
-/// Has the event loop end the shell when this is dropped.
-struct Owner(Arc<SharedDriver>);
-
-impl Drop for Owner {
-    fn drop(&mut self) {
-        self.0.with(Driver::close);
     }
 }

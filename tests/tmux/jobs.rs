@@ -174,27 +174,28 @@ fn every_byte_arrives() {
 
 #[test]
 #[ignore = "needs tmux"]
-fn a_reader_gets_more_than_is_kept_and_a_gap_is_told() {
-    let job = Job::start("seq 700000").unwrap();
+fn a_reader_gets_everything_and_the_report_then_keeps_less() {
+    let job = Job::start("seq 1000000").unwrap();
     let mut all = Vec::new();
     while let Some(bytes) = job.next_output().unwrap() {
         all.extend(bytes);
     }
-    assert!(all == numbers(700_000).as_bytes());
-    assert_eq!(
-        job.wait().output().dropped(),
-        (all.len() - (4 << 20)) as u64
-    );
+    assert!(all == numbers(1_000_000).as_bytes());
+    let report = job.wait();
+    assert!(report.output().dropped() > 0 && !report.is_whole());
+    assert!(all.starts_with(report.output().head()) && all.ends_with(report.output().tail()));
+}
 
-    let job = Job::start("seq 300000").unwrap();
-    assert!(job.wait_timeout(PATIENCE).output().bytes() == numbers(300_000).as_bytes());
-    assert!(
-        job.next_output()
-            .unwrap_err()
-            .to_string()
-            .contains("skipped")
-    );
-    assert!(job.next_output().unwrap().is_some());
+#[test]
+#[ignore = "needs tmux"]
+fn a_wait_loses_no_output() {
+    let job = Job::start("seq 700000").unwrap();
+    let report = job.wait_timeout(PATIENCE);
+    assert!(report.is_whole() && report.output().bytes() == numbers(700_000).as_bytes());
+    let read: Vec<u8> = std::iter::from_fn(|| job.next_output().unwrap())
+        .flatten()
+        .collect();
+    assert!(read == report.output().bytes());
 }
 
 #[test]
@@ -253,14 +254,4 @@ fn there_is_no_pager_but_the_callers_own() {
     let program = Program::new("sh").args(["-c", "echo $PAGER $GIT_PAGER"]);
     let job = Job::start(program.env("PAGER", "more")).unwrap();
     assert_eq!(job.wait_timeout(PATIENCE).output().bytes(), b"more cat\n");
-}
-
-#[test]
-#[ignore = "needs tmux"]
-fn output_past_the_limit_is_not_called_whole() {
-    let report = run("head -c 4200000 /dev/zero | tr '\\0' x");
-    assert_eq!(
-        (report.output().dropped(), report.is_whole()),
-        (5696, false)
-    );
 }

@@ -292,3 +292,41 @@ fn check_gives_the_reason_for_each_ordering() {
             .ends_with("hint: Write exactly `ls`.\n")
     );
 }
+
+#[test]
+fn a_step_after_a_wait_sees_what_another_process_wrote_meanwhile() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("log"), "old\n").unwrap();
+    // The `sleep` on this PATH stands for the other process, so the test does not depend on timing.
+    let bin = tempfile::tempdir().unwrap();
+    let sleep = bin.path().join("sleep");
+    let make =
+        "printf '#!/bin/sh\\ncommand -p sleep 0.3; echo new >log\\n' >\"$0\"; chmod +x \"$0\"";
+    let made = Command::new("sh").args(["-c", make]).arg(sleep).status();
+    assert!(made.unwrap().success());
+    let path = format!(
+        "{}:{}",
+        bin.path().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let mut chain = chain(folder.path(), &["--parallel=4", "sleep 2 && cat log"]);
+    assert_eq!(chain.env("PATH", path).output().unwrap().stdout, b"new\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn much_output_passes_in_little_memory() {
+    // The step ends by asking for the peak memory of the shell's parent, which is `chain`.
+    let line = "head -c 100000000 /dev/zero && grep -E 'VmHWM|RssFile' /proc/$PPID/status >&2";
+    let folder = tempfile::tempdir().unwrap();
+    let output = chain(folder.path(), &[line]).stdout(Stdio::null()).output();
+    let stderr = String::from_utf8(output.unwrap().stderr).unwrap();
+    let kilobytes = |name: &str| -> usize {
+        let line = stderr.lines().find(|line| line.starts_with(name)).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    assert!(
+        kilobytes("VmHWM") - kilobytes("RssFile") < 10_000,
+        "{stderr}"
+    );
+}

@@ -33,8 +33,8 @@ const QUERY_INTERVAL: Duration = Duration::from_millis(100);
 const START_WAIT: Duration = Duration::from_secs(30);
 /// How long tmux gets to confirm that we have left.
 const LEAVE_WAIT: Duration = Duration::from_secs(2);
-/// The most that is kept of a pane's output, and of its screen.
-pub(super) const CAPTURE_LIMIT: usize = 4 << 20;
+/// The most that is kept of a pane's history and screen.
+const SCREEN_LIMIT: usize = crate::Outcome::MAX_OUTPUT;
 
 #[derive(Clone, Copy)]
 enum Phase {
@@ -146,7 +146,7 @@ impl PaneWatcher {
             message: String::new(),
             wants_screen: false,
             is_screen_next: false,
-            screen: Capture::new(CAPTURE_LIMIT),
+            screen: Capture::new(SCREEN_LIMIT),
             failure: None,
             has_gap: false,
             output: Vec::new(),

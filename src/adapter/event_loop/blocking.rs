@@ -1,11 +1,11 @@
-//! The event loop of a blocking shell: it sleeps until the port or a timer is due, and serves it.
+//! The event loop for blocking callers: it sleeps until a descriptor or a timer is due, and serves it.
 
 use std::io;
 use std::time::Instant;
 
 use super::wakeup::Wakeup;
 use crate::adapter::READ_SIZE;
-use crate::adapter::driver::Driver;
+use crate::adapter::event_source::EventSource;
 use crate::adapter::port_io::PollSet;
 use crate::adapter::shared::SharedDriver;
 use crate::sys::Poller;
@@ -29,11 +29,11 @@ impl EventLoop {
     /// Runs until `wakeup` is due, or `should_stop` says so.
     ///
     /// The port is polled at least once, since a series of short waits would otherwise read nothing.
-    pub(super) fn run(
+    pub(super) fn run<D: EventSource>(
         &mut self,
-        driver: &SharedDriver,
+        driver: &SharedDriver<D>,
         wakeup: &Wakeup,
-        should_stop: impl Fn(&Driver) -> bool,
+        should_stop: impl Fn(&D) -> bool,
     ) {
         let mut has_polled = false;
         while let Some(timer) = driver.with(|driver, now| {
@@ -47,7 +47,7 @@ impl EventLoop {
     }
 
     /// Reads what the last sleep found. Writing needs no step here: every change to the driver writes.
-    fn serve(&mut self, driver: &mut Driver, now: Instant) {
+    fn serve(&mut self, driver: &mut impl EventSource, now: Instant) {
         driver.unpark_loop();
         if let Some(poll_set) = &self.poll_set {
             for slot in self.poller.readable() {
@@ -60,10 +60,10 @@ impl EventLoop {
     }
 
     /// Tells the poller what to sleep on, and gives the driver's next timer.
-    fn prepare(&mut self, driver: &mut Driver) -> Option<Instant> {
+    fn prepare(&mut self, driver: &mut impl EventSource) -> Option<Instant> {
         let poll_set = self.poll_set.insert(driver.park_loop(&self.poller.waker()));
-        for (slot, descriptor) in driver.io.descriptors().into_iter().enumerate() {
-            let interest = driver.io.interest(slot, poll_set);
+        for (slot, descriptor) in driver.descriptors().into_iter().enumerate() {
+            let interest = driver.interest(slot, poll_set);
             self.poller.watch(slot, descriptor, interest);
         }
         poll_set.timer

@@ -1,4 +1,4 @@
-//! Blocks a thread on a future, and decides which thread runs the shell's event loop meanwhile.
+//! Blocks a thread on a future, and decides which thread runs the event loop meanwhile.
 //!
 //! A caller who waits runs the event loop itself, so a round trip crosses no thread. If several
 //! callers wait, one runs it and the others park. When nobody has waited for a moment, a background
@@ -13,19 +13,20 @@ use std::task::{Context, Poll, Waker};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
-use super::event_loop::EventLoop;
+use super::blocking::EventLoop;
 use super::wakeup::Wakeup;
 use crate::adapter::driver::Driver;
+use crate::adapter::event_source::EventSource;
 use crate::adapter::shared::SharedDriver;
 use crate::adapter::waiters::{Waiter, Waiters};
-use crate::adapter::waits;
+use crate::adapter::waits::Wait;
 use crate::sys;
 
 /// How long the background thread leaves the event loop free, in case a caller comes back.
 const TAKEOVER_DELAY: Duration = Duration::from_millis(5);
 
-pub(super) struct Executor {
-    pub(super) driver: Arc<SharedDriver>,
+pub(crate) struct Executor<D: EventSource = Driver> {
+    pub(crate) driver: Arc<SharedDriver<D>>,
     event_loop: Mutex<EventLoop>,
     /// The callers who found the event loop taken, and are woken when it is free.
     standby: Mutex<Waiters>,
@@ -38,15 +39,15 @@ pub(super) struct Executor {
     is_background_parked: AtomicBool,
 }
 
-/// Ends the shell and its background thread when it is dropped.
-pub(super) struct Owner {
-    pub(super) executor: Arc<Executor>,
+/// Ends the shell or tmux job, and its background thread when it is dropped.
+pub(crate) struct Owner<D: EventSource = Driver> {
+    pub(crate) executor: Arc<Executor<D>>,
     /// The lock is never contended. It makes the type safe to hold across a caught panic.
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
-impl Executor {
-    pub(super) fn start(driver: Driver) -> io::Result<Owner> {
+impl<D: EventSource> Executor<D> {
+    pub(crate) fn start(driver: D) -> io::Result<Owner<D>> {
         let executor = Arc::new(Self {
             event_loop: Mutex::new(EventLoop::new()?),
             driver: Arc::new(SharedDriver::new(driver)),
@@ -64,7 +65,7 @@ impl Executor {
         Ok(Owner { executor, thread })
     }
 
-    pub(super) fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+    pub(crate) fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         let result = self.block_until(pin!(future), None);
         result.expect("a wait without a deadline ends only with its result")
     }
@@ -73,7 +74,7 @@ impl Executor {
     ///
     /// The event loop is free while the future is polled, so the future may block on a caller's
     /// reader or writer without holding up the shell.
-    pub(super) fn block_until<F: Future + ?Sized>(
+    pub(crate) fn block_until<F: Future + ?Sized>(
         &self,
         mut future: Pin<&mut F>,
         deadline: Option<Instant>,
@@ -121,7 +122,7 @@ impl Executor {
         };
         Some(LoopGuard {
             event_loop,
-            _then: WakeStandby(self),
+            _then: WakeStandby(&self.standby),
         })
     }
 
@@ -144,18 +145,19 @@ impl Executor {
                     thread::park();
                 }
             } else if let Some(mut guard) = self.try_lock_loop() {
-                let should_stop = |driver: &Driver| has_callers() || driver.is_over();
+                let should_stop = |driver: &D| has_callers() || driver.is_over();
                 (guard.event_loop).run(&self.driver, &Wakeup::default(), should_stop);
             }
         }
     }
 }
 
-impl Drop for Owner {
+impl<D: EventSource> Drop for Owner<D> {
     fn drop(&mut self) {
         let driver = &self.executor.driver;
-        driver.with(Driver::close);
-        self.executor.block_on(driver.wait(waits::closed()));
+        driver.with(D::close);
+        let is_over = |driver: &mut D, _| Wait::from(driver.is_over().then_some(()));
+        self.executor.block_on(driver.wait(is_over));
         if let Ok(Some(thread)) = self.thread.get_mut().map(Option::take) {
             thread.thread().unpark();
             // If the thread panicked, its message has been printed already.
@@ -173,25 +175,25 @@ struct LoopGuard<'a> {
 }
 
 /// Wakes the parked callers, so that one of them takes over the event loop.
-struct WakeStandby<'a>(&'a Executor);
+struct WakeStandby<'a>(&'a Mutex<Waiters>);
 
 impl Drop for WakeStandby<'_> {
     fn drop(&mut self) {
-        self.0.standby().wake_all();
+        (self.0.lock().unwrap_or_else(PoisonError::into_inner)).wake_all();
     }
 }
 
 /// Counts a caller as waiting, which keeps the background thread away from the event loop.
-struct Waiting<'a>(&'a Executor);
+struct Waiting<'a, D: EventSource>(&'a Executor<D>);
 
-impl<'a> Waiting<'a> {
-    fn new(executor: &'a Executor) -> Self {
+impl<'a, D: EventSource> Waiting<'a, D> {
+    fn new(executor: &'a Executor<D>) -> Self {
         executor.callers.fetch_add(1, SeqCst);
         Self(executor)
     }
 }
 
-impl Drop for Waiting<'_> {
+impl<D: EventSource> Drop for Waiting<'_, D> {
     fn drop(&mut self) {
         let executor = self.0;
         executor.ended_waits.fetch_add(1, SeqCst);

@@ -1,4 +1,4 @@
-//! The event loop of a tokio shell: one task that sleeps until the port or a timer is due, and
+//! The event loop for tokio: one task that sleeps until a descriptor or a timer is due, and
 //! serves it.
 
 use std::cell::RefCell;
@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use crate::adapter::READ_SIZE;
-use crate::adapter::driver::Driver;
+use crate::adapter::event_source::EventSource;
 use crate::adapter::port_io::PollSet;
 use crate::adapter::shared::SharedDriver;
 use crate::adapter::timer::{BUDGET, Timer};
@@ -20,7 +20,7 @@ thread_local! {
     static BUFFER: RefCell<Box<[u8]>> = RefCell::new(vec![0; READ_SIZE].into());
 }
 
-pub(super) fn spawn(driver: Arc<SharedDriver>) -> io::Result<()> {
+pub(crate) fn spawn<D: EventSource>(driver: Arc<SharedDriver<D>>) -> io::Result<()> {
     let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
     let guard = EndOnDrop(driver);
     let (mut slots, mut timeout) = (Slots::default(), Timer::default());
@@ -61,14 +61,14 @@ impl Slots {
     /// change to the driver, so it follows from here.
     fn serve(
         &mut self,
-        driver: &mut Driver,
+        driver: &mut impl EventSource,
         now: Instant,
         poll_set: &PollSet,
         cx: &mut Context<'_>,
     ) -> bool {
         if std::mem::replace(&mut self.generation, poll_set.generation) != poll_set.generation {
             self.registered.clear();
-            let descriptors = driver.io.descriptors().into_iter();
+            let descriptors = driver.descriptors().into_iter();
             match descriptors.map(Registered::new).collect() {
                 Ok(registered) => self.registered = registered,
                 Err(_) => driver.abort(now),
@@ -76,7 +76,7 @@ impl Slots {
         }
         let mut has_more = false;
         for (slot, descriptor) in self.registered.iter().enumerate() {
-            has_more |= descriptor.serve(cx, driver.io.interest(slot, poll_set), || {
+            has_more |= descriptor.serve(cx, driver.interest(slot, poll_set), || {
                 BUFFER.with_borrow_mut(|buffer| driver.on_readable(now, poll_set, slot, buffer))
             });
         }
@@ -87,11 +87,20 @@ impl Slots {
     }
 }
 
-/// Ends the shell when its runtime shuts down, so that no process stays and no caller hangs.
-struct EndOnDrop(Arc<SharedDriver>);
+/// Ends the shell or tmux job when its runtime shuts down, so that no process stays and no caller hangs.
+struct EndOnDrop<D: EventSource>(Arc<SharedDriver<D>>);
 
-impl Drop for EndOnDrop {
+impl<D: EventSource> Drop for EndOnDrop<D> {
     fn drop(&mut self) {
-        self.0.with(Driver::abort);
+        self.0.with(D::abort);
+    }
+}
+
+/// Has the event loop end the shell or tmux job when this is dropped.
+pub(crate) struct Owner<D: EventSource>(pub(crate) Arc<SharedDriver<D>>);
+
+impl<D: EventSource> Drop for Owner<D> {
+    fn drop(&mut self) {
+        self.0.with(D::close);
     }
 }
