@@ -1,4 +1,4 @@
-//! What goes over a checked link. `docs/serial.md` gives the reasons.
+//! What goes over a checked link. `docs/remote.md` gives the reasons.
 //!
 //! To the shell, a line goes in *frames*, which `fetch.sh` reads once [`CALL`] has started it. A frame
 //! is one word of the letters `a` to `p`, each for four bits: its index, its attempt, some bytes of the
