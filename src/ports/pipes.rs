@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::Program;
 use super::source::Source;
 use crate::adapter::port::{Leftovers, Port};
+use crate::session::closing::{LONGEST_WAIT, SILENCE};
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process, Size};
 use crate::{Signal, Status, Stream};
@@ -32,6 +33,21 @@ struct Pipes {
     epoch: Epoch,
     interrupt: Option<Interrupt>,
     end_input_at: Option<Instant>,
+    has_hung_up: bool,
+    late_output: Option<LateOutput>,
+}
+
+/// The wait, after the shell has exited by itself, for processes that still hold its outputs. One
+/// such is the `tee` of `exec > >(tee log)`. The limits are those for closing an idle shell.
+struct LateOutput {
+    last_output_at: Instant,
+    latest: Instant,
+}
+
+impl LateOutput {
+    fn deadline(&self) -> Instant {
+        self.latest.min(self.last_output_at + SILENCE)
+    }
 }
 
 /// A SIGINT that has yet to be sent.
@@ -58,6 +74,8 @@ pub(crate) fn open(program: &Program) -> io::Result<Box<dyn Port>> {
         epoch: Epoch::default(),
         interrupt: None,
         end_input_at: None,
+        has_hung_up: false,
+        late_output: None,
     }))
 }
 
@@ -105,11 +123,10 @@ impl Port for Pipes {
     }
 
     fn interest(&self, slot: usize, wants: Interest) -> Interest {
+        let awaits_exit = slot != STDIN && self.late_output.is_none();
         Interest {
-            read: self
-                .outputs
-                .get(slot)
-                .map_or(slot != STDIN, |output| output.is_open && wants.read),
+            read: (self.outputs.get(slot))
+                .map_or(awaits_exit, |output| output.is_open && wants.read),
             write: slot == STDIN && wants.write,
         }
     }
@@ -122,12 +139,24 @@ impl Port for Pipes {
         now: Instant,
     ) -> io::Result<Option<Status>> {
         if let Some(output) = self.outputs.get_mut(slot) {
-            return output.read(buffer, session, now).map(|_| None);
+            output.read(buffer, session, now)?;
+            let Some(late_output) = &mut self.late_output else {
+                return Ok(None);
+            };
+            late_output.last_output_at = now;
+        } else {
+            for output in &mut self.outputs {
+                output.drain(buffer, session, now);
+            }
+            if !self.has_hung_up && self.process.has_exit_code() {
+                self.late_output.get_or_insert(LateOutput {
+                    last_output_at: now,
+                    latest: now + LONGEST_WAIT,
+                });
+            }
         }
-        for output in &mut self.outputs {
-            output.drain(buffer, session, now);
-        }
-        Ok(Some(self.process.reap()))
+        let waits = self.late_output.is_some() && self.outputs.iter().any(|output| output.is_open);
+        Ok((!waits).then(|| self.process.reap()))
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -136,10 +165,23 @@ impl Port for Pipes {
 
     fn timer(&self) -> Option<Instant> {
         let interrupt = self.interrupt.as_ref().map(|interrupt| interrupt.due);
-        interrupt.into_iter().chain(self.end_input_at).min()
+        let late_output = self.late_output.as_ref().map(LateOutput::deadline);
+        [interrupt, self.end_input_at, late_output]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
-    fn poll(&mut self, _: &mut Session, now: Instant, _: bool) -> Option<Status> {
+    fn poll(&mut self, _: &mut Session, now: Instant, may_read: bool) -> Option<Status> {
+        if let Some(late_output) = &mut self.late_output {
+            // Time tells nothing while the caller is not reading.
+            if !may_read {
+                (late_output.last_output_at, late_output.latest) = (now, now + LONGEST_WAIT);
+            }
+            if late_output.deadline() <= now {
+                return Some(self.process.reap());
+            }
+        }
         self.send_interrupt(now);
         if self.end_input_at.take_if(|at| *at <= now).is_some() {
             // A relay such as `podman run` passes the end of input on, and cleans up.
@@ -192,6 +234,7 @@ impl Port for Pipes {
         let command = has_command.then(|| self.epoch.census(self.process.pid, None).command);
         self.process.hang_up(command.unwrap_or_default());
         self.end_input_at = Some(Instant::now() + INPUT_LAG);
+        self.has_hung_up = true;
     }
 
     fn kill(&mut self) -> Status {

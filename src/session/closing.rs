@@ -16,9 +16,9 @@ use super::{Session, Stream, millis};
 use crate::marker::Marker;
 
 /// A process that has been silent for this long is taken for a server, and is not waited for.
-const SILENCE: Duration = millis(1500);
+pub(crate) const SILENCE: Duration = millis(1500);
 /// A server that keeps printing holds the closing up for no longer than this.
-const LONGEST_WAIT: Duration = millis(3000);
+pub(crate) const LONGEST_WAIT: Duration = millis(3000);
 /// The most output that is held back while the line's echo is awaited.
 const MAX_HELD: usize = 1 << 20;
 

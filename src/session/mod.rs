@@ -5,7 +5,7 @@
 
 mod barrier;
 #[cfg(feature = "blocking")]
-mod closing;
+pub(crate) mod closing;
 mod courier;
 mod event;
 mod gathered;

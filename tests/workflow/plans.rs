@@ -346,8 +346,10 @@ fn missing_inputs_are_found_where_the_shell_is() {
 #[test]
 fn no_answer_about_the_inputs_is_an_error() {
     let shell = Shell::spawn("bash --norc").unwrap();
+    let plan = Planner::new().plan("cat a");
+    assert_eq!(plan.missing_inputs(&shell).unwrap().len(), 1);
     shell.run("/bin/sh() { :; }").unwrap().check().unwrap();
-    let answer = Planner::new().plan("cat a").missing_inputs(&shell);
+    let answer = plan.missing_inputs(&shell);
     assert_eq!(
         answer.unwrap_err().to_string(),
         "cannot look for the inputs: that needs /bin/sh, which gave no answer"

@@ -194,7 +194,7 @@ fn a_step_that_cannot_be_stopped_ends_the_run() {
         .scratch_folder(true)
         .step(
             "stuck",
-            r#"echo up; until [ -e "$OLDPWD/go" ]; do sleep 0.1; done"#,
+            r#"trap : INT; echo up; until [ -e "$OLDPWD/go" ]; do sleep 0.1; done"#,
         )
         .step("next", "true")
         .start(&remote.shell);

@@ -71,6 +71,12 @@ impl Process {
         has_others
     }
 
+    /// Whether the child has exited with a code, and not by a signal. It is not collected.
+    pub(crate) fn has_exit_code(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        matches!(process::waitid(WaitId::Pid(self.pid), options), Ok(Some(end)) if end.exited())
+    }
+
     /// Sends SIGHUP to the child's group. `foreground` lists the processes of a running command.
     pub(crate) fn hang_up(&mut self, foreground: Vec<Pid>) {
         self.foreground = foreground;

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2068,SC2086,SC2154,SC2254,SC3013
+# shellcheck shell=sh disable=SC2016,SC2068,SC2086,SC2154,SC2254,SC3013
 # The functions of the helper that workflows use. The `scratch_` functions make and remove the scratch
 # folder of a run. The `plan_` functions inspect the files that the steps of a plan use.
 
@@ -10,7 +10,9 @@ scratch_locate() {
 # scratch_make FOLDER
 scratch_make() {
     mkdir -m 700 "$1" && cd / || return
-    scratch_watch "$1" &
+    # A subshell would keep copies of the shell's outputs open, and PowerShell would wait for those.
+    __exitmark_script=$helper /bin/sh -c 'eval "$__exitmark_script"' \
+        sh 0 "$number" plain scratch_watch "$1" </dev/null >/dev/null 2>&1 3>&- &
 }
 
 # scratch_remove FOLDER: prints `ok` if the folder has gone.
@@ -22,8 +24,6 @@ scratch_remove() {
 # scratch_watch FOLDER: runs in the background, and removes the folder if the shell ends first. Unlike
 # an exit trap, this replaces no trap of the user's, and it works when the shell is killed.
 scratch_watch() {
-    # Redirecting the call instead would keep copies of these open, and the reply would wait for them.
-    exec </dev/null >/dev/null 2>&1 3>&-
     folder=$1
     trap 'scratch_remove "$folder"; exit' HUP
     while [ -d "$folder" ] && kill -0 "$shell_pid"; do sleep 1; done

@@ -64,11 +64,8 @@ impl Display {
         self.below_output(!self.is_mid_line, || Ok(()))
     }
 
-    fn output(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        let write = || match stream {
-            Stream::Stdout => io::stdout().write_all(bytes).and(io::stdout().flush()),
-            Stream::Stderr => io::stderr().write_all(bytes),
-        };
+    pub(crate) fn output(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        let write = || write_output(stream, bytes);
         if stream == Stream::Stdout && !self.stdout_is_on_screen {
             return write();
         }
@@ -102,6 +99,13 @@ impl Display {
             self.spinners.add(line.clone()).tick();
         }
         Ok(())
+    }
+}
+
+pub(crate) fn write_output(stream: Stream, bytes: &[u8]) -> io::Result<()> {
+    match stream {
+        Stream::Stdout => io::stdout().write_all(bytes).and(io::stdout().flush()),
+        Stream::Stderr => io::stderr().write_all(bytes),
     }
 }
 

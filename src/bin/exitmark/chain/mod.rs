@@ -2,6 +2,7 @@
 //! for each part of `a && b && c`. Standard output carries exactly what the steps print.
 
 mod display;
+mod late_output;
 mod shutdown;
 mod steps;
 mod target;
@@ -18,6 +19,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use self::display::Display;
+use self::late_output::LateOutput;
 use self::shutdown::Shutdown;
 use self::steps::Steps;
 use self::target::Target;
@@ -121,17 +123,26 @@ fn run(args: &Args, shutdown: &Shutdown) -> Ending {
     // `ssh -tt` brings a terminal of its own.
     let has_terminal = shutdown.target.terminal
         || shell.run("if test -t 1; then echo; fi")?.stdout().dropped() > 0;
+    let mut late_output = LateOutput::collect(shell.events());
     let mut run = steps.workflow().timeout(args.timeout).start(shell);
     shutdown.run.get_or_init(|| run.cancel_handle());
 
     let mut display = Display::new(args.parallel.is_some());
+    let mut show = |progress: &Progress| {
+        let length = match progress {
+            Progress::Output { bytes, .. } => bytes.len(),
+            _ => 0,
+        };
+        late_output.show_before(length, &mut display)?;
+        display.show(progress)
+    };
     for progress in &mut run {
         // A step that reads the terminal is sent end-of-file. That needs certainty, because after a
         // wrong guess the shell itself would read the Ctrl-D and exit.
         if matches!(&progress, Progress::AwaitingInput { prompt, .. } if prompt.is_certain()) {
             shell.send("\x04")?;
         }
-        display.show(&progress)?;
+        show(&progress)?;
     }
     let report = run.wait();
     // The shell is told to exit so that an EXIT trap runs, as under `sh -c`. That is left out on a
@@ -143,9 +154,11 @@ fn run(args: &Args, shutdown: &Shutdown) -> Ending {
             .start(shell)
             .filter(|progress| matches!(progress, Progress::Output { .. }))
         {
-            display.show(&progress)?;
+            show(&progress)?;
         }
     }
+    shell.close();
+    late_output.finish(&mut display)?;
     Ok(exit_code(&report))
 }
 
