@@ -25,6 +25,7 @@
 //! | stream output, answer a prompt, wait for a line, interrupt | `Shell::start`, `Running` | as above |
 //! | run jobs beside the shell, or beyond its life | `Shell::background`, `Shell::detach`, `Job` | as above |
 //! | move files through the shell | `Shell::upload`, `Shell::download` | as above |
+//! | copy files and folders as `scp` does | `Shell::put`, `Shell::get` | `files` |
 //! | do any of that async | `tokio::Shell` | `tokio`, or `async` for your own streams alone |
 //! | do so on another executor, or from another language | `asynchronous` | `blocking` |
 //! | read a command's screen, press keys by name | `screen` | `screen` |
@@ -84,7 +85,7 @@ pub mod wrap;
 pub use regex::Regex;
 
 #[cfg(feature = "blocking")]
-pub use crate::adapter::{Error, Found, Match, Outcome, Result, State, Update};
+pub use crate::adapter::{Error, Found, Match, Outcome, Result, State, TransferErrorKind, Update};
 #[cfg(feature = "blocking")]
 pub use crate::blocking::{Events, Job, Running, Shell};
 #[cfg(feature = "blocking")]

@@ -31,7 +31,7 @@ fn delay(mut from: impl Read + Send + 'static, mut to: impl Write + Send + 'stat
 }
 
 /// A program on a terminal, which ends with this.
-struct Far(Box<dyn Child + Send + Sync>);
+pub(crate) struct Far(Box<dyn Child + Send + Sync>);
 
 impl Far {
     fn start(words: &[&str]) -> (Self, PipeReader, PipeWriter) {
@@ -55,15 +55,20 @@ impl Drop for Far {
     }
 }
 
+/// A shell at the end of a slow link, after its first command.
+pub(crate) fn far_shell() -> (Shell, Far) {
+    let (far, reader, writer) = Far::start(&BASH);
+    let connection = Connection::new(reader, writer).terminal(true);
+    let shell = Shell::over(connection, Options::new()).unwrap();
+    run(&shell);
+    (shell, far)
+}
+
+fn run(shell: &Shell) {
+    assert_eq!(shell.run("echo hi").unwrap().text(), "hi\n");
+}
+
 pub(crate) fn far() {
-    let run = |shell: &Shell| assert_eq!(shell.run("echo hi").unwrap().text(), "hi\n");
-    let connect = || {
-        let (far, reader, writer) = Far::start(&BASH);
-        let connection = Connection::new(reader, writer).terminal(true);
-        let shell = Shell::over(connection, Options::new()).unwrap();
-        run(&shell);
-        (shell, far)
-    };
     // The terminal's echo of one key.
     let (_cat, mut reader, mut writer) = Far::start(&["cat"]);
     let mut bare = || {
@@ -72,7 +77,7 @@ pub(crate) fn far() {
             reader.read_exact(&mut [0]).unwrap();
         })
     };
-    let (shell, _far) = connect();
+    let (shell, _far) = far_shell();
     for (name, pair) in [
         (
             "cost/far-command",
@@ -80,7 +85,7 @@ pub(crate) fn far() {
         ),
         (
             "cost/far-first-result",
-            compare(11, || time(connect), &mut bare),
+            compare(11, || time(far_shell), &mut bare),
         ),
     ] {
         let (ours, theirs) = (pair.ours * 1e3, pair.theirs * 1e3);

@@ -23,7 +23,7 @@ pub(crate) struct Driver {
     pub(crate) session: Session,
     pub(crate) io: PortIo,
     pub(super) jobs: Jobs,
-    pub(super) options: Options,
+    pub(crate) options: Options,
     pub(super) records: BTreeMap<CommandId, Record>,
     pub(crate) subscribers: Subscribers,
     /// The command whose output is arriving.

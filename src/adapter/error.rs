@@ -60,12 +60,14 @@ pub enum Error {
     /// A detached job cannot be started, found or removed.
     #[error(transparent)]
     Job(#[from] JobError),
-    /// An upload or a download has failed on the shell's machine.
+    /// An upload or a download has failed.
     #[error("cannot transfer {path:?}: {cause}")]
     #[non_exhaustive]
     Transfer {
-        /// The file on that machine.
+        /// The file, which for `put` and `get` may be the local one.
         path: PathBuf,
+        /// Why, for programs.
+        kind: TransferErrorKind,
         /// Why, in words for people.
         cause: String,
     },
@@ -75,6 +77,31 @@ pub enum Error {
     /// Writing a command's output to the caller's writer failed, or another call to the system did.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// Why a [transfer](Error::Transfer) has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "protocol", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "protocol", serde(rename_all = "kebab-case"))]
+#[non_exhaustive]
+pub enum TransferErrorKind {
+    /// The source does not exist, or the folder of the target does not.
+    NotFound,
+    /// A folder is where a file was expected.
+    IsAFolder,
+    /// Something else is where a folder was expected.
+    NotAFolder,
+    /// The file may not be read or written, or the [user](crate::Transfer::user) may not be used.
+    PermissionDenied,
+    /// The disk or a quota is full.
+    NoSpace,
+    /// The source was changed while it was read.
+    Changed,
+    /// What arrived differs from what was sent.
+    Damaged,
+    /// Any other cause. In JSON, a kind from a later version reads as this too.
+    #[cfg_attr(feature = "protocol", serde(other))]
+    Other,
 }
 
 /// The lines before a question, which may hold what it asks about, such as a host's fingerprint.

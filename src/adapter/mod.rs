@@ -33,7 +33,7 @@ mod updates;
 pub(crate) mod waiters;
 pub(crate) mod waits;
 
-pub use self::error::{Error, Result};
+pub use self::error::{Error, Result, TransferErrorKind};
 pub use self::outcome::{Found, Match, Outcome, State, Update};
 
 /// How many bytes of output may be unread before the shell is made to wait for the reader.

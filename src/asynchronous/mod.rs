@@ -31,6 +31,8 @@
 //! ```
 
 mod events;
+#[cfg(feature = "files")]
+mod files;
 mod jobs;
 mod running;
 mod shell;

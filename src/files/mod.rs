@@ -1,22 +1,36 @@
-//! Files through the shell: a layer made of quiet commands, each of which moves one piece.
+//! Copies files and folders to and from the shell's machine, through the shell itself.
 //!
-//! Each direction is written once, as a future that both shells wait for.
+//! A transfer is made of requests to the helper, whose side of the work is in `wrap/helper/files.sh`.
+//! Each operation is written once, as a future that every interface waits for:
+//!
+//! - `upload` and `download` move bytes between the caller and a file on the shell's machine.
+//!   `download_folder` fetches a folder as a tar archive.
+//! - `copy` builds `put` and `get` on those, which go from path to path as `scp` does.
+//! - `local` has the work that `put` and `get` do on this machine's disk.
 
-mod steps;
+mod checksum;
+#[cfg(feature = "files")]
+mod copy;
+mod download;
+#[cfg(feature = "files")]
+mod download_folder;
+#[cfg(feature = "files")]
+mod local;
+mod request;
+mod upload;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use self::steps::{Steps, Unfinished};
+#[cfg(feature = "files")]
+pub(crate) use self::copy::{get, put};
+pub(crate) use self::upload::Chunks;
+pub(crate) use self::upload::Reader;
+#[cfg(feature = "protocol")]
+pub(crate) use self::upload::{CHUNK, Chunk};
 use crate::Result;
 use crate::adapter::handle::Handle;
-use crate::adapter::io::{Sink, Source};
-
-/// How often a piece is fetched before the download fails.
-const ATTEMPTS: usize = 5;
+use crate::adapter::io::Sink;
 
 type OnProgress<'a> = Box<dyn FnMut(u64, Option<u64>) + Send + 'a>;
 
@@ -24,21 +38,58 @@ type OnProgress<'a> = Box<dyn FnMut(u64, Option<u64>) + Send + 'a>;
 #[must_use]
 pub struct Transfer<'a> {
     path: PathBuf,
+    is_recursive: bool,
+    user: Option<String>,
+    mode: Option<u32>,
+    size: Option<u64>,
     on_progress: OnProgress<'a>,
 }
 
 impl<'a> Transfer<'a> {
-    /// A file on the shell's machine. A relative path counts from the shell's folder, and nothing in
-    /// it is expanded, not even `~`.
+    /// A file on the shell's machine. A relative path counts from the shell's folder. A leading `~` or
+    /// `~user` stands for a home folder, and nothing else is expanded.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
             path: path.as_ref().to_owned(),
+            is_recursive: false,
+            user: None,
+            mode: None,
+            size: None,
             on_progress: Box::new(|_, _| ()),
         }
     }
 
-    /// Calls `report` at the start and after each piece, with the bytes that have arrived so far
-    /// and, for a download, the file's size.
+    /// Lets `put` and `get` copy a folder with all that is in it. For `upload` and `download`, the
+    /// path is then a folder, and the bytes are a tar archive of its content.
+    #[cfg(feature = "files")]
+    pub fn recursive(mut self, recursive: bool) -> Self {
+        self.is_recursive = recursive;
+        self
+    }
+
+    /// Reads or writes as this user of the shell's machine, in the way of
+    /// [`Command::user`](crate::Command::user). If that is not allowed, the transfer fails.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.user = Some(name.into());
+        self
+    }
+
+    /// The permissions of a file that an upload creates, from which the shell's umask is taken away.
+    /// Default: those of the source for `put`, and `0o666` for `upload`.
+    pub fn mode(mut self, mode: u32) -> Self {
+        self.mode = Some(mode);
+        self
+    }
+
+    /// How many bytes an `upload` will have. It fails if the source gives more or fewer. With the
+    /// size known, progress has a total, and a file that fits on the disk only once can be uploaded.
+    pub fn size(mut self, bytes: u64) -> Self {
+        self.size = Some(bytes);
+        self
+    }
+
+    /// Calls `report` at the start and after each piece, with the bytes that have been moved so far
+    /// and the total, if that is known.
     pub fn on_progress(mut self, report: impl FnMut(u64, Option<u64>) + Send + 'a) -> Self {
         self.on_progress = Box::new(report);
         self
@@ -57,76 +108,20 @@ impl fmt::Debug for Transfer<'_> {
     }
 }
 
-pub(crate) async fn upload(
-    shell: &Handle,
-    mut source: impl Source,
-    mut file: Transfer<'_>,
-) -> Result<u64> {
-    let mut steps = Steps::new(shell, &file.path)?;
-    let copy = format!(".exitmark-{}", uuid::Uuid::new_v4().simple());
-    let mut unfinished = Unfinished {
-        shell,
-        discard: Some(steps.command("discard", &[&copy])),
-        near: None,
-    };
-    let created = steps.run(steps.command("create", &[&copy])).await?;
-    let path = steps.resolve(&created.value)?;
-    let is_near = shell.driver.with(|driver, _| driver.session.is_local());
-    unfinished.near = is_near.then(|| path.with_file_name(&copy));
-    unfinished.discard = Some(steps.command("discard", &[&copy]));
-
-    let (mut done, mut digest) = (0, md5::Context::new());
-    loop {
-        (file.on_progress)(done, None);
-        let piece = source.take(steps.piece()).await?;
-        if piece.is_empty() {
-            break;
-        }
-        digest.consume(&piece);
-        done += piece.len() as u64;
-        let append = steps.command("append", &[&copy]);
-        steps.run(append.stdin(STANDARD.encode(piece))).await?;
-    }
-    let digest = format!("{:x}", digest.finalize());
-    let commit = steps.command("commit", &[&copy, &digest]);
-    steps.run(steps::reading(commit, done)).await?;
-    unfinished.discard = None;
-    Ok(done)
+/// Writes all of `source` to the shell's machine, and gives its size.
+pub(crate) async fn upload(shell: &Handle, source: impl Chunks, to: Transfer<'_>) -> Result<u64> {
+    upload::upload(shell, source, to, None).await
 }
 
+/// Writes a file to `sink`, or a folder's archive if the transfer is recursive, and gives its size.
 pub(crate) async fn download(
     shell: &Handle,
-    mut file: Transfer<'_>,
-    mut sink: impl Sink,
+    mut from: Transfer<'_>,
+    sink: impl Sink,
 ) -> Result<u64> {
-    let mut steps = Steps::new(shell, &file.path)?;
-    let opened = steps.run(steps.command("open", &[])).await?;
-    let (size, path) = opened.value.split_once(' ').unwrap_or_default();
-    let size: u64 = size.parse().map_err(|_| steps.garbled())?;
-    steps.resolve(path)?;
-
-    let (mut done, mut digest, mut attempts) = (0, md5::Context::new(), 0);
-    (file.on_progress)(0, Some(size));
-    while done < size {
-        let count = steps.piece().min(size - done);
-        let read = steps.command("read", &[&(done + 1).to_string(), &count.to_string()]);
-        let text: Vec<u8> = steps.run(read).await?.data();
-        // The shell's own background jobs may have printed in between.
-        let Some(piece) = (STANDARD.decode(text).ok()).filter(|it| it.len() as u64 == count) else {
-            attempts += 1;
-            if attempts == ATTEMPTS {
-                return Err(steps.error("it has shrunk, or other output keeps mixing with it"));
-            }
-            steps.slow_down();
-            continue;
-        };
-        sink.put(&piece).await?;
-        digest.consume(piece);
-        (done, attempts) = (done + count, 0);
-        (file.on_progress)(done, Some(size));
+    #[cfg(feature = "files")]
+    if from.is_recursive {
+        return download_folder::download_archive(shell, &mut from, sink).await;
     }
-    let digest = format!("{:x}", digest.finalize());
-    let check = steps.command("check", &[&size.to_string(), &digest]);
-    steps.run(steps::reading(check, size)).await?;
-    Ok(size)
+    Ok(download::download_file(shell, &mut from, sink).await?.size)
 }

@@ -1,7 +1,6 @@
 //! The bytes of an upload, from the client's messages until the shell takes them.
 
 use std::future::poll_fn;
-use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
@@ -10,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use bytes::BytesMut;
 
 use super::{ErrorCode, Fault};
-use crate::adapter::io::Source;
+use crate::files::{CHUNK, Chunk, Chunks};
 
 #[derive(Clone, Default)]
 pub(super) struct Inbox(Arc<Mutex<State>>);
@@ -55,16 +54,18 @@ impl Inbox {
     }
 }
 
-impl Source for Inbox {
-    async fn take(&mut self, count: u64) -> io::Result<Vec<u8>> {
+impl Chunks for Inbox {
+    async fn next(&mut self) -> crate::Result<Chunk> {
         poll_fn(|cx| {
             let mut state = self.lock();
             if state.waiting.is_empty() && !state.is_ended {
                 state.reader = Some(cx.waker().clone());
                 return Poll::Pending;
             }
-            let count = state.waiting.len().min(count as usize);
-            Poll::Ready(Ok(state.waiting.split_to(count).to_vec()))
+            let count = state.waiting.len().min(CHUNK);
+            let bytes = state.waiting.split_to(count).freeze();
+            let is_last = state.is_ended && state.waiting.is_empty();
+            Poll::Ready(Ok(Chunk { bytes, is_last }))
         })
         .await
     }

@@ -63,6 +63,11 @@ impl InputFeed {
         self.is_wanted = true;
     }
 
+    /// Something else needs the shell, so a stream that may end early does.
+    pub(super) fn give_way(&self) {
+        self.stream.give_way();
+    }
+
     /// The command needs no more, or has been interrupted.
     pub(super) fn cut(&mut self) {
         self.is_cut = true;

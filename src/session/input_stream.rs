@@ -29,6 +29,8 @@ struct State {
     error: Option<io::Error>,
     /// A command has asked for input.
     is_wanted: bool,
+    /// The last bytes, if the stream may be ended early.
+    ending: Option<Bytes>,
     writer: Option<Waker>,
     session: Option<Waker>,
 }
@@ -86,12 +88,36 @@ impl InputStream {
     }
 
     pub(crate) fn push(&self, bytes: Bytes) {
+        self.change(|state| state.push(bytes));
+    }
+
+    /// Adds bytes, and lets the stream end early with `ending` after them. The session does that when
+    /// something else needs the shell. It gives `false` if the stream has ended already.
+    pub(crate) fn push_with_ending(&self, bytes: Bytes, ending: Bytes) -> bool {
+        let mut is_open = false;
         self.change(|state| {
-            if !state.is_finished && !bytes.is_empty() {
-                state.length += bytes.len();
-                state.waiting.push_back(bytes);
-            }
+            is_open = !state.is_finished;
+            state.push(bytes);
+            state.ending = Some(ending);
         });
+        is_open
+    }
+
+    /// Ends the stream with its [ending](Self::push_with_ending).
+    pub(crate) fn end_early(&self) {
+        self.change(State::end_early);
+    }
+
+    /// The same for the session, which must not wake itself.
+    pub(super) fn give_way(&self) {
+        self.lock().end_early();
+    }
+
+    /// How many bytes are unread. The caller is woken when that number falls.
+    pub(crate) fn poll_unread(&self, cx: &Context<'_>) -> usize {
+        let mut state = self.lock();
+        state.writer = Some(cx.waker().clone());
+        state.length
     }
 
     /// Gives a way to reach the stream for as long as somebody else holds it.
@@ -153,6 +179,22 @@ impl InputStream {
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn push(&mut self, bytes: Bytes) {
+        if !self.is_finished && !bytes.is_empty() {
+            self.length += bytes.len();
+            self.waiting.push_back(bytes);
+        }
+    }
+
+    fn end_early(&mut self) {
+        if let Some(ending) = self.ending.take() {
+            self.push(ending);
+            self.is_finished = true;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the crate's own adapters may ask a session, so that they need not work it out again.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use super::machine::Phase;
 use super::{CommandId, Refusal, Secret, Session};
@@ -24,6 +25,17 @@ impl Session {
     #[allow(dead_code)]
     pub(crate) fn tell_helper(&mut self, function: &str, arguments: &[&[u8]]) -> bool {
         self.machine.call_helper(function, arguments)
+    }
+
+    /// Gives a running command this much time from now on, unless its time is up already.
+    pub(crate) fn restart_timeout(&mut self, now: Instant, id: CommandId, timeout: Duration) {
+        self.step(now, |machine| machine.restart_timeout(id, timeout));
+    }
+
+    /// Whether the shell can print any bytes without harm. tmux would act on escape sequences in them.
+    pub(crate) fn may_carry_raw_bytes(&self) -> bool {
+        let link = &self.machine.link;
+        !(self.machine.options.checked || link.is_shared || link.answers_queries)
     }
 
     /// An id that no command will have.

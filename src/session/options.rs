@@ -336,6 +336,17 @@ impl Command {
         self
     }
 
+    /// Runs it as another user of the shell's machine, by `runuser`, `sudo -n`, `doas -n` or `su`. It
+    /// runs in a new shell of the same dialect, so it has none of this shell's functions or unexported
+    /// variables, and its text shows in `ps`.
+    ///
+    /// If none of those programs allows that without a password, nothing runs. The command then prints
+    /// the reason and fails with status 126, as a program that may not be run does.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.scope.user = Some(name.into());
+        self
+    }
+
     /// Its standard input: exactly these bytes, at most 64 MiB, and then the end. They are not echoed,
     /// and what it leaves unread is dropped. Not in PowerShell.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {

@@ -99,10 +99,15 @@ impl Command {
 }
 
 impl Command {
+    /// The time-out of a quiet command, however short the caller's time-outs are.
+    pub(crate) fn quiet_timeout(options: &Options) -> Duration {
+        options.timeout.max(LEAST_TIME)
+    }
+
     #[inline]
     pub(super) fn allow_time(&mut self, options: &Options) {
         if self.is_quiet {
-            self.timeout = self.timeout.max(Some(options.timeout.max(LEAST_TIME)));
+            self.timeout = self.timeout.max(Some(Self::quiet_timeout(options)));
         }
     }
 

@@ -122,6 +122,13 @@ impl Task {
         }
     }
 
+    #[cfg(feature = "blocking")]
+    pub(super) fn restart_clock(&mut self, now: Instant, timeout: Duration) {
+        if let Clock::Until(at) = &mut self.clock {
+            *at = after(now, timeout);
+        }
+    }
+
     /// Gives its id, and whether it is to be interrupted.
     pub(super) fn time_out(&mut self, now: Instant) -> (CommandId, bool) {
         self.clock = Clock::UpSince(now);

@@ -1,4 +1,4 @@
-//! Files through an async shell.
+//! The async shell's calls that move a file from or to one of tokio's readers and writers.
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -18,7 +18,7 @@ impl Shell {
         source: impl AsyncRead + Unpin,
         file: impl Into<Transfer<'a>>,
     ) -> Result<u64> {
-        files::upload(self.handle(), Async(source), file.into()).await
+        files::upload(self.handle(), files::Reader(Async(source)), file.into()).await
     }
 
     /// Writes a file of the shell's machine to `sink`, and gives its size.

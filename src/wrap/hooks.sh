@@ -63,7 +63,8 @@ __exitmark_start_helper() {
     \builtin shift
     __exitmark_script=$__exitmark_helper
     \export __exitmark_script
-    \exec /bin/sh -c 'eval "$__exitmark_script"' sh 0 "$__exitmark_name" plain "$@"
+    # ksh and mksh would close descriptor 3 here, unless it is named again.
+    \exec /bin/sh -c 'eval "$__exitmark_script"' sh 0 "$__exitmark_name" plain "$@" 3>&3
 }
 
 # open_streams SHELL NUMBER STREAMS: makes the named pipes that the command's redirections name. After a

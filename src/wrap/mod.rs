@@ -30,6 +30,7 @@ mod quote;
 pub(crate) mod scope;
 mod table;
 mod text;
+pub(crate) mod user;
 
 use std::fmt::{Display, Write};
 
@@ -123,6 +124,9 @@ pub enum WrapError {
         /// Why, in words for people.
         cause: String,
     },
+    /// No user can have this name.
+    #[error("{0:?} is not the name of a user")]
+    User(String),
 }
 
 impl WrapError {

@@ -2,13 +2,14 @@
 
 use bytes::Bytes;
 
-use super::{Dialect, WrapError, text};
+use super::{Dialect, WrapError, text, user};
 
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub(crate) is_subshell: bool,
     pub(crate) cwd: Option<Vec<u8>>,
     pub(crate) env: Vec<(String, Vec<u8>)>,
+    pub(crate) user: Option<String>,
     pub(crate) input: Input,
     /// The options that it sets end with it.
     pub(crate) has_own_options: bool,
@@ -56,6 +57,7 @@ impl Scope {
         if self.cwd.as_ref().is_some_and(|cwd| cwd.contains(&0)) {
             return Err(WrapError::NulInFolder);
         }
+        self.user.as_deref().map_or(Ok(()), user::check_name)?;
         let is_wrong = |(name, value): &&(String, Vec<u8>)| {
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let is_name = is_word && name.starts_with(|c: char| !c.is_ascii_digit());
@@ -82,6 +84,10 @@ impl Scope {
 
     /// `text` after the steps that set this scope up, which share its first line.
     pub(crate) fn apply(&self, dialect: Dialect, text: &Bytes) -> Bytes {
+        let names = || Vec::from_iter(self.env.iter().map(|(name, _)| name.as_str()));
+        let as_user = (self.user.as_ref()).map(|it| user::command(dialect, it, &names(), text));
+        let as_user = as_user.map(Bytes::from);
+        let text = as_user.as_ref().unwrap_or(text);
         let syntax = dialect.syntax();
         let words = &syntax.scoping;
         let mut steps = Vec::new();

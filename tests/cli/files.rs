@@ -62,8 +62,12 @@ fn get_keeps_a_link_and_a_mode_and_a_failure_keeps_the_old_file() {
         ),
         (&["get", "new", "dangling"], "leads nowhere"),
         (&["put", "missing", "old"], "missing"),
-        (&["put", ".", "old"], "directory"),
-        (&["put", "-"], "needs one"),
+        (&["put", ".", "old"], "use -r"),
+        (&["put", "-"], "give the copy a name"),
+        (&["put", "new", "me@host:"], "--shell 'ssh me@host'"),
+        (&["get", "host:file"], "--shell 'ssh host'"),
+        (&["get", "new", "host:file"], "--shell 'ssh host'"),
+        (&["put", "--user", "no one", "new", "old"], "no such user"),
     ] {
         fails(home, args, cause);
     }
@@ -108,7 +112,9 @@ fn a_signal_or_a_reader_that_leaves_ends_a_transfer_and_leaves_no_file() {
     let count = || fs::read_dir(home).unwrap().count();
     let mut put = exitmark(home, &["put", "-", "new"]);
     let mut put = Process(put.stdin(Stdio::piped()).spawn().unwrap());
-    eventually("the unfinished copy", || (count() == 1).then_some(()));
+    // This returns only once most of it has been sent.
+    let mut stdin = put.0.stdin.take().unwrap();
+    stdin.write_all(&bytes(3 << 20)).unwrap();
     put.terminate();
     assert_eq!((put.wait().code(), count()), (Some(143), 0));
 
@@ -128,4 +134,51 @@ fn get_writes_to_an_open_file_and_does_not_replace_it() {
     get.stdout(fs::File::options().append(true).open(&log).unwrap());
     assert!(get.status().unwrap().success());
     assert_eq!(fs::read(log).unwrap(), b"old new");
+}
+
+#[test]
+fn a_killed_get_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    fs::create_dir(home.join("in")).unwrap();
+    fs::write(home.join("large"), bytes(1 << 20)).unwrap();
+    // The link stalls in the middle of the file.
+    let link = "sh -c 'sh | { dd bs=1 count=200000; touch stalled; cat >/dev/null; } 2>/dev/null'";
+    let args = [
+        "get",
+        "--transport",
+        "pipes",
+        "--shell",
+        link,
+        "large",
+        "in",
+    ];
+    let mut get = Process(exitmark(home, &args).spawn().unwrap());
+    eventually("the stall", || home.join("stalled").exists().then_some(()));
+    get.0.kill().unwrap();
+    get.wait();
+    assert_eq!(fs::read_dir(home.join("in")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_folder_goes_there_and_back_and_a_quoted_tilde_is_the_home_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    fs::create_dir_all(home.join("in/tree")).unwrap();
+    fs::write(home.join("in/tree/file"), "x").unwrap();
+    succeeds(home, &["put", "-r", "in/tree", "~"]);
+    succeeds(home, &["get", "-r", "~/tree", "back"]);
+    succeeds(home, &["get", "back/file", "~"]);
+    assert_eq!(fs::read(home.join("file")).unwrap(), b"x");
+    assert!(!home.join("~").exists());
+
+    fs::write(
+        home.join("tar"),
+        succeeds(home, &["get", "-r", "tree", "-"]),
+    )
+    .unwrap();
+    let mut put = exitmark(home, &["put", "-r", "-", "unpacked"]);
+    put.stdin(fs::File::open(home.join("tar")).unwrap());
+    assert!(put.status().unwrap().success());
+    assert_eq!(fs::read(home.join("unpacked/file")).unwrap(), b"x");
 }

@@ -47,7 +47,7 @@ async fn has_jobs_and_files(transport: Transport) {
     ));
 
     let folder = tempfile::tempdir().unwrap();
-    let (path, bytes, mut copy) = (folder.path().join("file"), random(200_000), Vec::new());
+    let (path, bytes, mut copy) = (folder.path().join("file"), random(1_000_000), Vec::new());
     shell.upload(&bytes[..], &path).await.unwrap();
     // This one is dropped half-way, since its source stalls.
     let (begun, mut has_begun) = tokio::sync::watch::channel(0);

@@ -7,15 +7,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use exitmark::{Error, Shell, Transfer, Transport};
+use exitmark::{Error, Shell, Transfer, TransferErrorKind as Kind, Transport};
 
 use crate::shells::{Gate, both, eventually, open, options, portable_sh, program, pty, say};
 use crate::support::{names, random, settle};
 
 #[track_caller]
-fn cause(result: exitmark::Result<u64>) -> String {
+pub(crate) fn kind(result: exitmark::Result<u64>) -> Kind {
     match result {
-        Err(Error::Transfer { cause, .. }) => cause,
+        Err(Error::Transfer { kind, .. }) => kind,
         other => panic!("{other:?}"),
     }
 }
@@ -98,8 +98,9 @@ fn an_upload_keeps_the_mode_and_follows_a_link() {
         "echo old >file; chmod 751 file; ln -s file link; umask 027",
     );
     // The shell may move meanwhile.
-    let link = Transfer::new("link").on_progress(|_, _| drop(say(&shell, "cd /")));
-    shell.upload(&b"new"[..], link).unwrap();
+    let bytes = random(2_000_000);
+    let link = Transfer::new("link").on_progress(midway(&shell, "cd /"));
+    shell.upload(&bytes[..], link).unwrap();
     shell.upload(&b""[..], folder.path().join("fresh")).unwrap();
     let mode = |name| {
         folder
@@ -112,7 +113,20 @@ fn an_upload_keeps_the_mode_and_follows_a_link() {
             & 0o777
     };
     assert_eq!((mode("file"), mode("fresh")), (0o751, 0o640));
-    assert_eq!(fs::read(folder.path().join("file")).unwrap(), b"new");
+    assert!(fs::read(folder.path().join("file")).unwrap() == bytes);
+}
+
+/// Runs a command once, when the first bytes of a transfer have been moved.
+pub(crate) fn midway<'a>(
+    shell: &'a Shell,
+    command: &'a str,
+) -> impl FnMut(u64, Option<u64>) + Send + 'a {
+    let mut command = Some(command);
+    move |done, _| {
+        if let Some(command) = command.take_if(|_| done > 0) {
+            say(shell, command);
+        }
+    }
 }
 
 struct Broken;
@@ -127,7 +141,7 @@ impl Read for Broken {
 fn a_failed_upload_leaves_the_old_file_whole() {
     let shell = pty("bash");
     let folder = settle(&shell);
-    let bytes = random(300_000);
+    let bytes = random(2_000_000);
     say(&shell, "echo old >file");
     let is_as_before = || {
         eventually("no copy", || names(folder.path()) == ["file"]);
@@ -137,9 +151,9 @@ fn a_failed_upload_leaves_the_old_file_whole() {
     assert!(matches!(error, Error::Io(cause) if cause.to_string() == "the source broke"));
     is_as_before();
 
-    let damage = |_, _| drop(say(&shell, "printf x >>.exitmark-*"));
+    let damage = midway(&shell, "printf x >>.exitmark-*");
     let damaged = shell.upload(&bytes[..], Transfer::new("file").on_progress(damage));
-    assert_eq!(cause(damaged), "what arrived differs from what was sent");
+    assert_eq!(kind(damaged), Kind::Damaged);
     is_as_before();
 
     let hasty = pty("bash");
@@ -149,9 +163,8 @@ fn a_failed_upload_leaves_the_old_file_whole() {
     is_as_before();
 
     // As a full disk does.
-    say(&shell, "trap '' XFSZ; ulimit -f 280");
-    let full = shell.upload(&bytes[..], "file").unwrap_err().to_string();
-    assert!(full.contains("File too large"), "{full}");
+    say(&shell, "ulimit -f 280");
+    assert_eq!(kind(shell.upload(&bytes[..], "file")), Kind::NoSpace);
     is_as_before();
 }
 
@@ -169,9 +182,19 @@ fn an_upload_that_waits_too_long_still_removes_its_copy() {
     .unwrap();
     shell.ready().unwrap();
     let folder = settle(&shell);
-    let hold = |_, _| drop(shell.start(gate.command()).unwrap());
+    let mut command = Some(gate.command());
+    let hold = |done, _| {
+        drop(
+            command
+                .take_if(|_| done > 0)
+                .map(|it| shell.start(it).unwrap()),
+        )
+    };
     let waits_in_vain = |error: Error| assert!(error.to_string().contains("waited"), "{error:?}");
-    let upload = shell.upload(&b"new"[..], Transfer::new("file").on_progress(hold));
+    let upload = shell.upload(
+        &random(2_000_000)[..],
+        Transfer::new("file").on_progress(hold),
+    );
     waits_in_vain(upload.unwrap_err());
     // The removal was queued before this, and has waited as long.
     waits_in_vain(shell.run("true").unwrap_err());
@@ -187,20 +210,25 @@ fn what_cannot_be_moved_is_refused_with_the_reason() {
     let shell = pty("sh");
     let folder = settle(&shell);
     say(&shell, "mkfifo pipe; mkdir folder");
-    for (path, up, down) in [
-        ("pipe", "it is not a regular file", None),
-        ("folder", "it is not a regular file", None),
-        (
-            "none/file",
-            "its folder does not exist",
-            Some("it does not exist"),
-        ),
-        ("", "a file's name is not empty, and holds no NUL", None),
-        ("a\0", "a file's name is not empty, and holds no NUL", None),
+    for (path, expected) in [
+        ("pipe", Kind::Other),
+        ("folder", Kind::IsAFolder),
+        ("none/file", Kind::NotFound),
+        ("none/", Kind::NotFound),
+        ("", Kind::Other),
+        ("a\0", Kind::Other),
     ] {
-        assert_eq!(cause(shell.upload(&b"x"[..], path)), up);
-        assert_eq!(cause(shell.download(path, io::sink())), down.unwrap_or(up));
+        for size in [1, 1_000_000] {
+            assert_eq!(
+                kind(shell.upload(&random(size)[..], path)),
+                expected,
+                "{path}"
+            );
+        }
+        assert_eq!(kind(shell.download(path, io::sink())), expected, "{path}");
     }
+    let short = shell.upload(&b"x"[..], Transfer::new("file").size(2));
+    assert_eq!(kind(short), Kind::Changed);
     assert_eq!(names(folder.path()), ["folder", "pipe"]);
 }
 
@@ -210,16 +238,12 @@ fn a_download_notices_a_change_but_allows_growth() {
     let _folder = settle(&shell);
     let during = |change: &str| {
         say(&shell, "seq 50000 >file");
-        let file = Transfer::new("file").on_progress(|done, _| {
-            if done > 0 {
-                say(&shell, change);
-            }
-        });
+        let file = Transfer::new("file").on_progress(midway(&shell, change));
         shell.download(file, io::sink())
     };
     assert_eq!(during("echo more >>file").unwrap(), 288_894);
-    assert!(cause(during("printf x 1<>file")).contains("may have changed"));
-    assert!(cause(during(": >file")).contains("has shrunk"));
+    assert_eq!(kind(during("printf x 1<>file")), Kind::Changed);
+    assert_eq!(kind(during(": >file")), Kind::Changed);
 }
 
 fn the_users_options_change_nothing(name: &str) {
@@ -235,3 +259,37 @@ fn the_users_options_change_nothing(name: &str) {
     }
 }
 each_shell!(the_users_options_change_nothing: bash sh zsh ash ksh mksh);
+
+#[test]
+fn a_tilde_is_the_home_folder_and_nothing_else_is_expanded() {
+    let shell = pty("sh");
+    let folder = settle(&shell);
+    say(&shell, "mkdir home; export HOME=$PWD/home");
+    for name in ["~/a", "./~", "~$(echo)", "$HOME"] {
+        round_trip(&shell, name.as_bytes(), b"x");
+    }
+    assert_eq!(kind(shell.upload(&b"x"[..], "~")), Kind::IsAFolder);
+    assert_eq!(names(&folder.path().join("home")), ["a"]);
+    assert_eq!(names(folder.path()), ["$HOME", "home", "~", "~$(echo)"]);
+}
+
+#[test]
+fn a_process_that_keeps_printing_breaks_no_transfer() {
+    for shell in both("bash") {
+        let _folder = settle(&shell);
+        say(
+            &shell,
+            "while :; do echo noise; echo more >&2; sleep 0.002; done &",
+        );
+        round_trip(&shell, b"small", &random(3000));
+        round_trip(&shell, b"large", &random(1_500_000));
+    }
+}
+
+#[test]
+fn a_checked_link_carries_a_file_in_pieces() {
+    let shell = open(Transport::pty(program("sh")), options().checked(true));
+    let folder = settle(&shell);
+    round_trip(&shell, ODD_NAME, &random(20_000));
+    assert_eq!(names(folder.path()).len(), 1);
+}

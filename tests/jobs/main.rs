@@ -14,6 +14,10 @@ mod sshd;
 #[cfg(feature = "tokio")]
 mod asynchronous;
 mod background;
+#[cfg(feature = "files")]
+mod copies;
+#[cfg(feature = "files")]
+mod cut_links;
 mod detached;
 mod files;
 mod places;
@@ -21,3 +25,5 @@ mod secrets;
 mod small_machines;
 mod support;
 mod terminal;
+#[cfg(feature = "files")]
+mod users;

@@ -162,7 +162,7 @@ fn a_cut_connection_ends_jobs_and_uploads_and_leaves_no_file() {
                 sshd.cut_connections();
             }
         });
-        assert!(shell.upload(&random(500_000)[..], file).is_err());
+        assert!(shell.upload(&random(5_000_000)[..], file).is_err());
         assert!(matches!(
             job.wait(),
             Err(Error::NoStatus {

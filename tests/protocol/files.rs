@@ -84,11 +84,12 @@ fn there_are_limits_to_what_waits() {
     let data = "A".repeat(15 << 20);
     upload(&mut serve, "file", &data, true);
     (1..3).for_each(|n| serve.send(go_on(n * data.len() / 4 * 3, &data, true)));
-    serve.expect_error("too-large", Some("u"));
+    assert_eq!(ending(&mut serve)["code"], "too-large");
     for n in 0..=64 {
         serve.send(json!({"type": "download", "commandId": n.to_string(), "path": "file"}));
     }
-    serve.expect_error("queue-full", Some("64"));
+    let error = ending(&mut serve);
+    assert!(error["code"] == "queue-full" && error["commandId"] == "64");
 }
 
 #[test]

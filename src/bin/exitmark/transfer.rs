@@ -1,173 +1,165 @@
-//! `put` and `get`: a file through the shell, with a progress bar.
+//! The subcommands `put` and `get`, which copy a file or a folder through the shell and show a
+//! progress bar.
 
-use std::fs::Permissions;
+use std::env;
+use std::error::Error;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Args, Parser};
 use exitmark::tokio::Shell;
-use exitmark::{Command, Transfer};
+use exitmark::{Transfer, TransferErrorKind as Kind};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
-use tokio::fs::File;
 use tokio::io::{stdin, stdout};
 
-use crate::ending::Ending;
+use crate::ending::{Ending, conclude};
 use crate::errand;
 use crate::shell::ShellArgs;
 
-/// Copies a file to the shell's machine, and replaces the old one only once it is verified
+/// Copies a file or a folder to the shell's machine, and replaces nothing until it is verified
 #[derive(Parser)]
 pub(crate) struct Put {
     #[command(flatten)]
     pub(crate) shell: ShellArgs,
-    /// The file here, or - for stdin
+    #[command(flatten)]
+    flags: Flags,
+    /// The file or folder here, or - for stdin
     from: PathBuf,
     /// The file or folder there
     #[arg(default_value = ".")]
     to: PathBuf,
 }
 
-/// Copies a file from the shell's machine, and replaces the old one only once it is verified
+/// Copies a file or a folder from the shell's machine, and replaces nothing until it is verified
 #[derive(Parser)]
 pub(crate) struct Get {
     #[command(flatten)]
     pub(crate) shell: ShellArgs,
-    /// The file there
+    #[command(flatten)]
+    flags: Flags,
+    /// The file or folder there
     from: PathBuf,
     /// The file or folder here, or - for stdout
     #[arg(default_value = ".")]
     to: PathBuf,
 }
 
-pub(crate) fn put(args: &Put) -> ExitCode {
-    errand::run("put", &args.shell, async |shell| upload(args, shell).await)
+#[derive(Args)]
+struct Flags {
+    /// Copy a folder with all that is in it. With -, the stream is a tar archive of its content
+    #[arg(short, long)]
+    recursive: bool,
+    /// Read or write there as this user, if sudo, doas or su allows that without a password
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
 }
 
-pub(crate) fn get(args: &Get) -> ExitCode {
-    errand::run("get", &args.shell, async |shell| {
-        download(args, shell).await
+pub(crate) fn put(args: &Put) -> ExitCode {
+    let (flags, from, to) = (&args.flags, &args.from, &args.to);
+    if let Some(refusal) = refuse_address(to) {
+        return conclude("put", Err(refusal));
+    }
+    let from = &with_home(from);
+    errand::run("put", &args.shell, async |shell: &Shell| {
+        let copy = async |to: Transfer<'_>| match is_dash(from) {
+            true => shell.upload(stdin(), to).await,
+            false => shell.put(from, to).await,
+        };
+        flags.copy(from, to, true, copy).await
     })
 }
 
-async fn upload(args: &Put, shell: &Shell) -> Ending {
-    let is_folder =
-        is_folder_by_name(&args.to) || shell.run(Command::new("").cwd(&args.to)).await?.success();
-    let to = destination(&args.from, &args.to, is_folder)?;
-    if is_dash(&args.from) {
-        return with_bar(&to, None, async |file| shell.upload(stdin(), file).await).await;
+pub(crate) fn get(args: &Get) -> ExitCode {
+    let (flags, from, to) = (&args.flags, &args.from, &args.to);
+    if let Some(refusal) = refuse_address(to) {
+        return conclude("get", Err(refusal));
     }
-    let source = File::open(&args.from)
-        .await
-        .map_err(about("read", &args.from))?;
-    let kind = source.metadata().await?;
-    if kind.is_dir() {
-        return Err(about("read", &args.from)(io::ErrorKind::IsADirectory.into()).into());
-    }
-    let size = kind.is_file().then_some(kind.len());
-    with_bar(&to, size, async |file| shell.upload(source, file).await).await
+    let to = &with_home(to);
+    // A bar would be drawn over the file's own text.
+    let has_bar = !(is_dash(to) && io::stdout().is_terminal());
+    errand::run("get", &args.shell, async |shell: &Shell| {
+        let copy = async |from: Transfer<'_>| match is_dash(to) {
+            true => shell.download(from, stdout()).await,
+            false => shell.get(from, to).await,
+        };
+        flags.copy(from, from, has_bar, copy).await
+    })
 }
 
-async fn download(args: &Get, shell: &Shell) -> Ending {
-    if is_dash(&args.to) {
-        // A bar would be drawn over the file's own text.
-        if io::stdout().is_terminal() {
-            return Ok(shell.download(&args.from, stdout()).await.map(|_| 0)?);
+impl Flags {
+    /// Runs `copy` for the path `there`. The bar, and the line that it leaves, show only on a terminal.
+    async fn copy(
+        &self,
+        source: &Path,
+        there: &Path,
+        has_bar: bool,
+        copy: impl AsyncFnOnce(Transfer<'_>) -> exitmark::Result<u64>,
+    ) -> Ending {
+        let measured = ProgressStyle::with_template(
+            "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
+        )?;
+        let unmeasured = ProgressStyle::with_template("{spinner} {bytes}, {bytes_per_sec}")?;
+        let bar = match has_bar {
+            true => ProgressBar::no_length().with_style(unmeasured),
+            false => ProgressBar::hidden(),
+        };
+        let transfer = Transfer::new(there).recursive(self.recursive);
+        let transfer = self.user.iter().fold(transfer, Transfer::user);
+        let result = copy(transfer.on_progress(|done, total| {
+            if let (Some(total), None) = (total, bar.length()) {
+                bar.set_length(total);
+                bar.set_style(measured.clone());
+            }
+            bar.set_position(done);
+        }));
+        let result = result.await;
+        bar.finish_and_clear();
+        let copied = HumanBytes(result.map_err(|error| self.with_advice(error, source))?);
+        if !bar.is_hidden() {
+            eprintln!("{copied} copied in {:.1?}", bar.elapsed());
         }
-        return with_bar(&args.from, None, async |file| {
-            shell.download(file, stdout()).await
-        })
-        .await;
+        Ok(0)
     }
-    let is_folder = is_folder_by_name(&args.to) || args.to.is_dir();
-    let to = destination(&args.from, &args.to, is_folder)?;
-    let fill = |sink: File| {
-        with_bar(&args.from, None, async |file| {
-            shell.download(file, sink).await
-        })
-    };
-    let old = to.metadata().ok();
-    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
-        .iter()
-        .any(|it| to.starts_with(it));
-    if is_descriptor || old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device, a pipe or an open file is written to, and never replaced.
-        let sink = File::options().append(true).open(&to).await;
-        return fill(sink.map_err(about("write", &to))?).await;
+
+    fn with_advice(&self, error: exitmark::Error, source: &Path) -> Box<dyn Error> {
+        let exitmark::Error::Transfer { path, kind, .. } = &error else {
+            return error.into();
+        };
+        match kind {
+            Kind::NotFound if path == source => refuse_address(source).unwrap_or(error.into()),
+            Kind::IsAFolder if is_dash(source) => format!("{error}; give the copy a name").into(),
+            Kind::IsAFolder if path == source && !self.recursive => {
+                format!("{error}; use -r to copy a folder").into()
+            }
+            _ => error.into(),
+        }
     }
-    if old.is_none() && to.is_symlink() {
-        return Err(format!("cannot write {to:?}: it is a link that leads nowhere").into());
-    }
-    // Through a link, so that the link stays.
-    let to = to.canonicalize().or_else(|_| std::path::absolute(&to))?;
-    let (new, path) = tempfile::Builder::new()
-        .prefix(".exitmark-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(to.parent().unwrap_or(&to))
-        .map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => format!("cannot write {to:?}: its folder does not exist"),
-            kind => about("write", &to)(kind.into()),
-        })?
-        .into_parts();
-    if let Some(old) = old {
-        // Only root may give a file away.
-        let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
-        new.set_permissions(old.permissions())?;
-    }
-    fill(new.into()).await?;
-    path.persist(&to)
-        .map_err(|failed| about("write", &to)(failed.error))?;
-    Ok(0)
 }
 
-/// The bar, and the line that it leaves, show only on a terminal.
-async fn with_bar(
-    path: &Path,
-    size: Option<u64>,
-    transfer: impl AsyncFnOnce(Transfer<'_>) -> exitmark::Result<u64>,
-) -> Ending {
-    let measured = ProgressStyle::with_template(
-        "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
-    )?;
-    let unmeasured = ProgressStyle::with_template("{spinner} {bytes}, {bytes_per_sec}")?;
-    let bar = ProgressBar::no_length().with_style(unmeasured);
-    let file = Transfer::new(path).on_progress(|done, total| {
-        if let (Some(total), None) = (total.or(size), bar.length()) {
-            bar.set_length(total);
-            bar.set_style(measured.clone());
-        }
-        bar.set_position(done);
-    });
-    let copied = HumanBytes(transfer(file).await?);
-    bar.finish_and_clear();
-    if !bar.is_hidden() {
-        eprintln!("{copied} copied in {:.1?}", bar.elapsed());
+/// The error for a path that `scp` would take for an address, which has a colon before any slash.
+fn refuse_address(path: &Path) -> Option<Box<dyn Error>> {
+    let text = path.to_string_lossy();
+    let (host, rest) = text.split_once(':')?;
+    let rest = if rest.is_empty() { "." } else { rest };
+    (!host.is_empty() && !host.contains('/')).then(|| {
+        format!(
+            "{text:?} is an address for scp. Name the machine with --shell 'ssh {host}', and give \
+             the path as {rest:?}. For a file with that name, write \"./{text}\""
+        )
+        .into()
+    })
+}
+
+/// A local path with the home folder in place of a leading `~` that was quoted.
+fn with_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) if rest.as_os_str().is_empty() => home,
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
     }
-    Ok(0)
 }
 
 fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
-}
-
-fn is_folder_by_name(path: &Path) -> bool {
-    let last = path
-        .as_os_str()
-        .as_encoded_bytes()
-        .rsplit(|&byte| byte == b'/')
-        .next();
-    matches!(last, Some(b"" | b"." | b".."))
-}
-
-fn destination(from: &Path, to: &Path, is_folder: bool) -> Result<PathBuf, String> {
-    match from.file_name().filter(|_| !is_dash(from)) {
-        _ if !is_folder => Ok(to.to_owned()),
-        Some(name) => Ok(to.join(name)),
-        None => Err(format!("{from:?} has no file name, so the copy needs one")),
-    }
-}
-
-fn about(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> String {
-    move |error| format!("cannot {verb} {path:?}: {error}")
 }

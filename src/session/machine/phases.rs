@@ -81,6 +81,8 @@ impl Machine {
             _ => self.outlet.release_end(),
         }
         self.release_keys();
+        #[cfg(feature = "blocking")]
+        self.pause_upload_for_others();
         while matches!(self.phase, Phase::Idle | Phase::Busy(_)) && self.take_turn() {}
         // Until the first shell is ready, the handshake has a time-out of its own.
         let has_clock =

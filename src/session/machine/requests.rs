@@ -1,6 +1,8 @@
 //! The session's side of the helper: it loads the helper into a shell, starts the link reader, and
 //! acts on the helper's data markers.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
@@ -109,6 +111,23 @@ impl Machine {
         let has_failed = (self.keyboard.feed.as_ref()).is_some_and(InputFeed::needs_interrupt);
         if let Some(task) = self.phase.task().filter(|_| has_failed) {
             self.interrupt(task.id);
+        }
+    }
+
+    /// Has a running upload pause, if a command or somebody's keys wait for the shell.
+    #[inline]
+    pub(super) fn pause_upload_for_others(&self) {
+        if let Some(feed) = &self.keyboard.feed
+            && (self.next_command().is_some() || self.keyboard.first_held().is_some())
+        {
+            feed.give_way();
+        }
+    }
+
+    /// Gives a command that is still within its time-out this much time from now on.
+    pub(in crate::session) fn restart_timeout(&mut self, id: CommandId, timeout: Duration) {
+        if let Some(task) = self.phase.task_mut().filter(|task| task.id == id) {
+            task.restart_clock(self.now, timeout);
         }
     }
 

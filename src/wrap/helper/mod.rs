@@ -108,6 +108,11 @@ impl Dialect {
     }
 }
 
+/// A script that calls one of the functions for files. Another user runs it, who cannot see the helper.
+pub(crate) fn file_functions() -> String {
+    code(include_str!("files.sh")) + "\"$@\"\n"
+}
+
 /// Spells any bytes as an argument that every dialect can pass, and that `printf %b` turns back.
 pub(crate) fn escaped(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, &byte| {

@@ -1,0 +1,93 @@
+//! The local file that a `get` writes to.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::new_file::NewFile;
+use super::system::Mode;
+use super::worker::{in_background, to_the_end};
+use super::{about, refusal};
+use crate::adapter::io::Sink;
+use crate::{Error, Result, TransferErrorKind as Kind};
+
+pub(crate) struct Destination {
+    path: PathBuf,
+    file: Arc<File>,
+    /// A device, a pipe or an open descriptor is written to at once, and has none.
+    new_file: Option<NewFile>,
+}
+
+impl Destination {
+    /// If `path` is a folder, the file goes into it as `name`.
+    pub(crate) async fn open(path: PathBuf, name: Option<PathBuf>) -> Result<Self> {
+        in_background(move || {
+            let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let path = match name {
+                Some(name) if is_folder => path.join(name),
+                // A source without a name is a folder, and the download will say so.
+                None if is_folder => path.join("unnamed"),
+                _ => path,
+            };
+            let (file, new_file) = open(&path)?;
+            Ok(Self {
+                path,
+                file: Arc::new(file),
+                new_file,
+            })
+        })
+        .await
+    }
+
+    /// Names the file in the error of a failed write.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        match error {
+            Error::Io(error) => about(&self.path)(error),
+            other => other,
+        }
+    }
+
+    /// Puts the verified content in place. A new file gets `mode`, without the umask.
+    pub(crate) async fn commit(self, mode: u32) -> Result<()> {
+        match self.new_file {
+            Some(file) => to_the_end(move || file.commit(Mode::WithoutUmask(mode))).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn open(path: &Path) -> Result<(File, Option<NewFile>)> {
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd"];
+    let is_descriptor = descriptors.iter().any(|it| path.starts_with(it));
+    if is_descriptor || path.metadata().is_ok_and(|old| !old.is_file()) {
+        let file = File::options().append(true).open(path);
+        return Ok((file.map_err(about(path))?, None));
+    }
+    // The file is written through a link, so that the link stays.
+    let resolved = match path.canonicalize() {
+        Err(_) if path.is_symlink() => {
+            return Err(refusal(
+                path,
+                Kind::NotFound,
+                "it is a link that leads nowhere",
+            ));
+        }
+        other => other.or_else(|_| std::path::absolute(path)),
+    };
+    let new_file = NewFile::create(&resolved.map_err(about(path))?)?;
+    let file = new_file.content.try_clone().map_err(about(path))?;
+    Ok((file, Some(new_file)))
+}
+
+impl Sink for &mut Destination {
+    async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (file, owned) = (Arc::clone(&self.file), bytes.to_vec());
+        let written = in_background(move || Ok((&*file).write_all(&owned))).await;
+        written.map_err(io::Error::other)?.map(|()| bytes.len())
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
