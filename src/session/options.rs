@@ -381,6 +381,21 @@ impl Command {
         self
     }
 
+    /// For named sessions: gives its stdout, and maybe its stderr too, the pipe that
+    /// [`separate_stderr`](Self::separate_stderr) gives to stderr. The pipe's bytes still come as
+    /// `Stream::Stderr`, and the terminal's as `Stream::Stdout`.
+    #[cfg(feature = "agent")]
+    #[doc(hidden)]
+    pub fn pipe_stdout(mut self, with_stderr: bool) -> Self {
+        use crate::wrap::scope::Piped;
+        self.scope.piped = if with_stderr {
+            Piped::Both
+        } else {
+            Piped::Stdout
+        };
+        self.separate_stderr(true)
+    }
+
     /// Puts `set -e`, `-u`, `-x` and `pipefail` back as they were when it ends. Its variables and
     /// folder stay. In bash and zsh, errexit then ends the command and not the shell, unless the
     /// error is the shell's own, such as an unset variable.

@@ -3,6 +3,7 @@
 //!
 //! All of it goes into the same line as the command, so it costs no round trip.
 
+use super::scope::Piped;
 use super::{Dialect, Wrapper, code};
 
 /// What one command needs.
@@ -21,13 +22,18 @@ impl Hooks {
         self.streams_input || self.separates_stderr
     }
 
-    pub(super) fn redirections(self) -> &'static str {
-        match (self.streams_input, self.separates_stderr) {
-            (false, false) => "",
-            (true, false) => r#" <"$__exitmark_streams/input""#,
-            (false, true) => r#" 2>"$__exitmark_streams/stderr""#,
-            (true, true) => r#" <"$__exitmark_streams/input" 2>"$__exitmark_streams/stderr""#,
-        }
+    pub(super) fn redirections(self, piped: Piped) -> String {
+        let input = match self.streams_input {
+            true => r#" <"$__exitmark_streams/input""#,
+            false => "",
+        };
+        let output = match piped {
+            _ if !self.separates_stderr => "",
+            Piped::Stderr => r#" 2>"$__exitmark_streams/stderr""#,
+            Piped::Stdout => r#" >"$__exitmark_streams/stderr""#,
+            Piped::Both => r#" >"$__exitmark_streams/stderr" 2>&1"#,
+        };
+        [input, output].concat()
     }
 }
 

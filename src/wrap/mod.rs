@@ -390,7 +390,7 @@ impl Wrapper {
             Input::Terminal if self.on_terminal() => "",
             Input::Usual | Input::Terminal | Input::Empty => " </dev/null",
         };
-        [output, input, hooks.redirections()].concat()
+        [output, input, &hooks.redirections(scope.piped)].concat()
     }
 
     /// The template of the line that runs `command`.

@@ -15,6 +15,18 @@ pub(crate) struct Scope {
     pub(crate) has_own_options: bool,
     /// It prints to the session, wherever the shell's own output has been sent.
     pub(crate) answers_session: bool,
+    /// What goes into the named pipe, if its stderr is to be kept apart.
+    pub(crate) piped: Piped,
+}
+
+/// Which outputs of a command go into the one pipe that it can have beside its terminal.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(feature = "agent"), expect(dead_code))]
+pub(crate) enum Piped {
+    #[default]
+    Stderr,
+    Stdout,
+    Both,
 }
 
 /// A command's standard input.

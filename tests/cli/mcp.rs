@@ -192,7 +192,9 @@ fn no_process_outlives_the_client() {
         let mut client = Client::start(&[]);
         let sleeper =
             |file: &str| format!("sh -c 'trap \"\" HUP TERM; echo $$ >{file}; exec sleep 600'");
-        client.say(&format!("echo $$ >shell; {} &", sleeper("stray")));
+        // In the background, to ignore SIGHUP is to ask to outlive the shell, as `nohup` does.
+        let stray = sleeper("stray").replace("HUP ", "");
+        client.say(&format!("echo $$ >shell; {stray} &"));
         client.call(
             "run",
             json!({"command": sleeper("job"), "background": true, "wait_seconds": 0}),

@@ -90,7 +90,7 @@ fn a_session_lasts_until_it_is_closed() {
         );
         assert_eq!(work.say(&["echo $v"]), "5\n");
     }
-    assert_eq!(work.say(&["trap 'echo bye' EXIT"]), "bye\n");
+    assert_eq!(work.say(&["trap 'v=6' EXIT", "echo $v"]), "6\n");
     let other = succeeds(home.path(), &["run", "--session", "z", "echo [$v]"]);
     assert_eq!(other, b"[]\n");
     assert_eq!(work.listed().lines().count(), 2);

@@ -305,17 +305,13 @@ impl Connection<'_> {
         let args = &self.shell.args;
         let has_streams = !args.checked && dialect != Some(Dialect::PowerShell);
         let may_split = has_streams && args.transport == Kind::Auto;
-        let swapped_in = dialect.filter(|_| may_split && !run.is_stdout_terminal);
-        let text = match (swapped_in, run.is_joined) {
-            (None, _) => text.to_vec(),
-            (Some(dialect), true) => [b"eval ", &*dialect.quote(text), b" >&2"].concat(),
-            (Some(dialect), false) => {
-                [b"eval ", &*dialect.quote(text), b" 9>&1 >&2 2>&9 9>&-"].concat()
-            }
+        let is_swapped = may_split && !run.is_stdout_terminal;
+        let command = match is_swapped {
+            true => Command::new(text).pipe_stdout(run.is_joined),
+            false => Command::new(text).separate_stderr(may_split && !run.is_joined),
         };
-        let command = Command::new(text)
+        let command = command
             .scoped_options(true)
-            .separate_stderr(swapped_in.is_some() || may_split && !run.is_joined)
             .timeout(run.timeout)
             .queue_timeout(run.timeout)
             .interrupt_on_timeout(true);
@@ -325,7 +321,7 @@ impl Connection<'_> {
             _ => command,
         };
         let output = Output {
-            is_swapped: swapped_in.is_some(),
+            is_swapped,
             kept: run.json.then(Default::default),
             warns_of_questions: run.input != Input::Keys,
         };
