@@ -1,8 +1,8 @@
 //! Guesses whether a command has started a shell, as `ssh host` and `su` do.
 //!
 //! The agent enters such a shell, which types a probe into it. Any other program would take the
-//! probe for input, so the guess is careful: it needs a prompt that only shells show, or else both a
-//! prompt and a command that is known to give a shell. A shell that is missed can still be typed into.
+//! probe for input, so the guess is careful: it needs a prompt that only shells show, or else a likely
+//! prompt and a second sign. A shell that is missed can still be typed into.
 
 use std::sync::LazyLock;
 
@@ -13,6 +13,9 @@ use regex::Regex;
 const SHELLS: &[&str] = &[
     "ash", "bash", "dash", "fish", "ksh", "mksh", "pwsh", "sh", "zsh", "shell", "ssh",
 ];
+/// Other words that suggest a shell, wherever they stand in a command.
+const SUSPECTS: &str = "su nix-shell newgrp login chroot nsenter unshare script tmux screen telnet \
+    mosh csh tcsh attach -it -ti --tty --login --shell";
 /// The options of ssh that take a value.
 const SSH_VALUES: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 
@@ -39,6 +42,25 @@ pub(super) fn gives_shell(text: &str) -> bool {
             .iter()
             .position(|word| *word == "ssh")
             .is_some_and(|at| logs_in(&words[at + 1..]))
+}
+
+/// Whether any part of `text` might give a shell. This decides what an allow-list keeps keys from, so
+/// it errs the other way than [`gives_shell`].
+pub(super) fn may_give_shell(text: &str) -> bool {
+    let text = text.replace(['\'', '"', '\\'], "");
+    let words = text.split(|c: char| c.is_whitespace() || ";&|<>(){}`".contains(c));
+    let words = Vec::from_iter(words.map(|word| word.rsplit('/').next().unwrap_or(word)));
+    let is_suspect =
+        |word: &&str| SHELLS.contains(word) || SUSPECTS.split(' ').any(|it| it == *word);
+    let is_login_flag = |word: &&str| word.starts_with('-') && word.contains(['i', 's']);
+    // In `sudo rm -i file`, the flag is not sudo's. After a flag's value it may be.
+    let sudos_words = words
+        .iter()
+        .skip_while(|word| !["sudo", "doas"].contains(word))
+        .skip(1);
+    let mut sudos_words = sudos_words.peekable();
+    let has_flags = sudos_words.peek().is_some_and(|word| word.starts_with('-'));
+    words.iter().any(is_suspect) || has_flags && sudos_words.any(is_login_flag)
 }
 
 /// Whether the arguments of ssh name a host and no command.
@@ -71,6 +93,34 @@ pub(super) fn is_shell_prompt(prompt: &str, gives_shell: bool) -> bool {
     let has_arrow = prompt.contains(['➜', '❯', 'λ']);
     let is_prompt = prompt.ends_with(' ') && (has_arrow || !OTHER.is_match(prompt));
     USUAL.is_match(prompt) || gives_shell && is_prompt && !prompt.trim().is_empty()
+}
+
+/// Whether `prompt` ends as those of shells do, and as those of few other programs.
+pub(super) fn ends_as_shell_prompt(prompt: &str) -> bool {
+    prompt.trim_end().ends_with(['$', '#', '%']) && is_shell_prompt(prompt, true)
+}
+
+/// Whether `bytes` turn a line editor on or off. It shows by the terminal mode for pasting, which the
+/// questions of a login never set.
+pub(super) fn line_editor_change(bytes: &[u8]) -> Option<bool> {
+    let last = |sequence: &[u8]| memchr::memmem::rfind(bytes, sequence);
+    let (on, off) = (last(b"\x1b[?2004h"), last(b"\x1b[?2004l"));
+    on.or(off).map(|_| on > off)
+}
+
+/// Shortens the text of a command that gave a shell, which every answer from there repeats. Its end
+/// is kept, since that names the host.
+pub(super) fn label(text: &str) -> String {
+    let chars = Vec::from_iter(text.trim().chars());
+    match chars.len() {
+        ..=60 => String::from_iter(chars),
+        length => String::from_iter(
+            chars[..16]
+                .iter()
+                .chain(&['…'])
+                .chain(&chars[length - 40..]),
+        ),
+    }
 }
 
 /// Whether `text` does nothing but leave its shell.
@@ -108,6 +158,25 @@ mod tests {
             "",
         ] {
             assert!(!gives_shell(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_shell_is_suspected_in_any_part_of_a_command() {
+        for text in [
+            "ssh host; true",
+            "(s''sh host) 2>&1",
+            "sudo -u me -i; :",
+            "docker run -it box",
+        ] {
+            assert!(may_give_shell(text), "{text}");
+        }
+        for text in [
+            "rm -i ~/.ssh/old",
+            "sudo rm -i file",
+            "read -p 'Name: ' name",
+        ] {
+            assert!(!may_give_shell(text), "{text}");
         }
     }
 

@@ -11,6 +11,7 @@ use crate::{Event, Prompt};
 
 /// How many characters of a command's text a list shows.
 const SHOWN: usize = 200;
+const MAX_PROBE_OUTPUT: usize = 64 * 1024;
 
 /// The kernel sees a busy program that listens for keys just as it sees one that waits for them. The
 /// difference is that the busy one goes on printing. These are the silences that count as waiting:
@@ -31,7 +32,14 @@ pub(super) struct Record {
     /// The start of its text.
     pub(super) text: String,
     /// Its text is known to give a shell, as `ssh host` does.
-    pub(super) gives_shell: bool,
+    gives_shell: bool,
+    /// Some part of its text might give one.
+    may_give_shell: bool,
+    /// What to call its shell, if it gives one.
+    pub(super) label: String,
+    has_line_editor: bool,
+    /// What it has printed while it is probed. If it is a shell, that is only the probe's echo.
+    probe_output: Vec<u8>,
     pub(super) stage: Stage,
     /// Present until it is over.
     pub(super) handle: Option<Running>,
@@ -70,6 +78,10 @@ impl Record {
             is_job: false,
             text: text.chars().take(SHOWN).collect(),
             gives_shell: nested::gives_shell(text),
+            may_give_shell: nested::may_give_shell(text),
+            label: nested::label(text),
+            has_line_editor: false,
+            probe_output: Vec::new(),
             stage: Stage::Running,
             handle: Some(handle),
             transcript,
@@ -154,7 +166,14 @@ impl Record {
             Event::Started { .. } => self.has_started = true,
             Event::Output { bytes, .. } => {
                 self.on_activity();
-                self.transcript.push(bytes);
+                self.has_line_editor =
+                    nested::line_editor_change(bytes).unwrap_or(self.has_line_editor);
+                if self.stage == Stage::Entering && self.probe_output.len() < MAX_PROBE_OUTPUT {
+                    self.probe_output.extend_from_slice(bytes);
+                } else {
+                    self.keep_probe_output();
+                    self.transcript.push(bytes);
+                }
             }
             Event::Resumed { .. } => self.on_activity(),
             Event::AwaitingInput { prompt, .. } => self.on_question(prompt),
@@ -190,17 +209,57 @@ impl Record {
     }
 
     fn on_question(&mut self, prompt: &Prompt) {
-        let may_be_shell =
+        self.question = Some(prompt.clone());
+        let is_edited = self.has_line_editor && !is_plain_question(prompt);
+        if nested::is_shell_prompt(prompt.text(), self.gives_shell) || self.gives_shell && is_edited
+        {
+            self.enter();
+        }
+    }
+
+    /// The model has run another command in its shell, so it may take this one's prompt for a shell's.
+    pub(super) fn on_next_command(&mut self) {
+        if self.shows_shell_prompt() {
+            self.enter();
+        }
+    }
+
+    fn shows_shell_prompt(&self) -> bool {
+        (self.question.as_ref()).is_some_and(|it| nested::ends_as_shell_prompt(it.text()))
+    }
+
+    /// Whether a shell might read the keys that are typed into it.
+    pub(super) fn may_be_shell(&self) -> bool {
+        self.may_give_shell || self.stage != Stage::Running || self.shows_shell_prompt()
+    }
+
+    fn enter(&mut self) {
+        let is_possible =
             self.stage == Stage::Running && !self.is_job && !self.transcript.is_full_screen();
-        match &self.handle {
-            Some(handle)
-                if may_be_shell && nested::is_shell_prompt(prompt.text(), self.gives_shell) =>
-            {
-                // The first poll starts the handshake, whose result comes as an event.
-                poll_once(handle.enter());
-                (self.stage, self.question) = (Stage::Entering, None);
-            }
-            _ => self.question = Some(prompt.clone()),
+        if let Some(handle) = self.handle.as_ref().filter(|_| is_possible) {
+            // The first poll starts the handshake, whose result comes as an event.
+            poll_once(handle.enter());
+            (self.stage, self.question) = (Stage::Entering, None);
+        }
+    }
+
+    /// Takes the result of the probe.
+    pub(super) fn on_probed(&mut self, is_shell: bool) {
+        self.stage = if is_shell {
+            Stage::Entered
+        } else {
+            Stage::NoShell
+        };
+        match is_shell {
+            true => self.probe_output = Vec::new(),
+            false => self.keep_probe_output(),
+        }
+    }
+
+    fn keep_probe_output(&mut self) {
+        if !self.probe_output.is_empty() {
+            self.transcript
+                .push(&std::mem::take(&mut self.probe_output));
         }
     }
 
@@ -213,6 +272,7 @@ impl Record {
     }
 
     fn end(&mut self, state: State) {
+        self.keep_probe_output();
         self.transcript.finish();
         (self.stage, self.handle, self.is_reported) = (Stage::Over(state), None, false);
     }
@@ -223,4 +283,13 @@ fn is_question(prompt: &Prompt) -> bool {
     let text = prompt.text().trim_end().to_lowercase();
     let endings = [":", "：", "?", "？", ">", "$", "#", "/n]", "/n)"];
     prompt.is_secret() || text.contains("? ") || endings.iter().any(|end| text.ends_with(end))
+}
+
+/// Whether a prompt asks for an answer, as no shell's prompt does.
+fn is_plain_question(prompt: &Prompt) -> bool {
+    let text = prompt.text().trim_end().to_lowercase();
+    prompt.is_secret()
+        || ["?", "？", "/n]", "/n)", ">>>", "=#", "=>"]
+            .iter()
+            .any(|end| text.ends_with(end))
 }

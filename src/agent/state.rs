@@ -69,6 +69,10 @@ impl AgentState {
                 "the limit is {MAX_SHELLS} shells; use one of {names:?}"
             ));
         }
+        let holder = self.holder(name).map(|record| record.id);
+        if let Some(Ok(record)) = holder.map(|id| self.find_mut(Some(id))) {
+            record.on_next_command();
+        }
         self.last_call += 1;
         let call = self.last_call;
         self.shell_mut(name).queue.push_back(call);
@@ -198,11 +202,11 @@ impl AgentState {
             }
             (Event::Ready { cwd, .. }, Some(record)) => {
                 if let Some(handle) = &record.handle {
-                    shell.on_entered(handle, &record.text, cwd.clone());
-                    record.stage = Stage::Entered;
+                    shell.on_entered(handle, &record.label, cwd.clone());
+                    record.on_probed(true);
                 }
             }
-            (Event::HandshakeFailed { .. }, Some(record)) => record.stage = Stage::NoShell,
+            (Event::HandshakeFailed { .. }, Some(record)) => record.on_probed(false),
             (_, Some(record)) => record.on_event(event),
             (_, None) => {}
         }

@@ -114,8 +114,7 @@ fn check_reader(record: &Record, input: &Input) -> Result<(), String> {
         .is_some_and(|it| it.is_certain() && it.is_secret());
     let is_one_secret =
         input.secret && input.keys.is_empty() && !input.text.trim_end().contains(char::is_control);
-    let may_be_shell = record.gives_shell || record.stage != Stage::Running;
-    if may_be_shell && !(is_password && is_one_secret) {
+    if record.may_be_shell() && !(is_password && is_one_secret) {
         return Err(
             "under an allow-list, a command that may give a shell takes no keys but a \
                     password, with `secret`, since that shell would run them"

@@ -24,7 +24,10 @@ fn assert_runs_inside(client: &mut Client, login: &str) {
     assert_has(&client.run(login), json!({"state": "entered"}));
     let inside = client.run("echo [$place]; (exit 7)");
     assert_has(&inside, json!({"exitCode": 7, "output": "[]\n"}));
-    assert!(login.starts_with(text(&inside["inside"][0])), "{inside}");
+    assert!(
+        text(&inside["inside"][0]).ends_with(login.rsplit(' ').next().unwrap()),
+        "{inside}"
+    );
     assert_says(&client.run("exit"), "Commands now run in the first shell");
     assert_eq!(client.say("echo $place"), "outside\n");
 }
@@ -34,6 +37,20 @@ fn commands_run_in_a_shell_that_the_model_has_started() {
     let mut client = Client::start(&[]);
     assert_runs_inside(&mut client, "sh");
     assert_runs_inside(&mut client, "bash --norc");
+    assert_runs_inside(&mut client, "env 'PS1=Box: ' bash --norc");
+
+    // Nothing in this text says that it gives a shell, but the next command does.
+    let waiting = client.run("s=sh; $s # unknown");
+    assert_has(&waiting, json!({"state": "waiting-for-input"}));
+    assert_has(&client.run("(exit 7)"), json!({"exitCode": 7}));
+}
+
+#[test]
+#[ignore = "needs fish"]
+fn the_probe_of_an_entered_shell_is_not_shown() {
+    let entered = Client::start(&[]).run("fish --no-config");
+    assert_has(&entered, json!({"state": "entered"}));
+    assert!(!text(&entered["output"]).contains("printf"), "{entered}");
 }
 
 #[test]
