@@ -427,7 +427,7 @@ impl AsyncAgent {
 /// A shell's prompt can look like a question, as `Box: ` does.
 const NO_LOGIN_KEYS: &str = "Under an allow-list nothing is typed at a login, since a shell could \
     take it for a command. The user must set up a login that asks nothing";
-const JOB_GOES_ON: &str = "The job has not stopped yet. On another machine it stops only once no \
+const JOB_GOES_ON: &str = "The job has not stopped yet. On another machine it may stop only once no \
     command holds the shell.";
 
 /// Deals with a command that no interrupt has stopped, and says what was done. It would hold its

@@ -134,7 +134,8 @@ impl AgentState {
             command = command.stdin(input);
         }
         let handle = match call.background {
-            true => shell.background(command.env("PYTHONUNBUFFERED", "1")),
+            // Python would hold its output back on a machine that can give a job no terminal.
+            true => shell.background(command.terminal(true).env("PYTHONUNBUFFERED", "1")),
             false if !inside.is_empty() && nested::is_exit(&call.command) => shell.start(command),
             false => shell.start(command.scoped_options(true)),
         };

@@ -146,6 +146,29 @@ fn jobs_run_beside_commands_and_their_end_is_told() {
 }
 
 #[test]
+fn a_job_has_a_terminal_of_its_own() {
+    let mut client = Client::start(&[]);
+    let job = |command: &str, until: &str| json!({"command": command, "background": true, "until": until});
+    client.say("echo error one >log");
+    let follower = client.call("run", job("tail -f log | grep error", "one\n"));
+    assert_has(
+        &follower,
+        json!({"state": "running", "output": "error one\n"}),
+    );
+    client.call(
+        "run",
+        job("echo up; read -r word; echo got $word; cat", "up"),
+    );
+    client.call("send", json!({"text": "it\n", "until": "got it"}));
+    assert_says(&client.call("screen", json!({})), "up\nit\ngot it");
+    let ended = client.call(
+        "send",
+        json!({"keys": ["Ctrl-D"], "until": "never", "wait_seconds": 60}),
+    );
+    assert_has(&ended, json!({"exitCode": 0}));
+}
+
+#[test]
 fn only_the_last_commands_are_kept_but_every_running_job() {
     let mut client = Client::start(&[]);
     client.call(
