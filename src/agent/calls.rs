@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::answer::{Answer, State};
 use super::arguments::{Input, Read, Run};
 use super::monitor::{Check, Monitor};
-use super::record::{Record, Stage};
+use super::record::Record;
 use super::reply::{self, BETWEEN_ID, View};
 use super::shell::Phase;
 use super::state::{self, AgentState};
@@ -131,11 +131,8 @@ impl AsyncAgent {
         if !self.wait_until(deadline, is_first).await {
             return Err(self.state().read(|state| busy(state, name)));
         }
-        let is_probed = |state: &AgentState| {
-            state
-                .holder(name)
-                .is_none_or(|it| it.stage != Stage::Entering)
-        };
+        let is_probed =
+            |state: &AgentState| state.holder(name).is_none_or(|it| !it.is_being_probed());
         self.wait_until(deadline, is_probed).await;
         // A command is never left in a queue, from which it would run when nobody expects it.
         let is_free = |state: &AgentState| !state.is_busy(name);

@@ -243,6 +243,11 @@ impl Record {
         }
     }
 
+    /// The session holds its probe back at what looks like a question.
+    pub(super) fn is_being_probed(&self) -> bool {
+        self.stage == Stage::Entering && self.question.is_none()
+    }
+
     /// Takes the result of the probe.
     pub(super) fn on_probed(&mut self, is_shell: bool) {
         self.stage = if is_shell {

@@ -116,6 +116,9 @@ impl AgentState {
         }
         let between = self.between.take_new(BETWEEN_ID, limit / 4);
         let between = between.unwrap_or_else(unreadable);
+        // A line that is typed just as a nested shell goes away is echoed by the outer terminal.
+        let lines = between.split_inclusive('\n');
+        let between = String::from_iter(lines.filter(|line| !line.contains("__exitmark_")));
         if !between.trim().is_empty() {
             answer.between_commands = between;
         }

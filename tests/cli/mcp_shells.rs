@@ -37,7 +37,7 @@ fn commands_run_in_a_shell_that_the_model_has_started() {
     let mut client = Client::start(&[]);
     assert_runs_inside(&mut client, "sh");
     assert_runs_inside(&mut client, "bash --norc");
-    assert_runs_inside(&mut client, "env 'PS1=Box: ' bash --norc");
+    assert_runs_inside(&mut client, "env 'PS1=box: ' bash --norc");
 
     // Nothing in this text says that it gives a shell, but the next command does.
     let waiting = client.run("s=sh; $s # unknown");
