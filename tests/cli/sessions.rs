@@ -247,6 +247,15 @@ fn a_person_answers_the_login_of_a_remote_session() {
 }
 
 #[test]
+#[ignore = "needs sshd"]
+fn a_remote_session_without_a_terminal_takes_files() {
+    let sshd = Sshd::start("");
+    let (home, there) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    Work(home.path()).say(&["--shell", &sshd.ssh("-T"), "true"]);
+    assert_copies_files(home.path(), there.path());
+}
+
+#[test]
 fn a_person_watches_a_model_and_types_the_password_that_it_never_sees() {
     let mut client = Client::start(&["--session", "work", "--allow", "read,echo"]);
     let home = client.home.path().to_owned();

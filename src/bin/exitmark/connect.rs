@@ -67,18 +67,18 @@ pub(crate) fn is_worth_retrying(error: &Error) -> bool {
 }
 
 /// Whether a word of `--shell` names a shell that needs a terminal, or is a flag such as `-it`.
-fn asks_for_terminal(word: &str) -> bool {
+pub(crate) fn asks_for_terminal(word: &str) -> bool {
     Dialect::of_program(word).is_some_and(Dialect::needs_terminal)
         || matches!(word, "--tty" | "--tty=true")
         || has_flag(word, 't')
 }
 
 /// Whether `word` is a few short flags with this one among them. A longer word holds a flag's value.
-fn has_flag(word: &str, flag: char) -> bool {
+pub(crate) fn has_flag(word: &str, flag: char) -> bool {
     let flags = word.strip_prefix('-').unwrap_or_default();
     flags.len() <= 4 && flags.contains(flag) && flags.chars().all(|it| it.is_ascii_alphanumeric())
 }
 
-fn is_named(program: &str, name: &str) -> bool {
+pub(crate) fn is_named(program: &str, name: &str) -> bool {
     program.rsplit('/').next() == Some(name)
 }

@@ -24,6 +24,8 @@ use crate::run::{INTERRUPTED, may_go_on, report};
 use crate::shell::{Kind, ShellArgs};
 
 const CTRL_C: u8 = 3;
+const RESTARTED: &str = "the session's shell had ended, and has been restarted without its variables, functions and jobs";
+const WITHOUT_STREAMS: &str = "in a session of PowerShell, or on a checked link";
 /// How long a file transfer waits for a shell that is busy.
 const TRANSFER_WAIT: Duration = Duration::from_secs(300);
 
@@ -229,8 +231,11 @@ impl Connection<'_> {
 
     /// Waits until a file transfer could start.
     async fn check(&self) -> Ending {
-        if self.shell.ready().await?.1 {
+        let (shell, has_restarted) = self.shell.ready().await?;
+        if has_restarted {
             return Err(format!("{RESTARTED}. Nothing was copied").into());
+        } else if !self.has_streams(&shell) {
+            return Err(format!("files cannot be copied {WITHOUT_STREAMS}").into());
         }
         let command = Command::new("").queue_timeout(TRANSFER_WAIT);
         self.start(command, Shown::Nothing).await?.wait().await?;
@@ -263,8 +268,15 @@ impl Connection<'_> {
             if has_restarted {
                 self.warn(RESTARTED).await?;
             }
+            let has_streams = self.has_streams(&shell);
+            if run.input == Input::Stream && !has_streams {
+                let advice = "leave it out with -n";
+                return Err(
+                    format!("stdin cannot be passed on {WITHOUT_STREAMS}; {advice}").into(),
+                );
+            }
             let shown = String::from_utf8_lossy(text);
-            let (command, mut output) = self.prepare(run, text, shell.dialect());
+            let (command, mut output) = self.prepare(run, text, has_streams);
             let running = self.start(command, Shown::As(&shown)).await?;
             let outcome = match self.follow(&running, &mut output).await {
                 Ok(outcome) => outcome,
@@ -296,15 +308,17 @@ impl Connection<'_> {
         Ok(first_failure.unwrap_or(0))
     }
 
+    fn has_streams(&self, shell: &Shell) -> bool {
+        !self.shell.args.checked && shell.dialect() != Some(Dialect::PowerShell)
+    }
+
     /// Connects a command to the client's streams.
     ///
     /// The shell has a terminal, so that a person can join it. Programs must not see that on stdout
     /// if the client's stdout is a file or a pipe, or they would write colours into it. A command can have one
     /// pipe beside its terminal, which is meant for stderr. In that case it is used for stdout.
-    fn prepare(&self, run: &Run, text: &[u8], dialect: Option<Dialect>) -> (Command, Output) {
-        let args = &self.shell.args;
-        let has_streams = !args.checked && dialect != Some(Dialect::PowerShell);
-        let may_split = has_streams && args.transport == Kind::Auto;
+    fn prepare(&self, run: &Run, text: &[u8], has_streams: bool) -> (Command, Output) {
+        let may_split = has_streams && self.shell.args.transport == Kind::Auto;
         let is_swapped = may_split && !run.is_stdout_terminal;
         let command = match is_swapped {
             true => Command::new(text).pipe_stdout(run.is_joined),
@@ -353,8 +367,6 @@ impl Connection<'_> {
         }
     }
 }
-
-const RESTARTED: &str = "the session's shell had ended, and has been restarted without its variables, functions and jobs";
 
 /// Says what becomes of one command's output.
 #[derive(Default)]

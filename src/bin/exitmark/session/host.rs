@@ -16,13 +16,15 @@ use std::{fs, io, thread};
 
 use clap::{Parser, ValueEnum};
 use exitmark::agent::Agent;
+use exitmark::wrap::Dialect;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Notify, Semaphore};
 
 use super::commands::{self, SharedShell};
 use super::socket::Folder;
 use super::wire::{Control, Frame, Greeting, Request, VERSION};
-use crate::shell::ShellArgs;
+use crate::connect::{asks_for_terminal, has_flag, is_named};
+use crate::shell::{Kind, ShellArgs};
 use crate::{mcp, service};
 
 const MAX_CLIENTS: usize = 256;
@@ -129,7 +131,10 @@ async fn accept(host: &Arc<Host>, listener: &UnixListener) -> io::Result<()> {
 }
 
 impl Host {
-    fn new(args: Args) -> io::Result<Self> {
+    fn new(mut args: Args) -> io::Result<Self> {
+        if args.shell.transport == Kind::Auto && gives_no_terminal(&args.shell) {
+            args.shell.transport = Kind::Pipes;
+        }
         let options = args.shell.options().handshake_timeout(LOGIN_TIME);
         let mut agent = Agent::open(args.shell.transport(), options);
         if let Some(folder) = args.cwd {
@@ -201,6 +206,21 @@ impl Host {
     fn lock_inode(&self) -> std::sync::MutexGuard<'_, Option<u64>> {
         self.inode.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Whether the far shell will have no terminal, as with `ssh -T host` or `docker exec -i box sh`. Such a
+/// shell can be sent input only if this side has no terminal either.
+fn gives_no_terminal(args: &ShellArgs) -> bool {
+    let words = (args.shell.as_deref().and_then(shlex::split)).unwrap_or_default();
+    let Some((program, rest)) = words.split_first() else {
+        return false;
+    };
+    let has = |test: fn(&str) -> bool| rest.iter().any(|word| test(word));
+    let is_without = match is_named(program, "ssh") {
+        true => has(|word| has_flag(word, 'T') || Dialect::of_program(word).is_some()),
+        false => has(|word| matches!(word, "exec" | "run")) && has(|word| has_flag(word, 'i')),
+    };
+    is_without && !has(asks_for_terminal)
 }
 
 fn inode(path: &Path) -> io::Result<u64> {
