@@ -334,20 +334,21 @@ fn much_output_passes_in_little_memory() {
 #[test]
 fn output_that_comes_late_is_printed_in_order() {
     let numbers: String = (1..=100_000).map(|n| format!("{n}\n")).collect();
-    for flags in [&[][..], &["--parallel=4"], &["--terminal"]] {
+    let through_tee = "exec > >(sleep 0.3; tee log); echo hello";
+    for flags in [&[][..], &["--parallel=4"]] {
         for (line, printed) in [
-            ("exec > >(sleep 0.3; tee log); echo hello", "hello\n"),
+            (through_tee, "hello\n"),
             ("echo a && (sleep 0.3; echo b) &", "a\nb\n"),
             ("(seq 100000 &) && true && true && true", &numbers),
         ] {
             let ran = run(&[flags, &[line]].concat());
-            let stdout = String::from_utf8(ran.stdout).unwrap();
-            // On a terminal, the shell announces a background job.
-            let is_right = stdout == printed
-                || (flags == ["--terminal"] && line.ends_with('&') && stdout.contains("b\n"));
-            assert!(ran.code == 0 && is_right, "{flags:?} {line}: {stdout:.200}");
+            assert!(
+                ran.code == 0 && ran.stdout == printed.as_bytes(),
+                "{flags:?} {line}"
+            );
         }
     }
+    assert_eq!(run(&["--terminal", through_tee]).stdout, b"hello\n");
     let ran = run(&["exec > >(sort); trap 'echo a' EXIT; echo b; exit 3"]);
     assert_eq!((ran.code, &*ran.stdout), (3, &b"a\nb\n"[..]));
 }

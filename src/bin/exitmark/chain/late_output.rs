@@ -10,6 +10,7 @@ use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
+use exitmark::wrap::Dialect;
 use exitmark::{Event, Events, Stream};
 
 use super::display::{Display, write_output};
@@ -47,9 +48,16 @@ impl Collected {
 
 impl LateOutput {
     /// Starts to collect. The shell must not have been given a step yet.
-    pub(super) fn collect(events: Events) -> Self {
+    pub(super) fn collect(events: Events, dialect: Dialect) -> Self {
         let shared = Arc::new((Mutex::new(Collected::default()), Condvar::new()));
         let own = Arc::clone(&shared);
+        // What comes before the first step is the shell's banner. fish draws its prompt between
+        // commands, and that cannot be told from a program's output.
+        let events = events
+            .skip_while(|event| !matches!(event, Event::Started { .. }))
+            .filter(move |event| {
+                dialect != Dialect::Fish || !matches!(event, Event::Between { .. })
+            });
         let thread = thread::spawn(move || collect(events, &own.0, &own.1));
         Self {
             shared,
@@ -87,9 +95,12 @@ fn lock(collected: &Mutex<Collected>) -> MutexGuard<'_, Collected> {
     collected.lock().expect(NO_PANIC)
 }
 
-fn collect(events: Events, collected: &Mutex<Collected>, has_advanced: &Condvar) {
-    // What comes before the first step is the shell's banner and prompt.
-    for event in events.skip_while(|event| !matches!(event, Event::Started { .. })) {
+fn collect(
+    events: impl Iterator<Item = Event>,
+    collected: &Mutex<Collected>,
+    has_advanced: &Condvar,
+) {
+    for event in events {
         let mut collected = lock(collected);
         match event {
             Event::Output { bytes, .. } => {
