@@ -87,18 +87,19 @@ impl Transport {
         Ok(driver)
     }
 
-    #[cfg_attr(not(feature = "pty"), expect(unused_variables))]
     fn open(&self, watched: bool) -> Result<Box<dyn Port>> {
         match &self.kind {
             #[cfg(feature = "pty")]
-            Kind::Pty(program) => {
-                ports::pty(program, self.size, watched).map_err(|cause| program.spawn_error(cause))
-            }
-            Kind::Pipes(program) => {
-                ports::pipes(program).map_err(|cause| program.spawn_error(cause))
-            }
+            Kind::Pty(program) => ports::pty(&program.sparing_history(watched), self.size, watched)
+                .map_err(|cause| program.spawn_error(cause)),
+            Kind::Pipes(program) => ports::pipes(&program.sparing_history(watched))
+                .map_err(|cause| program.spawn_error(cause)),
             #[cfg(all(unix, feature = "tmux"))]
-            Kind::NewPane(pane) => Ok(Box::new(PanePort::create(pane, self.size, watched)?)),
+            Kind::NewPane(pane) => {
+                let mut pane = pane.clone();
+                pane.program = pane.program.sparing_history(watched);
+                Ok(Box::new(PanePort::create(&pane, self.size, watched)?))
+            }
             #[cfg(all(unix, feature = "tmux"))]
             Kind::ExistingPane(pane) => Ok(Box::new(PanePort::attach(pane)?)),
         }

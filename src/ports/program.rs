@@ -66,6 +66,32 @@ impl Program {
         self
     }
 
+    /// The same program, set up so that a shell leaves the user's history file as it is. bash cuts that
+    /// file to 500 lines as it starts, and ksh and zsh may save our first lines in it, all before the
+    /// set-up could prevent it. A variable that the caller has named stays as it is.
+    pub(crate) fn sparing_history(&self, is_watched: bool) -> Self {
+        let mut program = self.clone();
+        // A watched shell keeps its history for the person, so only the cutting is turned off.
+        let name = if is_watched {
+            "HISTFILESIZE"
+        } else {
+            "HISTFILE"
+        };
+        if !is_watched || std::env::var_os(name).is_none() {
+            program.env.insert(0, (name.into(), Some(OsString::new())));
+        }
+        if let Ok(argv) = &mut program.argv
+            && argv.first().and_then(|it| Dialect::of_program(it.to_str()?)) == Some(Dialect::Zsh)
+            && !is_watched
+            // That option has to come first.
+            && argv.get(1).is_none_or(|it| it != "--emulate")
+        {
+            // Each of our lines starts with a space.
+            argv.insert(1, "--hist-ignore-space".into());
+        }
+        program
+    }
+
     /// The program's name and its arguments.
     pub(crate) fn words(&self) -> io::Result<(&OsString, &[OsString])> {
         let invalid = |cause: &str| io::Error::new(io::ErrorKind::InvalidInput, cause);

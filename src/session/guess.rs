@@ -29,7 +29,7 @@ pub(super) enum Shape {
 pub(super) fn shape(printed: &[u8]) -> Shape {
     let line = without_echoed_keys(&last_line(printed));
     let text = line.trim();
-    let is_edited = memmem::rfind(printed, PASTE_MODE_ON) > memmem::rfind(printed, PASTE_MODE_OFF);
+    let is_edited = takes_pastes(printed);
     let word = text.rsplit(' ').next().unwrap_or_default();
     let is_percentage = word
         .strip_suffix('%')
@@ -47,6 +47,11 @@ pub(super) fn shape(printed: &[u8]) -> Shape {
     } else {
         Shape::Unclear
     }
+}
+
+/// Whether a line editor has turned bracketed paste on, and has not turned it off again.
+pub(super) fn takes_pastes(printed: &[u8]) -> bool {
+    memmem::rfind(printed, PASTE_MODE_ON) > memmem::rfind(printed, PASTE_MODE_OFF)
 }
 
 /// By its punctuation, which languages share. A prompt can end in a colon too, but then it names a

@@ -57,6 +57,8 @@ pub(super) struct Handshake {
     has_echoed: bool,
     /// A console may have shown its prompt before we came, and is to be asked with a bare Enter.
     may_knock: bool,
+    /// The last probe went to a line editor that takes bracketed pastes.
+    takes_pastes: bool,
 }
 
 enum Stage {
@@ -117,6 +119,7 @@ impl Handshake {
             is_looking: false,
             has_echoed: false,
             may_knock: false,
+            takes_pastes: false,
         }
     }
 
@@ -147,6 +150,17 @@ impl Handshake {
 
     pub(super) fn is_full_screen(&self) -> bool {
         self.is_full_screen
+    }
+
+    pub(super) fn takes_pastes(&self) -> bool {
+        self.takes_pastes
+    }
+
+    /// Takes the number of programs, such as ssh, that read a `~` at the start of a line as an escape.
+    pub(super) fn on_escape_layers(&mut self, layers: usize) {
+        if let Stage::Loading { shell, .. } = &mut self.stage {
+            shell.escape_layers = layers;
+        }
     }
 
     pub(super) fn is_loading(&self) -> bool {
@@ -352,7 +366,13 @@ impl Handshake {
             Reader::Unknown if self.may_knock => Some(self.knock(now, b"\r")),
             // A damaged probe has left a quote open.
             _ if self.is_checked && self.printed.line() == "> " => Some(self.knock(now, &[CTRL_C])),
-            _ => Some(self.probe(now)),
+            _ => {
+                // zsh draws its prompt a moment before it says that it takes pastes.
+                let is_zsh_editor = seen.single_keys && seen.program.as_deref() == Some("zsh");
+                let takes_pastes = is_zsh_editor || guess::takes_pastes(self.printed.bytes());
+                self.takes_pastes = takes_pastes && !self.is_checked;
+                Some(self.probe(now))
+            }
         }
     }
 
@@ -378,7 +398,7 @@ impl Handshake {
     pub(super) fn on_hello(&mut self, marker: &Marker<'_>) -> Option<Hello> {
         let is_awaited = self.number == marker.number() && self.is_searching();
         let hello = Hello::read(marker).filter(|_| is_awaited)?;
-        self.stage = Stage::Answered(hello, hello.dialect.habits().status(marker.status()));
+        self.stage = Stage::Answered(hello, hello.dialect.quirks().status(marker.status()));
         Some(hello)
     }
 
@@ -390,7 +410,8 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, shell: Shell, script: Option<Vec<u8>>, keeps_input: bool) {
+    pub(super) fn load(&mut self, mut shell: Shell, script: Option<Vec<u8>>, keeps_input: bool) {
+        shell.takes_pastes = self.takes_pastes;
         self.stage = Stage::Loading {
             shell: Box::new(shell),
             script,

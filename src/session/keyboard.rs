@@ -12,6 +12,7 @@ use super::input_feed::InputFeed;
 use super::link_reader::LinkReader;
 use super::{CommandId, Refusal};
 use crate::wrap::data::Data;
+use crate::wrap::typed;
 
 const MAX_INPUT: usize = 1 << 20;
 
@@ -32,6 +33,8 @@ pub(super) struct Keyboard {
     held: VecDeque<Held>,
     /// The size of `keys` and `held`.
     waiting: usize,
+    /// The last thing typed was a key that ends no line.
+    is_within_line: bool,
 }
 
 /// The caller's keys, until the right reader is there.
@@ -85,6 +88,7 @@ impl Keyboard {
     }
 
     pub(super) fn type_line(&mut self, line: impl Into<Bytes>) {
+        self.is_within_line = false;
         match &mut self.courier {
             Some(courier) => courier.deliver(&line.into(), false),
             None => self.lines.push_back(line.into()),
@@ -126,8 +130,17 @@ impl Keyboard {
         let keys = keys.into();
         // Only a shell that asks its terminal without ever reading the answers gets this far.
         if self.waiting <= 2 * MAX_INPUT && !keys.is_empty() {
+            self.is_within_line = !matches!(keys.last(), Some(b'\r' | b'\n'));
             self.waiting += keys.len();
             self.keys.push_back(keys);
+        }
+    }
+
+    /// Presses keys so that they get past this many programs with ssh's escape character.
+    pub(super) fn press_escaped(&mut self, keys: Bytes, layers: usize) {
+        match layers {
+            0 => self.press(keys),
+            _ => self.press(typed::escape_tildes(&keys, layers, !self.is_within_line)),
         }
     }
 

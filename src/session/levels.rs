@@ -27,6 +27,10 @@ pub(super) struct Shell {
     has_plain_link: bool,
     /// It drops what is typed, until it is told to keep it again.
     pub(super) is_dropping_keys: bool,
+    /// How many programs on the way to it read a `~` at the start of a line as an escape, as ssh does.
+    pub(super) escape_layers: usize,
+    /// Its line editor took the probe as a bracketed paste, and has not been turned off since.
+    pub(super) takes_pastes: bool,
     /// What its exit marker said, and whether the shell was sure of it.
     exit: Option<(Status, bool)>,
 }
@@ -51,7 +55,7 @@ impl Shell {
         // Keys that pass through the session are erased by a barrier. Others may be a person's, or
         // the terminal's answer to a query in some command's output.
         wrapper.erases =
-            link.is_shared || link.answers_queries || hello.dialect.habits().always_edits;
+            link.is_shared || link.answers_queries || hello.dialect.quirks().always_edits;
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
         wrapper.is_checked = options.checked;
         wrapper.pid = hello.pid;
@@ -72,6 +76,8 @@ impl Shell {
             #[cfg(feature = "blocking")]
             has_plain_link: is_outermost && !hello.terminal && !link.terminal,
             is_dropping_keys: false,
+            escape_layers: 0,
+            takes_pastes: false,
             exit: None,
         }
     }
@@ -134,6 +140,17 @@ impl Shell {
 
     pub(super) fn on_exit_marker(&mut self, marker: &Marker<'_>) {
         self.exit = Some((marker.status(), marker.detail() == b"sure"));
+    }
+
+    /// It has ended a command, so an exit marker that it was not sure of was a false alarm.
+    pub(super) fn on_end_marker(&mut self) {
+        self.exit = None;
+    }
+
+    /// Whether it has said that it exits, on a terminal. What follows there comes from a relay.
+    #[inline]
+    pub(super) fn has_left_terminal(&self) -> bool {
+        self.exit.is_some() && self.wrapper.on_terminal()
     }
 
     /// Whether, having ended, it may have printed a begin marker that never arrived.
@@ -222,6 +239,10 @@ impl Levels {
         for level in &mut self.0[depth..] {
             level.leaving.get_or_insert(level.shell.wrapper.exits());
         }
+    }
+
+    pub(super) fn is_leaving(&self) -> bool {
+        self.0.last().is_some_and(|level| level.leaving.is_some())
     }
 
     /// The next command to try for ending the innermost shell, if that is to be left.

@@ -268,7 +268,9 @@ impl Session {
             &chunk,
             #[inline(always)]
             |piece| match (piece, machine.phase()) {
-                (Piece::Output { number, bytes }, Phase::Running(task)) if number == task.id.0 => {
+                (Piece::Output { number, bytes }, Phase::Running(task))
+                    if number == task.id.0 && !machine.has_shell_left() =>
+                {
                     output.add(&chunk, bytes);
                 }
                 // It did not end the command, so it is stale.

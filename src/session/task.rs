@@ -52,6 +52,8 @@ pub(super) struct Task {
     pub(super) takes_single_keys: bool,
     /// When it was last sent a key or a signal that may end it.
     pub(super) signalled_at: Option<Instant>,
+    /// The last key that it got was Ctrl-Z.
+    pub(super) may_be_suspended: bool,
     pub(super) has_ended_shell: bool,
     pub(super) stopping: Option<Stopping>,
     clock: Clock,
@@ -93,6 +95,7 @@ impl Task {
             takes_single_keys: false,
             signalled_at: None,
             scope: Box::new(entry.command.scope),
+            may_be_suspended: false,
             has_ended_shell: false,
             stopping: None,
             clock: Clock::Until(after(now, entry.command.timeout.unwrap_or(timeout))),
@@ -204,6 +207,7 @@ impl Task {
     /// Notes a means, and whether a key `discards` pending output.
     pub(super) fn on_means(&mut self, means: Means, ctrl_cs: CtrlCs, discards: bool) {
         self.ctrl_cs = ctrl_cs;
+        self.may_be_suspended = matches!(means, Means::Suspend);
         self.was_signalled |= matches!(means, Means::ShellAndJob(_));
         let interruption = self.interruption.get_or_insert_default();
         let is_key = !matches!(means, Means::Shell | Means::ShellAndJob(_));

@@ -23,6 +23,7 @@
 #   failed       the status for which the ERR trap runs
 #   is_fatal     set if errexit would have ended the shell at that failure
 #   aborted      the status of a command that `abort` has ended, since bash's own $? is then 1
+#   carried      during a request of the session's own: the statuses and $_ of the user's last command
 #   trapped      $? as the INT trap found it, which may run while `last` is in use
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
@@ -124,12 +125,15 @@ __exitmark_scope() {
     # Functions must inherit the ERR trap.
     \builtin set -E
     # POSIX mode forbids functions with these names, and the user's own functions are left alone.
-    if [[ ! -o posix ]] && ! \builtin declare -F exit >/dev/null && ! \builtin declare -F trap >/dev/null; then
+    if [[ ! -o posix && $(\builtin declare -f exit || \builtin echo __exitmark_) == *__exitmark_* ]] &&
+        ! \builtin declare -F trap >/dev/null; then
         # Stderr waits on descriptor 75, so that `set -x` does not show their insides.
         function exit { __exitmark_exit_builtin "$?" "$@"; } 75>&2 2>/dev/null
         function trap { __exitmark_trap_builtin "$@"; } 75>&2 2>/dev/null
         # Without the trace attribute, a function cannot change its caller's DEBUG and RETURN traps.
         \builtin declare -ft trap __exitmark_trap_builtin
+        # Under `set -a` a child bash would inherit them, without the functions that they call.
+        \builtin export -fn exit trap
         __exitmark_stand_ins=1
     fi
     \builtin return "$1"
@@ -170,12 +174,11 @@ __exitmark_after_error() {
 # on_exit STATUS COMMAND: ends only the command if bash has met an error of its own. After a fatal signal,
 # or once bash has left the command, it is too late for that, so the shell's own EXIT trap runs.
 __exitmark_on_exit() {
-    \builtin local status="$1" command="$2"
     [[ $- != *e* || $1 == 0 || $1 -gt 127 || $2 == *__exitmark_code* ]] || __exitmark_abort "$1"
-    __exitmark_run_exit_action "$status" 2>&75
+    __exitmark_run_exit_action "$1" 2>&75
     __exitmark_action_of "${__exitmark_shell_traps#*$'\037'}"
-    __exitmark_return "$status" && \:
-    \builtin eval -- "${__exitmark_action/'"$BASH_COMMAND"'/\"\$command\"}" 2>&75
+    __exitmark_return "$1" && \:
+    \builtin eval -- "${__exitmark_action/'"$BASH_COMMAND"'/\"\$2\"}" 2>&75
 }
 
 # abort STATUS: ends the command here. A builtin that gets too many arguments makes bash drop its line,
@@ -201,7 +204,6 @@ __exitmark_run_exit_action() {
 
 # exit_builtin STATUS [CODE]: stands in for `exit`.
 __exitmark_exit_builtin() {
-    \builtin local code=0
     [[ $# != 1 || " ${FUNCNAME[*]} " != *' __exitmark_run_exit_action '* ]] || \builtin set -- "${__exitmark_kept:-$1}"
     if ! __exitmark_is_in_scope; then
         __exitmark_return "$1" && \:
@@ -209,10 +211,9 @@ __exitmark_exit_builtin() {
     fi
     # The real `exit` knows best what to make of an odd argument.
     case ${2-$1} in
-    [0-9] | [1-9][0-9] | 1[0-9][0-9]) code=${2-$1} ;;
-    *) (\builtin exit "${2-$1}") 2>&75 || code=$? ;;
+    [0-9] | [1-9][0-9] | 1[0-9][0-9]) __exitmark_abort "${2-$1}" ;;
+    *) (\builtin exit "${2-$1}") 2>&75 && \:; __exitmark_abort "$?" ;;
     esac
-    __exitmark_abort "$code"
 }
 
 # Stands in for `trap`. It lets the real one work on the command's own ERR and EXIT traps, notes what
@@ -246,7 +247,7 @@ __exitmark_action_of() {
 # Puts back the options, traps and builtins that `scope` found.
 __exitmark_unscope() {
     \builtin local option traps
-    [[ -z $__exitmark_stand_ins ]] || \builtin unset -f exit trap
+    [[ -z $__exitmark_stand_ins ]] || { \builtin unset -f exit trap; __exitmark_define_exit; }
     \builtin trap - ERR EXIT
     for traps in "${__exitmark_shell_traps%%$'\037'*}" "${__exitmark_shell_traps#*$'\037'}"; do
         \builtin eval "${traps:+\\builtin $traps}"
@@ -255,6 +256,32 @@ __exitmark_unscope() {
         if [[ $__exitmark_scoped == *:$option:* ]]; then \builtin set -o "$option"; else \builtin set +o "$option"; fi
     done
     __exitmark_scoped='' __exitmark_exit_action=''
+}
+
+# An interactive bash prints "exit" or "logout" as it exits, which would pass for the command's output.
+# Within a sourced file it does not, so this function takes the place of `exit` and sources one.
+__exitmark_define_exit() {
+    [[ $- == *i* && ! -o posix ]] && ! \builtin declare -F exit >/dev/null || \builtin return 0
+    function exit {
+        if { __exitmark_last=$?; \builtin set +x; __exitmark_exits_in_command; } 2>/dev/null; then
+            \builtin . /dev/fd/74 "${@-$__exitmark_last}" 74<<<'\builtin exit "$@"' || \:
+        fi
+        __exitmark_return "$__exitmark_last" && \:
+        \builtin exit "$@"
+    }
+    # Under `set -a` a child bash would inherit it, without the functions that it calls.
+    \builtin export -fn exit
+}
+
+# Whether `exit` is about to end this very shell, from within a command of ours.
+__exitmark_exits_in_command() {
+    [[ $BASH_SUBSHELL/${BASHPID-$$} == "0/$$" ]] || \builtin return
+    if [[ -n ${__exitmark_status-none} ]]; then
+        # A person must be warned of stopped jobs, and then needs the real `exit` for a second try.
+        \builtin unset -f exit
+        \builtin return 1
+    fi
+    __exitmark_exits=only
 }
 
 # go SHELL NUMBER TEXT _: `run` for most commands. Every word costs time, and bash copies a function's
@@ -272,7 +299,7 @@ __exitmark_go() {
 # keep ARGUMENT: runs within the command's `eval`, whose end would overwrite $_ and PIPESTATUS. After
 # a plain success it is `end` too; otherwise it fails.
 __exitmark_keep() {
-    case $?$-${PIPESTATUS[1]-}${PWD-} in
+    case $?$-${PIPESTATUS[1]-}${PWD-}${__exitmark_quiet:+${PROMPT_COMMAND[*]@a}} in
     "$__exitmark_quiet")
         \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0 ||
             __exitmark_say "$__exitmark_number;E;0;$__exitmark_dir"
@@ -289,6 +316,14 @@ __exitmark_run() {
     __exitmark_code='' __exitmark_plain='' __exitmark_quiet=''
     if [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] &&
         ! __exitmark_refuses "$2"; then
+        # If PS1 has reported the last command's end, that was in a subshell, which put nothing back.
+        [[ -z $__exitmark_scoped ]] || __exitmark_unscope
+        __exitmark_define_exit
+        __exitmark_carried=''
+        if [[ $4 == r ]]; then
+            __exitmark_carried=$__exitmark_statuses/$__exitmark_argument
+            \builtin set -- "$1" "$2" "$3" n "$5"
+        fi
         [[ $3 != 0 ]] || __exitmark_long=
         __exitmark_text=$__exitmark_long$5 __exitmark_long='' __exitmark_pieces=''
         __exitmark_compose "$4"
@@ -310,7 +345,6 @@ __exitmark_compose() {
     *exit*) __exitmark_exits=names ;;
     *) __exitmark_exits= ;;
     esac
-    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_unguarded=1
     # Within an `eval`, bash 5 crashes on copying a piped script's descriptor 0, unless that is a copy.
     [[ $__exitmark_stdin == - ]] || first='\exec <&76 76<&-; '
     \builtin printf -v code '__exitmark_resume %s %q && \\: %q' "$__exitmark_before" "$__exitmark_argument" "$__exitmark_argument"
@@ -375,25 +409,31 @@ __exitmark_finish() {
     [[ -z ${__exitmark_streams-} ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
+    [[ -z $__exitmark_carried ]] ||
+        __exitmark_statuses=${__exitmark_carried%%/*} __exitmark_argument=${__exitmark_carried#*/} __exitmark_carried=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
     __exitmark_code='' __exitmark_text='' __exitmark_exits='' __exitmark_due=''
     [[ $__exitmark_last$__exitmark_aborted == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
     [[ -z $__exitmark_scoped ]] || __exitmark_unscope
     [[ -z $__exitmark_input ]] || __exitmark_unlink
-    [[ -z $__exitmark_unguarded ]] || __exitmark_guard
+    if [[ $__exitmark_link != terminal ]] && { [[ -n $__exitmark_unguarded ]] || __exitmark_lacks_int_trap; }; then
+        __exitmark_guard
+    fi
     [[ ${IGNOREEOF-} != 7463 ]] || \builtin unset IGNOREEOF
     # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
     # plain one resets its parser. Through `builtin` it would trip errexit.
     [[ $__exitmark_last != [12] || $__exitmark_version -lt 500 ]] || \command eval ')' || \:
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
-    [[ -z $__exitmark_announce ]] || __exitmark_attach
+    if [[ -n $__exitmark_announce ]] || __exitmark_is_exported; then __exitmark_attach; fi
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
     # Another line of ours follows there.
     [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_hush
     # What `go` and `keep` see in the common case: a success, in the same folder, nothing traced.
-    [[ -z $__exitmark_lean || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* ]] ||
-        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd
+    # They assign to PROMPT_COMMAND, so that must be neither read-only nor exported.
+    __exitmark_plain='' __exitmark_quiet=''
+    [[ -z $__exitmark_lean || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* || ${PROMPT_COMMAND[*]@a} == *[rx]* ]] ||
+        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd${PROMPT_COMMAND[*]@a}
     \builtin return "$__exitmark_last"
 }
 
@@ -411,16 +451,22 @@ __exitmark_prompt() {
     \builtin return "$__exitmark_last"
 }
 
-# The hook in an exported PROMPT_COMMAND, which follows the user's part and so has lost $?. PS1 still
-# has it. The session knows this text from posix.sh.
-__exitmark_late_prompt() {
+# Puts the prompt hook in PS1, for a PROMPT_COMMAND that cannot hold it. The session knows this text
+# from posix.sh.
+__exitmark_hook_ps1() {
     \builtin local hook='${__exitmark_due:+$({ __exitmark_prompt; } 2>/dev/null)}'
+    [[ -n $__exitmark_status && -z $__exitmark_announce ]] || __exitmark_due=due
+    [[ ${PS1-} == *"$hook"* ]] || \builtin printf -v PS1 %s "$hook${PS1-}"
+}
+
+# The hook in an exported PROMPT_COMMAND that rewrites PS1. It follows the user's part and so has lost
+# $?, which PS1 still has.
+__exitmark_late_prompt() {
     if [[ -n $__exitmark_status ]]; then
         __exitmark_due=''
         __exitmark_prompt
     else
-        __exitmark_due=due
-        [[ ${PS1-} == *"$hook"* ]] || \builtin printf -v PS1 %s "$hook${PS1-}"
+        __exitmark_hook_ps1
     fi
 }
 
@@ -430,10 +476,14 @@ __exitmark_attach() {
     [[ ${HISTIGNORE-} == *__exitmark* ]] ||
         \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" || \:
     if __exitmark_is_exported; then
-        # An array is never exported. In another bash, the hook does nothing.
+        # Child processes are to see the user's value, so it becomes a plain variable without our hook.
         \builtin local own="${PROMPT_COMMAND-}" late='{ ${__exitmark_shell+__exitmark_late_prompt} && \:; } 2>/dev/null'
         own=${own#"$__exitmark_hook"$'\n'} __exitmark_lean=''
-        [[ $own == *__exitmark_late_prompt* ]] || own+=$'\n'$late
+        # If the last prompt has removed the hook from PS1, this is the only place left for it. In
+        # another bash it does nothing.
+        if [[ -z $__exitmark_status && ${PS1-} != *__exitmark_prompt* ]] || ! \builtin shopt -q promptvars; then
+            [[ $own == *__exitmark_late_prompt* ]] || own+=$'\n'$late
+        fi
         \builtin unset PROMPT_COMMAND && \builtin export PROMPT_COMMAND="$own"
     elif ((__exitmark_version >= 501)); then
         # An element of its own outlives a plain assignment to the variable.
@@ -443,7 +493,7 @@ __exitmark_attach() {
     fi || \:
     [[ ${PROMPT_COMMAND[*]-} == *__exitmark_* ]] || {
         __exitmark_lean=''
-        [[ -n $__exitmark_status ]] || __exitmark_late_prompt || \:
+        __exitmark_hook_ps1 || \:
     }
 } 2>&-
 
@@ -489,6 +539,16 @@ __exitmark_guard() {
         { __exitmark_cut=cut __exitmark_kept=${__exitmark_kept:-$__exitmark_trapped} __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
 }
 
+# Whether a command has reset the INT trap. Printing to a closed descriptor tells that without a subshell:
+# it fails only if there is a trap to print. An older bash would print the text later instead.
+__exitmark_lacks_int_trap() {
+    if ((__exitmark_version >= 404)) && [[ ! -o posix ]]; then
+        \builtin trap -p INT >&- 2>&-
+    else
+        [[ $(\builtin trap -p INT) != *\'* ]]
+    fi
+}
+
 # After a trap has dropped its line, bash takes that trap to go on: a bare `return` gives its status, and
 # no DEBUG trap runs. A trap for SIGCHLD ends that; before bash 5, any trap does.
 __exitmark_leave_trap() {
@@ -528,7 +588,7 @@ __exitmark_start() {
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
-    __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action=''
+    __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action='' __exitmark_carried=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
     # Each `!` spares errexit or an ERR trap, and the first is an error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'
@@ -558,9 +618,12 @@ __exitmark_start() {
             \builtin printf -v PS1 %s '${__exitmark_prompts[${#__exitmark_status}]-}'
             \builtin export -n PS1 PS0='' PS2=''
         } || \:
-        \builtin unset TMOUT HISTFILE || \:
+        \builtin unset TMOUT || \:
+        # With no HISTFILE at all, `history -w` in the user's prompt would write ~/.history.
+        \builtin export -n HISTFILE='' || \:
     fi 2>/dev/null
     [[ -z $__exitmark_exports ]] || \builtin eval "\\builtin export $__exitmark_exports" 2>/dev/null || \:
+    __exitmark_define_exit
     __exitmark_attach
     __exitmark_locate
     [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0

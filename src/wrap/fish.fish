@@ -80,13 +80,14 @@ function __exitmark_run
     set -g __exitmark_text "$__exitmark_text$argv[5]"
     if test $argv[4] = s
         # fish has no subshells; a child fish is the nearest thing. In fish 3, a syntax error
-        # directly under `-c` gives 0.
+        # directly under `-c` gives 0. The text goes in the environment, since `ps` would show
+        # an argument to every user, with the values of the command's variables.
         set -g __exitmark_fish (status fish-path)
-        set -g __exitmark_code "\$__exitmark_fish --no-config -c 'eval \$argv (set argv)' -- \$__exitmark_text"
+        set -g __exitmark_code "__exitmark_text=\$__exitmark_text \$__exitmark_fish --no-config -c 'eval \$__exitmark_text (set -e __exitmark_text)'"
     else
         set -g __exitmark_code $__exitmark_text
         # An interrupt can end the `eval` alone, with 0. Only a line after the text tells.
-        if test $argv[4] = n; and not string match -q '*return*' -- $__exitmark_text
+        if contains -- $argv[4] n r; and not string match -q '*return*' -- $__exitmark_text
             set -g __exitmark_code $__exitmark_text\n__exitmark_keep
             set -g __exitmark_cut cut
         end
@@ -124,6 +125,8 @@ function __exitmark_cut --on-event fish_postexec
     # Only what comes next tells `exit` from an interrupt.
     if test $last != 130 -a (count $argv) != 0
         set -g __exitmark_dropped $last
+        # Either way the command's output ends here, before fish resets its terminal.
+        __exitmark_say "$__exitmark_number;X;$last;"
         return $last
     end
     # A line that was cut short has neither succeeded nor kept the last command's status.

@@ -71,7 +71,8 @@ impl Wrapper {
             steps.push(self.hook("expect_keys", &[&self.shell]));
         }
         steps.push(template.to_owned());
-        if hooks.drops_keys {
+        // After Ctrl-Z, zsh takes its terminal back only at the end of the line. Its prompt hook drops them.
+        if hooks.drops_keys && self.dialect != Dialect::Zsh {
             steps.push(self.hook("drop_keys", &[]));
         }
         steps.join(";")

@@ -19,17 +19,18 @@ pub(crate) mod aside;
 pub(crate) mod checked;
 pub(crate) mod data;
 mod dialect;
-pub(crate) mod habits;
 #[cfg(feature = "blocking")]
 pub(crate) mod helper;
 pub(crate) mod hooks;
 #[cfg(feature = "blocking")]
 pub(crate) mod job;
 pub(crate) mod probe;
+pub(crate) mod quirks;
 mod quote;
 pub(crate) mod scope;
 mod table;
 mod text;
+pub(crate) mod typed;
 pub(crate) mod user;
 
 use std::fmt::{Display, Write};
@@ -83,7 +84,7 @@ pub(crate) enum Aftermath {
 
 /// What goes as [`Data`](data::Data).
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Parcel {
+pub(crate) enum Payload {
     Text,
     Input,
 }
@@ -227,20 +228,31 @@ impl Wrapper {
     /// the shell has answered that line with a [`Sync`](crate::marker::Kind::Sync) marker of its number.
     pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
         let syntax = self.syntax();
-        let (data, count) = self.setup_lines(false);
+        let (mut data, mut count) = self.setup_lines(false);
+        if self.relayed && self.on_terminal() && !syntax.count_tildes.is_empty() {
+            let report = self.marker_format("D;?;tildes,%s");
+            let lines = syntax.count_tildes.replace("MARKER", &report);
+            data.splice(..0, lines.replace("TEXT", typed::TILDES).bytes());
+            count += lines.lines().count();
+        }
+        // The preface's blank line is read too.
+        let loader = (syntax.loader.replace("COUNT", &(count + 1).to_string()))
+            .replace("MARKER", &self.marker_format("S;?;"));
+        let mut line = Vec::new();
+        self.push_line(&mut line, "CALL", "CALL", &(loader + syntax.after_load));
+        (line, data)
+    }
+
+    /// A format for `printf` that prints a marker with this shell's number and these fields.
+    fn marker_format(&self, fields: &str) -> String {
+        let marker = format!("{}{};{fields}", self.format.opening(), self.shell);
         // The first byte is always escaped, so that the echo is no marker.
-        let marker = format!("{}{};S;?;", self.format.opening(), self.shell);
         let spell = |(index, byte): (usize, u8)| match byte {
             _ if index > 0 && byte != b']' && byte >= b' ' => char::from(byte).to_string(),
             _ => format!(r"\{byte:03o}"),
         };
-        let marker = marker.bytes().chain([self.format.stop()]);
-        // The preface's blank line is read too.
-        let loader = (syntax.loader.replace("COUNT", &(count + 1).to_string()))
-            .replace("MARKER", &marker.enumerate().map(spell).collect::<String>());
-        let mut line = Vec::new();
-        self.push_line(&mut line, "CALL", "CALL", &(loader + syntax.after_load));
-        (line, data)
+        let bytes = marker.bytes().chain([self.format.stop()]);
+        bytes.enumerate().map(spell).collect()
     }
 
     /// The set-up for a checked link, or why this shell cannot have one.
@@ -341,12 +353,12 @@ impl Wrapper {
     /// A line that has the shell read [`Data`](data::Data) for the command of this `number`. It asks
     /// for them by a [`Sync`](crate::marker::Kind::Sync) marker with that number, and says by one with
     /// `receipt`, and a status, whether they have all come.
-    pub(crate) fn take(&self, number: u64, receipt: u64, parcel: Parcel) -> Vec<u8> {
-        let parcel = match parcel {
-            Parcel::Text => "text",
-            Parcel::Input => "input",
+    pub(crate) fn take(&self, number: u64, receipt: u64, payload: Payload) -> Vec<u8> {
+        let payload = match payload {
+            Payload::Text => "text",
+            Payload::Input => "input",
         };
-        let mut line = self.call_line(&self.call("take", &[&number, &receipt, &parcel], ""));
+        let mut line = self.call_line(&self.call("take", &[&number, &receipt, &payload], ""));
         self.erase_before(&mut line);
         line
     }
@@ -493,7 +505,7 @@ impl Wrapper {
     fn is_edited(&self) -> bool {
         self.on_terminal()
             && !self.is_checked
-            && (self.watched || self.syntax().habits.always_edits)
+            && (self.watched || self.syntax().quirks.always_edits)
     }
 
     fn syntax(&self) -> &'static Syntax {
@@ -594,12 +606,13 @@ pub(crate) fn reject_nul(command: &[u8]) -> Result<(), WrapError> {
     memchr::memchr(0, command).map_or(Ok(()), |at| Err(WrapError::Nul(at)))
 }
 
-/// How `run` is to treat a command: in a subshell, as text that may be open-ended, or normally.
+/// The letter that tells `run` how to treat a command. `docs/dialects.md` explains each.
 fn mode(command: &[u8], scope: &Scope) -> char {
     match scope.runs_in_subshell() {
         true => 's',
-        false if text::takes_another_line(command) => 'n',
-        false => 'o',
+        false if !text::takes_another_line(command) => 'o',
+        false if scope.answers_session => 'r',
+        false => 'n',
     }
 }
 

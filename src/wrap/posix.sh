@@ -219,7 +219,7 @@ __exitmark_run() {
     *) \return "$__exitmark_last" ;;
     esac
     case $3 in taken) ;; *) __exitmark_decode ;; esac
-    case $__exitmark_link in terminal) ;; *) case $__exitmark_text in *trap\ -\ *INT*) __exitmark_unguarded=1 ;; esac ;; esac
+    case $__exitmark_link in terminal) ;; *) case $__exitmark_text in *trap* | *source* | *.\ *) __exitmark_unguarded=1 ;; esac ;; esac
     case $__exitmark_kind/$__exitmark_link in
     # It takes a job's name from the newest line of its history.
     ksh/terminal) \eval '\command read -rs __exitmark_name <<<"${__exitmark_text:0:200}"; __exitmark_name=' || \: ;;
@@ -337,8 +337,7 @@ __exitmark_end() {
     case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
     __exitmark_report E "$__exitmark_last"
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_due=$__exitmark_announce
-    # shellcheck disable=SC2064
-    case $__exitmark_unguarded$__exitmark_guard in 1?*) \trap "$__exitmark_guard" INT ;; esac
+    case $__exitmark_unguarded$__exitmark_guard in 1?*) __exitmark_restore_guard ;; esac
     case $__exitmark_scoped$__exitmark_stand_ins in ?*) __exitmark_unscope ;; esac
     case $__exitmark_flags in *x*) __exitmark_options=x$__exitmark_options ;; esac
     case $__exitmark_input in ?*) __exitmark_unlink ;; esac
@@ -346,6 +345,18 @@ __exitmark_end() {
     __exitmark_unguarded='' __exitmark_flags=''
     __exitmark_hook
     \return "$__exitmark_last"
+}
+
+# Sets our INT trap again if the command has reset it. A trap of the user's own stays.
+__exitmark_restore_guard() {
+    case $__exitmark_kind in
+    # Its subshells list no traps.
+    mksh) \eval '__exitmark_name=${ \trap; }' ;;
+    # ash lists them in a subshell only if this word is written without quotes.
+    *) __exitmark_name=$(trap) ;;
+    esac
+    # shellcheck disable=SC2064
+    case $__exitmark_name$__exitmark_nl in *" INT$__exitmark_nl"*) ;; *) \trap "$__exitmark_guard" INT ;; esac
 }
 
 # Runs as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
@@ -464,6 +475,8 @@ case $__exitmark_unwatched in
     for __exitmark_name in PS1 TMOUT HISTFILE; do
         \command unset "$__exitmark_name" || \:
     done 2>/dev/null
+    # With no HISTFILE at all, ksh would open ~/.sh_history.
+    __exitmark_assign HISTFILE ''
     ;;
 esac
 # Through `eval`, so that the user's IFS does not split the list.

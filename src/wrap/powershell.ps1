@@ -42,8 +42,13 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     }
     $text = [uri]::UnescapeDataString($text)
     $global:__exitmark_text = $text
-    # PowerShell has no subshells; a child is the nearest thing.
-    if ($mode -eq 's') { $text = '& ([Environment]::ProcessPath) -NoProfile -Command $__exitmark_text' }
+    # PowerShell has no subshells; a child is the nearest thing. The text goes in the environment, since
+    # `ps` would show an argument to every user, with the values of the command's variables.
+    if ($mode -eq 's') {
+        $env:__exitmark_text = $text
+        $text = '& ([Environment]::ProcessPath) -NoProfile -Command ' +
+            "'`$__exitmark_text, `$env:__exitmark_text = `$env:__exitmark_text, `$null; Invoke-Expression `$__exitmark_text'"
+    }
     $faults = $null
     $tree = [Management.Automation.Language.Parser]::ParseInput($text, [ref]$null, [ref]$faults)
     $global:__exitmark_ok = $null
@@ -92,6 +97,7 @@ function global:__exitmark_judge($cut) {
 function global:__exitmark_end([switch]$Cut) {
     if ($__exitmark_reported) { return }
     if ($null -eq $__exitmark_status) { $global:__exitmark_status = __exitmark_judge $Cut }
+    $env:__exitmark_text = $null
     __exitmark_hook
     __exitmark_report E $__exitmark_status
     $global:__exitmark_reported = $true

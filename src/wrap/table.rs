@@ -4,7 +4,7 @@
 //! The typed lines are short of blanks on purpose. A line editor with plug-ins takes up to a
 //! millisecond for each byte, expands the word before a blank, and doubles a blank after a bracket.
 
-use super::habits::{Asks, Habits};
+use super::quirks::{Asks, Quirks};
 use super::quote::Quoting;
 use super::scope::Scoping;
 
@@ -24,6 +24,8 @@ pub(super) struct Syntax {
     /// and work there too. Like every line it holds `__exitmark`, by which histories drop it.
     /// A blank line comes first, where a terminal's late answer to the line editor lands.
     pub(super) loader: &'static str,
+    /// Two lines, of which the second starts with tildes. They print a marker with those that arrive.
+    pub(super) count_tildes: &'static str,
     /// What must follow the script outside any `eval`.
     pub(super) after_load: &'static str,
     /// Goes before the script, to have Ctrl-C drop what is typed and unread.
@@ -55,7 +57,7 @@ pub(super) struct Syntax {
     pub(super) erase: &'static str,
     /// `fetch.sh` and `checked.sh` work in it.
     pub(super) checks: bool,
-    pub(super) habits: Habits,
+    pub(super) quirks: Quirks,
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
     pub(super) nudge: &'static [u8],
@@ -75,6 +77,7 @@ pub(super) const POSIX: Syntax = Syntax {
         r#"\eval "$(\command printf %b "$__exitmark_setup")""#,
     ],
     loader: r##"__exitmark=;\command printf 'MARKER';\eval "#$(\command head -n COUNT)""##,
+    count_tildes: " __exitmark='\nTEXT';\\command \\printf 'MARKER' \"${__exitmark#?}\"\n",
     after_load: "",
     drop_unread: r" /bin/sh '-c' 'stty -noflsh' 2>/dev/null||\:;",
     literal: "",
@@ -109,10 +112,12 @@ pub(super) const POSIX: Syntax = Syntax {
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
     checks: true,
-    habits: Habits {
+    quirks: Quirks {
         asks: Asks::Never,
         announces_lines: false,
         tells_signals: true,
+        misreports_ctrl_z: true,
+        needs_pastes: false,
         always_edits: false,
     },
     enter: b'\n',
@@ -156,10 +161,12 @@ pub(super) const BASH: Syntax = Syntax {
         options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR; \builtin printf '\037'; \builtin trap -p EXIT)" "$_" && \:; } 2>/dev/null; "#,
         ..POSIX.scoping
     },
-    habits: Habits {
+    quirks: Quirks {
         asks: Asks::Never,
         announces_lines: true,
         tells_signals: false,
+        misreports_ctrl_z: false,
+        needs_pastes: false,
         always_edits: false,
     },
     ..POSIX
@@ -197,6 +204,10 @@ pub(super) const ZSH: Syntax = Syntax {
         ..POSIX.scoping
     },
     checks: false,
+    quirks: Quirks {
+        needs_pastes: true,
+        ..BASH.quirks
+    },
     // Without its line editor, zsh notices Ctrl-C only at the end of the line.
     nudge_after_prompt: Some(b"\x03\n"),
     ..BASH
@@ -215,6 +226,7 @@ pub(super) const FISH: Syntax = Syntax {
         "'eval' $__exitmark_setup",
     ],
     loader: r"'builtin' printf 'MARKER' $__exitmark;'eval' ('command' 'head' '-nCOUNT')';'",
+    count_tildes: " 'builtin' printf 'MARKER' $__exitmark ('string' 'trim' '-c' \\n'; ' '\nTEXT')\n",
     after_load: "",
     drop_unread: " /bin/sh '-c' 'stty -noflsh' 2>/dev/null;",
     literal: "''",
@@ -239,10 +251,12 @@ pub(super) const FISH: Syntax = Syntax {
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     checks: false,
-    habits: Habits {
+    quirks: Quirks {
         asks: Asks::AtItsPrompt,
         announces_lines: false,
         tells_signals: false,
+        misreports_ctrl_z: true,
+        needs_pastes: false,
         always_edits: true,
     },
     enter: b'\n',
@@ -263,7 +277,10 @@ pub(super) const POWERSHELL: Syntax = Syntax {
         "$global:__exitmark_setup += TEXT",
         "Invoke-Expression ([uri]::UnescapeDataString($__exitmark_setup))",
     ],
-    loader: "[Console]::Write([regex]::Unescape('MARKER'));(1..COUNT|%{[Console]::ReadLine()})|Invoke-Expression",
+    // PSReadLine saves no line that holds the word "secret".
+    loader: "[Console]::Write([regex]::Unescape('MARKER'));(1..COUNT|%{[Console]::ReadLine()})|Invoke-Expression #secret",
+    // It evaluates each line of the set-up by itself, so no string can span two.
+    count_tildes: "",
     after_load: "",
     // It keeps the terminal's modes to itself.
     drop_unread: "",
@@ -290,10 +307,12 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     checks: false,
-    habits: Habits {
+    quirks: Quirks {
         asks: Asks::Always,
         announces_lines: false,
         tells_signals: false,
+        misreports_ctrl_z: false,
+        needs_pastes: false,
         always_edits: false,
     },
     enter: b'\r',

@@ -12,6 +12,7 @@
 #   exit_action   the code of the EXIT trap that a command with scoped options has set
 #   on_error      the code of our ZERR trap for such a command
 #   note_errexit  code that turns errexit off, and notes that it was on
+#   carried   during a request of the session's own: the statuses and $_ of the user's last command
 #   note      the line that follows a command's own, to call `keep`
 
 __exitmark_say() {
@@ -153,12 +154,11 @@ __exitmark_trap_builtin() {
 
 # run_exit_action STATUS: runs the EXIT trap that the command has set, once.
 __exitmark_run_exit_action() {
-    \builtin local action="$__exitmark_exit_action"
-    __exitmark_exit_action= __exitmark_kept=$1
+    __exitmark_action=$__exitmark_exit_action __exitmark_exit_action= __exitmark_kept=$1
     \builtin set +eux +o cshjunkiehistory
     {
         __exitmark_tell "$1" && \:
-        \builtin eval "$action" 2>&${__exitmark_err:-$__exitmark_out}
+        \builtin eval "$__exitmark_action" 2>&${__exitmark_err:-$__exitmark_out}
     } always {
         TRY_BLOCK_INTERRUPT=0
     }
@@ -206,7 +206,9 @@ __exitmark_compose() {
     [[ $1 == $__exitmark_shell && ($3 == 0 || $__exitmark_pieces == $2.$3) ]] || \builtin return 0
     [[ $3 != 0 ]] || __exitmark_long=
     __exitmark_text=$__exitmark_long$5 __exitmark_long= __exitmark_pieces=
-    [[ $__exitmark_link == terminal || $__exitmark_text != *trap\ -\ *INT* ]] || __exitmark_unguarded=1
+    [[ $__exitmark_link == terminal || $__exitmark_text != *(trap|source|.\ )* ]] || __exitmark_unguarded=1
+    __exitmark_carried=
+    [[ $4 != r ]] || __exitmark_carried=$__exitmark_statuses/$__exitmark_argument
     [[ $4 != s ]] || __exitmark_options+=${flags//[^e]/}
     restore="${__exitmark_options:+\\builtin 'set' '-$__exitmark_options'; }__exitmark_resume"
     first="$restore '$before' ${(qq)__exitmark_argument}"
@@ -222,7 +224,7 @@ __exitmark_compose() {
     else
         __exitmark_code=$first$__exitmark_text
         # Only complete text takes another line: `a |` or an open heredoc would swallow it.
-        if [[ $4 == n ]] || { [[ $flags == *e* || $__exitmark_text == *(set\ -*e|err(_|)exit|ERR_EXIT)* ]] &&
+        if [[ $4 == [nr] ]] || { [[ $flags == *e* || $__exitmark_text == *(set\ -*e|err(_|)exit|ERR_EXIT)* ]] &&
             ( \builtin eval "\\builtin 'return' '0'; { \\:$lf$__exitmark_text$lf}" ); }; then
             __exitmark_code+=$__exitmark_note
         fi
@@ -240,16 +242,26 @@ __exitmark_guard() {
     \builtin trap '{ [[ -z $__exitmark_once ]] || { __exitmark_cut=1; \: $((1/0)); }; } 2>/dev/null' INT
 }
 
+# has_int_trap FILE: whether INT is still trapped. No subshell could list the traps, so FILE takes the list.
+__exitmark_has_int_trap() {
+    \builtin emulate -L zsh
+    __exitmark_unguarded=
+    \builtin trap >|$1
+    (( $+functions[TRAPINT] )) || [[ "$(<$1)"$'\n' == *\ INT$'\n'* ]]
+}
+
 # The `try` block ends.
 __exitmark_leave() {
     __exitmark_kept=${__exitmark_kept:-$?} __exitmark_once=
 }
 
 __exitmark_end() {
-    \builtin local last="$?" FUNCNEST=500
-    [[ -z $__exitmark_unguarded ]] || __exitmark_guard
-    [[ -z $__exitmark_exit_action ]] || __exitmark_run_exit_action "${__exitmark_failed:-${__exitmark_kept:-$last}}" || \:
+    \builtin local __exitmark_last="$?" FUNCNEST=500
+    [[ -z $__exitmark_unguarded ]] || __exitmark_has_int_trap =(\:) || __exitmark_guard
+    [[ -z $__exitmark_exit_action ]] || __exitmark_run_exit_action "${__exitmark_failed:-${__exitmark_kept:-$__exitmark_last}}" || \:
     \builtin emulate -L zsh
+    # Any earlier, this name would hide the user's own variable from their EXIT trap.
+    \builtin local last=$__exitmark_last
     [[ -z $__exitmark_status ]] || \builtin return $last
     last=${__exitmark_kept:-$last}
     # A function's EXIT trap runs in its caller, once the options that it found are back.
@@ -264,6 +276,8 @@ __exitmark_end() {
     [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
     [[ -z $__exitmark_streams ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
+    [[ -z $__exitmark_carried ]] ||
+        __exitmark_statuses=${__exitmark_carried%%/*} __exitmark_argument=${__exitmark_carried#*/}
     __exitmark_status=$last __exitmark_code= __exitmark_text= __exitmark_scoped= __exitmark_failed=
     [[ -z $__exitmark_unwatched ]] || psvar[9]=
     [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
@@ -273,6 +287,8 @@ __exitmark_end() {
 __exitmark_prompt() {
     {
         __exitmark_end 1 || \:
+        # Without its line editor, zsh would read the brackets of a paste as text.
+        [[ -n $__exitmark_unwatched || -o zle ]] || __exitmark_say "$__exitmark_number;D;?;unedited,"
         [[ -z $__exitmark_announce ]] ||
             __exitmark_say "$__exitmark_number;P;$__exitmark_status;$__exitmark_dir"
         __exitmark_drop_keys || \:
@@ -351,7 +367,7 @@ __exitmark_prepare() {
     \builtin emulate -L zsh +o aliases
     \builtin unset __exitmark_setup
     \builtin typeset -g __exitmark_{options,pieces,long,text,code,kept,cut,once,next,pwd,dir,err,argument,statuses,unguarded}=
-    \builtin typeset -g __exitmark_{input,scoped,failed,action,exit_action}=
+    \builtin typeset -g __exitmark_{input,scoped,failed,action,exit_action,carried}=
     # The note is kept in an option that means nothing to our commands, so that `emulate -L` and
     # local_options treat it as they would errexit.
     __exitmark_note_errexit='[[ ! -o errexit ]] || \builtin "set" "+e" "-o" "cshjunkiehistory"'

@@ -19,6 +19,7 @@ mod conformance;
 mod connections;
 mod examples;
 mod handles;
+mod harmless;
 mod interactive;
 mod interrupts;
 mod lifetime;

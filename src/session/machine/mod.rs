@@ -32,7 +32,7 @@ use super::{Action, Command, CommandId, Link, Options};
 use crate::marker::Format;
 use crate::output::tail::Tail;
 use crate::wrap::Dialect;
-use crate::wrap::habits::Asks;
+use crate::wrap::quirks::Asks;
 
 pub(super) struct Machine {
     pub(super) options: Options,
@@ -278,7 +278,7 @@ impl Machine {
             .phase
             .handshake()
             .map_or_else(|| self.dialect(), Handshake::dialect);
-        dialect.map_or(Asks::Always, |dialect| dialect.habits().asks)
+        dialect.map_or(Asks::Always, |dialect| dialect.quirks().asks)
     }
 }
 

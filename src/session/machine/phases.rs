@@ -30,7 +30,7 @@ use crate::session::{
     after, log,
 };
 use crate::wrap::probe::Hello;
-use crate::wrap::{habits::Asks, reject_nul};
+use crate::wrap::{quirks::Asks, reject_nul};
 use crate::{Signal, Status};
 
 pub(in crate::session) enum Phase {
@@ -427,6 +427,7 @@ impl Machine {
             self.turn = Turn::default();
             self.turn.disturb();
         }
+        (self.levels.innermost_mut().into_iter()).for_each(Shell::on_end_marker);
         let marks_stderr = self.shell().is_some_and(Shell::marks_stderr);
         let Some(task) = self.phase.task_mut().filter(|task| task.id == id) else {
             return;

@@ -13,6 +13,7 @@ use crate::output::tail::readable;
 use crate::parser::Integration;
 use crate::session::guess::{self, Shape};
 use crate::session::keyboard::{Held, Keyboard};
+use crate::session::levels::Shell;
 use crate::session::outlet::Label;
 use crate::session::queries::{Queries, Rival};
 use crate::session::queue::Queued;
@@ -20,7 +21,8 @@ use crate::session::task::{End, Task};
 use crate::session::turn::Turn;
 use crate::session::unfit;
 use crate::session::{Action, CommandId, Event, Failure, Link, Prompt, Stream, log, share};
-use crate::wrap::habits::Asks;
+use crate::wrap::quirks::Asks;
+use crate::wrap::typed;
 
 /// How much of a command's text an error quotes.
 const QUOTED: usize = 80;
@@ -39,6 +41,12 @@ impl Machine {
 
     pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
         let (label, bytes) = match piece {
+            Piece::Output { bytes, .. } if self.has_shell_left() => {
+                return self.on_relay_message(share(chunk, bytes));
+            }
+            Piece::Between(bytes) if self.has_shell_left() || self.is_relay_hung_up() => {
+                return self.on_relay_message(share(chunk, bytes));
+            }
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
             #[cfg(feature = "blocking")]
             Piece::Between(bytes) if self.hold_closing_output(bytes) => return,
@@ -66,6 +74,26 @@ impl Machine {
         }
     }
 
+    #[inline]
+    pub(in crate::session) fn has_shell_left(&self) -> bool {
+        self.shell().is_some_and(Shell::has_left_terminal)
+    }
+
+    fn is_relay_hung_up(&self) -> bool {
+        #[cfg(feature = "blocking")]
+        if self.closing.is_some() {
+            return false;
+        }
+        let is_relayed = |shell: &Shell| shell.wrapper.relayed && shell.wrapper.on_terminal();
+        self.is_hung_up && self.shell().is_some_and(is_relayed)
+    }
+
+    /// Takes what a relay prints once its shell has gone, such as ssh's "Connection closed". A terminal
+    /// has only one stream, but this is no output of the shell's, so it is reported as stderr.
+    fn on_relay_message(&mut self, bytes: Bytes) {
+        self.outlet.text(Label::Between, Stream::Stderr, bytes);
+    }
+
     /// While the prompt after a quiet command is being drawn for a person: when it will have been.
     pub(super) fn repeat_ends(&self) -> Option<Instant> {
         let is_repeated = self.outlet.quiet.is_some() && self.is_on_screen();
@@ -87,6 +115,14 @@ impl Machine {
             (Kind::Sync, _) if self.closing.is_some() => self.on_closing_marker(marker),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
             (Kind::Data, _) if marker.detail() == b"unread," => self.outlet.on_keys_dropped(),
+            (Kind::Data, _) if marker.detail() == b"unedited," => {
+                (self.levels.innermost_mut().into_iter()).for_each(|it| it.takes_pastes = false);
+            }
+            (Kind::Data, _) if marker.detail().starts_with(b"tildes,") => {
+                if let Some(handshake) = self.phase.handshake_mut() {
+                    handshake.on_escape_layers(typed::escape_layers(marker.detail()));
+                }
+            }
             #[cfg(feature = "blocking")]
             (Kind::Data, _) => self.on_data(marker),
             (Kind::Unfit, _) => self.on_unfit(marker.cause().unwrap_or_default()),
@@ -156,7 +192,7 @@ impl Machine {
 
     fn on_prompt_text(&mut self, bytes: &[u8]) {
         self.turn.on_prompt_text(self.now, self.outlet.tail());
-        let announces = self.dialect().is_some_and(|it| it.habits().announces_lines);
+        let announces = self.dialect().is_some_and(|it| it.quirks().announces_lines);
         if matches!(self.phase, Phase::Idle) && self.turn.may_have_line() && announces {
             let accepts = |text: &[u8]| memchr::memmem::find(text, PASTE_MODE_OFF).is_some();
             if accepts(bytes) || accepts(self.outlet.tail().bytes()) {
@@ -263,6 +299,10 @@ impl Machine {
         let (status, cwd) = match (ending, task.refusal.clone()) {
             (Ok(end), None) => end,
             (Err(failure), _) | (_, Some(failure)) => return self.report_failure(task, failure),
+        };
+        let status = match self.dialect().filter(|_| task.may_be_suspended) {
+            Some(dialect) => dialect.quirks().status_after_ctrl_z(status),
+            None => status,
         };
         #[cfg(feature = "blocking")]
         if let Some(needed_by) = task.loads_helper_for {

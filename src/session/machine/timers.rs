@@ -10,7 +10,7 @@ use crate::session::handshake::Handshake;
 use crate::session::stopping::Stopping;
 use crate::session::task::Task;
 use crate::session::{Action, CommandId, Event, log};
-use crate::wrap::habits::Asks;
+use crate::wrap::quirks::Asks;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Timer {

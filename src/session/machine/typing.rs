@@ -16,9 +16,9 @@ use crate::session::sending::Sending;
 use crate::session::stopping::{CANCEL, Means};
 use crate::session::task::Task;
 use crate::session::{Action, CTRL_C, CommandId, Failure, Foreground, Refusal, Secret, millis};
-use crate::wrap::habits::Asks;
+use crate::wrap::quirks::Asks;
 use crate::wrap::scope::Input;
-use crate::wrap::{Aftermath, Parcel, probe};
+use crate::wrap::{Aftermath, Payload, probe, typed};
 
 /// How long keys wait for a sign that their reader is there, where there may be none.
 const HOLD: Duration = millis(2000);
@@ -298,6 +298,7 @@ impl Machine {
         }
         if let Some(task) = self.phase.task_mut().filter(|_| keys[..] != [CTRL_C]) {
             task.on_keys(keys.ends_with(&[CTRL_C]));
+            task.may_be_suspended = keys.ends_with(b"\x1a");
             // The question has been answered.
             if keys.ends_with(b"\r") {
                 self.outlet.forget_tail();
@@ -305,7 +306,8 @@ impl Machine {
         }
         self.turn.disturb();
         self.watch.restart(self.now);
-        self.keyboard.press(keys);
+        let layers = self.shell().map_or(0, |shell| shell.escape_layers);
+        self.keyboard.press_escaped(keys, layers);
     }
 
     /// Uses one means of interrupting.
@@ -420,30 +422,41 @@ impl Machine {
         let shell = self.shell().ok_or(Failure::ShellExited)?.pid;
         // The first command may be typed before an adapter has said whether the shell is local.
         self.act(Action::NoteJobs { shell });
-        let Shell { wrapper, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
+        let Shell {
+            wrapper,
+            takes_pastes,
+            ..
+        } = self.levels.innermost().ok_or(Failure::ShellExited)?;
         let (number, text) = (task.id.0, task.scope.apply(wrapper.dialect(), &task.text));
         // A person's type-ahead is for the shell. And on this machine the kernel tells when keys can be
         // typed, which spares the hook to the commands that hardly ever get any.
-        let may_get_keys = !task.is_quiet && (wrapper.relayed || !task.is_unattended);
+        // A shell with stopped jobs leaves only at a second `exit`, with no line between the two.
+        let may_get_keys =
+            !task.is_quiet && (wrapper.relayed || !task.is_unattended) && !self.levels.is_leaving();
         task.hooks.drops_keys =
             may_get_keys && wrapper.on_terminal() && wrapper.has_hooks() && !self.options.watched;
+        let takes_pastes = || *takes_pastes || guess::takes_pastes(self.outlet.tail().bytes());
+        let is_pasted =
+            self.options.watched && wrapper.dialect().quirks().needs_pastes && takes_pastes();
+        let paste = |line: Vec<u8>| typed::pasted_if(is_pasted, line);
         if let Input::Unsent(input) = task.scope.input.clone() {
             let runs = wrapper.run_line(&text, &task.scope);
             runs.map_err(Failure::Unsendable)?;
             task.scope.input = Input::Stored;
             if !wrapper.is_checked {
-                return Ok(self.offer(task.id, Parcel::Input, input, None));
+                return Ok(self.offer(task.id, Payload::Input, input, None));
             }
             (wrapper.store(&input)).for_each(|line| self.keyboard.type_line(line));
         }
         if wrapper.sends_as_data(&text) {
             let last = wrapper.run_taken(number, &text, &task.scope, task.hooks);
-            let last = last.map_err(Failure::Unsendable)?;
-            return Ok(self.offer(task.id, Parcel::Text, text, Some(last.into())));
+            let last = paste(last.map_err(Failure::Unsendable)?);
+            return Ok(self.offer(task.id, Payload::Text, text, Some(last.into())));
         }
         let mut lines = wrapper
             .lines(number, &text, &task.scope, task.hooks)
             .map_err(Failure::Unsendable)?;
+        (lines.iter_mut()).for_each(|line| *line = paste(std::mem::take(line)));
         let is_long = lines.len() > 1 && wrapper.on_terminal();
         let last = lines.pop_if(|_| is_long);
         lines
@@ -455,12 +468,12 @@ impl Machine {
     fn offer(
         &mut self,
         id: CommandId,
-        parcel: Parcel,
+        payload: Payload,
         bytes: Bytes,
         last_line: Option<Bytes>,
     ) -> Option<Sending> {
         let receipt = self.next_number();
-        let line = self.shell()?.wrapper.take(id.0, receipt, parcel);
+        let line = self.shell()?.wrapper.take(id.0, receipt, payload);
         self.keyboard.type_line(line);
         Some(Sending::offered(id, bytes, receipt, last_line))
     }
@@ -494,7 +507,9 @@ impl Machine {
         if !self.keyboard.is_typing() {
             self.keep_keys();
             let line = probe::line(&self.format, number);
-            self.keyboard.type_plain(format!("{erase}{line}{enter}"));
+            let is_pasted = self.phase.handshake().is_some_and(Handshake::takes_pastes);
+            let keys = format!("{erase}{line}{enter}").into_bytes();
+            self.keyboard.type_plain(typed::pasted_if(is_pasted, keys));
         }
     }
 
@@ -507,7 +522,9 @@ impl Machine {
             return Ok(None);
         }
         let (loader, script) = shell.wrapper.loader();
-        self.keyboard.type_line(loader);
+        let is_pasted = shell.wrapper.dialect().quirks().needs_pastes
+            && self.phase.handshake().is_some_and(Handshake::takes_pastes);
+        self.keyboard.type_line(typed::pasted_if(is_pasted, loader));
         Ok(Some(script))
     }
 
