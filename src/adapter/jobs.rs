@@ -87,7 +87,9 @@ impl Driver {
     #[inline]
     pub(super) fn advance_jobs(&mut self, now: Instant) -> bool {
         let has_room = has_room(&self.records, &self.subscribers);
-        self.jobs.advance(&mut self.session, now, has_room)
+        let has_work = self.jobs.advance(&mut self.session, now, has_room);
+        (self.io).set_pixel_height(self.jobs.pixel_height(&self.session));
+        has_work
     }
 
     #[inline]

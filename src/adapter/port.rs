@@ -66,6 +66,9 @@ pub(crate) trait Port: Send {
 
     fn resize(&mut self, size: Size) -> io::Result<()>;
 
+    /// Sets the terminal's height in pixels, where that can be done. A resize sets it back to 0.
+    fn set_pixel_height(&mut self, _height: u16) {}
+
     /// What hanging up does to the processes that the shell has left running. `local_shell` is the
     /// shell's process id, if it runs on this machine.
     fn leftovers(&mut self, local_shell: Option<u32>) -> Leftovers;

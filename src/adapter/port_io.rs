@@ -33,6 +33,7 @@ pub(crate) struct PortIo {
     reopen: Option<Reopen>,
     /// The size that was last asked for.
     pub(crate) size: Option<Size>,
+    pixel_height: u16,
     unwritten: Bytes,
     is_write_blocked: bool,
     /// Writing has paused after a burst, though the port may take more.
@@ -47,6 +48,7 @@ impl PortIo {
             generation: 1,
             reopen,
             size: None,
+            pixel_height: 0,
             unwritten: Bytes::new(),
             is_write_blocked: false,
             paused_at: None,
@@ -166,7 +168,17 @@ impl PortIo {
 
     pub(super) fn resize(&mut self, cols: u16, rows: u16) -> io::Result<()> {
         let size = *self.size.insert(Size::new(cols, rows));
+        self.pixel_height = 0;
         self.port.as_mut().map_or(Ok(()), |port| port.resize(size))
+    }
+
+    #[inline]
+    pub(super) fn set_pixel_height(&mut self, height: u16) {
+        if std::mem::replace(&mut self.pixel_height, height) != height
+            && let Some(port) = &mut self.port
+        {
+            port.set_pixel_height(height);
+        }
     }
 
     pub(super) fn register_waker(&mut self, waker: &Waker, poll_set: &PollSet) {

@@ -89,6 +89,11 @@ impl Follower {
         self.expect_activity(now);
     }
 
+    /// Whether the job is to stop, and has not been seen to know that.
+    pub(super) fn awaits_stop(&self) -> bool {
+        self.wants_stop && !self.state.is_stopped && self.state.status.is_none()
+    }
+
     pub(super) fn resize(&mut self, now: Instant, size: (u16, u16)) {
         self.new_size = Some(size);
         self.expect_activity(now);

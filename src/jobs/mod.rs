@@ -14,6 +14,7 @@ mod polling;
 mod programs;
 mod remote;
 mod start;
+mod stop_signal;
 mod stream;
 mod token;
 
@@ -42,6 +43,7 @@ pub(crate) struct Jobs {
     /// Remote paths that are to be deleted, each with the shell that reaches it.
     to_delete: Vec<(Option<CommandId>, Vec<u8>)>,
     events: VecDeque<Event>,
+    last_tag: u16,
 }
 
 struct Job {
@@ -49,6 +51,8 @@ struct Job {
     name: String,
     /// The name under which a remote job knows this session, in order to report to it unasked.
     reader: String,
+    /// The number by which it is [stopped through the terminal](stop_signal).
+    tag: u16,
     /// The command that its shell runs within, if that shell is nested.
     inside: Option<CommandId>,
     is_detached: bool,
@@ -98,11 +102,11 @@ impl Jobs {
         if self.jobs.len() >= MAX_JOBS {
             return Err(Refusal::TooManyJobs(MAX_JOBS));
         }
-        let id = session.reserve_id();
+        let (id, tag) = (session.reserve_id(), self.new_tag());
         // A checked link is too slow for anything that was not asked for.
         let reader = match options.checked {
             true => remote::NO_READER.to_owned(),
-            false => format!("{id}-{}", uuid::Uuid::new_v4().simple()),
+            false => format!("{id}-{tag}-{}", uuid::Uuid::new_v4().simple()),
         };
         let (is_detached, was_found) = (origin.token().is_some(), origin.command().is_none());
         let has_terminal = origin.command().is_some_and(|it| it.has_own_terminal);
@@ -115,6 +119,7 @@ impl Jobs {
         let job = Job {
             name,
             reader,
+            tag,
             inside,
             is_detached,
             was_found,
@@ -146,8 +151,10 @@ impl Jobs {
             return true;
         };
         folder.follower.stop(now);
-        // This takes its turn among the caller's commands. If it fails, each poll asks again.
         if is_new && !folder.is_local {
+            // A link without a terminal can carry this at once, even beside a command.
+            session.tell_helper("job_tell", &[&folder.path, b"stop"]);
+            // This takes its turn among the caller's commands. If it fails, each poll asks again.
             let (inside, stop) = (job.inside, remote::stop(&folder.path));
             let _ = self.submit(session, now, inside, stop, Purpose::Other);
         }

@@ -100,6 +100,11 @@ impl Port for Pty {
         Leftovers::End(shell.and_then(|shell| self.process.has_other_processes(shell)))
     }
 
+    fn set_pixel_height(&mut self, height: u16) {
+        // This fails only once the terminal has gone, which the next read reports.
+        let _ = sys::set_pixel_height(&self.master.fd, height);
+    }
+
     fn hang_up(&mut self, has_command: bool) {
         let (leader, front) = (self.process.pid, self.terminal().front());
         let command = front.filter(|_| has_command);

@@ -22,7 +22,6 @@ impl Session {
 
     /// Runs a function of the helper at once, even beside a running command, and without a reply.
     /// Says whether that is possible, which it is only on a link without a terminal.
-    #[allow(dead_code)]
     pub(crate) fn tell_helper(&mut self, function: &str, arguments: &[&[u8]]) -> bool {
         self.machine.call_helper(function, arguments)
     }
@@ -46,6 +45,14 @@ impl Session {
     /// Whether this command has left the queue, and has not ended.
     pub(crate) fn is_typed(&self, id: CommandId) -> bool {
         (self.machine.phase().task()).is_some_and(|task| task.id == id)
+    }
+
+    /// Whether a command of the caller's, or of a person's, holds the shell.
+    pub(crate) fn is_held(&self) -> bool {
+        match self.machine.phase() {
+            Phase::Busy(_) => true,
+            phase => phase.task().is_some_and(|task| !task.is_quiet),
+        }
     }
 
     /// The innermost shell, by the command that it runs within, if a line would be in nobody's way.

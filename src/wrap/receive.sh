@@ -13,11 +13,19 @@ trap "" INT QUIT XFSZ
 
 # Echo is slower than all the rest. It stays on where there is no stty, and on pipes there is none.
 # To a terminal that collects lines unechoed, sshd feigns an echo, in packets too large for ssh.
-modes=$(stty -g) && stty -echo -isig -icanon min 1 time 0
+modes=$([ -t 0 ] && stty -g) && stty -echo -isig -icanon min 1 time 0
 printf "$1" >&3 || printf "$1" >/dev/tty
 # A terminal's reply to a query can arrive between two lines.
 lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)
-[ -z "$modes" ] || stty "$modes"
+# `restore_modes` in helper/streams.sh explains the second way.
+[ -z "$modes" ] || stty "$modes" || (
+    IFS=:
+    set -- $modes
+    for flag in 1,isig 2,icanon 8,echo; do
+        [ $((0x$4 & ${flag%,*})) = 0 ] || stty "${flag#*,}"
+    done
+    stty time $((0x${10})) min $((0x${11}))
+)
 
 case $lines in *"_${#lines}#") ;; *) exit 1 ;; esac
 set -f

@@ -101,6 +101,32 @@ fn a_remote_job_reports_while_a_command_holds_the_shell() {
 
 #[test]
 #[ignore = "needs sshd"]
+fn remote_jobs_are_stopped_while_a_command_holds_the_shell() {
+    let sshd = Sshd::start("");
+    let outer = pty("bash");
+    for shell in [
+        over_ssh(&sshd),
+        open(Transport::pipes(sshd.ssh("-T")), options()),
+        outer.enter(sshd.ssh("-t")).unwrap(),
+    ] {
+        let folder = settle(&shell);
+        let spared = shell.background(UNTIL_GO).unwrap();
+        let jobs = [(); 2].map(|()| shell.background("sleep 600").unwrap());
+        let front = shell.start(format!("echo up; {UNTIL_GO}")).unwrap();
+        expect(&front, "up");
+        jobs.iter().for_each(|job| job.interrupt());
+        for job in jobs {
+            let outcome = job.wait().unwrap();
+            assert!(outcome.interrupted() && outcome.status().code() == Some(143));
+        }
+        std::fs::write(folder.path().join("go"), "").unwrap();
+        assert_eq!(front.wait().unwrap().check().unwrap().text(), "up\n");
+        assert!(spared.wait().unwrap().success());
+    }
+}
+
+#[test]
+#[ignore = "needs sshd"]
 fn a_neighbours_output_does_not_reach_a_remote_job() {
     let sshd = Sshd::start("");
     let shell = over_ssh(&sshd);

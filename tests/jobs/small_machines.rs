@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use exitmark::Command;
+use exitmark::{Command, InputStream};
 
 use crate::shells::{pty, say};
 use crate::support::{expect, finish, replace_program, settle};
@@ -46,4 +46,29 @@ fn times_hold_where_sleep_takes_whole_seconds_only() {
     expect(&job, "up");
     job.interrupt();
     assert_eq!(job.wait().unwrap().status().code(), Some(5));
+}
+
+#[test]
+fn the_terminal_gets_its_settings_back_from_the_stty_of_uutils() {
+    let shell = pty("sh");
+    let folder = settle(&shell);
+    // Version 0.2 cannot read what `-g` prints, and it ignores its standard input.
+    let script =
+        r#"case $1 in *:*) exit 1 ;; -F) ;; *) exec </dev/tty ;; esac; exec /bin/stty "$@""#;
+    replace_program(&shell, folder.path(), "stty", script);
+    let before = say(&shell, "/bin/stty -a");
+    let input = "x".repeat(10_000);
+    let stream = InputStream::from_reader(std::io::Cursor::new(input.clone())).unwrap();
+    let count = || Command::new("wc -c");
+    for command in [count().stdin(input), count().stdin_stream(stream)] {
+        assert_eq!(shell.run(command).unwrap().text().trim(), "10000");
+        assert_eq!(say(&shell, "/bin/stty -a"), before);
+    }
+    crate::files::round_trip(&shell, b"file", b"bytes");
+    assert_eq!(say(&shell, "/bin/stty -a"), before);
+
+    let text = r#"until [ "$(/bin/stty size)" = '10 50' ]; do sleep 0.02; done"#;
+    let job = shell.background(Command::new(text).terminal(true)).unwrap();
+    shell.resize(50, 10).unwrap();
+    assert!(job.wait().unwrap().success());
 }

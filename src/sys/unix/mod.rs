@@ -36,7 +36,9 @@ pub(crate) use self::process::Process;
 pub(crate) use self::reactor::Registered;
 pub(crate) use self::search::{default_shell, locate, split_words};
 pub(crate) use self::survivors::{group_members, has_other_members, kill_members, spare};
-pub(crate) use self::terminal::{Jobs, Terminal, open_device, open_pair, set_size};
+pub(crate) use self::terminal::{
+    Jobs, Terminal, open_device, open_pair, set_pixel_height, set_size,
+};
 
 /// A port and its pump share it, so that it stays open while the pump sleeps on it.
 pub(crate) type Descriptor = Arc<OwnedFd>;

@@ -50,6 +50,12 @@ pub(crate) fn set_size(master: &OwnedFd, cols: u16, rows: u16) -> io::Result<()>
     Ok(termios::tcsetwinsize(master, size)?)
 }
 
+pub(crate) fn set_pixel_height(master: &OwnedFd, height: u16) -> io::Result<()> {
+    let mut size = termios::tcgetwinsize(master)?;
+    size.ws_ypixel = height;
+    Ok(termios::tcsetwinsize(master, size)?)
+}
+
 /// Opens a terminal without waiting, and without making it ours.
 pub(crate) fn open_device(device: &Path) -> Option<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;

@@ -226,7 +226,8 @@ job_print_bytes() {
 # job_renew FOLDER READER STDOUT_OFFSET STDERR_OFFSET COUNT
 # While a command holds the shell, no request can be made. So a process of ours watches the job, and
 # reports by itself whenever the polls have stopped. This function starts it, and tells it how far the
-# session has read. READER is the job's number in that session, or `none` if it wants no such reports.
+# session has read. READER is NUMBER-TAG-RANDOM, with the job's number and tag in that session, or
+# `none` if the session wants no such reports.
 job_renew() {
     [ "$2" != none ] || return 0
     bookmark=$1/reader-$2
@@ -235,12 +236,12 @@ job_renew() {
     [ -n "$is_watched" ] || { job_watch "$1" "${2%-*}" & }
 }
 
-# job_watch FOLDER NUMBER: sends reports as notices, until its bookmark is deleted or the shell has gone.
+# job_watch FOLDER NUMBER-TAG: sends reports as notices, until its bookmark is deleted or the shell has gone.
 # It sends at most 32 KiB of each stream four times a second, and 8 MiB between two polls.
 job_watch() {
     # With a redirection of the call, the shell would keep a copy of the reply's pipe open.
     exec >/dev/null
-    watched=$1 number=$2 seen=''
+    watched=$1 number=${2%-*} tag=${2#*-} seen='' passes=0
     while read -r latest <"$bookmark" || [ -e "$bookmark" ] && kill -0 "$shell_pid"; do
         if [ -z "$latest" ] || [ "$latest" != "$seen" ]; then
             seen=$latest sent=''
@@ -248,6 +249,9 @@ job_watch() {
             stdout_at=$2 stderr_at=$3 stop_at=$(($4 ? $2 + $3 + 8388608 : 0))
             sleep 1
             continue
+        fi
+        if [ "$link" = terminal ] && [ $(((passes += 1) % 4)) = 1 ] && [ "$(job_pixel_size)" = "0 $tag" ]; then
+            job_tell "$watched" stop
         fi
         job_measure "$watched" "$stdout_at" "$stderr_at" $((stdout_at + stderr_at < stop_at ? 32768 : 0)) keep
         # A program that turns signals off may be relaying another shell, whose markers must stay whole.
@@ -259,4 +263,13 @@ job_watch() {
         sleep 0.25 || sleep 1
     done
     rm -f "$bookmark"
+}
+
+# Prints the width and the height of the link's terminal in pixels, which no `stty` shows. The session
+# puts a job's tag there to stop it; see src/jobs/stop_signal.rs. The numbers are Linux's and BSD's
+# TIOCGWINSZ.
+job_pixel_size() {
+    perl -e '$size = "\0" x 8; ioctl STDIN, 0x5413, $size or ioctl STDIN, 0x40087468, $size;
+        print join " ", unpack "x4 S2", $size' <&3 ||
+        python3 -ISc 'import fcntl, struct, termios; print(*struct.unpack("4x2H", fcntl.ioctl(0, termios.TIOCGWINSZ, bytes(8))))' <&3
 }

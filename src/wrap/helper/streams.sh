@@ -12,6 +12,20 @@ read_batch() {
     "$@" sed -n -e '/@/q' -e '/#/!d' -e 's/^[^#]*#//' -e 'y/#/\n/' -e p
 }
 
+# Gives the terminal the `modes` that `stty -g` has printed. Older versions of uutils' `stty` cannot read
+# those, so the settings that we change are then taken from Linux's numbers.
+restore_modes() {
+    [ -z "$modes" ] || stty "$modes" 2>/dev/null || (
+        IFS=:
+        # shellcheck disable=SC2086
+        set -- $modes
+        for flag in 1,isig 2,icanon 8,echo; do
+            [ $((0x$4 & ${flag%,*})) = 0 ] || stty "${flag#*,}"
+        done
+        stty time $((0x${10})) min $((0x${11}))
+    )
+}
+
 # Runs a program outside the terminal's job control, so that it can read while a command is in front.
 without_job_control() {
     if command -v setsid >/dev/null; then
@@ -39,7 +53,7 @@ with_input() {
             modes=$(stty -g) && stty -echo -isig -icanon min 1 time 0
             say want
             read_batch
-            [ -z "$modes" ] || stty "$modes"
+            restore_modes
         } | base64 -d | { ("$@"); say enough; cat >/dev/null; }
     elif folder=$(make_private_folder) && mkfifo "$folder/link"; then
         trap 'rm -rf "$folder"; exit' HUP TERM PIPE
@@ -64,7 +78,7 @@ feed_input() {
         while say want && batch=$(read_batch without_job_control) && [ -n "$batch" ]; do
             printf %s "$batch" | base64 -d >&7
         done
-        [ -z "$modes" ] || stty "$modes"
+        restore_modes
     else
         connect_input "$folder"
         while read -r size && copy_exactly "$size" >&7; do

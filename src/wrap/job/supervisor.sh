@@ -228,9 +228,14 @@ close_terminal() {
     terminal_leader=''
 }
 
+# Without `-F`, which BSD lacks, older versions of uutils' `stty` would change the shell's terminal.
+device_stty() {
+    stty -F "$device" "$@" || stty "$@" <"$device"
+}
+
 # The terminal does not control the job, so the kernel sends the job no signals for it.
 on_ctrl_c() {
-    [ -z "$device" ] || case $(stty -a <"$device") in *-isig*) return ;; esac
+    [ -z "$device" ] || case $(device_stty -a) in *-isig*) return ;; esac
     if [ -n "$ignores_sigint" ]; then
         must_stop=1
     elif find_job_processes; then
@@ -239,7 +244,7 @@ on_ctrl_c() {
 }
 
 on_resize() {
-    [ -n "$terminal_leader" ] && stty cols "${1%x*}" rows "${1#*x}" <"$device" &&
+    [ -n "$terminal_leader" ] && device_stty cols "${1%x*}" rows "${1#*x}" &&
         find_job_processes && kill -WINCH $processes
 }
 
