@@ -1,4 +1,4 @@
-//! What is asked of a job's folder, and what comes back.
+//! Describes what a poll asks of a job's folder, and what comes back.
 //!
 //! A job's supervisor stores its output and status in a folder, whose format `docs/jobs.md` gives. The
 //! types here are the same whether that folder is read directly or through the shell.

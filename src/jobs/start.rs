@@ -57,6 +57,10 @@ impl Origin {
         };
         reject_nul(&job.text)?;
         job.scope.check()?;
+        if job.stream.is_some() {
+            let cause = "a job cannot read a stream; give it `stdin`, or a terminal to type into";
+            return Err(WrapError::no_input(cause));
+        }
         let input = std::mem::take(&mut job.scope.input);
         let launch = Launch {
             name: name.clone(),
@@ -75,6 +79,7 @@ impl Origin {
             grace: options.interrupt_grace,
             timeout: job.timeout,
             stops_on_timeout: job.interrupt_on_timeout,
+            separates_stderr: job.separates_stderr,
             terminal: job.has_own_terminal.then_some(size),
         };
         let (passes_input, mut scope) = (launch.input == JobInput::Stdin, job.scope);

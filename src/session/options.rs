@@ -264,7 +264,7 @@ pub struct Command {
     pub(super) writer: Option<super::quiet::Writer>,
     /// Its caller only waits for its result, and has no handle to type into it.
     pub(crate) is_unattended: bool,
-    pub(super) separates_stderr: bool,
+    pub(crate) separates_stderr: bool,
     #[cfg(feature = "blocking")]
     pub(crate) stream: Option<super::InputStream>,
     /// Present if it calls the helper, whose reply is then its output.

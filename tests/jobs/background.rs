@@ -309,6 +309,23 @@ fn stderr_is_apart_where_the_shells_is() {
 }
 
 #[test]
+fn stderr_is_apart_if_it_asks() {
+    let shell = pty("bash");
+    for has_terminal in [false, true] {
+        let command = Command::new("printf out; printf err >&2").terminal(has_terminal);
+        let outcome = finish(&shell, command.separate_stderr(true));
+        assert_eq!([outcome.text(), outcome.stderr().text()], ["out", "err"]);
+    }
+}
+
+#[test]
+fn a_stream_of_input_is_refused() {
+    let command = Command::new("cat").stdin_stream(&exitmark::InputStream::new());
+    let error = pty("sh").background(command).unwrap_err();
+    assert!(error.to_string().contains("a job cannot read"), "{error}");
+}
+
+#[test]
 fn a_flood_waits_for_its_reader_and_loses_nothing() {
     let shell = pty("bash");
     let folder = settle(&shell);

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use exitmark::session::Failure;
 use exitmark::{
-    Command, DetachedJob, Error, JobError, JobState, JobToken, Shell, Status, Transport, Update,
+    Command, DetachedJob, Error, JobError, JobState, JobToken, Shell, Status, Transport,
 };
 
 use crate::shells::{both, eventually, is_running, open, options, pty, say};
@@ -149,18 +149,27 @@ fn it_keeps_its_whole_log() {
 fn past_the_limit_it_goes_on_and_its_reader_is_told_the_limit() {
     let shell = pty("bash");
     let kept = detach(&shell, "head -c 1100000000 /dev/zero; exit 3");
-    let (job, mut read) = (shell.attach(&kept.0).unwrap(), 0);
-    let error = loop {
-        match job.next_update() {
-            Ok(Update::Output(_, bytes)) => read += bytes.len(),
-            other => break other.unwrap_err(),
+    let status = kept.folder().join("status");
+    let watch = format!("until [ -e {} ]; do sleep 0.1; done", status.display());
+    let watch = Command::new(watch).timeout(Duration::from_secs(600));
+    assert!(shell.run(watch).unwrap().success());
+    let state = listed(&shell, &kept).state();
+    assert_eq!(state, JobState::Finished(Status::Code(3)));
+
+    // Reading it all would take long, so the parts are measured, and only the last ones are left.
+    let mut stored = 0;
+    for name in names(&kept.folder()) {
+        if let Some(start) = name.strip_prefix("stdout.") {
+            let path = kept.folder().join(&name);
+            stored += path.metadata().unwrap().len();
+            if start.parse::<u64>().unwrap() < 1023 << 20 {
+                std::fs::remove_file(path).unwrap();
+            }
         }
-    };
-    assert!(read >= 1 << 30, "{read}");
+    }
+    assert!((1 << 30..1_100_000_000).contains(&stored), "{stored}");
+    let error = shell.attach(&kept.0).unwrap().wait().unwrap_err();
     assert!(error.to_string().contains("1073741824 bytes"), "{error}");
-    eventually("its status", || {
-        listed(&shell, &kept).state() == JobState::Finished(Status::Code(3))
-    });
 }
 
 #[test]

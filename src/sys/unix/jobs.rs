@@ -1,4 +1,4 @@
-//! What background jobs on this machine need of it.
+//! Reaches the named pipes in the folder of a job that runs on this machine.
 
 use std::io;
 use std::path::Path;

@@ -7,8 +7,9 @@
 
 # job_prepare NAME KIND INPUT PROGRAMS CWD LIMIT GRACE TIMEOUT ON_TIMEOUT SIZE WIRING
 # Makes a job's folder, and prints the code with which the user's shell is to start the job. If INPUT
-# is `stdin`, it stores its own standard input for the job. It is called as a plain program, so it
-# sends its reply by itself: each folder that it is about to make, and why it fails, if it does.
+# is `stdin`, it stores its own standard input for the job. WIRING is `apart` if the job asks to
+# have its stderr apart, and `split` if the shell's is. The function is called as a plain program, so
+# it sends its reply by itself: each folder that it is about to make, and why it fails, if it does.
 job_prepare() {
     exec 2>/dev/null
     # After `exec </dev/tty`, the shell's descriptor for markers can only be read.
@@ -25,7 +26,7 @@ job_prepare() {
         folder=${base%/}/$1
         printf 'trying %s\n' "$folder" | send reply
         mkdir "$folder" || continue
-        if [ "${10}/${11}" = none/split ]; then stderr=stderr; else stderr=stdout; fi
+        case ${10}/${11} in none/split | */apart) stderr=stderr ;; *) stderr=stdout ;; esac
         cause=$(job_fill_folder "$@" 2>&1) || { rm -rf "$folder"; job_refuse "$cause"; }
         case $folder in *\'*) folder=$(printf %s "$folder" | sed "s/'/'\\\\''/g") ;; esac
         if [ "$2" = detached ]; then on_hang_up=''; else on_hang_up=:; fi

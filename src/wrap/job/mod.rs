@@ -52,6 +52,8 @@ pub(crate) struct Launch {
     pub(crate) grace: Duration,
     pub(crate) timeout: Option<Duration>,
     pub(crate) stops_on_timeout: bool,
+    /// Its stderr is to be apart even if the shell's is not.
+    pub(crate) separates_stderr: bool,
     /// The columns and rows of its terminal, if it is to have one.
     pub(crate) terminal: Option<(u16, u16)>,
 }
@@ -108,9 +110,13 @@ impl Launch {
         let before = "\\set +axv\n__exitmark_inherited=$-\n\\set +e\n__exitmark_job_text=";
         // The space keeps a leading dash from being an option of `eval`.
         let text = Dialect::Posix.quote(&[b" ", text].concat());
+        let wiring = match self.separates_stderr {
+            true => "apart",
+            false => r#""${__exitmark_link-}""#,
+        };
         let after = format!(
             r#"
-{{ __exitmark_start=$({prepare} "${{__exitmark_link-}}"); }} 3>&1 || \exit 0
+{{ __exitmark_start=$({prepare} {wiring}); }} 3>&1 || \exit 0
 \eval "$__exitmark_start"
 {confirm} "$!"
 \exit 0

@@ -46,7 +46,10 @@ case ${BASH_VERSION-} in ?*) \set -m ;; esac
         # `&` ignores these signals, which only a job in the shell's group needs. dash, ash and ksh93
         # cannot undo that.
         case $__exitmark_group in none) ;; *) \trap : INT QUIT; \trap - INT QUIT ;; esac
-        case $__exitmark_device in ?*) \exec 1<>"$__exitmark_device" 2>&1 ;; esac
+        case $__exitmark_device:$__exitmark_stderr in
+        ?*:stdout) \exec 1<>"$__exitmark_device" 2>&1 ;;
+        ?*:stderr) \exec 1<>"$__exitmark_device" ;;
+        esac
         # The supervisor must know what Ctrl-C can do.
         case $__exitmark_job_input:$__exitmark_device in */keys: | *:/dev/*)
             /bin/sh -c 'trap "exit 1" INT; kill -INT $$' &&
