@@ -60,7 +60,7 @@ fn the_terminal_gets_its_settings_back_from_the_stty_of_uutils() {
     let input = "x".repeat(10_000);
     let stream = InputStream::from_reader(std::io::Cursor::new(input.clone())).unwrap();
     let count = || Command::new("wc -c");
-    for command in [count().stdin(input), count().stdin_stream(stream)] {
+    for command in [count().stdin(input), count().stdin_stream(&stream)] {
         assert_eq!(shell.run(command).unwrap().text().trim(), "10000");
         assert_eq!(say(&shell, "/bin/stty -a"), before);
     }
