@@ -98,7 +98,9 @@ pub use crate::ports::Program;
 pub use crate::ports::connection::threads::Connection;
 #[cfg(feature = "blocking")]
 pub use crate::session::InputStream;
-pub use crate::session::{Command, CommandId, Event, JobError, Options, Prompt, Secret, Stream};
+pub use crate::session::{
+    Batch, Command, CommandId, Event, JobError, Options, Prompt, Secret, Stream,
+};
 pub use crate::status::{Signal, Status};
 #[cfg(feature = "pipes")]
 pub use crate::transport::Transport;

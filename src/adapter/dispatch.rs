@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::driver::Driver;
 use super::record::Record;
 use super::{Error, Result, Update};
-use crate::{Command, CommandId, Event};
+use crate::{Batch, Command, CommandId, Event};
 
 impl Driver {
     /// Queues a command. With `is_live`, its output is also kept for reading as it comes.
@@ -18,8 +18,7 @@ impl Driver {
         is_live: bool,
     ) -> Result<CommandId> {
         let record = self.new_record(&command, is_live)?;
-        command.is_drawn = is_live && cfg!(feature = "screen")
-            || !command.is_quiet && self.subscribers.want_screen();
+        command.is_drawn = self.draws(&command, is_live);
         let is_quiet = command.is_quiet;
         let id = self.session.submit(now, command)?;
         if is_quiet {
@@ -27,6 +26,27 @@ impl Driver {
         }
         self.add_record(id, record);
         Ok(id)
+    }
+
+    pub(super) fn submit_batch(
+        &mut self,
+        now: Instant,
+        mut batch: Batch,
+        is_live: bool,
+    ) -> Result<Vec<CommandId>> {
+        let mut records = Vec::with_capacity(batch.commands.len());
+        for command in &mut batch.commands {
+            records.push(self.new_record(command, is_live)?);
+            command.is_drawn = self.draws(command, is_live);
+        }
+        let ids = self.session.submit_batch(now, batch)?;
+        (ids.iter().zip(records)).for_each(|(&id, record)| self.add_record(id, record));
+        Ok(ids)
+    }
+
+    /// Whether a new command's output is needed as a terminal would show it, too.
+    fn draws(&self, command: &Command, is_live: bool) -> bool {
+        is_live && cfg!(feature = "screen") || !command.is_quiet && self.subscribers.want_screen()
     }
 
     /// A record for a command or a job, unless the shell takes no more.

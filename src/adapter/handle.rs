@@ -14,7 +14,7 @@ use super::{Outcome, Result, Update};
 use crate::output::Output;
 use crate::session::Refusal;
 use crate::wrap::Dialect;
-use crate::{Command, CommandId, Secret, Status, Stream};
+use crate::{Batch, Command, CommandId, Secret, Status, Stream};
 
 /// One shell of a session: the outermost, or a nested one.
 #[derive(Clone)]
@@ -58,9 +58,7 @@ impl Handle {
 
     /// Queues a command. With `is_live`, its output can be read while it runs.
     pub(crate) fn submit(&self, mut command: Command, is_live: bool) -> Result<CommandHandle> {
-        command.inside = self.outer();
-        command.is_unattended = !is_live;
-        (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
+        self.claim(&mut command, is_live);
         let interrupt_on_drop = command.interrupt_on_drop;
         let id = self
             .driver
@@ -68,6 +66,32 @@ impl Handle {
         let mut handle = self.command(id);
         handle.interrupt_on_drop = interrupt_on_drop;
         Ok(handle)
+    }
+
+    /// Queues the commands of a batch, or none of them.
+    pub(crate) fn submit_batch(
+        &self,
+        mut batch: Batch,
+        is_live: bool,
+    ) -> Result<Vec<CommandHandle>> {
+        (batch.commands.iter_mut()).for_each(|command| self.claim(command, is_live));
+        let on_drop: Vec<bool> = (batch.commands.iter())
+            .map(|it| it.interrupt_on_drop)
+            .collect();
+        let ids = (self.driver).with(|driver, now| driver.submit_batch(now, batch, is_live))?;
+        let handles = ids.into_iter().zip(on_drop).map(|(id, interrupt_on_drop)| {
+            let mut handle = self.command(id);
+            handle.interrupt_on_drop = interrupt_on_drop;
+            handle
+        });
+        Ok(handles.collect())
+    }
+
+    /// Makes a command one of this shell's.
+    fn claim(&self, command: &mut Command, is_live: bool) {
+        command.inside = self.outer();
+        command.is_unattended = !is_live;
+        (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
     }
 
     /// Queues a command, and waits for its result.

@@ -30,6 +30,7 @@
 //! # Ok::<(), exitmark::Error>(())
 //! ```
 
+mod batch;
 mod events;
 #[cfg(feature = "files")]
 mod files;

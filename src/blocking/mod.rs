@@ -124,6 +124,36 @@ impl Shell {
         Ok(self.running(self.inner.start(command)?))
     }
 
+    /// Runs several commands in about one round trip, and gives the result of each, in order. A
+    /// command that did not run, because one before it failed, has an error as its result.
+    ///
+    /// ```
+    /// # #[cfg(all(unix, feature = "pty"))] {
+    /// let shell = exitmark::Shell::spawn("sh")?;
+    /// let results = shell.run_batch(["cd /usr", "pwd", "false", "echo never"])?;
+    /// assert_eq!(results[1].as_ref().unwrap().text(), "/usr\n");
+    /// assert!(results[3].is_err());
+    /// # }
+    /// # Ok::<(), exitmark::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If any command is [refused](crate::session::Refusal). None of them runs then.
+    pub fn run_batch(&self, batch: impl Into<crate::Batch>) -> Result<Vec<Result<Outcome>>> {
+        self.block_on(self.inner.run_batch(batch))
+    }
+
+    /// Queues a batch, and gives a handle to each of its commands.
+    ///
+    /// # Errors
+    ///
+    /// As [`run_batch`](Self::run_batch).
+    pub fn start_batch(&self, batch: impl Into<crate::Batch>) -> Result<Vec<Running>> {
+        let commands = self.inner.start_batch(batch)?.into_iter();
+        Ok(commands.map(|command| self.running(command)).collect())
+    }
+
     /// Runs a command that gives a shell, such as `ssh host`, and returns that shell. To answer a
     /// password prompt on the way, use [`start`](Self::start) and [`Running::enter`].
     ///

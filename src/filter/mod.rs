@@ -212,6 +212,8 @@ impl Labels {
             }
             kind => {
                 self.echoing &= kind != Kind::Ready;
+                // What follows a shell's exit is a relay's farewell, such as "Connection closed".
+                (self.running).take_if(|running| kind == Kind::Exit && *running == number);
                 sink(Piece::Marker(marker));
             }
         }

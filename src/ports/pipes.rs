@@ -217,7 +217,7 @@ impl Port for Pipes {
                 let command = self.epoch.census(within(shell)?, None).command;
                 command.into_iter().for_each(|pid| sys::signal(pid, which));
             }
-            Action::DiscardInput { .. } | Action::Restart { .. } => {}
+            Action::DiscardInput { .. } | Action::MakeRaw | Action::Restart { .. } => {}
         }
         None
     }

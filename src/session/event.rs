@@ -465,6 +465,9 @@ pub enum Action {
         /// If not, do so only while the terminal turns Ctrl-C into a signal.
         always: bool,
     },
+    /// The shell has no terminal, though the link is one, as with `ssh -T`. Make that terminal raw, so
+    /// that it neither echoes nor changes what passes through.
+    MakeRaw,
     /// Start the program again, then call [`handle_restart`](super::Session::handle_restart), or
     /// [`handle_eof`](super::Session::handle_eof) if that fails.
     #[non_exhaustive]

@@ -59,6 +59,14 @@ pub(super) struct Handshake {
     may_knock: bool,
     /// The last probe went to a line editor that takes bracketed pastes.
     takes_pastes: bool,
+    /// Whether a shell of an unknown family may be told to start `sh`.
+    may_start_sh: bool,
+    /// A probe has been typed, and nothing else since.
+    awaits_answer: bool,
+    /// Something has come on stderr since that probe.
+    has_stderr: bool,
+    /// How many probes in a row have brought a complaint in place of an answer.
+    complaints: u8,
 }
 
 enum Stage {
@@ -78,6 +86,8 @@ enum Stage {
         shell: Box<Shell>,
         /// The set-up, until the shell asks for it.
         script: Option<Vec<u8>>,
+        /// When the set-up goes out unasked, which saves a round trip to another machine.
+        send_at: Option<Instant>,
         /// Its terminal [may keep input](Shell::may_keep_input), and has not been seen to be our own.
         keeps_input: bool,
         /// The folder that stdout's ready marker named. Stderr's may be on its way, or stderr may
@@ -120,12 +130,21 @@ impl Handshake {
             has_echoed: false,
             may_knock: false,
             takes_pastes: false,
+            may_start_sh: !options.checked,
+            awaits_answer: false,
+            has_stderr: false,
+            complaints: 0,
         }
     }
 
     /// Shortens the first wait for a prompt, where there may well be none.
     pub(super) fn hurry(&mut self, now: Instant) {
         self.stage = listening(now, FIRST_RETRY);
+    }
+
+    /// Says that the shell is of a family that we speak, however it treats a probe.
+    pub(super) fn expect_known_shell(&mut self) {
+        self.may_start_sh = false;
     }
 
     pub(super) fn knock_first(&mut self) {
@@ -204,6 +223,7 @@ impl Handshake {
         self.printed.clear();
         self.context.clear();
         self.probed.0.clear();
+        self.awaits_answer = false;
         if let Stage::Asked { is_half_answered } = &mut self.stage {
             *is_half_answered = true;
             (self.since, self.deadline) = (now, after(now, self.timeout));
@@ -256,6 +276,10 @@ impl Handshake {
             }
         }
         true
+    }
+
+    pub(super) fn on_stderr(&mut self) {
+        self.has_stderr = true;
     }
 
     /// Whether what is held must be labelled now: it is the echo of an answer, or a lot.
@@ -313,8 +337,14 @@ impl Handshake {
         format: &Format,
     ) -> Option<Step> {
         self.is_looking = false;
-        if let Stage::Loading { keeps_input, .. } = &mut self.stage {
-            *keeps_input = false;
+        if let Stage::Loading {
+            keeps_input,
+            send_at,
+            ..
+        } = &mut self.stage
+        {
+            // The shell is on this machine.
+            (*keeps_input, *send_at) = (false, None);
         }
         let Stage::Listening {
             judge_at, blind_at, ..
@@ -367,6 +397,9 @@ impl Handshake {
             // A damaged probe has left a quote open.
             _ if self.is_checked && self.printed.line() == "> " => Some(self.knock(now, &[CTRL_C])),
             _ => {
+                if let Some(line) = self.way_to_sh(reader) {
+                    return Some(self.knock(now, line));
+                }
                 // zsh draws its prompt a moment before it says that it takes pastes.
                 let is_zsh_editor = seen.single_keys && seen.program.as_deref() == Some("zsh");
                 let takes_pastes = is_zsh_editor || guess::takes_pastes(self.printed.bytes());
@@ -376,15 +409,40 @@ impl Handshake {
         }
     }
 
+    /// The line that starts `sh`, if the last probe has met a shell that does not understand it.
+    fn way_to_sh(&mut self, reader: Reader) -> Option<&'static [u8]> {
+        if !std::mem::take(&mut self.awaits_answer) || !self.may_start_sh {
+            return None;
+        }
+        let mut lines = self.printed.bytes().split_inclusive(|&byte| byte == b'\n');
+        let is_complaint = |line: &[u8]| line.ends_with(b"\n") && !probe::is_echo(line);
+        self.complaints = match std::mem::take(&mut self.has_stderr) || lines.any(is_complaint) {
+            true => self.complaints.saturating_add(1),
+            false => 0,
+        };
+        match self.complaints {
+            0 => None,
+            // Only a second complaint and a new prompt show that this is no slow shell of ours.
+            2 if reader == Reader::Shell => Some(probe::SH_FROM_ANY),
+            _ => Some(probe::SH_FROM_CSH),
+        }
+    }
+
     fn knock(&mut self, now: Instant, keys: &'static [u8]) -> Step {
-        (self.stage, self.may_knock) = (listening(now, PATIENCE), false);
+        // A shell without a terminal shows no prompt to wait for.
+        let patience = if self.is_checked {
+            PATIENCE
+        } else {
+            FIRST_RETRY
+        };
+        (self.stage, self.may_knock) = (listening(now, patience), false);
         self.printed.clear();
         Step::Knock(keys)
     }
 
     pub(super) fn probe(&mut self, now: Instant) -> Step {
         let wait = LAST_RETRY.min(self.probed.1 * 2);
-        self.probed = (self.printed.line(), wait);
+        (self.probed, self.awaits_answer) = ((self.printed.line(), wait), true);
         self.printed.clear();
         self.stage = Stage::Listening {
             judge_at: now + wait,
@@ -410,9 +468,16 @@ impl Handshake {
         }
     }
 
-    pub(super) fn load(&mut self, mut shell: Shell, script: Option<Vec<u8>>, keeps_input: bool) {
+    pub(super) fn load(
+        &mut self,
+        now: Instant,
+        mut shell: Shell,
+        script: Option<Vec<u8>>,
+        keeps_input: bool,
+    ) {
         shell.takes_pastes = self.takes_pastes;
         self.stage = Stage::Loading {
+            send_at: (script.is_some() && shell.wrapper.takes_setup_unasked()).then_some(now),
             shell: Box::new(shell),
             script,
             keeps_input,
@@ -422,17 +487,30 @@ impl Handshake {
 
     /// Takes a sync marker, and gives the set-up if the shell asks for that.
     pub(super) fn on_sync(&mut self, marker: &Marker<'_>) -> Option<Vec<u8>> {
-        match &mut self.stage {
-            Stage::Loading {
-                shell,
-                script,
-                keeps_input,
-                ..
-            } if marker.number() == self.number => {
-                Some([shell.wrapper.preface(*keeps_input), script.take()?].concat())
-            }
+        (marker.number() == self.number).then(|| self.take_script())?
+    }
+
+    /// When to send the set-up, though the shell has not asked for it.
+    pub(super) fn script_due(&self) -> Option<Instant> {
+        match self.stage {
+            Stage::Loading { send_at, .. } => send_at,
             _ => None,
         }
+    }
+
+    pub(super) fn take_script(&mut self) -> Option<Vec<u8>> {
+        let Stage::Loading {
+            shell,
+            script,
+            send_at,
+            keeps_input,
+            ..
+        } = &mut self.stage
+        else {
+            return None;
+        };
+        *send_at = None;
+        Some([shell.wrapper.preface(*keeps_input), script.take()?].concat())
     }
 
     pub(super) fn on_ready(

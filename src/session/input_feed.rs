@@ -68,7 +68,13 @@ impl InputFeed {
         self.stream.give_way();
     }
 
-    /// The command needs no more, or has been interrupted.
+    /// An interrupt ends the input, unless the stream has failed. The command could take the end
+    /// for that of its whole input, and go on before the interrupt has reached it.
+    pub(super) fn on_interrupt(&mut self) {
+        self.is_cut |= self.is_request || !self.stream.has_failed();
+    }
+
+    /// The command needs no more.
     pub(super) fn cut(&mut self) {
         self.is_cut = true;
     }

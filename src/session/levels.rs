@@ -74,7 +74,7 @@ impl Shell {
             marks_stderr: false,
             has_started_link_reader: false,
             #[cfg(feature = "blocking")]
-            has_plain_link: is_outermost && !hello.terminal && !link.terminal,
+            has_plain_link: is_outermost && !hello.terminal && (!link.terminal || link.is_ours()),
             is_dropping_keys: false,
             escape_layers: 0,
             takes_pastes: false,

@@ -4,6 +4,7 @@
 //! `guess.rs` every guess. Each other file is a part that owns its state.
 
 mod barrier;
+mod batch;
 #[cfg(feature = "blocking")]
 pub(crate) mod closing;
 mod courier;
@@ -29,6 +30,7 @@ mod queries;
 mod queue;
 mod quiet;
 mod sending;
+mod sequencer;
 mod stopping;
 mod task;
 mod turn;
@@ -39,6 +41,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+pub use self::batch::Batch;
 pub use self::event::{
     Action, Event, Failure, Foreground, HandshakeError, Interruption, JobError, Prompt, Refusal,
     Stream,
@@ -49,6 +52,7 @@ pub use self::input_stream::InputStream;
 use self::machine::{Labelling, Machine, Phase};
 use self::mender::{Mended, Mender};
 pub use self::options::{Command, CommandId, Link, Options, Secret};
+use self::sequencer::Sequencer;
 use crate::Status;
 use crate::filter::debris::is_cut_off;
 use crate::filter::{Filter, Piece};
@@ -106,6 +110,8 @@ pub struct Session {
     filters: [Filter; 2],
     /// On a checked link, output passes through this first.
     mender: Option<Box<Mender>>,
+    /// Output waits here while the shell runs ahead in a batch.
+    sequencer: Sequencer,
     machine: Machine,
 }
 
@@ -118,6 +124,7 @@ impl Session {
         Self {
             filters,
             mender,
+            sequencer: Sequencer::default(),
             machine,
         }
     }
@@ -134,6 +141,19 @@ impl Session {
         command: impl Into<Command>,
     ) -> Result<CommandId, Refusal> {
         self.step(now, |machine| machine.submit(command.into()))
+    }
+
+    /// Queues a batch, and gives the id of each of its commands.
+    ///
+    /// # Errors
+    ///
+    /// If [`submit`](Self::submit) would refuse any of them. None is queued then.
+    pub fn submit_batch(
+        &mut self,
+        now: Instant,
+        batch: impl Into<Batch>,
+    ) -> Result<Vec<CommandId>, Refusal> {
+        self.step(now, |machine| machine.submit_batch(batch.into()))
     }
 
     /// Stops a command: Ctrl-C, then harder means. It finishes with its real status, or fails as
@@ -226,7 +246,27 @@ impl Session {
                 let mended = mender.feed(now, &chunk);
                 self.take_mended(now, mended);
             }
+            _ if self.machine.is_running_ahead() || !self.sequencer.is_empty() => {
+                self.sequencer.push(stream, chunk);
+                self.take_in_sequence(now, self.sequencer.is_full());
+            }
             _ => self.take_output(now, stream, chunk),
+        }
+    }
+
+    /// Takes the output that has waited, as far as it is in order; with `all`, the rest too.
+    fn take_in_sequence(&mut self, now: Instant, all: bool) {
+        let opening = self.machine.format.opening();
+        loop {
+            let mut next =
+                |stream| Some((stream, self.sequencer.next(stream, opening.as_bytes())?));
+            let streams = [Stream::Stdout, Stream::Stderr].into_iter();
+            let mut in_order = streams.clone().filter(|&it| !self.machine.is_ahead_on(it));
+            let piece = in_order.find_map(&mut next);
+            match piece.or_else(|| streams.filter(|_| all).find_map(next)) {
+                Some((stream, piece)) => self.take_output(now, stream, piece),
+                None => return,
+            }
         }
     }
 
@@ -310,6 +350,7 @@ impl Session {
     /// The link's process has ended. Pass on its last output first.
     pub fn handle_exit(&mut self, now: Instant, status: Status) {
         self.finish_mending(now);
+        self.take_in_sequence(now, true);
         let machine = &mut self.machine;
         machine.now = now;
         for (filter, stream) in self
@@ -334,6 +375,9 @@ impl Session {
             self.finish_mending(now);
         }
         self.step(now, Machine::fire_due);
+        if !self.sequencer.is_empty() {
+            self.take_in_sequence(now, false);
+        }
     }
 
     /// Takes the answer to an [`Action::Inspect`].

@@ -180,6 +180,11 @@ impl Link {
         Self::default()
     }
 
+    /// Whether the adapter holds the terminal, and nobody else types into it.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.terminal && self.process.is_some() && !self.is_shared
+    }
+
     /// The stream leads to this local process, and the adapter carries out
     /// [`Action`](super::Action)s. The process may be a relay, such as `ssh`.
     pub fn process(mut self, pid: u32) -> Self {
@@ -419,6 +424,24 @@ impl Command {
             self.scope.input = Input::Terminal;
         }
         self
+    }
+
+    /// Whether it brings input that must be sent to the shell.
+    pub(super) fn has_input(&self) -> bool {
+        #[cfg(feature = "blocking")]
+        if self.stream.is_some() {
+            return true;
+        }
+        matches!(self.scope.input, Input::Unsent(_))
+    }
+
+    /// Gives it an empty input in place of a stream that has nothing left.
+    #[inline]
+    pub(super) fn drop_spent_stream(&mut self) {
+        #[cfg(feature = "blocking")]
+        if self.request.is_none() && self.stream.take_if(|it| it.is_spent()).is_some() {
+            self.scope.input = Input::Empty;
+        }
     }
 
     /// How many bytes it holds.

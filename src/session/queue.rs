@@ -12,6 +12,7 @@ const MAX_INPUT: usize = 64 << 20;
 const LEAST_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_PATIENCE: Duration = Duration::from_secs(300);
 
+#[derive(Clone)]
 pub(super) struct Queued {
     pub(super) id: CommandId,
     pub(super) command: Command,
@@ -37,17 +38,22 @@ impl Queued {
 }
 
 impl Queue {
-    pub(super) fn check_room(&self, command: &Command, options: &Options) -> Result<(), Refusal> {
-        if self.entries.len() >= options.queue_limit.max(1) {
-            return Err(Refusal::QueueFull(self.entries.len()));
+    pub(super) fn check_room(
+        &self,
+        commands: &[Command],
+        options: &Options,
+    ) -> Result<(), Refusal> {
+        let count = self.entries.len() + commands.len();
+        if count > options.queue_limit.max(1) {
+            return Err(Refusal::QueueFull(count - 1));
         }
-        if command.scope.input.unsent().len() > MAX_INPUT {
+        if (commands.iter()).any(|command| command.scope.input.unsent().len() > MAX_INPUT) {
             return Err(Refusal::TooLarge {
                 what: "the command's input",
                 limit: MAX_INPUT,
             });
         }
-        if self.bytes + command.size() > MAX_QUEUED_BYTES {
+        if self.bytes + commands.iter().map(Command::size).sum::<usize>() > MAX_QUEUED_BYTES {
             return Err(Refusal::TooLarge {
                 what: "the queued commands",
                 limit: MAX_QUEUED_BYTES,
@@ -72,6 +78,13 @@ impl Queue {
     pub(super) fn push_front(&mut self, now: Instant, id: CommandId, command: Command) {
         self.push(now, id, command);
         self.entries.rotate_right(1);
+    }
+
+    /// Makes a command the first again, since the shell did not take it after all.
+    pub(super) fn put_back(&mut self, entry: Queued) {
+        self.bytes += entry.command.size();
+        self.limit = self.limit.into_iter().chain(entry.limit()).min();
+        self.entries.push_front(entry);
     }
 
     /// The next command for the shell that runs within `inside`.

@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use super::batch::Followers;
 use super::guess::CtrlCs;
 use super::queue::Queued;
 use super::quiet::Request;
 use super::stopping::{Means, Stopping};
 use super::{CommandId, Failure, Interruption, Stream, after};
 use crate::marker::{Kind, Marker};
+use crate::wrap::batch::Role;
 use crate::wrap::hooks::Hooks;
 use crate::wrap::probe::Hello;
 use crate::wrap::scope::Scope;
@@ -39,6 +41,8 @@ pub(super) struct Task {
     pub(super) scope: Box<Scope>,
     pub(super) hooks: Hooks,
     pub(super) is_unattended: bool,
+    /// Present while the shell runs ahead in its batch.
+    pub(super) followers: Option<Box<Followers>>,
     /// Its stream of input, until the helper asks for that.
     #[cfg(feature = "blocking")]
     pub(super) stream: Option<super::InputStream>,
@@ -86,6 +90,7 @@ impl Task {
                 ..Hooks::default()
             },
             is_unattended: entry.command.is_unattended,
+            followers: None,
             #[cfg(feature = "blocking")]
             stream: entry.command.stream,
             #[cfg(feature = "blocking")]
@@ -108,6 +113,35 @@ impl Task {
             interruption: None,
             end: None,
             has_stderr_ended: false,
+        }
+    }
+
+    /// Makes this the command that the shell runs after `previous`, in the same line.
+    pub(super) fn follow(&mut self, previous: &Self, followers: Box<Followers>) {
+        self.hooks = Hooks {
+            role: Role::Follower,
+            ..previous.hooks
+        };
+        self.followers = Some(followers);
+        // What was meant for that command may have reached this one.
+        (self.has_keys, self.interruption) = (previous.has_keys, previous.interruption);
+    }
+
+    #[inline]
+    pub(super) fn has_followers(&self) -> bool {
+        (self.followers.as_ref()).is_some_and(|followers| !followers.rest.is_empty())
+    }
+
+    /// Whether its stderr goes through the pipe that was opened for the command `id`.
+    #[cfg(feature = "blocking")]
+    pub(super) fn shares_streams_with(&self, id: CommandId) -> bool {
+        self.id == id || (self.followers.as_ref()).is_some_and(|followers| followers.head == id)
+    }
+
+    pub(super) fn has_ended_on(&self, stream: Stream) -> bool {
+        match stream {
+            Stream::Stdout => self.end.is_some(),
+            Stream::Stderr => self.has_stderr_ended,
         }
     }
 
@@ -159,6 +193,7 @@ impl Task {
 
     pub(super) fn on_start(&mut self, now: Instant) {
         self.started = Some(now);
+        (self.followers.iter_mut()).for_each(|followers| followers.next = None);
         // By a timer, since its end may be in the same chunk.
         self.stopping = self.stopping.take().map(|_| Stopping::new(now));
     }
@@ -242,6 +277,9 @@ impl Task {
     /// How it ended without a marker, given the answer to a later probe and the `$?` in that.
     pub(super) fn unmarked_end(&self, hello: Hello, status: Status) -> Result<Status, Failure> {
         match (hello.last_command == self.id.0, self.started) {
+            _ if (self.followers.as_ref()).is_some_and(|it| it.contains(hello.last_command)) => {
+                Err(Failure::Lost)
+            }
             // A shell that dropped the command's line may have kept an older success in `$?`.
             (true, _) if !status.success() => Ok(status),
             (true, _) | (false, Some(_)) => Ok(Status::Unknown),

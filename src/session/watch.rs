@@ -108,12 +108,14 @@ impl Watch {
             true => self.times_read.saturating_add(1),
             false => 0,
         };
+        let still_at = self.quiet_at(STILL).filter(|&at| has_command && now < at);
         if self.times_read == 1 {
-            (self.look_at, self.slack) = (Some(now + CONFIRM), Duration::ZERO);
+            self.look_at = Some(now + CONFIRM).max(still_at);
+            self.slack = Duration::ZERO;
         }
         self.is_reported &= !self.has_resumed(seen);
         self.seen = Some(seen.clone());
-        self.times_read > 1 && (!has_command || self.quiet_at(STILL).is_none_or(|at| at <= now))
+        self.times_read > 1 && still_at.is_none()
     }
 
     /// Whether a look shows that the wait which was reported is over.

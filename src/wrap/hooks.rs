@@ -3,6 +3,7 @@
 //!
 //! All of it goes into the same line as the command, so it costs no round trip.
 
+use super::batch::Role;
 use super::scope::Piped;
 use super::{Dialect, Wrapper, code};
 
@@ -15,9 +16,23 @@ pub(crate) struct Hooks {
     pub(crate) streams_input: bool,
     /// Its stderr is a named pipe that the helper empties into data markers.
     pub(crate) separates_stderr: bool,
+    /// Its part in a batch.
+    pub(crate) role: Role,
 }
 
 impl Hooks {
+    pub(super) fn lengthen_line(self) -> bool {
+        self.drops_keys || self.has_streams() || matches!(self.role, Role::Head { .. })
+    }
+
+    /// Whether a word of the command's text fits into a terminal's line beside these hooks.
+    pub(super) fn leave_room_for(self, word: &str) -> bool {
+        match self.role {
+            Role::Head { .. } => word.len() <= 160,
+            _ => !self.lengthen_line() || word.len() <= 460,
+        }
+    }
+
     pub(crate) fn has_streams(self) -> bool {
         self.streams_input || self.separates_stderr
     }
@@ -45,7 +60,7 @@ impl Wrapper {
 
     /// The definitions of the hooks, for the set-up.
     pub(super) fn hook_functions(&self) -> String {
-        let shared = || code(include_str!("hooks.sh"));
+        let shared = || code(include_str!("hooks.sh")) + &code(include_str!("batch.sh"));
         match self.dialect {
             _ if !self.has_hooks() => String::new(),
             Dialect::Bash | Dialect::Zsh => shared(),
@@ -59,11 +74,19 @@ impl Wrapper {
     /// The template of a command's line, with its hooks around it.
     pub(super) fn with_hooks(&self, template: &str, number: u64, hooks: Hooks) -> String {
         let mut steps = Vec::new();
+        match hooks.role {
+            Role::Alone => {}
+            Role::Head { pieces } => {
+                steps.push(self.hook("open_batch", &[&self.shell, &number, &pieces]));
+            }
+            Role::Follower => return template.to_owned(),
+        }
         if hooks.has_streams() {
             let streams = match (hooks.streams_input, hooks.separates_stderr) {
                 (true, true) => "both",
                 (true, false) => "input",
-                (false, _) => "stderr",
+                (false, _) if hooks.role == Role::Alone => "stderr",
+                (false, _) => "batch",
             };
             steps.push(self.hook("open_streams", &[&self.shell, &number, &streams]));
         }
@@ -71,6 +94,9 @@ impl Wrapper {
             steps.push(self.hook("expect_keys", &[&self.shell]));
         }
         steps.push(template.to_owned());
+        if hooks.role != Role::Alone && self.stores_followers() {
+            steps.push(self.evaluate_followers(number));
+        }
         // After Ctrl-Z, zsh takes its terminal back only at the end of the line. Its prompt hook drops them.
         if hooks.drops_keys && self.dialect != Dialect::Zsh {
             steps.push(self.hook("drop_keys", &[]));
@@ -79,7 +105,7 @@ impl Wrapper {
     }
 
     /// A call that is not traced, and whose status trips no errexit.
-    fn hook(&self, function: &str, arguments: &[&dyn std::fmt::Display]) -> String {
+    pub(super) fn hook(&self, function: &str, arguments: &[&dyn std::fmt::Display]) -> String {
         let call = self.call(function, arguments, "");
         let [open, close] = self.syntax().whole;
         match self.dialect {

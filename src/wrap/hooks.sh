@@ -22,6 +22,8 @@ __exitmark_expect_keys() {
 # on their way when the command ends. So this reads and drops every line until the token comes.
 __exitmark_drop_keys() {
     __exitmark_saved=$? __exitmark_dropped='' __exitmark_failures=0
+    # The prompt hook comes here if the shell has dropped the line that ran a batch.
+    case $__exitmark_head in ?*) \set -- "$__exitmark_saved"; __exitmark_close_batch || \:; __exitmark_saved=$1 ;; esac
     while \builtin test -n "$__exitmark_dropping" && \builtin test -t 0; do
         __exitmark_keys=''
         # Ctrl-D makes the read fail. So does a terminal that was left non-blocking, again and again.
@@ -45,7 +47,7 @@ esac
 
 # keep_keys TOKEN: the line that carries the token. It runs if `drop_keys` did not take it.
 __exitmark_keep_keys() {
-    __exitmark_saved=$? __exitmark_dropping=''
+    __exitmark_saved=$? __exitmark_dropping='' __exitmark_head=''
     \builtin return "$__exitmark_saved"
 }
 
@@ -92,8 +94,11 @@ __exitmark_trap_exit() {
 # before it says that a command has ended. It does nothing in a subshell of the command's own.
 __exitmark_close_streams() {
     __exitmark_saved=$?
-    case ${ZSH_SUBSHELL-0}/$__exitmark_streams in
-    0/?*)
+    case ${ZSH_SUBSHELL-0}/$__exitmark_head/$__exitmark_streams in
+    0/?*//dev/null) ;;
+    # The commands of a batch share their pipe, so it is only emptied.
+    0/[0-9]*/?*) \builtin echo flush 1<>"$__exitmark_streams/link" && \builtin read -r __exitmark_name <"$__exitmark_streams/busy" ;;
+    0//?*)
         __exitmark_name=$(__exitmark_start_helper "$__exitmark_number" streams_close "$__exitmark_streams") || \:
         __exitmark_streams=''
         ;;

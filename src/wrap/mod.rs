@@ -16,6 +16,7 @@
 
 #[cfg(feature = "blocking")]
 pub(crate) mod aside;
+pub(crate) mod batch;
 pub(crate) mod checked;
 pub(crate) mod data;
 mod dialect;
@@ -50,7 +51,6 @@ use crate::marker::Format;
 /// more round trips: through a line editor, and without one.
 const MOST_EDITED: usize = 256;
 const MOST_TYPED: usize = 4096;
-const MOST_BESIDE_HOOKS: usize = 460;
 
 /// What a shell that nobody watches exports.
 const UNWATCHED: &str =
@@ -255,6 +255,11 @@ impl Wrapper {
         bytes.enumerate().map(spell).collect()
     }
 
+    /// Whether the set-up may follow its loader at once. Other shells read ahead, or change line ends.
+    pub(crate) fn takes_setup_unasked(&self) -> bool {
+        self.relayed && !self.watched && self.dialect == Dialect::Bash
+    }
+
     /// The set-up for a checked link, or why this shell cannot have one.
     pub(crate) fn checked_setup(&self) -> Result<String, &'static str> {
         match (self.syntax().checks, self.on_terminal()) {
@@ -309,7 +314,7 @@ impl Wrapper {
         let syntax = self.syntax();
         let run = self.run_line(command, scope)?;
         let input = self.redirection(scope, hooks);
-        let has_hooks = hooks != Hooks::default();
+        let has_hooks = hooks.lengthen_line();
         // Otherwise it would report the status of the command before it as its own.
         let command = if text::is_blank(command) {
             syntax.nothing.as_bytes()
@@ -318,8 +323,7 @@ impl Wrapper {
         };
         let mode = mode(command, scope);
         let mut words = syntax.quoting.words(command, self.is_edited());
-        // With hooks, the last line has room for a short word only.
-        let last = words.pop_if(|word| !has_hooks || word.len() <= MOST_BESIDE_HOOKS);
+        let last = words.pop_if(|word| !self.on_terminal() || hooks.leave_room_for(word));
         let last = last.unwrap_or_else(|| "''".to_owned());
         let mut lines: Vec<_> = (words.iter().enumerate())
             .map(|(index, word)| self.call_line(&self.call("add", &[&number, &index], word)))
@@ -489,7 +493,14 @@ impl Wrapper {
         let syntax = self.syntax();
         let mut line = Vec::with_capacity(call.len() + 200);
         self.push_line(&mut line, &syntax.whole.join(template), "CALL", call);
-        if let Some(end) = syntax.end_piped.filter(|_| !self.on_terminal()) {
+        line.extend(self.end_line());
+        line
+    }
+
+    /// The line that follows a command's own, in case the shell drops the rest of that. It is often empty.
+    fn end_line(&self) -> Vec<u8> {
+        let mut line = Vec::new();
+        if let Some(end) = self.syntax().end_piped.filter(|_| !self.on_terminal()) {
             self.push_line(&mut line, "CALL", "CALL", end);
         }
         line

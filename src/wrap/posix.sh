@@ -368,7 +368,7 @@ __exitmark_prompt() {
     /0 | /256 | /"${__exitmark_stale-}") __exitmark_report P 130 ;;
     *) __exitmark_report P "${__exitmark_status:-${__exitmark_aborted:-$1}}" ;;
     esac
-    case ${__exitmark_dropping-} in ?*) __exitmark_drop_keys || \: ;; esac
+    case ${__exitmark_dropping-}${__exitmark_head-} in ?*) __exitmark_drop_keys || \: ;; esac
     \return "$1"
 }
 
@@ -389,6 +389,8 @@ __exitmark_hook() {
 
 __exitmark_sync_() {
     __exitmark_end && \:
+    # The prompt hook has closed any batch, but only in a subshell.
+    __exitmark_head=''
     case $1 in
     "$__exitmark_shell")
         case ${3-} in stopped) \command kill -KILL %% || \: ;; esac

@@ -3,6 +3,12 @@
 use super::Dialect;
 use crate::marker::{Format, Kind, Marker, decimal};
 
+/// Replaces csh or tcsh by `sh`, and does nothing in any other shell. Only there is `$?shell` one word.
+pub(crate) const SH_FROM_CSH: &[u8] =
+    b" test $?shell = 1 && unset savehist __exitmark && exec /bin/sh\n";
+/// Replaces nearly any shell at its prompt by `sh`.
+pub(crate) const SH_FROM_ANY: &[u8] = b" exec /bin/sh\r";
+
 /// The line in `probe.txt`, which makes a shell of any dialect print a [`Kind::Hello`].
 pub(crate) fn line(format: &Format, number: u64) -> String {
     let parts = include_str!("probe.txt")

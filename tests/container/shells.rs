@@ -95,7 +95,7 @@ fn exec_as_a_nested_shell() {
 
 #[test]
 #[ignore = "needs podman"]
-fn exec_on_pipes_cannot_be_interrupted_and_says_so() {
+fn exec_on_pipes() {
     let podman = running_box();
     let shell = Shell::open(Transport::pipes(exec(&podman, "-i")), Options::new()).unwrap();
     runs_commands(&shell);
@@ -103,10 +103,7 @@ fn exec_on_pipes_cannot_be_interrupted_and_says_so() {
     assert_eq!(outcome.text(), "out\n");
     assert_eq!(outcome.stderr().text(), "err\n");
 
-    let running = interrupted(&shell, "echo up; until [ -e /go ]; do sleep 0.1; done");
-    assert!(running.wait().unwrap().still_running());
-    stdout(podman.command().args(["exec", "box", "touch", "/go"]));
-    assert!(running.wait().unwrap().success());
+    takes_interrupts(&shell);
 }
 
 #[test]

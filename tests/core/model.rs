@@ -39,6 +39,8 @@ struct Shell {
     taking: Option<(u64, bool)>,
     /// Whether it holds the whole of a command that came as data.
     has_taken: bool,
+    /// It drops the lines that it reads, once its command has ended.
+    drops_keys: bool,
 }
 
 #[derive(Default)]
@@ -256,6 +258,11 @@ impl Model {
             LazyLock::new(|| Regex::new(r"__exitmark_take (\d+) (\d+)").unwrap());
         assert!(!line.starts_with('#'), "data has reached the prompt");
         let shell = self.shells.last_mut().unwrap();
+        if shell.drops_keys {
+            shell.drops_keys = !line.contains("__exitmark_keep_keys");
+            assert!(!CALL.is_match(&line), "the shell has dropped {line}");
+            return;
+        }
         let call = CALL
             .captures(&line)
             .filter(|call| call[2].parse().ok() == shell.loaded);
@@ -286,6 +293,7 @@ impl Model {
                 let is_whole = std::mem::take(&mut shell.has_taken);
                 assert!(is_whole || !line.contains(" taken "), "{number} was cut");
                 shell.last = (number, None);
+                shell.drops_keys = line.contains("__exitmark_expect_keys");
                 assert_eq!(self.ran.insert(number, None), None, "{number} ran twice");
                 self.print(&(marker(&format!("{number};B")) + "\n"));
                 // The session's own commands are those that leave a shell.

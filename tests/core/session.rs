@@ -15,8 +15,11 @@ fn probes_repeat_until_the_handshake_times_out() {
     assert!(probe.len() < 1000 && !probe.contains('\x1b'));
     shell.print("Welcome\n");
     shell.pass(250);
+    // That may have been a complaint from csh. The line does nothing in any other shell.
+    assert!(shell.typed().starts_with(" test $?shell = 1 && "));
+    shell.pass(250);
     assert_eq!(shell.typed(), probe);
-    shell.pass(29_749);
+    shell.pass(29_499);
     assert_eq!(
         shell.events(),
         ["between: Welcome\\n"],
@@ -550,6 +553,8 @@ fn a_prompt_hook_that_a_second_ctrl_c_cut_short_is_run_again() {
         for key in keys {
             shell.session.send(shell.now, key.as_bytes()).unwrap();
         }
+        // A key that follows Ctrl-C is held back for a moment.
+        shell.pass(if keys.ends_with(&["y"]) { 300 } else { 0 });
         shell.typed();
         shell.print(printed);
         let seen = shell.foreground.as_mut().unwrap();
@@ -656,9 +661,10 @@ fn a_remote_secret_waits_for_a_question_or_a_pause() {
         shell.print(printed);
         shell.session.send_secret(shell.now, "hunter2").unwrap();
         shell.pass(1000);
+        assert_eq!(shell.typed(), typed);
         shell.mark("2;E;1;/");
         shell.pass(60_000);
-        assert_eq!(shell.typed(), typed);
+        assert!(!shell.typed().contains("hunter2"));
     }
 }
 

@@ -12,6 +12,7 @@ mod sshd;
 
 #[cfg(feature = "tokio")]
 mod asynchronous;
+mod batches;
 mod checked;
 mod closing;
 mod commands;
@@ -23,6 +24,7 @@ mod harmless;
 mod interactive;
 mod interrupts;
 mod lifetime;
+mod login_shells;
 mod long;
 mod nested;
 mod outcomes;

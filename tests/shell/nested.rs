@@ -14,6 +14,8 @@ fn starter(name: &str) -> &str {
         "bash" => "bash --norc",
         "zsh" => "zsh -f",
         "ash" => "busybox ash",
+        // It would wait for a lock on /dev/null, which any PowerShell on the machine may hold.
+        "mksh" => "env -u HISTFILE mksh",
         "fish" => "fish --no-config",
         "fish4" => "fish4 --no-config",
         "pwsh" => "pwsh -NoProfile",

@@ -38,7 +38,9 @@ fn drops_what_is_not_read(shell: &Shell, folder: &Path) {
     let slow = started(shell, &format!("sh -c '{script}'"));
     (slow.wait_for(&Regex::new("set").unwrap(), PATIENCE)).unwrap();
     slow.send(format!("\x03{lines}")).unwrap();
-    assert!(slow.wait().unwrap().input_unread());
+    let is_reported = slow.wait().unwrap().input_unread();
+    // ksh empties the terminal by itself after Ctrl-C, so it has nothing to report.
+    assert!(is_reported || say(shell, "set").contains("KSH_VERSION"));
     assert_eq!(say(shell, "echo next"), "next\n");
     assert!(!folder.join("typed").exists());
 }

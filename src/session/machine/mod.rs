@@ -3,6 +3,7 @@
 //! Only `phases.rs` changes the phase. `timers.rs` says when, `typing.rs` speaks to the shell, and
 //! `reporting.rs` to the caller.
 
+mod batches;
 mod phases;
 mod reporting;
 #[cfg(feature = "blocking")]
@@ -18,6 +19,7 @@ use bytes::Bytes;
 
 pub(super) use self::phases::Phase;
 use self::timers::Timer;
+use super::batch::Batches;
 use super::handshake::Handshake;
 use super::keyboard::Keyboard;
 use super::levels::{Levels, Shell};
@@ -32,6 +34,7 @@ use super::{Action, Command, CommandId, Link, Options};
 use crate::marker::Format;
 use crate::output::tail::Tail;
 use crate::wrap::Dialect;
+use crate::wrap::batch::Role;
 use crate::wrap::quirks::Asks;
 
 pub(super) struct Machine {
@@ -43,6 +46,7 @@ pub(super) struct Machine {
     phase: Phase,
     levels: Levels,
     queue: Queue,
+    batches: Batches,
     turn: Turn,
     watch: Watch,
     queries: Queries,
@@ -99,6 +103,7 @@ impl Machine {
             phase: Phase::Restarting,
             levels: Levels::default(),
             queue: Queue::default(),
+            batches: Batches::default(),
             turn: Turn::default(),
             watch: Watch::default(),
             queries: Queries::default(),
@@ -200,6 +205,10 @@ impl Machine {
         self.last_number
     }
 
+    fn after_grace(&self) -> Instant {
+        super::after(self.now, self.options.interrupt_grace)
+    }
+
     fn new_handshake(&mut self, printed: Tail) -> Box<Handshake> {
         Box::new(Handshake::new(
             self.now,
@@ -233,9 +242,9 @@ impl Machine {
 
     /// Whether the last line of the phase's command is known not to have gone out.
     fn is_unsent(&self) -> bool {
-        match self.phase {
+        match &self.phase {
             Phase::Sending(..) => true,
-            Phase::Typed(_) => self.keyboard.is_typing(),
+            Phase::Typed(task) => task.hooks.role != Role::Follower && self.keyboard.is_typing(),
             _ => false,
         }
     }

@@ -13,9 +13,10 @@
 use std::path::PathBuf;
 
 use super::{Labelling, Machine};
-use crate::marker::Marker;
+use crate::marker::{Marker, decimal};
 use crate::output::tail::{Tail, excerpt};
 use crate::session::barrier::{AFTER_SIGNAL, Barrier};
+use crate::session::batch::Followers;
 use crate::session::guess::{self, Reader, Shape};
 use crate::session::handshake::{self, Handshake};
 use crate::session::levels::Shell;
@@ -93,7 +94,24 @@ impl Machine {
 
     // Interrupts
 
+    /// Stops a command at its caller's wish. In a batch, that goes for whichever of them is first.
     pub(in crate::session) fn interrupt(&mut self, id: CommandId) {
+        let Some(members) = self.batches.members(id) else {
+            return self.stop(id);
+        };
+        self.batches.interrupt(self.now, id);
+        let running = self
+            .phase
+            .task()
+            .or(self.levels.outer())
+            .map(|task| task.id);
+        match running.filter(|id| members.contains(id)) {
+            Some(id) => self.stop(id),
+            None => (members.start().0..=members.end().0).for_each(|it| self.stop(CommandId(it))),
+        }
+    }
+
+    pub(super) fn stop(&mut self, id: CommandId) {
         if let Some(depth) = self.levels.depth_of(id) {
             self.levels.leave(depth);
             return self.interrupt_foreground();
@@ -110,7 +128,7 @@ impl Machine {
             Phase::Running(task) => task.stop(self.now),
             Phase::Entering(..) => {
                 self.drop_handshake(|_| HandshakeError::Interrupted);
-                return self.interrupt(id);
+                return self.stop(id);
             }
             // The probe's answer will end it. If none comes, the stopping begins then.
             Phase::Recovering(Some(task), _) => task.stop(self.now),
@@ -212,27 +230,44 @@ impl Machine {
             Some(_) if ladder == stopping::REMOTE_TERMINAL && is_shell => self.recover(),
             Some(task) => self.outlet.push(Event::Unstoppable { id: task.id }),
         }
+        // Their callers would wait for as long as it runs.
+        if let Phase::Typed(task) | Phase::Running(task) = &mut self.phase {
+            let followers = task.followers.iter_mut();
+            let rest: Vec<_> = followers.flat_map(|it| it.rest.drain(..)).collect();
+            (rest.into_iter()).for_each(|entry| self.fail(entry.id, Failure::Lost));
+        }
     }
 
     // From the queue to the shell
 
-    pub(in crate::session) fn submit(
-        &mut self,
-        mut command: Command,
-    ) -> Result<CommandId, Refusal> {
-        reject_nul(&command.text)?;
-        command.scope.check()?;
-        self.queue.check_room(&command, &self.options)?;
-        self.levels.check(command.inside)?;
-        if let Phase::Closed { may_restart } = self.phase {
-            may_restart.then_some(()).ok_or(Refusal::Closed)?;
+    pub(in crate::session) fn submit(&mut self, command: Command) -> Result<CommandId, Refusal> {
+        self.check_commands(std::slice::from_ref(&command))?;
+        Ok(self.accept(command))
+    }
+
+    pub(super) fn check_commands(&self, commands: &[Command]) -> Result<(), Refusal> {
+        for command in commands {
+            reject_nul(&command.text)?;
+            command.scope.check()?;
+            self.levels.check(command.inside)?;
+        }
+        self.queue.check_room(commands, &self.options)?;
+        match self.phase {
+            Phase::Closed { may_restart: false } => Err(Refusal::Closed),
+            _ => Ok(()),
+        }
+    }
+
+    /// Queues a command that has been checked.
+    pub(super) fn accept(&mut self, mut command: Command) -> CommandId {
+        if let Phase::Closed { .. } = self.phase {
             self.go(Phase::Restarting, "a command came");
             let cwd = self.cwd.clone();
             self.actions.push_back(Action::Restart { cwd });
         }
         command.queue_timeout = command.queue_timeout.or(self.options.queue_timeout);
         command.allow_time(&self.options);
-        Ok(self.enqueue(command))
+        self.enqueue(command)
     }
 
     /// Takes one step towards typing the next command, and says whether another may follow.
@@ -240,6 +275,11 @@ impl Machine {
         let Some(id) = self.next_command().or_else(|| self.enqueue_exit()) else {
             return false;
         };
+        if self.batches.is_cancelled(id) {
+            self.queue.remove(id);
+            self.fail(id, Failure::Cancelled);
+            return true;
+        }
         if let Some(cause) = self.shell().and_then(|shell| shell.unfit.clone()) {
             self.queue.remove(id);
             self.fail(id, Failure::Unfit { cause, sent: false });
@@ -257,6 +297,7 @@ impl Machine {
             turn::Step::Type if self.load_helper_for(id) => {}
             turn::Step::Type => {
                 if let Some(mut entry) = self.queue.remove(id) {
+                    entry.command.drop_spent_stream();
                     entry.command.write_for(self.dialect());
                     self.type_command(Task::new(self.now, entry, self.options.timeout));
                 }
@@ -273,7 +314,10 @@ impl Machine {
     fn type_command(&mut self, mut task: Task) {
         let sending = match self.type_text(&mut task) {
             Ok(sending) => sending,
-            Err(failure) => return self.report_failure(&task, failure),
+            Err(failure) => {
+                self.report_failure(&task, failure);
+                return self.recall_followers(&mut task, false);
+            }
         };
         let shown = self.outlet.abridged(&task.text);
         self.labellings.push(Labelling::Expect(task.id, shown));
@@ -443,16 +487,56 @@ impl Machine {
     /// Gives the phase's command its one ending. A recovery goes on, since its probe is out.
     fn end_task(&mut self, ending: Result<End, Failure>, cause: &str) {
         self.release_held(true);
-        let (task, next) = match self.take_phase() {
+        let was_unsent = matches!(self.phase, Phase::Sending(..));
+        let (mut task, mut next) = match self.take_phase() {
             Phase::Sending(task, ..) | Phase::Typed(task) | Phase::Running(task) => {
                 self.kill_abandoned_job(&task);
+                if !was_unsent {
+                    self.note_dropping(&task);
+                }
                 (task, Phase::Idle)
             }
             Phase::Recovering(Some(task), handshake) => (task, Phase::Recovering(None, handshake)),
             phase => return self.phase = phase,
         };
+        let was_lost = ending == Err(Failure::Lost);
+        let goes_on = ending.is_ok() && !task.has_ended_shell && matches!(next, Phase::Idle);
         self.report_end(&task, ending);
+        if !goes_on {
+            self.recall_followers(&mut task, was_lost);
+        } else if let Some(follower) = self.next_follower(&mut task) {
+            (self.labellings).push(Labelling::Expect(follower.id, Default::default()));
+            self.watch.restart(self.now);
+            next = Phase::Typed(follower);
+        }
         self.go(next, cause);
+    }
+
+    /// The shell says that it has stopped running ahead, and which command it began last.
+    pub(super) fn on_batch_stopped(&mut self, marker: &Marker<'_>) {
+        let (Phase::Typed(task) | Phase::Running(task)) = &mut self.phase else {
+            return;
+        };
+        let is_named = |followers: &&mut Box<Followers>| followers.head.0 == marker.number();
+        let Some(followers) = task.followers.as_mut().filter(is_named) else {
+            return;
+        };
+        let last_begun = marker.detail().strip_prefix(b"stopped,").and_then(decimal);
+        followers.last_begun = last_begun.map(CommandId);
+        let has_begun = last_begun.is_none_or(|last| last >= task.id.0);
+        match followers.next.take() {
+            // Ctrl-C has made the terminal drop its markers.
+            _ if has_begun => self.give_up_task(Failure::Lost),
+            None => self.give_up_task(Failure::NotDelivered),
+            Some(entry) => {
+                followers.rest.push_front(entry);
+                self.labellings.push(Labelling::Abandon);
+                if let Phase::Typed(mut task) = self.take_phase() {
+                    self.recall_followers(&mut task, false);
+                }
+                self.go(Phase::Idle, "the shell has stopped running ahead");
+            }
+        }
     }
 
     /// Some shells stop waiting for a job at SIGINT, though it lives on.
@@ -617,6 +701,7 @@ impl Machine {
         task.iter().for_each(|task| self.kill_abandoned_job(task));
         task.iter().for_each(|task| self.note_dropping(task));
         let mut handshake = self.new_handshake(Tail::default());
+        handshake.expect_known_shell();
         let probe = handshake.probe(self.now);
         self.go(
             Phase::Recovering(task, handshake),
@@ -704,13 +789,21 @@ impl Machine {
             (&self.options, &self.link, &self.format),
         );
         self.keyboard.stop_typing();
+        if depth == 0 && !hello.terminal && self.link.is_ours() {
+            self.actions.push_back(Action::MakeRaw);
+        }
         let keeps_input = shell.may_keep_input(&self.link);
         if keeps_input {
             self.actions.push_back(Action::Inspect { shell: shell.pid });
         }
         let script = self.type_setup(&shell);
         if let Some(handshake) = self.phase.handshake_mut() {
-            handshake.load(shell, script.clone().unwrap_or_default(), keeps_input);
+            handshake.load(
+                self.now,
+                shell,
+                script.clone().unwrap_or_default(),
+                keeps_input,
+            );
         }
         if let Err(cause) = script {
             self.on_unfit(cause);

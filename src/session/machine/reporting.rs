@@ -62,8 +62,14 @@ impl Machine {
             Piece::Integration(report) => return self.on_integration(report),
             Piece::Foreign(_) => return,
         };
-        if stream == Stream::Stdout && self.phase.handshake().is_some() && self.hold_output(bytes) {
-            return self.answer_queries(bytes, false);
+        match (self.phase.handshake_mut(), stream) {
+            (None, _) => {}
+            (Some(handshake), Stream::Stderr) => handshake.on_stderr(),
+            (Some(_), Stream::Stdout) => {
+                if self.hold_output(bytes) {
+                    return self.answer_queries(bytes, false);
+                }
+            }
         }
         self.answer_queries(bytes, !matches!(label, Label::Echo | Label::Repeat));
         self.outlet.text(label, stream, share(chunk, bytes));
@@ -122,6 +128,9 @@ impl Machine {
                 if let Some(handshake) = self.phase.handshake_mut() {
                     handshake.on_escape_layers(typed::escape_layers(marker.detail()));
                 }
+            }
+            (Kind::Data, Stream::Stdout) if marker.detail().starts_with(b"stopped,") => {
+                self.on_batch_stopped(marker);
             }
             #[cfg(feature = "blocking")]
             (Kind::Data, _) => self.on_data(marker),
@@ -292,11 +301,12 @@ impl Machine {
         self.end_streams(id);
         self.outlet.flush(Some(id));
         self.line_length = 0;
-        self.note_dropping(task);
         self.queries.take_offered();
         self.turn.await_prompt(self.now);
         self.watch.look_at_once(self.now);
-        let (status, cwd) = match (ending, task.refusal.clone()) {
+        // Ctrl-C may have dropped the marker that says the streams are open.
+        let refusal = (task.refusal.clone()).filter(|_| !task.may_have_lost_output());
+        let (status, cwd) = match (ending, refusal) {
             (Ok(end), None) => end,
             (Err(failure), _) | (_, Some(failure)) => return self.report_failure(task, failure),
         };
@@ -318,6 +328,8 @@ impl Machine {
         let is_its = |held: &Held| held.target == Some(id) && held.is_for_command;
         let input_unread = self.keyboard.forget(is_its) || task.has_dropped_keys;
         let (duration, interruption) = (task.duration(self.now), task.interruption(status));
+        let is_success = status.success() && task.timed_out_at().is_none();
+        self.batches.on_end(id, Some(is_success));
         log!(debug, id = id.0, %status, ?duration, "command finished");
         let cwd = self.note_folder(cwd);
         let finished = Event::Finished {
@@ -363,6 +375,7 @@ impl Machine {
     pub(super) fn fail(&mut self, id: CommandId, failure: Failure) {
         log!(warn, id = id.0, %failure, "command has no status");
         self.keyboard.forget(|held| held.target == Some(id));
+        self.batches.on_end(id, None);
         self.outlet.push(Event::Failed { id, failure });
     }
 

@@ -15,7 +15,7 @@ use crate::session::levels::Shell;
 use crate::session::link_reader::{self, LinkReader};
 use crate::session::outlet::Label;
 use crate::session::task::Task;
-use crate::session::{Action, Command, CommandId, Event, Failure, InputStream, Stream};
+use crate::session::{Action, Command, CommandId, Event, Failure, Stream};
 use crate::wrap::WrapError;
 use crate::wrap::scope::Input;
 
@@ -59,9 +59,6 @@ impl Machine {
         let Some(shell) = self.levels.innermost_mut() else {
             return Ok(());
         };
-        if task.stream.as_ref().is_some_and(InputStream::is_spent) && task.request.is_none() {
-            (task.stream, task.scope.input) = (None, Input::Empty);
-        }
         let can_stream = shell.wrapper.has_hooks() && shell.wrapper.takes_data;
         let needs_reader = task.stream.is_some() || shell.wrapper.relayed;
         if can_stream && needs_reader && shell.takes_link_reader() {
@@ -84,6 +81,9 @@ impl Machine {
             task.hooks.streams_input = task.request.is_none();
             task.scope.input = Input::Terminal;
         }
+        // Until the helper says that it has opened the streams, the command's redirections would fail.
+        let silence = || Failure::Unsendable(WrapError::helper("/bin/sh could not be started"));
+        task.refusal = task.hooks.has_streams().then(silence);
         Ok(())
     }
 
@@ -109,7 +109,8 @@ impl Machine {
     /// Interrupts the running command if the source of its input has failed.
     pub(in crate::session) fn on_input(&mut self) {
         let has_failed = (self.keyboard.feed.as_ref()).is_some_and(InputFeed::needs_interrupt);
-        if let Some(task) = self.phase.task().filter(|_| has_failed) {
+        if let Some(task) = (self.phase.task()).filter(|task| has_failed && task.stopping.is_none())
+        {
             self.interrupt(task.id);
         }
     }
@@ -144,6 +145,14 @@ impl Machine {
                 self.keyboard.type_line(LinkReader::check());
             }
             "checked" => (self.keyboard.link_reader.iter_mut()).for_each(|it| it.on_checked(text)),
+            "stderr" => {
+                let owner = self
+                    .phase
+                    .task()
+                    .filter(|task| task.shares_streams_with(id));
+                let label = owner.map_or(Label::Between, |task| Label::Output(task.id));
+                decoded().iter().for_each(|it| self.on_stderr(label, it));
+            }
             _ if self.phase.task().is_none_or(|task| task.id != id) => {}
             "reply" => {
                 if let Some(bytes) = decoded() {
@@ -151,11 +160,11 @@ impl Machine {
                     self.outlet.push(Event::Output { id, stream, bytes });
                 }
             }
-            "stderr" => decoded().iter().for_each(|it| self.on_stderr(id, it)),
-            "refused" => {
-                let refusal = Failure::Unsendable(WrapError::helper(text));
-                (self.phase.task_mut().into_iter())
-                    .for_each(|it| it.refusal = Some(refusal.clone()));
+            "opened" | "refused" => {
+                if let Some(task) = self.phase.task_mut() {
+                    let refusal = Failure::Unsendable(WrapError::helper(text));
+                    task.refusal = (channel == "refused").then_some(refusal);
+                }
             }
             _ => self.on_input_message(channel, text),
         }
@@ -177,8 +186,10 @@ impl Machine {
             task.needs_no_input |= message == "enough";
             return;
         };
-        if task.needs_no_input || task.stopping.is_some() {
+        if task.needs_no_input {
             feed.cut();
+        } else if task.stopping.is_some() {
+            feed.on_interrupt();
         }
         match message {
             "connect" => feed.on_connect(text),
@@ -195,7 +206,7 @@ impl Machine {
     }
 
     /// Takes a piece of a command's stderr. The helper puts markers into it, to wake its own reader.
-    fn on_stderr(&mut self, id: CommandId, piece: &[u8]) {
+    fn on_stderr(&mut self, label: Label, piece: &[u8]) {
         let parser = (self.stderr_parser).get_or_insert_with(|| Parser::new(&self.format).into());
         let mut text = Vec::with_capacity(piece.len());
         parser.feed(piece, |token| {
@@ -206,7 +217,7 @@ impl Machine {
         if let Phase::Running(_) = self.phase {
             self.watch.on_output(self.now, text.len());
         }
-        (self.outlet).text(Label::Output(id), Stream::Stderr, text.into());
+        (self.outlet).text(label, Stream::Stderr, text.into());
     }
 
     /// The command `id` has ended, and so have its streams.

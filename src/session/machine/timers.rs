@@ -23,6 +23,8 @@ pub(super) enum Timer {
     /// The next means of an interrupt.
     Stopping,
     Handshake,
+    /// The set-up goes out without being asked for.
+    Setup,
     /// A barrier is taken to be lost.
     Barrier,
     /// A prompt is taken to be on the screen.
@@ -44,12 +46,13 @@ pub(super) enum Timer {
 }
 
 /// In the order in which they fire.
-const TIMERS: [Timer; 14] = [
+const TIMERS: [Timer; 15] = [
     Timer::Expiry,
     Timer::Timeout,
     Timer::QueuedTimeout,
     Timer::Stopping,
     Timer::Handshake,
+    Timer::Setup,
     Timer::Barrier,
     Timer::Drawn,
     Timer::Pause,
@@ -69,16 +72,18 @@ impl Machine {
             Timer::Timeout => self.phase.task()?.deadline(),
             Timer::QueuedTimeout => self.queue.deadline(),
             Timer::Handshake => self.phase.handshake().map(Handshake::deadline),
+            // The adapter must first have had its chance to say that the shell is on this machine.
+            Timer::Setup => {
+                (self.phase.handshake()?.script_due()).filter(|_| self.actions.is_empty())
+            }
             Timer::Drawn => self.turn.drawn_at().filter(|_| self.awaits_prompt()),
             Timer::Keys => self.keys_due(),
             Timer::Query => self.queries.deadline(),
             // With output unread, the command may have ended long ago.
             Timer::Stopping => {
                 let is_paused = |it: &Stopping| self.backlog_since.is_some() && it.has_used_any();
-                self.phase
-                    .stopping()
-                    .filter(|it| !is_paused(it))?
-                    .deadline()
+                let stopping = self.phase.stopping().filter(|it| !is_paused(it))?;
+                Some(stopping.deadline()?).max(self.earliest_interrupt())
             }
             _ if self.backlog_since.is_some() => None,
             Timer::Barrier => match &self.phase {
@@ -123,6 +128,10 @@ impl Machine {
             Timer::Handshake => {
                 let step = self.phase.handshake_mut().map(|it| it.on_timer(self.now));
                 self.take_step(step);
+            }
+            Timer::Setup => {
+                let script = self.phase.handshake_mut().and_then(Handshake::take_script);
+                (script.into_iter()).for_each(|script| self.keyboard.type_line(script));
             }
             Timer::Barrier => self.on_barrier_timer(),
             Timer::Drawn => {
@@ -186,7 +195,7 @@ impl Machine {
         log!(warn, id = id.0, "command timed out");
         self.outlet.push(Event::TimedOut { id });
         if interrupts {
-            self.interrupt(id);
+            self.stop(id);
         }
     }
 

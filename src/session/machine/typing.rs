@@ -250,20 +250,20 @@ impl Machine {
     /// A secret waits for the kernel to see a reader, or else for a question or a pause.
     fn secret_due(&self) -> Option<Instant> {
         let (printed, has_command) = (self.outlet.tail().bytes(), self.phase.task().is_some());
-        // The shell would drop it unread, so no reader can be the wrong one.
+        // If the command does not read it, the shell drops it.
         let is_safe = (self.phase.task()).is_some_and(|task| task.hooks.drops_keys);
         if self.shows_readers() {
             let (seen, is_stopping) = (self.watch.seen()?, self.phase.stopping().is_some());
-            let takes_it = match is_safe && !is_stopping {
-                // A passphrase box such as pinentry is not in the terminal's foreground.
-                true => seen.reading != Some(false) || seen.single_keys,
-                false => guess::takes_secret(printed, seen, has_command, is_stopping),
-            };
+            // A passphrase box such as pinentry reads from outside the terminal's foreground.
+            let is_box = seen.single_keys && guess::shape(printed) != Shape::ShellPrompt;
+            let takes_it = guess::takes_secret(printed, seen, has_command, is_stopping)
+                || is_box && is_safe && !is_stopping && seen.reading == Some(false);
             return takes_it.then_some(self.now);
         }
         match guess::shape(printed) {
             Shape::Question | Shape::AnyPrompt => Some(self.now),
-            Shape::ShellPrompt | Shape::Blank if !is_safe => None,
+            Shape::ShellPrompt => None,
+            Shape::Blank if !is_safe => None,
             _ => self.watch.quiet_at(HOLD),
         }
     }
@@ -290,6 +290,9 @@ impl Machine {
         }
         if keys.contains(&CTRL_C) {
             self.note(CANCEL);
+            if let Some(task) = self.phase.task() {
+                self.batches.interrupt(self.now, task.id);
+            }
         }
         if let Some(task) = self.phase.task_mut()
             && keys.iter().any(|key| SIGNAL_KEYS.contains(key))
@@ -393,7 +396,7 @@ impl Machine {
         self.queries.on_ctrl_c(self.now);
         #[cfg(feature = "blocking")]
         if self.on_terminal() == Some(true) || self.phase.task().is_some_and(|it| it.is_quiet) {
-            self.keyboard.feed.iter_mut().for_each(|feed| feed.cut());
+            (self.keyboard.feed.iter_mut()).for_each(|feed| feed.on_interrupt());
         }
         let discards = self
             .shell()
@@ -453,10 +456,15 @@ impl Machine {
             let last = paste(last.map_err(Failure::Unsendable)?);
             return Ok(self.offer(task.id, Payload::Text, text, Some(last.into())));
         }
+        let around = self.add_followers(task);
+        let Shell { wrapper, .. } = self.levels.innermost().ok_or(Failure::ShellExited)?;
         let mut lines = wrapper
             .lines(number, &text, &task.scope, task.hooks)
             .map_err(Failure::Unsendable)?;
         (lines.iter_mut()).for_each(|line| *line = paste(std::mem::take(line)));
+        lines.splice(..0, around.before);
+        // As one piece, so that the head is either sent with all of its followers or not at all.
+        (lines.last_mut().into_iter()).for_each(|last| last.extend(&around.after));
         let is_long = lines.len() > 1 && wrapper.on_terminal();
         let last = lines.pop_if(|_| is_long);
         lines

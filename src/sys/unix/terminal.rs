@@ -109,6 +109,12 @@ impl Terminal<'_> {
                     termios::tcflush(device, QueueSelector::IFlush).ok()?;
                 }
             }
+            Action::MakeRaw => {
+                let device = open_device(self.device)?;
+                let mut modes = termios::tcgetattr(&device).ok()?;
+                modes.make_raw();
+                termios::tcsetattr(device, OptionalActions::Now, &modes).ok()?;
+            }
             Action::Restart { .. } => {}
         }
         None

@@ -99,12 +99,28 @@ send_stderr_once() {
 # keep that open. A marker, which the session leaves out, keeps the read from blocking.
 forward_stderr() {
     until [ -e "$folder/ended" ] || [ ! -d "$folder" ]; do
-        send_stderr_once
+        if [ -s "$folder/flush" ]; then
+            true >"$folder/flush"
+            say wake 3>&5 &
+            send_stderr_once
+            echo >&9
+        else
+            send_stderr_once
+        fi
     done
     say wake 3>&5 &
     send_stderr_once
     # What a background process prints from now on goes to the link, as if it had never been apart.
     exec cat <&6 >&3 5>&- 9>&-
+}
+
+# After each command of a batch, the shell asks for its stderr to be sent, and waits for a line on the pipe
+# `busy`. This passes that request on to `forward_stderr`, which may be blocked in a read.
+relay_flushes() {
+    while read -r request && [ "$request" = flush ]; do
+        echo >"$folder/flush"
+        say wake 3>&5
+    done
 }
 
 # Ends the streams if the shell goes before it could.
@@ -115,24 +131,34 @@ streams_watch() {
     done
 }
 
-# streams_open input|stderr|both: starts the processes for these streams, and prints their folder.
+# streams_open input|stderr|both|batch: starts the processes for these streams, and prints their folder.
 streams_open() {
     trap '' HUP INT QUIT TSTP TTIN TTOU
     say start || exec 3>/dev/tty
     command -v base64 >/dev/null || { say refused 'its machine has no base64'; return 1; }
-    if [ "$link" = terminal ] && [ "$1" != stderr ] && ! command -v setsid perl >/dev/null; then
-        command -v perl >/dev/null || { say refused 'input on a terminal needs setsid or perl'; return 1; }
-    fi
+    case $link/$1 in
+    terminal/input | terminal/both)
+        command -v setsid >/dev/null || command -v perl >/dev/null ||
+            { say refused 'input on a terminal needs setsid or perl'; return 1; }
+        ;;
+    esac
     folder=$(make_private_folder) && (cd "$folder" && mkfifo input stderr link busy) ||
         { say refused 'no folder can be written to'; return 1; }
+    say opened
     echo "$folder"
     # Each process keeps descriptor 9 open for as long as `streams_close` is to wait for it.
     exec >/dev/null 2>&1 4<&0 9<>"$folder/busy"
-    if [ "$1" = stderr ]; then rm "$folder/input"; else feed_input <&4 4<&- & fi
+    case $1 in input | both) feed_input <&4 4<&- & ;; *) rm "$folder/input" ;; esac
     exec 4<&-
     if [ "$1" != input ]; then
         exec 5<>"$folder/stderr" 6<"$folder/stderr"
         forward_stderr &
+    fi
+    if [ "$1" = batch ]; then
+        true >"$folder/flush"
+        exec 7<>"$folder/link"
+        relay_flushes <&7 3>&- 6<&- 7<&- 9>&- &
+        exec 7<&-
     fi
     exec 3>&- 5>&- 6<&- 9>&-
     streams_watch &
@@ -145,6 +171,7 @@ streams_close() {
     [ -p "$1/busy" ] || return 0
     say start || exec 3>/dev/tty
     true >"$1/ended"
+    [ ! -e "$1/flush" ] || echo stop 1<>"$1/link"
     exec 5<>"$1/stderr" 6>"$1/stderr" 5>&-
     (say wake 3>&6)
     exec 6>&-
@@ -154,6 +181,6 @@ streams_close() {
         say left $(($(wc -c <&7)))
     fi
     exec 5<>"$1/busy" 6<"$1/busy" 5>&-
-    read -r _ <&6
+    while read -r _; do :; done <&6
     rm -rf "$1"
 }
