@@ -10,6 +10,7 @@ mod sshd;
 
 mod detached;
 mod files;
+mod manual;
 mod mcp;
 mod mcp_clients;
 mod mcp_mistakes;

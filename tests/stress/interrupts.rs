@@ -134,7 +134,7 @@ fn ctrl_c_is_pressed_again(name: &str) {
         assert_eq!(say(&shell, &format!("echo {round}")), format!("{round}\n"));
     }
 }
-// Not dash, ash and PowerShell, which such a Ctrl-C can crash: see docs/shells.md.
+// Not dash, ash and PowerShell, which such a Ctrl-C can crash: see docs/limits.md.
 each_shell!(ctrl_c_is_pressed_again: bash zsh ksh mksh fish fish4);
 
 #[test]

@@ -84,7 +84,7 @@ fn unquoted_command(commands: &[OsString]) -> Option<String> {
     );
     Some(format!(
         "each argument is a command of its own, but these look like the words of one. Nothing has run.\n  \
-         For one command, quote it:              exitmark run {one}\n  \
+         For one command, quote it:               exitmark run {one}\n  \
          For several, end the first one with ';': exitmark run {several} {rest}"
     ))
 }
