@@ -1,4 +1,5 @@
-//! How a command or a process ended.
+//! The types that say how a command or a process ended: with an exit code, by a signal, or in a way
+//! that nothing has reported.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! How a local program is started and connected.
+//! Starts a local program on a pseudo-terminal, on pipes or in a tmux pane, and joins it to a new
+//! session. It also starts the program again for a shell that is to be restarted.
 
 use std::path::Path;
 

@@ -26,7 +26,7 @@ macro_rules! shell_methods {
         }
 
         /// Stops whatever holds the shell: the running command, or else the next in line and
-        /// whatever was started by hand. It sends Ctrl-C, and then tries harder means, but not on
+        /// whatever was started by hand. It sends Ctrl-C, and then stronger signals, but not to
         /// what a [watching](crate::Options::watched) person started.
         pub fn interrupt(&self) {
             self.handle().interrupt();
@@ -83,7 +83,7 @@ macro_rules! running_methods {
             self.command().send(input)
         }
 
-        /// Stops the command: Ctrl-C, then harder means. A job and its children get SIGTERM, and
+        /// Stops the command by Ctrl-C, and then by stronger signals. A job and its children get SIGTERM, and
         /// SIGKILL after the [grace](crate::Options::interrupt_grace). It finishes with its real status,
         /// or is cancelled if it has not started. [`wait`](Self::wait) tells which. If it was entered,
         /// its shell is interrupted and left.

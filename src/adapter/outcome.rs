@@ -38,7 +38,7 @@ impl Outcome {
     /// than that unread gives [`Error::OutputTooLarge`].
     pub const MAX_OUTPUT: usize = 1 << 30;
 
-    /// How it ended; unknown if it has not, or if it replaced the shell.
+    /// How the command ended. It is unknown if the command is still running, or has replaced the shell.
     pub fn status(&self) -> Status {
         self.status
     }
@@ -62,7 +62,8 @@ impl Outcome {
         &self.outputs[Stream::Stdout as usize]
     }
 
-    /// Its standard error, where that is a pipe of its own; else empty.
+    /// Its standard error. On a terminal that is part of stdout and this is empty, unless the command
+    /// [keeps it apart](crate::Command::separate_stderr).
     pub fn stderr(&self) -> &Output {
         &self.outputs[Stream::Stderr as usize]
     }
@@ -73,7 +74,7 @@ impl Outcome {
         self.duration
     }
 
-    /// The shell's folder afterwards, if the shell lived to tell.
+    /// The shell's folder after the command, unless the shell has ended.
     pub fn cwd(&self) -> Option<&Path> {
         self.cwd.as_deref()
     }
@@ -82,7 +83,7 @@ impl Outcome {
         self.hidden_cwd.0.as_deref().or(self.cwd())
     }
 
-    /// Whether it was sent Ctrl-C or a harder means: by an interrupt, at its time-out, or as a key.
+    /// Whether it was sent Ctrl-C or a stronger signal: by an interrupt, at its time-out, or as a key.
     pub fn interrupted(&self) -> bool {
         self.interruption.is_some()
     }
@@ -182,7 +183,7 @@ pub enum Update {
     AwaitingInput(Prompt),
     /// Its time is up.
     TimedOut,
-    /// No means of interrupting it has worked.
+    /// Every attempt to interrupt it has failed.
     Unstoppable,
     /// It has finished. Every later call gives this again.
     Finished(Outcome),

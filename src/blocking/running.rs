@@ -137,7 +137,7 @@ impl Running {
     }
 
     /// As [`copy_to`](Self::copy_to), with each stream to its own writer. On a terminal all output is
-    /// stdout.
+    /// stdout, unless the command [keeps stderr apart](crate::Command::separate_stderr).
     ///
     /// # Errors
     ///

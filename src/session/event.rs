@@ -338,7 +338,7 @@ pub enum JobError {
 #[non_exhaustive]
 pub enum HandshakeError {
     /// The time ran out.
-    #[error("no shell answered within {after:?}; its last output was {last_output:?}")]
+    #[error("no shell answered within {after:?}; {}", last_words(.last_output))]
     #[non_exhaustive]
     TimedOut {
         /// The time allowed.
@@ -347,9 +347,7 @@ pub enum HandshakeError {
         last_output: String,
     },
     /// The program ended first.
-    #[error(
-        "the program ended with {status} before a shell answered; its last output was {last_output:?}"
-    )]
+    #[error("the program ended with {status} before a shell answered; {}", last_words(.last_output))]
     #[non_exhaustive]
     Exited {
         /// How it ended.
@@ -369,6 +367,13 @@ pub enum HandshakeError {
     },
 }
 
+fn last_words(output: &str) -> String {
+    match output {
+        "" => "it printed nothing, so check that the program leads to a shell".to_owned(),
+        _ => format!("its last output was {output:?}"),
+    }
+}
+
 /// Why a session refuses a request. Nothing has been sent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -377,7 +382,7 @@ pub enum Refusal {
     #[error("the shell has ended")]
     Closed,
     /// The queue holds [as many commands](super::Options::queue_limit) as it may.
-    #[error("the queue is full: {0} commands are waiting")]
+    #[error("the queue is full: {0} commands are waiting; let some of them finish first")]
     QueueFull(usize),
     /// The shell follows as many jobs as it may.
     #[error("the shell has {0} jobs, which is the limit")]
@@ -395,7 +400,7 @@ pub enum Refusal {
     #[error(transparent)]
     Unsendable(#[from] WrapError),
     /// Without a terminal, commands have no input to type into.
-    #[error("the shell has no terminal, so its commands take no input")]
+    #[error("the shell has no terminal to type into; give the command its input as `stdin` instead")]
     NoTerminal,
     /// Only a job with a [terminal](super::Command::terminal) takes keys.
     #[error("the job was started without a terminal, so it takes no input")]

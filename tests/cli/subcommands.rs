@@ -42,7 +42,7 @@ fn run_says_that_it_cannot_answer_a_question() {
     run.stdin(Stdio::null());
     let mut run = Process(run.stderr(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(run.0.stderr.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains("it waits for input")));
+    assert!(lines.any(|line| line.unwrap().contains("the command waits for keys")));
 }
 
 #[test]

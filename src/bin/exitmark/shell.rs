@@ -5,10 +5,11 @@ use exitmark::{Options, Program, Transport};
 
 #[derive(Args, Clone)]
 pub(crate) struct ShellArgs {
-    /// The program that gives a shell, with its arguments [default: bash without start-up files, else sh]
+    /// The shell to use, or a program that leads to one, such as 'ssh host' [default: bash without
+    /// start-up files, else sh]
     #[arg(long, value_name = "'PROGRAM ARGS'", allow_hyphen_values = true)]
     pub(crate) shell: Option<String>,
-    /// How to connect to it
+    /// How to connect to that program
     #[arg(long, value_enum, default_value_t = Kind::Auto)]
     pub(crate) transport: Kind,
     /// Check every command and status, for a link that can damage bytes, such as a serial line
@@ -18,11 +19,11 @@ pub(crate) struct ShellArgs {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Kind {
-    /// Pipes where they work and nobody types; else a pseudo-terminal
+    /// Let exitmark choose between pipes and a pseudo-terminal
     Auto,
     /// A pseudo-terminal, on which stderr is part of the output
     Pty,
-    /// Plain pipes
+    /// Plain pipes, which keep stderr apart but take no typed keys
     Pipes,
     /// A pane of a private tmux server
     #[cfg(feature = "tmux")]

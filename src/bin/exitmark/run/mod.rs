@@ -28,25 +28,33 @@ const BAD_ARGUMENTS: u8 = 2;
 pub(crate) const INTERRUPTED: u8 = 130;
 /// How long a login may take when a person can be asked for a password. sshd allows as much.
 const ATTENDED_LOGIN: Duration = Duration::from_secs(120);
+const EXAMPLES: &str = "Examples:
+  exitmark run 'cd /usr' 'ls -l'
+  tar c . | exitmark run --shell 'ssh host' 'tar x -C /srv'";
 
-/// Runs each COMMAND in turn in one shell, and exits with the first failure's code (124 on time-out)
+/// Runs commands one after another in one shell
+///
+/// Stdin is streamed to the commands, and stdout is exactly what they print. A line on stderr tells how
+/// each one ended. The exit code is that of the first failure, 124 after a time-out, or 125 if there is
+/// no status, as when the connection is lost.
 #[derive(Parser)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
     #[command(flatten)]
     pub(crate) shell: ShellArgs,
-    /// Interrupt a command after this long
+    /// Interrupt a command that runs for longer than this
     #[arg(long, value_name = "SECS", default_value = "300", value_parser = seconds)]
     pub(crate) timeout: Duration,
-    /// Go on after a failure
+    /// Run the remaining commands after one has failed
     #[arg(long)]
     pub(crate) keep_going: bool,
-    /// Print a line of JSON per command instead of its output
+    /// Print each command's result, with its output, as a line of JSON
     #[arg(long)]
     pub(crate) json: bool,
-    /// Do not read stdin; the commands get an empty one
+    /// Leave stdin unread, and give the commands an empty input
     #[arg(short = 'n', long)]
     pub(crate) no_stdin: bool,
-    /// Shell code; quote each, as in 'ls -l'
+    /// The commands. Each argument is a whole command, so quote it: 'ls -l'
     #[arg(required = true, value_name = "COMMAND")]
     pub(crate) commands: Vec<OsString>,
 }

@@ -71,7 +71,7 @@ impl<'a> Printer<'a> {
                 Event::AwaitingInput { prompt, .. } if prompt.is_certain() && !self.has_keys => {
                     if !std::mem::replace(&mut has_warned, true) {
                         eprintln!(
-                            "\nrun: it waits for input on its terminal, where nobody types; Ctrl-C stops it"
+                            "\nrun: the command waits for keys, but stdin is no terminal; Ctrl-C stops it"
                         );
                     }
                 }
