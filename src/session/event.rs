@@ -400,7 +400,9 @@ pub enum Refusal {
     #[error(transparent)]
     Unsendable(#[from] WrapError),
     /// Without a terminal, commands have no input to type into.
-    #[error("the shell has no terminal to type into; give the command its input as `stdin` instead")]
+    #[error(
+        "the shell has no terminal to type into; give the command its input as `stdin` instead"
+    )]
     NoTerminal,
     /// Only a job with a [terminal](super::Command::terminal) takes keys.
     #[error("the job was started without a terminal, so it takes no input")]

@@ -186,3 +186,15 @@ fn late_output_arrives_and_only_a_nohup_server_lives_on_over_ssh() {
     leaves_processes_as_a_script_does(&["--shell", &sshd.ssh("-tt")]);
     leaves_processes_as_a_script_does(&["--shell", &sshd.ssh("-T")]);
 }
+
+#[test]
+fn nothing_runs_as_a_user_who_does_not_exist() {
+    let home = tempfile::tempdir().unwrap();
+    let ran = run(
+        home.path(),
+        &["--user=no-such-user", "echo ran"],
+        io::empty(),
+    );
+    assert_eq!((ran.code, &*ran.stdout), (Some(126), &b""[..]));
+    assert!(ran.stderr.contains("no-such-user"), "{}", ran.stderr);
+}

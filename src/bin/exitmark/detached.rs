@@ -23,7 +23,10 @@ use crate::shell::ShellArgs;
 pub(crate) struct Detach {
     #[command(flatten)]
     shell: ShellArgs,
-    /// Shell code, as one argument
+    /// Run as this user of the shell's machine, if sudo, doas or su allows that without a password
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// The command, as one argument
     command: OsString,
 }
 
@@ -74,6 +77,7 @@ pub(crate) fn detach(args: &Detach) -> ExitCode {
 
 async fn start(shell: &Shell, args: &Detach) -> Ending {
     let command = Command::new(args.command.as_encoded_bytes());
+    let command = args.user.iter().fold(command, Command::user);
     let job = shell.detach(command).await?;
     let token = job.token().ok_or("the job has no token")?;
     let printed = write(stdout(), format!("{token}\n").as_bytes()).await;

@@ -1,4 +1,5 @@
-//! Time limits, and the codes with which a subcommand that runs commands exits.
+//! Decides which code the program exits with, and prints the error that goes with it. It also parses
+//! the time limits that subcommands take.
 
 use std::error::Error;
 use std::io;
@@ -8,11 +9,11 @@ use std::time::Duration;
 use exitmark::Status;
 
 const TIMED_OUT: u8 = 124;
-/// There is no status to pass on: the shell did not start, or was lost.
+/// The code for when there is no status to pass on, because the shell did not start or was lost.
 pub(crate) const NO_STATUS: u8 = 125;
 const BROKEN_PIPE: u8 = 141;
 
-/// The code to exit with, or why there is none.
+/// What a subcommand ends with: the code to exit with, or an error to print.
 pub(crate) type Ending = Result<u8, Box<dyn Error>>;
 
 pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
@@ -30,15 +31,15 @@ pub(crate) fn code_of(status: Status, timed_out: bool) -> u8 {
     }
 }
 
-/// Prints an error after the subcommand's `name`.
-pub(crate) fn conclude(name: &str, ending: Ending) -> ExitCode {
-    let code = ending.unwrap_or_else(|error| {
+/// Turns a subcommand's result into the exit code. An error is printed after the subcommand's `name`.
+pub(crate) fn conclude(name: &str, result: Ending) -> ExitCode {
+    let code = result.unwrap_or_else(|error| {
         let cause = match error.downcast_ref() {
             Some(exitmark::Error::Io(cause)) => Some(cause),
             _ => error.downcast_ref(),
         };
         if cause.map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
-            // As any filter does when its reader has seen enough.
+            // Any filter ends silently with this code when its reader has seen enough.
             return BROKEN_PIPE;
         }
         eprintln!("{name}: {error}");

@@ -1,4 +1,5 @@
-//! A shell for one piece of work, which a signal abandons.
+//! Opens a shell for a subcommand that does one piece of work, such as `put` or `attach`, and closes
+//! it afterwards. A signal abandons the work, but the shell still gets time to clean up.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -18,19 +19,19 @@ pub(crate) fn run(
     args: &ShellArgs,
     work: impl AsyncFnOnce(&Shell) -> Ending,
 ) -> ExitCode {
-    let errand = async {
+    let subcommand = async {
         let shell = Shell::open(args.transport(), args.options())?;
-        let ending = until_signal(async {
+        let result = until_signal(async {
             shell.ready().await?;
             work(&shell).await
         })
         .await;
-        if !matches!(ending, Ok(0)) && shell.dialect().is_some() {
-            // It waits behind whatever the work has queued as it was dropped.
+        if !matches!(result, Ok(0)) && shell.dialect().is_some() {
+            // This empty command waits behind any clean-up that the work queued when it was dropped.
             let _ = timeout(PATIENCE, shell.run("")).await;
         }
         shell.close().await;
-        ending
+        result
     };
-    conclude(name, block_on(errand))
+    conclude(name, block_on(subcommand))
 }

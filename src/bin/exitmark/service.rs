@@ -1,4 +1,4 @@
-//! The lifetime of a subcommand that runs on tokio.
+//! Runs a subcommand on a tokio runtime, and ends it when SIGHUP, SIGINT or SIGTERM comes.
 
 use std::io;
 use std::process::ExitCode;
@@ -13,12 +13,12 @@ pub(crate) fn block_on<T, E: From<io::Error>>(
         .enable_all()
         .build()?;
     let result = runtime.block_on(work);
-    // Without waiting for a write to a client that has stopped reading.
+    // This does not wait for a write to a client that has stopped reading.
     runtime.shutdown_background();
     result
 }
 
-/// The code that `work` gives, or that of the signal at which it is dropped.
+/// Gives the code of `work`. If a signal comes first, it drops `work` and gives that signal's code.
 pub(crate) async fn until_signal<E: From<io::Error>>(
     work: impl Future<Output = Result<u8, E>>,
 ) -> Result<u8, E> {

@@ -54,6 +54,9 @@ pub(crate) struct Args {
     /// Leave stdin unread, and give the commands an empty input
     #[arg(short = 'n', long)]
     pub(crate) no_stdin: bool,
+    /// Run as this user of the shell's machine, if sudo, doas or su allows that without a password
+    #[arg(long, value_name = "NAME")]
+    pub(crate) user: Option<String>,
     /// The commands. Each argument is a whole command, so quote it: 'ls -l'
     #[arg(required = true, value_name = "COMMAND")]
     pub(crate) commands: Vec<OsString>,
@@ -182,6 +185,7 @@ fn run_all(args: &Args, streams: &Streams, printer: &mut Printer<'_>, signals: &
         }
         let shown = text.to_string_lossy();
         let command = Command::new(text.as_encoded_bytes()).interrupt_on_timeout(true);
+        let command = args.user.iter().fold(command, Command::user);
         let outcome: Outcome = match printer.run(streams.connect(command)) {
             Ok(outcome) => outcome,
             Err(Error::Io(error)) => return Err(error.into()),

@@ -329,6 +329,7 @@ impl Connection<'_> {
             .timeout(run.timeout)
             .queue_timeout(run.timeout)
             .interrupt_on_timeout(true);
+        let command = run.user.iter().fold(command, Command::user);
         let command = match run.input {
             Input::Stream => command.stdin_stream(&self.input),
             Input::Empty if has_streams => command.stdin(""),

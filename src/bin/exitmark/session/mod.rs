@@ -83,6 +83,7 @@ pub(crate) fn run(InSession { session, args }: &InSession<run::Args>) -> ExitCod
         timeout: args.timeout,
         keep_going: args.keep_going,
         json: args.json,
+        user: args.user.clone(),
         input,
         is_stdout_terminal: io::stdout().is_terminal() && !args.json,
         is_joined: is_same_file(io::stdout(), io::stderr()) && !args.json,

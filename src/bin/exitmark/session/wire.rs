@@ -45,6 +45,7 @@ pub(super) struct Run {
     pub(super) timeout: Duration,
     pub(super) keep_going: bool,
     pub(super) json: bool,
+    pub(super) user: Option<String>,
     pub(super) input: Input,
     pub(super) is_stdout_terminal: bool,
     /// Stdout and stderr are the same file.
