@@ -2,8 +2,8 @@
 
 #[path = "../src/bin/exitmark/chain/mod.rs"]
 mod chain;
-#[path = "../src/bin/exitmark/ending.rs"]
-mod ending;
+#[path = "../src/bin/exitmark/exit.rs"]
+mod exit;
 
 fn main() -> std::process::ExitCode {
     chain::main(&clap::Parser::parse())

@@ -2,8 +2,8 @@
 
 #[path = "../src/bin/exitmark/connect.rs"]
 mod connect;
-#[path = "../src/bin/exitmark/ending.rs"]
-mod ending;
+#[path = "../src/bin/exitmark/exit.rs"]
+mod exit;
 #[path = "../src/bin/exitmark/run/mod.rs"]
 mod run;
 #[path = "../src/bin/exitmark/shell.rs"]

@@ -1,9 +1,9 @@
 //! `exitmark serve` as a program of its own, which needs fewer features.
 
+#[path = "../src/bin/exitmark/runtime.rs"]
+mod runtime;
 #[path = "../src/bin/exitmark/serve.rs"]
 mod serve;
-#[path = "../src/bin/exitmark/service.rs"]
-mod service;
 #[path = "../src/bin/exitmark/shell.rs"]
 mod shell;
 #[path = "../src/bin/exitmark/stdio.rs"]

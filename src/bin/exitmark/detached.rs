@@ -13,9 +13,9 @@ use exitmark::{Command, DetachedJob, JobToken, Stream, Update};
 use tokio::io::{self, AsyncWrite, AsyncWriteExt, stderr, stdout};
 use tokio::time::timeout;
 
-use crate::ending::{Ending, code_of, conclude};
-use crate::errand;
-use crate::service::{block_on, until_signal};
+use crate::exit::{ExitResult, code_of, conclude};
+use crate::one_shot;
+use crate::runtime::{block_on, until_signal};
 use crate::shell::ShellArgs;
 
 /// Starts COMMAND as a job that outlives the connection, and prints its token
@@ -75,7 +75,7 @@ pub(crate) fn detach(args: &Detach) -> ExitCode {
     conclude("detach", block_on(work))
 }
 
-async fn start(shell: &Shell, args: &Detach) -> Ending {
+async fn start(shell: &Shell, args: &Detach) -> ExitResult {
     let command = Command::new(args.command.as_encoded_bytes());
     let command = args.user.iter().fold(command, Command::user);
     let job = shell.detach(command).await?;
@@ -87,7 +87,7 @@ async fn start(shell: &Shell, args: &Detach) -> Ending {
 
 /// The job may be running by the time a signal comes, so its token must still be printed. Only a
 /// second signal, or a shell that does not answer, ends the wait.
-async fn finish_despite_signal(start: impl Future<Output = Ending>) -> Ending {
+async fn finish_despite_signal(start: impl Future<Output = ExitResult>) -> ExitResult {
     const PATIENCE: Duration = Duration::from_secs(30);
     let mut start = pin!(start);
     let code = until_signal(&mut start).await?;
@@ -104,7 +104,7 @@ async fn finish_despite_signal(start: impl Future<Output = Ending>) -> Ending {
 }
 
 pub(crate) fn attach(args: &Attach) -> ExitCode {
-    errand::run("attach", &args.shell, async |shell| {
+    one_shot::run("attach", &args.shell, async |shell| {
         let job = shell.attach(&args.token).await?;
         if args.stop {
             job.interrupt();
@@ -123,7 +123,7 @@ pub(crate) fn attach(args: &Attach) -> ExitCode {
 }
 
 pub(crate) fn jobs(args: &Jobs) -> ExitCode {
-    errand::run("jobs", &args.shell, async |shell| {
+    one_shot::run("jobs", &args.shell, async |shell| {
         for job in shell.jobs().await? {
             let line = match args.json {
                 true => serde_json::to_string(&ListedJob::from(&job))?,
@@ -162,7 +162,7 @@ fn describe(job: &DetachedJob) -> String {
 }
 
 pub(crate) fn remove(args: &Remove) -> ExitCode {
-    errand::run("remove", &args.shell, async |shell| {
+    one_shot::run("remove", &args.shell, async |shell| {
         shell.remove_job(&args.token).await?;
         Ok(0)
     })

@@ -1,7 +1,8 @@
 //! The `exitmark` command. It uses the library's public API alone.
 //!
 //! The examples `run`, `serve` and `chain` build these same files with fewer features, so those
-//! files import only `connect`, `ending`, `service` and `shell`. The feature `cli-run` builds `run` alone.
+//! files import only `connect`, `exit`, `runtime`, `shell` and `stdio`.
+//! The feature `cli-run` builds `run` alone.
 
 #[cfg(not(unix))]
 compile_error!("the exitmark command needs a Unix system; the library does not");
@@ -11,16 +12,16 @@ mod chain;
 mod connect;
 #[cfg(feature = "cli")]
 mod detached;
-mod ending;
-#[cfg(feature = "cli")]
-mod errand;
+mod exit;
 #[cfg(feature = "cli")]
 mod mcp;
+#[cfg(feature = "cli")]
+mod one_shot;
 mod run;
 #[cfg(feature = "cli")]
-mod serve;
+mod runtime;
 #[cfg(feature = "cli")]
-mod service;
+mod serve;
 #[cfg(feature = "cli")]
 mod session;
 mod shell;
@@ -122,5 +123,5 @@ fn print_completions(shell: clap_complete::Shell) -> ExitCode {
     let (mut command, mut script) = (<Subcommand as clap::CommandFactory>::command(), Vec::new());
     clap_complete::generate(shell, &mut command, "exitmark", &mut script);
     let written = std::io::stdout().write_all(&script);
-    ending::conclude("completions", written.map(|()| 0).map_err(Into::into))
+    exit::conclude("completions", written.map(|()| 0).map_err(Into::into))
 }

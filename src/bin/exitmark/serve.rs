@@ -13,7 +13,7 @@ use exitmark::protocol::{MAX_MESSAGE, Router};
 use exitmark::tokio::Shell;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::service;
+use crate::runtime;
 use crate::shell::ShellArgs;
 use crate::stdio::{Lines, Stdout};
 
@@ -38,7 +38,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn main(args: Args) -> ExitCode {
-    service::run("serve", serve(args))
+    runtime::run("serve", serve(args))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -13,8 +13,8 @@ use exitmark::{Transfer, TransferErrorKind as Kind};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use tokio::io::{stdin, stdout};
 
-use crate::ending::{Ending, conclude};
-use crate::errand;
+use crate::exit::{ExitResult, conclude};
+use crate::one_shot;
 use crate::shell::ShellArgs;
 
 /// Copies a file or a folder to the shell's machine, and replaces nothing until it is verified
@@ -61,7 +61,7 @@ pub(crate) fn put(args: &Put) -> ExitCode {
         return conclude("put", Err(refusal));
     }
     let from = &with_home(from);
-    errand::run("put", &args.shell, async |shell: &Shell| {
+    one_shot::run("put", &args.shell, async |shell: &Shell| {
         let copy = async |to: Transfer<'_>| match is_dash(from) {
             true => shell.upload(stdin(), to).await,
             false => shell.put(from, to).await,
@@ -78,7 +78,7 @@ pub(crate) fn get(args: &Get) -> ExitCode {
     let to = &with_home(to);
     // A bar would be drawn over the file's own text.
     let has_bar = !(is_dash(to) && io::stdout().is_terminal());
-    errand::run("get", &args.shell, async |shell: &Shell| {
+    one_shot::run("get", &args.shell, async |shell: &Shell| {
         let copy = async |from: Transfer<'_>| match is_dash(to) {
             true => shell.download(from, stdout()).await,
             false => shell.get(from, to).await,
@@ -95,7 +95,7 @@ impl Flags {
         there: &Path,
         has_bar: bool,
         copy: impl AsyncFnOnce(Transfer<'_>) -> exitmark::Result<u64>,
-    ) -> Ending {
+    ) -> ExitResult {
         let measured = ProgressStyle::with_template(
             "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
         )?;

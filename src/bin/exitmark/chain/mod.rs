@@ -23,7 +23,7 @@ use self::late_output::LateOutput;
 use self::shutdown::Shutdown;
 use self::steps::Steps;
 use self::target::Target;
-use crate::ending::{Ending, code_of, conclude, seconds};
+use crate::exit::{ExitResult, code_of, conclude, seconds};
 
 const REFUSED: u8 = 126;
 
@@ -69,7 +69,7 @@ pub(crate) fn main(args: &Args) -> ExitCode {
     }
 }
 
-fn chain(args: &Args) -> Ending {
+fn chain(args: &Args) -> ExitResult {
     // Before the shell has started, only its name hints at its dialect. If the name says nothing,
     // `--check` assumes the strictest dialect, since no later check follows. A real run assumes
     // bash, and checks again once the shell has answered.
@@ -109,7 +109,7 @@ fn checked_steps(args: &Args, dialect: Dialect) -> Result<Steps<'_>, Refusal> {
     Ok(Steps::new(text, dialect, args.parallel))
 }
 
-fn run(args: &Args, shutdown: &Shutdown) -> Ending {
+fn run(args: &Args, shutdown: &Shutdown) -> ExitResult {
     let shell = &shutdown.shell;
     shell.ready()?;
     let dialect = shell.dialect().ok_or("the shell has ended")?;

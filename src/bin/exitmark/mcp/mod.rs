@@ -18,7 +18,7 @@ use rmcp::service::ServerInitializeError;
 
 use self::server::Server;
 use self::transport::Lines;
-use crate::service;
+use crate::runtime;
 use crate::shell::ShellArgs;
 
 /// Many clients give up on a call after 60 seconds, so every call answers before then.
@@ -57,7 +57,7 @@ pub(crate) fn main(args: Args) -> ExitCode {
         agent = agent.cwd(folder);
     }
     let serving = serve(agent.clone(), args.limits, io::stdin(), io::stdout());
-    let code = service::run("mcp", serving);
+    let code = runtime::run("mcp", serving);
     agent.close();
     code
 }

@@ -21,7 +21,7 @@ use self::output::Printer;
 use self::signals::Signals;
 use self::streams::Streams;
 use crate::connect::{attempts, is_worth_retrying};
-use crate::ending::{Ending, NO_STATUS, code_of, conclude, seconds};
+use crate::exit::{ExitResult, NO_STATUS, code_of, conclude, seconds};
 use crate::shell::ShellArgs;
 
 const BAD_ARGUMENTS: u8 = 2;
@@ -100,7 +100,7 @@ fn unquoted_command(commands: &[OsString]) -> Option<String> {
     ))
 }
 
-fn run(args: &Args) -> Ending {
+fn run(args: &Args) -> ExitResult {
     let signals = Signals::listen()?;
     let result = match connect(args, &signals) {
         Ok(connection) => execute(args, &connection, &signals),
@@ -160,7 +160,7 @@ fn log_in(shell: &Shell, person: Option<&std::fs::File>) -> exitmark::Result<()>
 }
 
 /// Runs the commands, and closes the shell.
-fn execute(args: &Args, connection: &Connection, signals: &Signals) -> Ending {
+fn execute(args: &Args, connection: &Connection, signals: &Signals) -> ExitResult {
     let streams = Streams::new(args, connection);
     let result = streams.and_then(|streams| {
         let mut printer = Printer::new(connection, &streams, args.json);
@@ -172,7 +172,12 @@ fn execute(args: &Args, connection: &Connection, signals: &Signals) -> Ending {
     result
 }
 
-fn run_all(args: &Args, streams: &Streams, printer: &mut Printer<'_>, signals: &Signals) -> Ending {
+fn run_all(
+    args: &Args,
+    streams: &Streams,
+    printer: &mut Printer<'_>,
+    signals: &Signals,
+) -> ExitResult {
     let report = if args.json {
         report::json
     } else {

@@ -19,7 +19,7 @@ use signal_hook::iterator::Signals;
 use super::host;
 use super::socket::{Folder, Found};
 use super::wire::{Control, Frame, Greeting, Request, VERSION};
-use crate::ending::Ending;
+use crate::exit::ExitResult;
 use crate::run::terminal::{self, Modes};
 use crate::shell::ShellArgs;
 
@@ -120,7 +120,7 @@ impl Client {
     }
 
     /// Makes a request that needs no stdin and prints no output.
-    pub(super) fn wait_for(self, request: Request) -> Ending {
+    pub(super) fn wait_for(self, request: Request) -> ExitResult {
         self.request(request)?;
         self.print_replies(&mpsc::channel().0, false)
     }
@@ -141,7 +141,7 @@ impl Client {
     }
 
     /// Makes a request, and serves the host with this process's streams until it gives an exit code.
-    pub(super) fn relay(self, request: Request, keyboard: Keyboard) -> Ending {
+    pub(super) fn relay(self, request: Request, keyboard: Keyboard) -> ExitResult {
         let sender = Sender(Arc::new(Mutex::new(self.socket.try_clone()?)));
         let left_with = Arc::new(AtomicU8::new(u8::MAX));
         let leave = {
@@ -178,7 +178,7 @@ impl Client {
         }
     }
 
-    fn print_replies(&self, want_input: &mpsc::Sender<()>, is_raw: bool) -> Ending {
+    fn print_replies(&self, want_input: &mpsc::Sender<()>, is_raw: bool) -> ExitResult {
         loop {
             match Frame::read(&self.socket).map_err(|_| self.ended())? {
                 Frame::Stdout(bytes) if is_raw && io::stdout().is_terminal() => draw(&bytes)?,

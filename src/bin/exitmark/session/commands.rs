@@ -19,7 +19,7 @@ use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::sync::Notify;
 
 use super::wire::{Control, Frame, Input, Request, Run};
-use crate::ending::{Ending, NO_STATUS, code_of};
+use crate::exit::{ExitResult, NO_STATUS, code_of};
 use crate::run::{INTERRUPTED, may_go_on, report};
 use crate::shell::{Kind, ShellArgs};
 
@@ -97,7 +97,7 @@ pub(super) async fn serve(
     shell: &SharedShell,
     request: Request,
     socket: &mut UnixStream,
-) -> Ending {
+) -> ExitResult {
     // With this, a person whose stdin has ended already is still shown the recent output.
     socket.writable().await?;
     let (reader, writer) = socket.split();
@@ -165,7 +165,7 @@ impl Connection<'_> {
     }
 
     /// Acts on what the client sends, until it has gone.
-    async fn listen(&self, mut reader: ReadHalf<'_>, is_join: bool) -> Ending {
+    async fn listen(&self, mut reader: ReadHalf<'_>, is_join: bool) -> ExitResult {
         loop {
             match Frame::read_async(&mut reader).await? {
                 Frame::Stdin(piece) => {
@@ -206,7 +206,7 @@ impl Connection<'_> {
     }
 
     /// Asks for the client's stdin, a piece at a time. It ends only if the client has gone.
-    async fn fetch_input(&self) -> Ending {
+    async fn fetch_input(&self) -> ExitResult {
         loop {
             self.send(Control::WantInput).await?;
             self.has_piece.notified().await;
@@ -220,7 +220,7 @@ impl Connection<'_> {
     }
 
     /// Sends what a person should see of the shell. It ends only if the person has gone.
-    async fn show(&self) -> Ending {
+    async fn show(&self) -> ExitResult {
         let mut offset = 0;
         loop {
             let bytes;
@@ -230,7 +230,7 @@ impl Connection<'_> {
     }
 
     /// Waits until a file transfer could start.
-    async fn check(&self) -> Ending {
+    async fn check(&self) -> ExitResult {
         let (shell, has_restarted) = self.shell.ready().await?;
         if has_restarted {
             return Err(format!("{RESTARTED}. Nothing was copied").into());
@@ -242,7 +242,7 @@ impl Connection<'_> {
         Ok(0)
     }
 
-    async fn link(&self) -> Ending {
+    async fn link(&self) -> ExitResult {
         let command = Command::new("command sh").stdin_stream(&self.input);
         let command = command.timeout(Duration::MAX).scoped_options(true);
         let running = self.start(command, Shown::Nothing).await?;
@@ -257,7 +257,7 @@ impl Connection<'_> {
     }
 
     /// Runs each command in turn, as `exitmark run` does.
-    async fn run_all(&self, run: &Run) -> Ending {
+    async fn run_all(&self, run: &Run) -> ExitResult {
         let mut first_failure = None;
         for text in &run.commands {
             let (shell, has_restarted) = tokio::select! {

@@ -25,7 +25,7 @@ use super::socket::Folder;
 use super::wire::{Control, Frame, Greeting, Request, VERSION};
 use crate::connect::{asks_for_terminal, has_flag, is_named};
 use crate::shell::{Kind, ShellArgs};
-use crate::{mcp, service};
+use crate::{mcp, runtime};
 
 const MAX_CLIENTS: usize = 256;
 /// A person may have to join the session to answer its login. sshd waits as long.
@@ -80,10 +80,10 @@ pub(super) fn main(args: Args) -> ExitCode {
     let started = take_listener().and_then(|listener| Ok((listener, Arc::new(Host::new(args)?))));
     let (listener, host) = match started {
         Ok(started) => started,
-        Err(error) => return crate::ending::conclude("session-host", Err(error.into())),
+        Err(error) => return crate::exit::conclude("session-host", Err(error.into())),
     };
     // The listener stays open until the socket is removed, or a client would take this host for killed.
-    let code = service::run("session-host", accept(&host, &listener));
+    let code = runtime::run("session-host", accept(&host, &listener));
     host.remove_socket();
     host.shell.agent.close();
     code
@@ -122,7 +122,7 @@ async fn accept(host: &Arc<Host>, listener: &UnixListener) -> io::Result<()> {
         match (accepted, Arc::clone(&clients).try_acquire_owned()) {
             (Ok(socket), Ok(permit)) => {
                 let host = Arc::clone(host);
-                let serve = move || (service::block_on(host.serve(socket)), permit);
+                let serve = move || (runtime::block_on(host.serve(socket)), permit);
                 let _ = thread::Builder::new().spawn(move || drop(serve()));
             }
             _ => tokio::time::sleep(Duration::from_millis(100)).await,

@@ -21,7 +21,7 @@ use clap::Parser;
 use self::client::{Client, KILLED, Keyboard};
 use self::socket::{Folder, Found};
 use self::wire::{Input, Request};
-use crate::ending::{Ending, conclude};
+use crate::exit::{ExitResult, conclude};
 use crate::mcp;
 use crate::run::streams::{is_null, is_same_file};
 use crate::run::{self, terminal};
@@ -147,7 +147,7 @@ pub(crate) fn join(args: &Named) -> ExitCode {
 }
 
 pub(crate) fn close(args: &Named) -> ExitCode {
-    let close = || -> Ending {
+    let close = || -> ExitResult {
         let found = Folder::lock()?.connect(&args.name)?;
         match found {
             Found::Running(socket) => Client::greet(&args.name, socket)?.close()?,
@@ -161,7 +161,7 @@ pub(crate) fn close(args: &Named) -> ExitCode {
 
 /// Prints a line for each session: its name, its host's process id, and its shell.
 pub(crate) fn list() -> ExitCode {
-    let list = || -> Ending {
+    let list = || -> ExitResult {
         let names = Folder::lock()?.names()?;
         for name in names {
             let found = Folder::lock()?.connect(&name)?;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use exitmark::tokio::Shell;
 use tokio::time::timeout;
 
-use crate::ending::{Ending, conclude};
-use crate::service::{block_on, until_signal};
+use crate::exit::{ExitResult, conclude};
+use crate::runtime::{block_on, until_signal};
 use crate::shell::ShellArgs;
 
 /// How long the shell gets to tidy up after work that has failed or was abandoned.
@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub(crate) fn run(
     name: &str,
     args: &ShellArgs,
-    work: impl AsyncFnOnce(&Shell) -> Ending,
+    work: impl AsyncFnOnce(&Shell) -> ExitResult,
 ) -> ExitCode {
     let subcommand = async {
         let shell = Shell::open(args.transport(), args.options())?;

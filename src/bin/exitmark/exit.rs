@@ -14,7 +14,7 @@ pub(crate) const NO_STATUS: u8 = 125;
 const BROKEN_PIPE: u8 = 141;
 
 /// What a subcommand ends with: the code to exit with, or an error to print.
-pub(crate) type Ending = Result<u8, Box<dyn Error>>;
+pub(crate) type ExitResult = Result<u8, Box<dyn Error>>;
 
 pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
     (text.parse().ok())
@@ -32,7 +32,7 @@ pub(crate) fn code_of(status: Status, timed_out: bool) -> u8 {
 }
 
 /// Turns a subcommand's result into the exit code. An error is printed after the subcommand's `name`.
-pub(crate) fn conclude(name: &str, result: Ending) -> ExitCode {
+pub(crate) fn conclude(name: &str, result: ExitResult) -> ExitCode {
     let code = result.unwrap_or_else(|error| {
         let cause = match error.downcast_ref() {
             Some(exitmark::Error::Io(cause)) => Some(cause),
