@@ -1,4 +1,4 @@
-//! The `docker` or `podman` command line for one shell in one throw-away container.
+//! Builds the `docker` or `podman` command line that starts one shell in a throw-away container.
 //!
 //! Every command given to that shell runs in the same container, so a later step finds the files
 //! that an earlier one left anywhere in it. Nothing here starts a process.
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// Where the mounted folder appears in the container, and where the shell starts.
 pub const WORKDIR: &str = "/work";
 
-/// The least that Docker accepts.
+/// Docker accepts no smaller limits than these.
 const MIN_MEMORY: u64 = 6 << 20;
 const MIN_CPUS: f64 = 0.01;
 
@@ -64,7 +64,7 @@ pub enum ContainerError {
 /// assert_eq!(remove[..2], ["docker", "rm"]);
 /// # Ok::<(), exitmark::container::ContainerError>(())
 /// ```
-// Not `Clone`: a copy would have the same name.
+// It is not `Clone`, because a copy would have the same container name.
 #[derive(Debug)]
 pub struct Container {
     engine: Engine,
@@ -73,7 +73,7 @@ pub struct Container {
     folder: Option<PathBuf>,
     user: Option<(u32, u32)>,
     memory: Option<u64>,
-    /// `None` until it is set, since the default depends on the user.
+    /// The outer `None` means that the caller has not chosen, since the default depends on the user.
     cpus: Option<Option<f64>>,
     network: bool,
     terminal: bool,
@@ -267,7 +267,8 @@ impl Container {
     }
 }
 
-/// `--volume` cannot hold a colon. `--mount` is a CSV record, in which any text can be quoted.
+/// Returns the option that mounts `folder`. A path in `--volume` cannot hold a colon, but `--mount` is
+/// a CSV record, in which any text can be quoted.
 fn mount(folder: &Path) -> Result<String, ContainerError> {
     if !folder.is_absolute() {
         return Err(ContainerError::RelativeFolder(folder.to_owned()));

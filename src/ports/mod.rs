@@ -1,9 +1,11 @@
-//! The ports to a child process and to a caller's connection. `tmux` has one more.
+//! A port connects a session to its shell: it moves the bytes, and delivers signals and resizes. This
+//! module has the ports for a child on a terminal, a child on pipes, and a caller's own connection. The
+//! port for a tmux pane is in `tmux`.
 
 pub(crate) mod connection;
 #[cfg(all(unix, feature = "pipes"))]
 mod pipes;
-// Windows' code uses nothing of Windows, so that the tests can run it anywhere.
+// The code for Windows uses no Windows API itself, so the tests can run it on any system.
 #[cfg(any(all(windows, feature = "pipes"), all(test, feature = "pty")))]
 mod portable;
 #[cfg(feature = "pipes")]

@@ -1,4 +1,5 @@
-//! A child on plain pipes.
+//! The port to a child process on plain pipes, on Unix. Without a terminal there is no Ctrl-C, so this
+//! port finds the running command's processes and signals them itself.
 
 use std::io::{self, Write};
 use std::net::Shutdown;
@@ -11,26 +12,27 @@ use super::source::Source;
 use crate::adapter::port::{Leftovers, Port};
 use crate::session::closing::{LONGEST_WAIT, SILENCE};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Epoch, Interest, Pid, Process, Size};
+use crate::sys::{self, CommandStart, Descriptor, Interest, Pid, Process, Size};
 use crate::{Signal, Status, Stream};
 
 const STDIN: usize = 2;
-/// How often a SIGINT that is held back is tried again, and for how long it may be held.
+/// A SIGINT that has to wait is tried again this often, and is held back for no longer than
+/// `LONGEST_HOLD`.
 const RETRY: Duration = Duration::from_millis(1);
 const LONGEST_HOLD: Duration = Duration::from_millis(100);
-/// How long the end of input follows a hang-up. Together, the status would depend on which of them
-/// the shell noticed first.
+/// The input is closed this long after a hang-up. If both came together, the shell's status would
+/// depend on which it noticed first.
 const INPUT_LAG: Duration = Duration::from_millis(250);
 
 struct Pipes {
     process: Process,
     /// Stderr, then stdout.
     outputs: [Source; 2],
-    /// A socket, since that can be shut while a pump still holds it.
+    /// The input is a socket, because a socket can be shut down while the event loop still holds it.
     stdin: UnixStream,
     stdin_slot: Descriptor,
-    /// Just before the last command was typed.
-    epoch: Epoch,
+    /// The moment just before the last command was typed.
+    command_start: CommandStart,
     interrupt: Option<Interrupt>,
     end_input_at: Option<Instant>,
     has_hung_up: bool,
@@ -71,7 +73,7 @@ pub(crate) fn open(program: &Program) -> io::Result<Box<dyn Port>> {
         stdin_slot: Arc::new(stdin.try_clone()?.into()),
         stdin,
         process: Process::spawn(command, stdio, None)?,
-        epoch: Epoch::default(),
+        command_start: CommandStart::default(),
         interrupt: None,
         end_input_at: None,
         has_hung_up: false,
@@ -91,20 +93,21 @@ impl Pipes {
         let Some(group) = sys::group_of(shell) else {
             return;
         };
-        let census = || self.epoch.census(shell, Some(group));
-        let is_busy = || sys::stat(shell).is_some_and(|stat| stat.is_busy);
-        let has_others = !census().others.is_empty();
-        if now < interrupt.latest && is_busy() && !census().command.is_empty() {
+        let sorted = || self.command_start.sort_processes(shell, Some(group));
+        let is_busy = || sys::process_info(shell).is_some_and(|info| info.is_busy);
+        let has_others = !sorted().others.is_empty();
+        if now < interrupt.latest && is_busy() && !sorted().command.is_empty() {
             interrupt.due = now + RETRY;
             self.interrupt = Some(interrupt);
         } else if has_others {
-            // Jobs share the group, and a server among them handles SIGINT though it was told not to.
+            // Background jobs share the group, and a server among them may handle SIGINT although the
+            // shell told it to ignore that. So each process is signalled by itself.
             sys::signal(shell, Signal::INT);
-            let command = census().command.into_iter();
+            let command = sorted().command.into_iter();
             (command.filter(|&pid| sys::group_of(pid) == Some(group)))
                 .for_each(|pid| sys::signal(pid, Signal::INT));
         } else {
-            // At one stroke, so that no process can fork in between.
+            // One signal for the whole group leaves no process the time to fork.
             sys::signal_group(group, Signal::INT);
         }
     }
@@ -198,7 +201,7 @@ impl Port for Pipes {
             Action::NoteJobs { .. } => {
                 // Another command is about to be typed, and the SIGINT was not for that one.
                 self.interrupt = None;
-                self.epoch.move_to_now();
+                self.command_start.set_to_now();
             }
             Action::InterruptShell { shell } => {
                 let now = Instant::now();
@@ -214,7 +217,10 @@ impl Port for Pipes {
                 signal: which,
                 ..
             } => {
-                let command = self.epoch.census(within(shell)?, None).command;
+                let command = self
+                    .command_start
+                    .sort_processes(within(shell)?, None)
+                    .command;
                 command.into_iter().for_each(|pid| sys::signal(pid, which));
             }
             Action::DiscardInput { .. } | Action::MakeRaw | Action::Restart { .. } => {}
@@ -231,7 +237,11 @@ impl Port for Pipes {
     }
 
     fn hang_up(&mut self, has_command: bool) {
-        let command = has_command.then(|| self.epoch.census(self.process.pid, None).command);
+        let command = has_command.then(|| {
+            self.command_start
+                .sort_processes(self.process.pid, None)
+                .command
+        });
         self.process.hang_up(command.unwrap_or_default());
         self.end_input_at = Some(Instant::now() + INPUT_LAG);
         self.has_hung_up = true;

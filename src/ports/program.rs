@@ -1,4 +1,4 @@
-//! The program that gives a shell.
+//! Describes the program that is started to get a shell: its arguments, environment and folder.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -16,9 +16,9 @@ use crate::{Error, sys};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Program {
-    /// Or the text that could not be split.
+    /// The program and its arguments, or else the command line that could not be split into words.
     pub(crate) argv: Result<Vec<OsString>, String>,
-    /// `None` removes a variable.
+    /// The changes to the environment, in order. A value of `None` removes the variable.
     pub(crate) env: Vec<(OsString, Option<OsString>)>,
     pub(crate) cwd: Option<PathBuf>,
 }
@@ -105,7 +105,7 @@ impl Program {
 
     pub(crate) fn command(&self) -> io::Result<Command> {
         let (program, args) = self.words()?;
-        // `Command` would put other text in its place, and only its own `spawn` knows.
+        // `Command` would silently replace such an argument, and only its own `spawn` reports that.
         if ([program].into_iter().chain(args)).any(|word| word.as_encoded_bytes().contains(&0)) {
             let cause = "an argument holds a NUL byte";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
@@ -132,7 +132,7 @@ impl Program {
         Ok(command)
     }
 
-    /// The command for a terminal, which has a `TERM`.
+    /// Returns the command for a terminal, and sets `TERM` if nothing else does.
     #[cfg(feature = "pty")]
     pub(super) fn terminal_command(&self) -> io::Result<Command> {
         let mut command = self.command()?;
@@ -143,7 +143,7 @@ impl Program {
         Ok(command)
     }
 
-    /// The command for pipes, unless it is a shell that needs a terminal.
+    /// Returns the command for pipes, or an error if the program is a shell that needs a terminal.
     pub(super) fn piped_command(&self) -> io::Result<Command> {
         let dialect = self.words()?.0.to_str().and_then(Dialect::of_program);
         match dialect.filter(|dialect| dialect.needs_terminal()) {
@@ -155,14 +155,14 @@ impl Program {
         }
     }
 
-    /// The program's file, as it is found now from its own folder and `PATH`.
+    /// Finds the program's file, using the program's own folder and `PATH`.
     pub(crate) fn locate(&self) -> io::Result<PathBuf> {
         let own_path = self.env.iter().rfind(|(name, _)| name == "PATH");
         let path = own_path.map_or_else(|| std::env::var_os("PATH"), |(_, path)| path.clone());
         sys::locate(self.words()?.0.as_ref(), path, self.cwd.as_deref())
     }
 
-    /// Has it name the same file and folder wherever it is started later.
+    /// Makes the program's path and folder absolute, so that a restart finds the same ones.
     pub(crate) fn pin(&mut self) -> io::Result<()> {
         let file = self.locate()?;
         if let Ok([name, ..]) = self.argv.as_deref_mut() {

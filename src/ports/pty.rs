@@ -1,4 +1,4 @@
-//! A child on a pseudo-terminal.
+//! The port to a child process on a pseudo-terminal, on Unix.
 
 use std::io;
 use std::path::PathBuf;
@@ -9,9 +9,10 @@ use super::Program;
 use super::source::Source;
 use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Interest, Jobs, Process, Size, Terminal};
+use crate::sys::{self, CommandProcesses, Descriptor, Interest, Process, Size, Terminal};
 use crate::{Signal, Status, Stream};
 
+/// The slot of the terminal's master. The other slot reports the child's exit.
 const MASTER: usize = 0;
 
 struct Pty {
@@ -19,7 +20,7 @@ struct Pty {
     master: Source,
     device: PathBuf,
     watched: bool,
-    jobs: Jobs,
+    command: CommandProcesses,
 }
 
 pub(crate) fn open(program: &Program, size: Size, watched: bool) -> io::Result<Box<dyn Port>> {
@@ -33,7 +34,7 @@ pub(crate) fn open(program: &Program, size: Size, watched: bool) -> io::Result<B
         master,
         device,
         watched,
-        jobs: Jobs::default(),
+        command: CommandProcesses::default(),
     }))
 }
 
@@ -43,7 +44,7 @@ impl Pty {
             master: Some(&self.master.fd),
             device: &self.device,
             leader: self.process.pid,
-            jobs: &mut self.jobs,
+            command: &mut self.command,
         }
     }
 }
@@ -106,13 +107,15 @@ impl Port for Pty {
     }
 
     fn hang_up(&mut self, has_command: bool) {
-        let (leader, front) = (self.process.pid, self.terminal().front());
-        let command = front.filter(|_| has_command);
-        let command = command.map_or(Vec::new(), |front| sys::group_members(leader, front));
+        let (leader, foreground) = (self.process.pid, self.terminal().foreground_group());
+        let command = foreground.filter(|_| has_command);
+        let command = command.map_or(Vec::new(), |foreground| {
+            sys::group_members(leader, foreground)
+        });
         self.process.hang_up(command);
-        // A second SIGHUP would meet the shell as it deals with the first.
-        if let Some(front) = front.filter(|&front| front != leader) {
-            sys::signal_group(front, Signal::HUP);
+        // The shell is left out, since a second SIGHUP would reach it while it handles the first.
+        if let Some(foreground) = foreground.filter(|&foreground| foreground != leader) {
+            sys::signal_group(foreground, Signal::HUP);
         }
     }
 

@@ -1,4 +1,5 @@
-//! One of a child's outputs.
+//! Reads one of a child's outputs, which is a pipe or a terminal's master, and passes it to the
+//! session.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -12,7 +13,8 @@ use crate::Stream;
 use crate::session::Session;
 use crate::sys::Descriptor;
 
-/// More than a pipe or a terminal buffers. What follows is a background job's, and may never end.
+/// After the shell's exit we read at most this much, which is more than a pipe or terminal buffers.
+/// Anything beyond it comes from a background job, and may never end.
 const LAST_OUTPUT: usize = 2 << 20;
 
 pub(super) struct Source {
@@ -38,7 +40,7 @@ impl Source {
         now: Instant,
     ) -> io::Result<usize> {
         let count = match rustix::io::read(&*self.fd, &mut *buffer) {
-            // A terminal's way of saying that nobody has the other end open.
+            // A terminal gives this error once nobody has its other end open.
             Err(Errno::IO) => 0,
             result => result?,
         };
@@ -49,7 +51,7 @@ impl Source {
         Ok(count)
     }
 
-    /// Passes on what an ended shell left unread.
+    /// Passes on the output that is still buffered after the shell has ended.
     pub(super) fn drain(&mut self, buffer: &mut [u8], session: &mut Session, now: Instant) {
         let mut total = 0;
         while total < LAST_OUTPUT

@@ -1,4 +1,5 @@
-//! What differs between operating systems. It knows no shell, and nothing of the adapters.
+//! Hides the differences between operating systems: starting and signalling processes, opening
+//! terminals, and waiting for descriptors. The ports and the event loops are built on it.
 //!
 //! | Module | Is for |
 //! |---|---|
@@ -25,7 +26,7 @@ pub(crate) use self::unix::*;
 #[cfg(all(windows, feature = "pipes"))]
 pub(crate) use self::windows::*;
 
-/// The directions in which a pump should wait.
+/// Whether an event loop waits to read from a descriptor, to write to it, or both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Interest {
     pub(crate) read: bool,
@@ -40,7 +41,8 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    /// At least 10 by 2: the line editors of bash and zsh crash on a smaller terminal.
+    /// Makes a size of at least 10 by 2, since the line editors of bash and zsh crash on a smaller
+    /// terminal.
     pub(crate) fn new(cols: u16, rows: u16) -> Self {
         Self {
             cols: cols.max(10),
@@ -49,8 +51,8 @@ impl Size {
     }
 }
 
-/// A waker that ends this thread's [`park`]. It is kept in no `thread_local`, since a shell may be
-/// dropped from one.
+/// Returns a waker that ends this thread's [`park`]. It is not cached in a `thread_local`, because a
+/// shell may be dropped by the destructor of one.
 pub(crate) fn this_thread() -> Waker {
     struct Unpark(Thread);
 
@@ -63,6 +65,7 @@ pub(crate) fn this_thread() -> Waker {
     Arc::new(Unpark(thread::current())).into()
 }
 
+/// Sleeps until this thread's waker is called, or until the given time.
 pub(crate) fn park(until: Option<Instant>) {
     match until {
         Some(until) => thread::park_timeout(until.saturating_duration_since(Instant::now())),

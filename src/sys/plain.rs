@@ -1,4 +1,5 @@
-//! Waiting where no port has a descriptor, so that only a waker or a timer ends a sleep.
+//! Stands in for the Unix code on Windows, and in a build without local shells. No port has a
+//! descriptor there, so only a waker or a timer can end a sleep.
 
 use std::io;
 use std::task::Waker;

@@ -1,10 +1,10 @@
-//! How a program is named on Windows.
+//! Splits a command line and finds its program on Windows. `portable-pty` does the rest there.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The words of the shell to use if none is named.
+/// Returns the program and arguments of the shell to use if the caller names none.
 pub(crate) fn default_shell() -> &'static [&'static str] {
     &["pwsh", "-NoLogo", "-NoProfile"]
 }

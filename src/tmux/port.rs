@@ -8,7 +8,7 @@ use super::watch::PaneWatcher;
 use super::{ExistingPane, NewPane};
 use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
-use crate::sys::{self, Descriptor, Interest, Jobs, Size, Terminal};
+use crate::sys::{self, CommandProcesses, Descriptor, Interest, Size, Terminal};
 use crate::{Result, Status, Stream};
 
 /// tmux takes no larger width or height.
@@ -20,7 +20,7 @@ pub(crate) struct PanePort {
     keeps_output: bool,
     /// The session has been told which process the shell is.
     is_linked: bool,
-    jobs: Jobs,
+    command: CommandProcesses,
     /// A request to discard input, and the signals that follow it. They wait until tmux has passed
     /// on the keys that were typed before.
     held: Vec<Action>,
@@ -40,7 +40,7 @@ impl PanePort {
             keeps_output: !watched,
             throttle: Throttle::default(),
             is_linked: false,
-            jobs: Jobs::default(),
+            command: CommandProcesses::default(),
             held: Vec::new(),
         })
     }
@@ -51,7 +51,7 @@ impl PanePort {
             keeps_output: false,
             throttle: Throttle::default(),
             is_linked: false,
-            jobs: Jobs::default(),
+            command: CommandProcesses::default(),
             held: Vec::new(),
         })
     }
@@ -61,7 +61,7 @@ impl PanePort {
             master: None,
             device: &self.watch.pane()?.device,
             leader: self.watch.leader()?,
-            jobs: &mut self.jobs,
+            command: &mut self.command,
         };
         terminal.act(action)
     }

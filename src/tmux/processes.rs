@@ -23,7 +23,7 @@ impl Processes {
     /// Returns `None` if the process is gone, or if the server is in another PID namespace.
     pub(super) fn find(state: &PaneState) -> Option<Self> {
         let leader = state.process;
-        let stat = sys::stat(leader);
+        let stat = sys::process_info(leader);
         let is_servers = stat
             .as_ref()
             .is_none_or(|stat| stat.parent == Some(state.server));
@@ -31,12 +31,12 @@ impl Processes {
         (is_servers && !state.is_dead && sys::session_of(leader).is_some()).then(|| Self {
             leader,
             foreground: OnceLock::new(),
-            birth: stat.map(|stat| stat.birth),
+            birth: stat.map(|stat| stat.start_time),
         })
     }
 
     fn is_replaced(&self) -> bool {
-        sys::stat(self.leader).is_some_and(|stat| Some(stat.birth) != self.birth)
+        sys::process_info(self.leader).is_some_and(|stat| Some(stat.start_time) != self.birth)
     }
 
     /// Whether the server has reaped the leader.
@@ -54,7 +54,7 @@ impl Processes {
 
     fn foreground(&self) -> &[Pid] {
         self.foreground.get_or_init(|| {
-            let group = sys::stat(self.leader).and_then(|stat| stat.foreground);
+            let group = sys::process_info(self.leader).and_then(|stat| stat.foreground);
             group.map_or(Vec::new(), |group| sys::group_members(self.leader, group))
         })
     }
@@ -62,7 +62,7 @@ impl Processes {
     /// Sends the signals that a closing terminal would send, except to the leader.
     pub(super) fn hang_up(&self, program: Pid) {
         self.foreground();
-        let foreground = sys::stat(self.leader).and_then(|stat| stat.foreground);
+        let foreground = sys::process_info(self.leader).and_then(|stat| stat.foreground);
         let _ = self.signal(program, process::Signal::HUP);
         let _ = self.signal(program, process::Signal::CONT);
         if let Some(foreground) =

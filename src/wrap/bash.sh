@@ -1,16 +1,21 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2124,SC2154,SC2178,SC2209,SC2059,SC2319
-# For bash 3.2 and later. docs/dialects.md gives the contract, and the variables that all dialects
-# share. `\builtin` gets past aliases and functions, and a local FUNCNEST past the user's limit.
+# shellcheck shell=bash disable=SC2016,SC2034,SC2124,SC2154,SC2178,SC2209,SC2059,SC2319,SC2064,SC2317
+# The wrapper for bash 3.2 and later. The session loads it once, and then types a short line for each
+# command. That line calls `run`, which prints the begin marker and prepares the command's code. It
+# evaluates the code, and calls `end`, which prints the status. If bash drops the line, as it does at
+# Ctrl-C, the prompt hook prints the status instead.
+#
+# docs/dialects.md says what each function must do, and lists the variables that all dialects share.
+# `\builtin` gets past the user's aliases and functions, and a local FUNCNEST past their limit on nesting.
 #
 # Its own variables, each after __exitmark_:
 #   version      major * 100 + minor
 #   declared     before 4.4: how PROMPT_COMMAND was declared at the start
 #   hook         the text that PROMPT_COMMAND runs
-#   prompts      unwatched: a prompt that shows only while a command's end is unreported
-#   lean         set while `go` and `keep` may take their short ways
-#   plain quiet  what those two compare the shell's state with; empty, they take the long way
+#   prompts      when nobody watches: a prompt that shows only while a command's end is unreported
+#   lean         set while `go` and `keep` may use their fast paths
+#   plain quiet  the shell's state that each of those two fast paths needs, or empty to turn it off
 #   begin        the printf format of a begin marker
-#   success      that of an end marker with status 0
+#   success      the printf format of an end marker with status 0
 #   note         the line that follows a command's own, to call `keep`
 #   statuses     the last command's PIPESTATUS. It is no array: SIGINT within `name=(…)` can end bash
 #   stdin        on pipes, what descriptor 76 copies: 0, or - for nothing
@@ -27,7 +32,7 @@
 #   trapped      $? as the INT trap found it, which may run while `last` is in use
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
-# write DESCRIPTOR FIELDS AFTER
+# write DESCRIPTOR FIELDS AFTER: prints one marker to one descriptor.
 __exitmark_write() {
     \builtin local tries=0
     until \builtin printf "$__exitmark_open%s$__exitmark_stop$3" "$2" >&"$1"; do
@@ -41,14 +46,15 @@ __exitmark_write() {
     done
 }
 
+# say FIELDS [AFTER]: prints a marker, on stderr too if the session reads that apart.
 __exitmark_say() {
     \builtin local FUNCNEST=
     [[ -z $__exitmark_err ]] || __exitmark_write "$__exitmark_err" "$1" "${2-}"
     __exitmark_write "$__exitmark_out" "$1" "${2-}"
 } 2>&-
 
-# refuses NUMBER: says what keeps this shell from working, if anything does.
-__exitmark_refuses() {
+# is_unfit NUMBER: succeeds if something keeps the wrapper from working, and prints a marker with the cause.
+__exitmark_is_unfit() {
     if [[ $- == *r* ]]; then
         \command set -- "$1" 'it is a restricted shell'
     elif \declare -F builtin >/dev/null; then
@@ -57,8 +63,8 @@ __exitmark_refuses() {
     [[ -n ${2-} ]] && \command printf "$__exitmark_open%s;F;?;%s$__exitmark_stop" "$1" "$2"
 }
 
-# Escapes the folder's name for a marker.
-__exitmark_locate() {
+# Sets `dir` to the current folder, escaped for a marker.
+__exitmark_escape_folder() {
     \builtin local LC_ALL=C rest="${PWD-}" char
     __exitmark_pwd=$rest __exitmark_dir=
     ((${#rest} <= 4096)) || \builtin return 0
@@ -71,12 +77,13 @@ __exitmark_locate() {
 }
 
 # Turns off the options that would show or export the wrapper, until the command starts.
-__exitmark_hush() {
+__exitmark_pause_tracing() {
     __exitmark_options+=${-//[^xva]/} __exitmark_plain=''
     \builtin set +xva
 }
 
-# resume STATUS ARGUMENT: the command's first step. Calling it sets $? and $_.
+# resume STATUS ARGUMENT: the first step of a command's code. The call gives $? and $_ the values that the
+# last command left.
 __exitmark_resume() {
     \builtin local options="$__exitmark_options"
     __exitmark_options=''
@@ -86,17 +93,20 @@ __exitmark_resume() {
     \builtin return "$1"
 }
 
+# add NUMBER INDEX TEXT: stores one piece of a command that is too long for one line.
 __exitmark_add() {
     \builtin set -- "$@" "$?"
-    __exitmark_hush
+    __exitmark_pause_tracing
     [[ $2 != 0 ]] || __exitmark_long='' __exitmark_pieces=$1.0
     [[ $__exitmark_pieces != "$1.$2" ]] || __exitmark_long+=$3 __exitmark_pieces=$1.$(($2 + 1))
     \builtin return "$4"
 }
 
+# take NUMBER RECEIPT KIND: reads a long command or a command's input through receive.sh.
 __exitmark_take() {
-    \builtin local last="$?" FUNCNEST='' failed=0
-    __exitmark_hush
+    # In the C locale, bash need not decode the text each time that it looks at it.
+    \builtin local last="$?" FUNCNEST='' failed=0 LC_ALL=C
+    __exitmark_pause_tracing
     # A cancelled command's input may still be there.
     [[ $3 != input || -z $__exitmark_input ]] || __exitmark_unlink
     # The dot keeps trailing line feeds.
@@ -109,6 +119,7 @@ __exitmark_take() {
     \builtin return "$last"
 }
 
+# Removes the file that holds a command's input.
 __exitmark_unlink() {
     \builtin local last="$?"
     # Ctrl-C may end `rm`, and the end of the command then tries again.
@@ -146,6 +157,7 @@ __exitmark_set_traps() {
     \builtin trap '{ __exitmark_on_exit "$?" "$BASH_COMMAND"; } 75>&2 2>/dev/null' EXIT
 }
 
+# return STATUS: sets $?.
 __exitmark_return() {
     \builtin return "$1"
 }
@@ -167,6 +179,7 @@ __exitmark_on_error() {
     [[ -n $__exitmark_is_fatal || $- == *e* ]] || { ((${#FUNCNAME[@]} == 1)) && __exitmark_is_in_scope; }
 }
 
+# Ends the command, if errexit would have ended the shell.
 __exitmark_after_error() {
     [[ -z $__exitmark_is_fatal ]] || __exitmark_abort "$__exitmark_failed"
 }
@@ -284,8 +297,8 @@ __exitmark_exits_in_command() {
     __exitmark_exits=only
 }
 
-# go SHELL NUMBER TEXT _: `run` for most commands. Every word costs time, and bash copies a function's
-# body on every call, so this and `keep` hold only the common case. The last word keeps TEXT out of $_.
+# go SHELL NUMBER TEXT _: a faster `run` for most commands. Bash copies a function's body on every call, so
+# this function and `keep` hold only the common case. The last argument keeps TEXT out of $_.
 __exitmark_go() {
     case $?$1$- in
     "$__exitmark_plain")
@@ -296,8 +309,8 @@ __exitmark_go() {
     esac
 }
 
-# keep ARGUMENT: runs within the command's `eval`, whose end would overwrite $_ and PIPESTATUS. After
-# a plain success it is `end` too; otherwise it fails.
+# keep ARGUMENT: saves $?, $_ and PIPESTATUS from within the command's `eval`, whose end would overwrite
+# them. After a plain success it also prints the end marker. Otherwise it fails, so that `end` runs.
 __exitmark_keep() {
     case $?$-${PIPESTATUS[1]-}${PWD-}${__exitmark_quiet:+${PROMPT_COMMAND[*]@a}} in
     "$__exitmark_quiet")
@@ -309,13 +322,15 @@ __exitmark_keep() {
     esac
 }
 
+# run SHELL NUMBER PIECES MODE TEXT: prepares a command's code and prints its begin marker. It leaves the
+# code empty if the line was meant for another shell, or if a piece is missing.
 __exitmark_run() {
     __exitmark_before=${__exitmark_aborted:-$?}
     \builtin local FUNCNEST=
-    [[ $- != *[xva]* ]] || __exitmark_hush
+    [[ $- != *[xva]* ]] || __exitmark_pause_tracing
     __exitmark_code='' __exitmark_plain='' __exitmark_quiet=''
     if [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] &&
-        ! __exitmark_refuses "$2"; then
+        ! __exitmark_is_unfit "$2"; then
         # If PS1 has reported the last command's end, that was in a subshell, which put nothing back.
         [[ -z $__exitmark_scoped ]] || __exitmark_unscope
         __exitmark_define_exit
@@ -336,7 +351,7 @@ __exitmark_run() {
     fi
 }
 
-# compose MODE: the code is a line of ours, which counts as line 0, and then the text.
+# compose MODE: sets `code` to a line of ours, which counts as line 0, followed by the command's text.
 __exitmark_compose() {
     \builtin local first='' code end='{ __exitmark_end && \:; } 2>&-'
     \builtin local inner='\builtin eval -- "${__exitmark_text:LINENO=0}" && { \:; } 2>&-'
@@ -350,14 +365,15 @@ __exitmark_compose() {
     \builtin printf -v code '__exitmark_resume %s %q && \\: %q' "$__exitmark_before" "$__exitmark_argument" "$__exitmark_argument"
     first+=$code
     if [[ $__exitmark_statuses == *[!0-9]* && $__exitmark_text == *PIPESTATUS* ]]; then
-        # Only a pipeline sets it.
+        # Only a pipeline can set PIPESTATUS, so one is made up that ends with the same statuses.
         code='\builtin exit '
         code+=${__exitmark_statuses//[!0-9]/"|$code"}
         [[ $__exitmark_before == 0 ]] && first+="; $code || \\:" || first+="; $code && \\:"
     fi
-    ((__exitmark_version >= 400 && __exitmark_version != 500)) || __exitmark_allow_for_age "$1"
-    # Bash would take a last line that is only continued for the end of its input, and exit.
-    [[ $1 == n || " $__exitmark_text" != *[[:space:]]\\$'\n' ]] || __exitmark_text+=' '
+    ((__exitmark_version >= 400 && __exitmark_version != 500)) || __exitmark_handle_old_version "$1"
+    # Bash would take a last line that is only continued for the end of its input, and exit. The pattern
+    # with a class is slow on long text, so a plain one goes first.
+    [[ $1 == n || $__exitmark_text != *\\$'\n' || " $__exitmark_text" != *[[:space:]]\\$'\n' ]] || __exitmark_text+=' '
     [[ $1 != n || $__exitmark_options == *v* ]] || __exitmark_text+=$__exitmark_note
     __exitmark_code="{ $first; } 2>/dev/null"$'\n'$__exitmark_text __exitmark_text=''
     if [[ $1 == s ]]; then
@@ -369,31 +385,33 @@ __exitmark_compose() {
         # Only within a loop does bash 3.2 drop the rest of a line whose program died of SIGINT.
         __exitmark_text=$__exitmark_code __exitmark_code="for __exitmark_once in 1; do $inner; done; $end"
     elif [[ $__exitmark_link/$__exitmark_options == terminal/*v* ]]; then
-        # The text has no line of ours after it, and the line that `go` is on relies on one.
+        # Under `set -v` no call of `keep` can follow the text, but the line that calls `go` relies on one.
         __exitmark_text=$__exitmark_code __exitmark_code="$inner; $end"
     fi
 }
 
-# allow_for_age MODE
-__exitmark_allow_for_age() {
+# handle_old_version MODE: works around the ways in which bash 3.2 and 5.0 treat unfinished text.
+__exitmark_handle_old_version() {
     if ((__exitmark_version == 500)); then
-        # It takes the end of unfinished text for that of its own input, and would exit.
+        # Bash 5.0 takes the end of unfinished text for the end of its own input, and would exit.
         [[ -n ${IGNOREEOF+set} ]] || IGNOREEOF=7463
     elif [[ $1 == n && $__exitmark_options != *v* ]] || ! "$BASH" -O extglob -n <<<"$__exitmark_text" 2>&-; then
-        # Its `eval` gives 0 for a syntax error. Sound text reaches `keep`, where that can follow it.
+        # In bash 3.2, `eval` gives 0 for a syntax error. Valid text reaches `keep`, if that can follow it.
         __exitmark_unsure=1
     fi
 }
 
+# Reports the command's end, unless that has been done.
 __exitmark_end() {
     __exitmark_last=$?
-    if [[ -n $__exitmark_status ]] || __exitmark_refuses "$__exitmark_number"; then
+    if [[ -n $__exitmark_status ]] || __exitmark_is_unfit "$__exitmark_number"; then
         \builtin return "$__exitmark_last"
     else
         __exitmark_finish
     fi
 }
 
+# Prints the end marker, and puts back whatever was changed for the command.
 __exitmark_finish() {
     \builtin local FUNCNEST=
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
@@ -405,7 +423,7 @@ __exitmark_finish() {
         __exitmark_run_exit_action "$__exitmark_last" 2>&"${__exitmark_err:-$__exitmark_out}" || \:
         __exitmark_last=$__exitmark_kept
     fi
-    [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_locate
+    [[ ${PWD-} == "$__exitmark_pwd" ]] || __exitmark_escape_folder
     [[ -z ${__exitmark_streams-} ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$__exitmark_last;$__exitmark_dir"
     [[ -n $__exitmark_kept ]] || __exitmark_argument='' __exitmark_statuses=''
@@ -420,28 +438,28 @@ __exitmark_finish() {
         __exitmark_guard
     fi
     [[ ${IGNOREEOF-} != 7463 ]] || \builtin unset IGNOREEOF
-    # Some syntax errors leave bash 5.2 within a `case`, or writing outside its stack of quotes. A
-    # plain one resets its parser. Through `builtin` it would trip errexit.
+    # Some syntax errors leave the parser of bash 5.2 in a broken state, and a plain one resets it. Through
+    # `builtin`, this error would trip errexit.
     [[ $__exitmark_last != [12] || $__exitmark_version -lt 500 ]] || \command eval ')' || \:
     # After open-ended text, bash 5.2 takes no keyword until it has parsed something else.
     \builtin eval '\:'
     if [[ -n $__exitmark_announce ]] || __exitmark_is_exported; then __exitmark_attach; fi
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
-    # Another line of ours follows there.
-    [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_hush
-    # What `go` and `keep` see in the common case: a success, in the same folder, nothing traced.
-    # They assign to PROMPT_COMMAND, so that must be neither read-only nor exported.
+    # On pipes another line of ours follows, which `set -v` must not print.
+    [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_pause_tracing
+    # Note what `go` and `keep` will see in the common case: a success in the same folder, with nothing
+    # traced. They assign to PROMPT_COMMAND, so that must be neither read-only nor exported.
     __exitmark_plain='' __exitmark_quiet=''
     [[ -z $__exitmark_lean || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* || ${PROMPT_COMMAND[*]@a} == *[rx]* ]] ||
         __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd${PROMPT_COMMAND[*]@a}
     \builtin return "$__exitmark_last"
 }
 
-# Bash drops the rest of the line when a job dies of SIGINT, and comes here.
+# The prompt hook. When a job dies of SIGINT, bash drops the rest of the line and comes here.
 __exitmark_prompt() {
     __exitmark_last=$?/${PIPESTATUS[*]}
     \builtin local FUNCNEST=
-    # Bash 3.2 comes with 1.
+    # After SIGINT, bash 3.2 has 1 in $?, but 130 in PIPESTATUS.
     [[ $__exitmark_version/$__exitmark_last != 3??/1/*130* ]] || __exitmark_last=130
     __exitmark_last=${__exitmark_last%%/*}
     [[ -n $__exitmark_status ]] || __exitmark_finish || \:
@@ -470,8 +488,9 @@ __exitmark_late_prompt() {
     fi
 }
 
-# Puts the prompt hook and the history filter back, beside the user's own. By `printf -v`, since a
-# plain assignment to a read-only variable would drop the whole line. PS1 then takes the hook.
+# Puts the prompt hook and the history filter back, beside the user's own. It assigns by `printf -v`, since
+# a plain assignment to a read-only variable would drop the whole line. If PROMPT_COMMAND cannot hold the
+# hook, PS1 gets it.
 __exitmark_attach() {
     [[ ${HISTIGNORE-} == *__exitmark* ]] ||
         \builtin printf -v HISTIGNORE %s "${HISTIGNORE:+$HISTIGNORE:}*__exitmark*" || \:
@@ -486,7 +505,7 @@ __exitmark_attach() {
         fi
         \builtin unset PROMPT_COMMAND && \builtin export PROMPT_COMMAND="$own"
     elif ((__exitmark_version >= 501)); then
-        # An element of its own outlives a plain assignment to the variable.
+        # The hook has an array element of its own, which survives a plain assignment to the variable.
         \builtin printf -v 'PROMPT_COMMAND[7463]' %s "$__exitmark_hook"
     elif [[ ${PROMPT_COMMAND-} != *__exitmark_prompt* ]]; then
         \builtin printf -v PROMPT_COMMAND '%s\n%s' "$__exitmark_hook" "${PROMPT_COMMAND-}"
@@ -497,7 +516,8 @@ __exitmark_attach() {
     }
 } 2>&-
 
-# Whether PROMPT_COMMAND is. Before 4.4, asking takes a process, so it is done once.
+# Succeeds if PROMPT_COMMAND is exported. Before bash 4.4 that takes a subshell to find out, so the answer
+# from the start is used.
 __exitmark_is_exported() {
     if ((__exitmark_version < 404)); then
         [[ $__exitmark_declared == declare\ -x* ]]
@@ -506,6 +526,8 @@ __exitmark_is_exported() {
     fi
 }
 
+# sync_ SHELL NUMBER [AFTERMATH]: answers the session, which then knows that every earlier line has been
+# read.
 __exitmark_sync_() {
     __exitmark_last=$?
     \builtin local FUNCNEST=
@@ -527,12 +549,13 @@ __exitmark_close() {
     [[ ! -p /dev/fd/2 ]] || \exec 2>&"${__exitmark_err:-$__exitmark_out}"
     # Where the script can list the jobs, it decides which of them get SIGHUP.
     [[ ! -e /proc/$$/stat ]] || \builtin disown -a
-    /bin/sh -c "$__exitmark_closer" >&"$__exitmark_out" 2>&"${__exitmark_err:-$__exitmark_out}"
+    /bin/sh -c "$__exitmark_closer" 1>&"$__exitmark_out" 2>&"${__exitmark_err:-$__exitmark_out}"
     __exitmark_say "$1;S;0;"
 }
 
-# Without a terminal SIGINT would end the shell. Too many arguments to a builtin make it drop its line
-# instead, from any depth. That can leave the wrong handler in place, so `end` sets the trap again.
+# Traps SIGINT, which would end a shell that has no terminal. The trap gives a builtin too many arguments,
+# which makes bash drop its line from any depth. That can leave the wrong handler in place, so `finish` sets
+# the trap again.
 __exitmark_guard() {
     __exitmark_unguarded=
     \builtin trap '{ __exitmark_trapped=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
@@ -549,8 +572,9 @@ __exitmark_lacks_int_trap() {
     fi
 }
 
-# After a trap has dropped its line, bash takes that trap to go on: a bare `return` gives its status, and
-# no DEBUG trap runs. A trap for SIGCHLD ends that; before bash 5, any trap does.
+# After a trap has dropped its line, bash believes that the trap is still running: a bare `return` gives the
+# trap's status, and no DEBUG trap runs. Running a trap for SIGCHLD ends that state. Before bash 5, any trap
+# does.
 __exitmark_leave_trap() {
     \builtin local signal=CHLD own
     ((__exitmark_version >= 500)) || signal=URG
@@ -560,9 +584,9 @@ __exitmark_leave_trap() {
     \builtin eval "\\builtin ${own:-trap - $signal}"
 }
 
-# exit STATUS COMMAND. The EXIT trap also runs on a fatal signal, with a $? that means nothing. So the
-# marker is sure only for a bare `exit`, or for a failure that `exit` or errexit explains once bash
-# is out of the user's command.
+# exit STATUS COMMAND: the EXIT trap of a shell behind a relay such as ssh. The trap also runs at a fatal
+# signal, with a $? that means nothing. So the marker says `sure` only after a known `exit`, or after a
+# failure that `exit` or errexit explains once bash has left the user's command.
 __exitmark_exit() {
     \builtin local sure=
     [[ $__exitmark_exits != only && (-z $__exitmark_status || ${2% [0-9]*} != exit) ]] || sure=sure
@@ -574,7 +598,7 @@ __exitmark_exit() {
 }
 
 # Removes the lines that were typed before the history filter existed.
-__exitmark_forget() {
+__exitmark_clean_history() {
     \builtin local entry
     while entry=$(\builtin history 1) && [[ $entry == *__exitmark* ]]; do
         entry=${entry#"${entry%%[0-9]*}"}
@@ -582,6 +606,7 @@ __exitmark_forget() {
     done
 }
 
+# Sets the shell up, and prints the ready marker.
 __exitmark_start() {
     \builtin local FUNCNEST='' receives='?'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_cut='' __exitmark_pieces=''
@@ -590,7 +615,7 @@ __exitmark_start() {
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
     __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action='' __exitmark_carried=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
-    # Each `!` spares errexit or an ERR trap, and the first is an error after unfinished text.
+    # Each `!` keeps errexit and an ERR trap quiet. The first is also a syntax error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'
     __exitmark_begin="$__exitmark_open%s;B$__exitmark_stop$__exitmark_lf"
     __exitmark_success="$__exitmark_open%s;E;0;%s$__exitmark_stop"
@@ -598,7 +623,8 @@ __exitmark_start() {
     ((__exitmark_version >= 404)) || __exitmark_declared=$(\builtin declare -p PROMPT_COMMAND 2>&-) || \:
     [[ $__exitmark_version -lt 501 || $__exitmark_link/$__exitmark_announce != terminal/ ]] || __exitmark_lean=1
     if [[ $__exitmark_link != terminal ]]; then
-        # Copies that outlive `exec >log`, far above the numbers that scripts pick.
+        # Markers go to copies of the pipes, which survive `exec >log`. Their numbers are far above those
+        # that scripts pick.
         [[ $__exitmark_link == split ]] || \exec 2>&1
         \exec 77>&1 78>&2
         __exitmark_out=77
@@ -608,12 +634,13 @@ __exitmark_start() {
     fi
     [[ -z $__exitmark_relayed || -n $(\builtin trap -p EXIT) ]] ||
         \builtin trap '{ __exitmark_exit "$?" "$BASH_COMMAND"; } 2>/dev/null' EXIT
-    [[ ! -o history ]] || __exitmark_forget
+    [[ ! -o history ]] || __exitmark_clean_history
     if [[ -n $__exitmark_unwatched ]]; then
         \builtin set +o history +H
-        # Not empty: start-up files take an empty PS1 for a shell that is not interactive.
+        # PS1 is not left empty, since start-up files take that for a shell that is not interactive.
         [[ $- != *i* ]] || {
-            # It shows only while a command's end is unreported, to tell a prompt from a `read`.
+            # The prompt shows only while a command's end is unreported, so that the session can tell it
+            # from a `read`.
             __exitmark_prompts=('$ ')
             \builtin printf -v PS1 %s '${__exitmark_prompts[${#__exitmark_status}]-}'
             \builtin export -n PS1 PS0='' PS2=''
@@ -625,10 +652,10 @@ __exitmark_start() {
     [[ -z $__exitmark_exports ]] || \builtin eval "\\builtin export $__exitmark_exports" 2>/dev/null || \:
     __exitmark_define_exit
     __exitmark_attach
-    __exitmark_locate
+    __exitmark_escape_folder
     [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0
     __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }
 
 \command unset __exitmark_setup
-__exitmark_refuses "$__exitmark_shell" || __exitmark_start
+__exitmark_is_unfit "$__exitmark_shell" || __exitmark_start

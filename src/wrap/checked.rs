@@ -1,45 +1,49 @@
-//! What goes over a checked link. `docs/remote.md` gives the reasons.
+//! Defines the formats of a checked link, which is one that may lose or damage bytes, such as a serial
+//! line. Commands go out in frames with a checksum, and markers come back in several copies.
 //!
-//! To the shell, a line goes in *frames*, which `fetch.sh` reads once [`CALL`] has started it. A frame
-//! is one word of the letters `a` to `p`, each for four bits: its index, its attempt, some bytes of the
-//! line, and six letters that make the whole leave [`REMAINDER`]. The shell answers a sound one with
-//! those six. A frame without bytes runs the line. No flipped bit makes a control key of such a letter,
-//! and at a prompt a frame names no program.
+//! A line goes to the shell in frames, which `fetch.sh` reads once [`CALL`] has started it. A frame is
+//! one word of the letters `a` to `p`, each of which stands for four bits. It holds its index, the
+//! number of the attempt, some bytes of the line, and six check letters that make the whole leave
+//! [`REMAINDER`]. The shell acknowledges an intact frame by printing those six letters. A frame without
+//! bytes makes it run the line. No flipped bit turns such a letter into a control key, and a frame that
+//! reaches a prompt names no program.
 //!
-//! From the shell, `checked.sh` prints a marker between two *fences*, four times, each on a line of its
-//! own after a checksum. A fence is control bytes, which no terminal shows.
+//! In the other direction, `checked.sh` prints each marker four times, each copy on its own line after
+//! a checksum. Before and after the copies it prints a fence: a run of control bytes that no terminal
+//! shows.
 
 use bytes::Bytes;
 
 use super::code;
 use crate::marker::Format;
 
-/// Erases the line, and has the shell read frames. No flipped bit makes a redirection of it.
+/// These keys erase the line and make the shell read frames. No flipped bit turns them into a
+/// redirection.
 pub(crate) const CALL: &[u8] = b"\x15 __exitmark_\n";
 pub(crate) const CALL_ANSWER: &str = "=ready=";
-/// How much of a line is in a frame, which so has at most 233 bytes.
+/// A frame carries this many bytes of a line, which makes it at most 233 bytes long.
 pub(crate) const PIECE: usize = 112;
 pub(crate) const FENCE: usize = 24;
-/// Neither terminals nor flow control act on these.
+/// A fence is made of these bytes, on which neither terminals nor flow control act.
 pub(crate) const FENCE_BYTES: &[u8] = b"\x01\x02\x06\x10\x14\x15\x16\x17\x19\x1c\x1e\x1f";
 
-/// Times 97, it still fits the 32 bits of mksh's numbers.
+/// The modulus of the checksums. Multiplied by 97, it still fits mksh's 32-bit numbers.
 const PRIME: u64 = 16_777_213;
 const REMAINDER: u64 = 7463;
 
-/// The line that defines what [`CALL`] starts.
+/// Returns the line that defines the function which [`CALL`] starts.
 pub(crate) fn opener() -> Bytes {
     let line = code(include_str!("fetch.sh")).trim_end().replace('\n', " ");
     format!("\x15 {line}\n").into()
 }
 
-/// What is put in frames for the line of this `number`.
+/// Puts `number` before a line, so that the shell can tell if it gets the same line twice.
 pub(crate) fn numbered(number: u64, line: &[u8]) -> Bytes {
     let head = format!(r"\: {number};");
     [head.as_bytes(), line.trim_ascii_end()].concat().into()
 }
 
-/// A frame, and the shell's answer to it.
+/// Returns a frame, and the acknowledgement that the shell will print for it.
 pub(crate) fn frame(index: usize, attempt: u32, piece: &[u8]) -> (Bytes, String) {
     let mut digits: Vec<u64> = vec![index as u64 % 16, u64::from(attempt) % 16];
     digits.extend(
@@ -59,7 +63,7 @@ pub(crate) fn frame(index: usize, attempt: u32, piece: &[u8]) -> (Bytes, String)
     ((word + "\n").into(), answer)
 }
 
-/// The fences before and after the markers of a session. They have no run of six bytes in common.
+/// Returns the fences that go before and after this session's markers. They share no run of six bytes.
 pub(crate) fn fences(format: &Format) -> [[u8; FENCE]; 2] {
     let mut state = checksum(format.opening().as_bytes());
     [0, 1].map(|parity: usize| {
@@ -75,7 +79,7 @@ pub(crate) fn fences(format: &Format) -> [[u8; FENCE]; 2] {
     })
 }
 
-/// The fields of a marker, if this line is a sound copy of one.
+/// Returns the fields of a marker, if this line is an undamaged copy of one.
 pub(crate) fn sound(line: &[u8]) -> Option<&[u8]> {
     let (sum, fields) = line.split_at(memchr::memchr(b';', line)?);
     let fields = &fields[1..];
@@ -88,7 +92,7 @@ fn checksum(text: &[u8]) -> u64 {
     letters.fold(1, |sum, &byte| (sum * 97 + u64::from(byte - b' ')) % PRIME)
 }
 
-/// The settings and the code that follow a dialect's file.
+/// Returns the settings and the code that follow a dialect's script on a checked link.
 pub(crate) fn script(format: &Format) -> String {
     let spell = |fence: [u8; FENCE]| fence.map(|byte| format!(r"\{byte:03o}")).concat();
     let [hide, show] = fences(format).map(spell);

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2059,SC2154,SC3045
-# Follows bash.sh or posix.sh on a checked link. checked.rs gives the formats.
+# Adapts bash.sh or posix.sh to a checked link, which may lose or damage bytes. It prints each marker
+# several times with a checksum, and runs the lines that fetch.sh has read. checked.rs gives the formats.
 #
 # Its own variables, each after __exitmark_:
 #   hide show   a marker's two ends, as escapes for printf
@@ -12,34 +13,38 @@
 
 __exitmark_letters=' !"#$%&'\''()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~'
 
-__exitmark_add_up() {
+# checksum TEXT: sets `sum` to the checksum of the text.
+__exitmark_checksum() {
     __exitmark_sum=1 __exitmark_rest=$1
     while \command test "$__exitmark_rest"; do
         \set -- "${__exitmark_letters%%"${__exitmark_rest%"${__exitmark_rest#?}"}"*}"
         __exitmark_rest=${__exitmark_rest#?}
-        # What one character is, beyond ASCII, depends on the locale.
+        # Only ASCII counts, since what makes one character beyond it depends on the locale.
         case ${#1} in 95) ;; *) __exitmark_sum=$(((__exitmark_sum * 97 + ${#1}) % 16777213)) ;; esac
     done
 }
 
+# say FIELDS: prints two whole copies of a marker and two without the folder, between the fences.
 __exitmark_say() {
     case $1 in *\;B) __exitmark_short=$1 ;; *) __exitmark_short="${1%;*};" ;; esac
-    __exitmark_add_up "$__exitmark_short"
+    __exitmark_checksum "$__exitmark_short"
     __exitmark_short="$__exitmark_sum;$__exitmark_short"
-    __exitmark_add_up "$1"
+    __exitmark_checksum "$1"
     \set -- "$__exitmark_sum;$1" "$__exitmark_short"
     \set -- "$__exitmark_hide"'\n%s\n\n%s\n\n%s\n\n%s\n'"$__exitmark_show" "$1" "$1" "$2" "$2"
     \command printf "$@" 1>&"$__exitmark_out" || \command printf "$@" >/dev/tty || \:
 } 2>/dev/null
 
-# store INDEX TEXT: adds a piece to the next command's input. After a fault, its redirection fails.
+# store INDEX TEXT: adds a piece to the next command's input. If that fails, the command's redirection fails
+# too.
 __exitmark_store() {
     case $1/$__exitmark_input in 0/?*) __exitmark_unlink ;; esac
     case $1 in 0) __exitmark_input=$(\command -p mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") ;; esac
     \command printf %b "$2" >>"$__exitmark_input" || { __exitmark_unlink; __exitmark_input=; }
 }
 
-# A damaged call has changed $?, so the last command's status counts.
+# Reads a line in frames, and sets `line` to its code unless it has run already. A damaged call may have
+# changed $?, so the last command's status is used.
 __exitmark_accept() {
     __exitmark_held=${__exitmark_status:-$?}
     __exitmark_line=$(__exitmark_fetch) || __exitmark_line=
@@ -53,14 +58,15 @@ __exitmark_accept() {
     esac
 }
 
-# Only an alias can evaluate at top level, and be called by one word. A command may have removed it.
+# Restores $?, and defines the alias again in case a command has removed it. Only an alias can be called by
+# one word and still evaluate code at top level.
 __exitmark_hand_back() {
     __exitmark_line=''
     \alias __exitmark_='{ __exitmark_accept; } 2>/dev/null; \eval "$__exitmark_line"; { __exitmark_hand_back && \:; } 2>/dev/null'
     \return "$__exitmark_held"
 }
 
-# A damaged call keeps one of its halves, by which bash's history drops it.
+# A damaged call still has one of its halves intact, by which bash keeps it out of the history.
 case ${BASH_VERSION-} in ?*) \command printf -v HISTIGNORE %s "${HISTIGNORE-}: __exi*:*tmark_" 2>/dev/null || \: ;; esac
 __exitmark_fetched='' __exitmark_held=0
 __exitmark_hand_back

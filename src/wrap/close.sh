@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086,SC3013
+# shellcheck shell=sh disable=SC2013,SC2015,SC2086,SC3013
 # Deals with the processes that a shell has left running, just before the shell is closed. It waits
 # a little for those that still hold the shell's output, and for those that are only starting, since
 # `nohup` may not have done its work yet. Then it hangs up on all that were not asked to outlive the
@@ -18,7 +18,7 @@ session=$4
 if [ "$session" = "$PPID" ]; then parent="[0-9]*"; else parent=$PPID; fi
 # When the session has waited long enough, it hangs up on this script too.
 rounds=60
-doomed=
+to_end=
 trap "rounds=0" HUP
 
 # is_spared PID: whether it or an ancestor ignores SIGHUP. Node undoes that, so a process also counts
@@ -53,7 +53,7 @@ while :; do
 done
 
 for pid in $others; do
-    is_spared "$pid" || doomed="$doomed $pid"
+    is_spared "$pid" || to_end="$to_end $pid"
 done
-kill -HUP $doomed
-kill -CONT $doomed
+kill -HUP $to_end
+kill -CONT $to_end

@@ -1,4 +1,5 @@
-//! The data channel: any bytes, as lines that a program reads and no line editor sees.
+//! Encodes a long command, or a command's input, as lines that `receive.sh` reads. They bypass the
+//! shell's line editor, which is slow and may rewrite what it reads.
 //!
 //! ```text
 //! #echo~\0042a\0042\n#
@@ -6,30 +7,32 @@
 //!                            an empty line
 //! ```
 //!
-//! Between the two `#` stand escapes for `printf %b`, and `~` for a space. The line with `\c` gives
-//! the length of all that `receive.sh` keeps, and the first line without a `#` ends its reading.
+//! The text between the two `#` is escaped for `printf %b`, with `~` for a space. The line with `\c`
+//! gives the length of all that `receive.sh` should have kept. The first line without a `#` ends the
+//! data.
 //!
-//! Should the reader die, the shell's prompt gets the rest. A line is then a comment, and any tail
-//! of one is a single word that ends in `#`, which names no program. Lines are short and printable,
-//! and none starts with ssh's escape character.
+//! If the reader dies, the remaining lines reach the shell's prompt, where they do no harm. A whole
+//! line is a comment, and any tail of one is a single word that ends in `#`, which names no program.
+//! Lines are short and printable, and none starts with ssh's escape character.
 
 use bytes::Bytes;
 
-/// With its last escape and its frame, a line stays under the 1,024 bytes that a macOS terminal takes.
+/// With its last escape and its two `#`, a line stays under the 1,024 bytes that a macOS terminal
+/// takes.
 const LINE: usize = 960;
-/// How much is encoded at once.
+/// About this many bytes are encoded at a time.
 const CHUNK: usize = 16 * 1024;
-/// Enough for any length, after at least one `_`.
+/// The length is padded to this width, which leaves room for at least one `_`.
 const LENGTH_WIDTH: usize = 21;
 
-/// Ends the reading, whether or not all has come. At a prompt it does nothing. It is two lines, since
-/// busybox's and BSD's sed read one ahead.
+/// These bytes end the data, whether or not all has been sent. At a prompt they do nothing. They are
+/// two lines, because the `sed` of busybox and BSD reads one line ahead.
 pub(crate) const END: &[u8] = b"\n\n";
 
-/// Encodes as it goes, and yields whole lines, so that it can be dropped at any point.
+/// An iterator that encodes as it goes. It yields only whole lines, so it can be dropped at any point.
 pub(crate) struct Data {
     rest: Bytes,
-    /// What the reader has kept so far: each line but its first `#`.
+    /// How many bytes the reader has kept so far. It keeps each line without its first `#`.
     kept: usize,
     is_done: bool,
 }

@@ -1,4 +1,4 @@
-//! The dialects, and what the rest of the crate may ask about one.
+//! Defines [`Dialect`], through which the rest of the crate asks how a family of shells is spoken to.
 
 use std::fmt;
 
@@ -30,14 +30,15 @@ impl fmt::Display for Dialect {
 #[cfg(feature = "check")]
 #[derive(Clone, Copy)]
 pub(crate) enum Language {
-    /// Only what bash and dash read alike.
+    /// It accepts only the syntax that bash and dash read alike.
     Posix,
-    /// As bash reads it, but that these variables of its own also make a name run other code.
+    /// It reads the text as bash does. Setting one of the listed variables can make a name run other
+    /// code.
     Bash(&'static [&'static str]),
 }
 
-/// The dialects whose language the allow-list has been held against. It refuses every other. This is no
-/// field of [`Syntax`], which a new dialect could inherit unread.
+/// The dialects against which the allow-list has been reviewed. It refuses all others. This is not a
+/// field of [`Syntax`], because a new dialect could inherit such a field without that review.
 #[cfg(feature = "check")]
 #[rustfmt::skip]
 const CHECKED: &[(Dialect, Language)] = &[
@@ -51,7 +52,7 @@ const CHECKED: &[(Dialect, Language)] = &[
 ];
 
 impl Dialect {
-    /// What text is written for, and read as, until a shell has said what it is.
+    /// The dialect that is assumed until a shell has said what it is.
     #[cfg(any(feature = "blocking", feature = "check"))]
     pub(crate) const ASSUMED: Self = Self::Posix;
 
@@ -89,6 +90,7 @@ impl Dialect {
         Self::ALL.into_iter().find(runs)
     }
 
+    /// Returns the keys that make a shell at its prompt run the prompt hook again.
     pub(crate) fn nudge(self, has_prompted: bool) -> &'static [u8] {
         let syntax = self.syntax();
         match syntax.nudge_after_prompt {
@@ -120,7 +122,8 @@ impl Dialect {
         self.syntax().quoting.literal(text)
     }
 
-    /// A command that goes to `folder`, and whose failure ends no shell.
+    /// Returns a command that changes to `folder`. If that fails, the shell goes on even under `set
+    /// -e`.
     #[cfg(feature = "blocking")]
     pub(crate) fn change_folder(self, folder: &[u8]) -> Vec<u8> {
         let [before, after] = self.syntax().change_folder.map(str::as_bytes);

@@ -1,6 +1,9 @@
 # shellcheck shell=sh disable=SC2016,SC2086,SC2288
-# The shell's end of a checked link, whose frames checked.rs gives. This is typed unchecked and as one
-# line, so it is short, and each line here ends as if the next were on it. It runs in a subshell.
+# Reads one line in frames from a checked link, acknowledges each frame, and prints the line. checked.rs
+# gives the format. It runs in a subshell.
+#
+# This code is itself typed unchecked and as one line. So it is as short as it can be, and each line here
+# ends as if the next one followed on it.
 #
 #   __t  the text so far     __n  the last frame's index    __a  the answer to it
 #   __r  the frame's rest    __p  its bytes, as escapes     __h  its remainder

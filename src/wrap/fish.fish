@@ -1,10 +1,15 @@
-# For fish 3 and 4. docs/dialects.md gives the contract, and the variables that all dialects share.
+# The wrapper for fish 3 and 4. The session loads it once, and then types a short line for each command.
+# That line calls `run`, which prepares the command's code. It evaluates the code, and calls `end`, which
+# prints the status. Event handlers report the end of a line that fish has dropped.
+#
+# docs/dialects.md says what each function must do, and lists the variables that all dialects share.
 #
 # Its own variables, each after __exitmark_:
 #   fish     the path of this fish, for a subshell
 #   dropped  the status of a line that has ended short of `end`, perhaps by `exit`
 #   name     a loop's variable
 
+# say FIELDS [AFTER]: prints a marker.
 function __exitmark_say
     builtin printf "$__exitmark_open%s$__exitmark_stop$argv[2]" $argv[1] >&0
 end
@@ -16,8 +21,9 @@ function __exitmark_report
     __exitmark_say "$__exitmark_number;$argv[1];$argv[2];$dir"
 end
 
-# Runs as the last of `eval`'s arguments, so that no variable holds the command while it runs. The
-# begin marker comes no sooner, since fish 3 aborts at a Ctrl-C while it expands the quoted `eval`.
+# Prints the begin marker and clears `code`. It runs as the last argument of `eval`, so that no variable
+# holds the command while it runs. The marker must come no sooner, since fish 3 aborts if a Ctrl-C arrives
+# while it expands the quoted `eval`.
 function __exitmark_spent
     set -l last $status
     set -q __exitmark_code[1]; and __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
@@ -25,16 +31,19 @@ function __exitmark_spent
     return $last
 end
 
+# Follows the command's text, and notes that no interrupt has cut it short.
 function __exitmark_keep
     set -l last $status
     set -g __exitmark_cut
     return $last
 end
 
+# resume STATUS: sets $status.
 function __exitmark_resume
     return $argv[1]
 end
 
+# add NUMBER INDEX TEXT: stores one piece of a command that is too long for one line.
 function __exitmark_add
     set -l last $status
     if test $argv[2] = 0
@@ -48,6 +57,7 @@ function __exitmark_add
     return $last
 end
 
+# take NUMBER RECEIPT KIND: reads a long command or a command's input through receive.sh.
 function __exitmark_take
     set -l last $status
     set -g __exitmark_text (/bin/sh -c $__exitmark_receiver sh "$__exitmark_open$argv[1];S;?;$__exitmark_stop" $argv[3] 2>&0 | string collect -N)
@@ -61,6 +71,7 @@ function __exitmark_take
     return $last
 end
 
+# Removes the file that holds a command's input.
 function __exitmark_unlink
     set -l last $status
     # Ctrl-C may end `rm`, and the end of the command then tries again.
@@ -68,6 +79,8 @@ function __exitmark_unlink
     return $last
 end
 
+# run SHELL NUMBER PIECES MODE TEXT: prepares a command's code. It leaves the code empty if the line was
+# meant for another shell, or if a piece is missing.
 function __exitmark_run
     set -l before $status
     set -g __exitmark_code
@@ -86,7 +99,8 @@ function __exitmark_run
         set -g __exitmark_code "__exitmark_text=\$__exitmark_text \$__exitmark_fish --no-config -c 'eval \$__exitmark_text (set -e __exitmark_text)'"
     else
         set -g __exitmark_code $__exitmark_text
-        # An interrupt can end the `eval` alone, with 0. Only a line after the text tells.
+        # An interrupt can end just the `eval`, with status 0. Only a line after the text can tell that from
+        # success.
         if contains -- $argv[4] n r; and not string match -q '*return*' -- $__exitmark_text
             set -g __exitmark_code $__exitmark_text\n__exitmark_keep
             set -g __exitmark_cut cut
@@ -100,6 +114,7 @@ function __exitmark_run
     return $before
 end
 
+# Prints the end marker, unless that has been done.
 function __exitmark_end
     set -l last $status
     test -z "$__exitmark_status"; or return $last
@@ -115,12 +130,13 @@ function __exitmark_end
     return $last
 end
 
-# fish drops the rest of the line when a job dies of SIGINT, and a further Ctrl-C can cut this short
-# too. So the prompt calls it again, and so does a key: Ctrl-C at an empty prompt runs no hook.
+# Reports the end of a line that fish has dropped, as it does when a job dies of SIGINT. A further Ctrl-C
+# can cut this function short too. So the prompt calls it again, and so does a key that we bind, because
+# Ctrl-C at an empty prompt runs no hook.
 function __exitmark_cut --on-event fish_postexec
     set -l last $status
     test -z "$__exitmark_status"; or return $last
-    # Our line still runs: it has emitted the event itself, or its `read` took the key.
+    # Our line may still be running, if the command has emitted the event itself or its `read` took the key.
     string match -qv "*begin'" -- (status current-command); or return $last
     # Only what comes next tells `exit` from an interrupt.
     if test $last != 130 -a (count $argv) != 0
@@ -135,22 +151,27 @@ function __exitmark_cut --on-event fish_postexec
     __exitmark_end
 end
 
+# Reports the status of an `exit`.
 function __exitmark_exit --on-event fish_exit
     test -n "$__exitmark_dropped"; and __exitmark_say "$__exitmark_number;X;$__exitmark_dropped;sure"
 end
 
-# A line that starts with a space can be recalled until the next.
-function __exitmark_unlist --on-event fish_postexec
+# Removes our line from a watched shell's history. Though it starts with a space, it could be recalled until
+# the next line.
+function __exitmark_filter_history --on-event fish_postexec
     test -z "$__exitmark_unwatched"; and string match -q -- '*__exitmark*' $argv[1]; or return 0
     builtin history delete --exact --case-sensitive -- $argv[1]
 end
 
+# The prompt hook.
 function __exitmark_prompt --on-event fish_prompt
     __exitmark_cut
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
     __exitmark_drop_keys
 end
 
+# sync_ SHELL NUMBER [AFTERMATH]: answers the session, which then knows that every earlier line has been
+# read.
 function __exitmark_sync_
     set -l last $status
     if test $argv[1] = $__exitmark_shell
@@ -169,6 +190,7 @@ function __exitmark_close
     __exitmark_say "$argv[1];S;0;"
 end
 
+# The rest sets the shell up, and prints the ready marker.
 set -e __exitmark_setup
 for __exitmark_name in default insert
     bind --mode $__exitmark_name \x1e __exitmark_cut

@@ -396,7 +396,7 @@ impl Wrapper {
     /// What gives a command its input, and any output of its own.
     fn redirection(&self, scope: &Scope, hooks: Hooks) -> String {
         let output = match scope.answers_session {
-            true => self.syntax().scoping.to_session,
+            true => self.syntax().scope.to_session,
             false => "",
         };
         let input = match scope.input {

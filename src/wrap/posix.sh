@@ -1,7 +1,11 @@
-# shellcheck shell=sh disable=SC2016,SC2034,SC2154,SC3040,SC3041
-# For dash, busybox ash, ksh93 and mksh. docs/dialects.md gives the contract, and the variables that all
-# dialects share. mksh restores xtrace when a function returns, so the typed line and the evaluated
-# code switch it.
+# shellcheck shell=sh disable=SC2016,SC2034,SC2064,SC2154,SC3040,SC3041
+# The wrapper for dash, busybox ash, ksh93 and mksh. The session loads it once, and then types a short line
+# for each command. That line calls `run`, which prints the begin marker and prepares the command's code. It
+# evaluates the code, and calls `end`, which prints the status. These shells have no prompt hook, so a
+# substitution in PS1 reports the end of a line that Ctrl-C has dropped.
+#
+# docs/dialects.md says what each function must do, and lists the variables that all dialects share. mksh
+# restores xtrace when a function returns, so the typed line and the evaluated code switch that option.
 #
 # Its own variables, each after __exitmark_:
 #   kind    ksh, mksh, or nothing for the others
@@ -11,11 +15,11 @@
 #   guard   on pipes: the INT trap
 #   leave   the part of it that raises that error
 #   dot     mksh on pipes: runs `inner` as a sourced file, which is what an error ends there
-#   mend    ksh: code that must run at top level before the next command
+#   repair  ksh: code that must run at top level before the next command
 #   flags   mksh: $- as the command left it
 #   stale   a status that, seen at the prompt, cannot be the dropped line's own
 #   tries   how often a marker could not be written
-#   name    for passing use
+#   name    a temporary value
 #   stand_ins    set while aliases of ours stand in for `exit` and `trap`
 #   action       the code that `trap` was given
 #   exit_action  the code of the EXIT trap that a command with scoped options has set
@@ -34,7 +38,7 @@ mksh) __exitmark_print() { \command print -n -- "$1"; } ;;
 *) __exitmark_print() { \command printf %b "$1"; } ;;
 esac
 
-# write DESCRIPTOR MARKER
+# write DESCRIPTOR MARKER: prints one marker to one descriptor.
 __exitmark_write() {
     __exitmark_tries=0
     until __exitmark_print "$2" 1>&"$1"; do
@@ -46,6 +50,7 @@ __exitmark_write() {
     done
 }
 
+# say FIELDS [AFTER]: prints a marker, on stderr too if the session reads that apart.
 __exitmark_say() {
     case $__exitmark_err in
     ?*) __exitmark_write "$__exitmark_err" "$__exitmark_open$1$__exitmark_stop${2-}" ;;
@@ -70,12 +75,13 @@ __exitmark_report() {
 }
 
 # Notes the options that would show or export the wrapper, to restore them as the command starts.
-__exitmark_hush() {
+__exitmark_pause_tracing() {
     case $- in *x*) __exitmark_options=x$__exitmark_options ;; esac
     case $- in *v*) __exitmark_options=v$__exitmark_options ;; esac
     case $- in *a*) \set +a && __exitmark_options=a$__exitmark_options ;; esac
 }
 
+# resume STATUS: the first step of a command's code. It gives $? the value that the last command left.
 __exitmark_resume() {
     \unset __exitmark_code __exitmark_text __exitmark_inner
     __exitmark_options=
@@ -83,6 +89,7 @@ __exitmark_resume() {
     \return "$1"
 }
 
+# Removes the file that holds a command's input.
 __exitmark_unlink() {
     \set -- "$?"
     # Ctrl-C may end `rm`, and the end of the command then tries again.
@@ -90,13 +97,14 @@ __exitmark_unlink() {
     \return "$1"
 }
 
+# The first step of a command with scoped options. It writes the code that puts the options back.
 __exitmark_scope() {
     \set -- "$?"
     __exitmark_scoped='\set +eux'
     for __exitmark_name in e u x; do
         case $- in *"$__exitmark_name"*) __exitmark_scoped="$__exitmark_scoped -$__exitmark_name" ;; esac
     done
-    # An older dash lacks it.
+    # An older dash has no pipefail.
     case $(\set +o) in
     *-o\ pipefail* | *--pipefail*) __exitmark_scoped="$__exitmark_scoped -o pipefail" ;;
     *) (\set +o pipefail) && __exitmark_scoped="$__exitmark_scoped +o pipefail" ;;
@@ -156,7 +164,7 @@ __exitmark_trap_builtin() {
 __exitmark_is_in_scope() {
     case $__exitmark_stand_ins/$__exitmark_kind in
     /*) \return 1 ;;
-    # Its subshells are not always processes.
+    # In ksh93 a subshell is not always a process of its own.
     */ksh) \eval '((.sh.subshell == 0))' ;;
     *) \command test "$(\exec /bin/sh -c 'echo $PPID')" = "$$" ;;
     esac
@@ -172,18 +180,20 @@ __exitmark_run_exit_action() {
     \command eval "$2"
 }
 
-# Takes a status that would otherwise make `eval` itself trip errexit.
+# Saves the command's status from within its `eval`, which would otherwise trip errexit by failing.
 __exitmark_keep() {
     __exitmark_kept=$?
 }
 
+# Saves the command's status, and notes that the INT trap may no longer raise an error.
 __exitmark_disarm() {
     __exitmark_kept=${__exitmark_kept:-$?} __exitmark_armed='' __exitmark_inner=''
 }
 
+# add NUMBER INDEX TEXT: stores one piece of a command that is too long for one line.
 __exitmark_add() {
     __exitmark_last=$?
-    case $- in *a*) __exitmark_hush ;; esac
+    case $- in *a*) __exitmark_pause_tracing ;; esac
     case $2 in 0) __exitmark_long='' __exitmark_pieces=$1.0 ;; esac
     case $__exitmark_pieces in
     "$1.$2") __exitmark_long=$__exitmark_long$3 __exitmark_pieces=$1.$(($2 + 1)) ;;
@@ -191,12 +201,13 @@ __exitmark_add() {
     \return "$__exitmark_last"
 }
 
+# take NUMBER RECEIPT KIND: reads a long command or a command's input through receive.sh.
 __exitmark_take() {
     __exitmark_last=$?
-    case $- in *a*) __exitmark_hush ;; esac
+    case $- in *a*) __exitmark_pause_tracing ;; esac
     # A cancelled command's input may still be there.
     case $3/$__exitmark_input in input/?*) __exitmark_unlink ;; esac
-    # The dot keeps trailing line feeds. A format's escapes lack the 0 of `%b`'s.
+    # The dot keeps trailing line feeds. The marker becomes a format, whose octal escapes have no leading 0.
     if __exitmark_long=$(/bin/sh -c "$__exitmark_receiver" sh "\\${__exitmark_open#\\0}$1;S;?;\\${__exitmark_stop#\\0}" \
         "$3" 2>&"$__exitmark_out" && __exitmark_print .); then
         __exitmark_long=${__exitmark_long%.} __exitmark_pieces=$1.taken
@@ -209,9 +220,11 @@ __exitmark_take() {
     \return "$__exitmark_last"
 }
 
+# run SHELL NUMBER PIECES MODE TEXT: prepares a command's code and prints its begin marker. It leaves the
+# code empty if the line was meant for another shell, or if a piece is missing.
 __exitmark_run() {
     __exitmark_last=${__exitmark_aborted:-$?} __exitmark_aborted=''
-    __exitmark_hush
+    __exitmark_pause_tracing
     __exitmark_code=
     case $1/$2.$3 in
     "$__exitmark_shell/$2.0") __exitmark_text=$5 ;;
@@ -221,7 +234,7 @@ __exitmark_run() {
     case $3 in taken) ;; *) __exitmark_decode ;; esac
     case $__exitmark_link in terminal) ;; *) case $__exitmark_text in *trap* | *source* | *.\ *) __exitmark_unguarded=1 ;; esac ;; esac
     case $__exitmark_kind/$__exitmark_link in
-    # It takes a job's name from the newest line of its history.
+    # ksh93 names a job after the newest line of its history, so the command's text is added there.
     ksh/terminal) \eval '\command read -rs __exitmark_name <<<"${__exitmark_text:0:200}"; __exitmark_name=' || \: ;;
     esac
     # The aliases must be there before the text is parsed, which is before `scope` runs.
@@ -234,7 +247,7 @@ __exitmark_run() {
         ;;
     esac
     __exitmark_frame "$4"
-    # 1 and 2 may also be from an error, for which some shells drop the line too.
+    # A status of 1 or 2 can also come from an error, at which some shells drop the line too.
     case $__exitmark_last in [12]) __exitmark_stale=0 ;; *) __exitmark_stale=$__exitmark_last ;; esac
     __exitmark_before=$__exitmark_last __exitmark_number=$2 __exitmark_status='' __exitmark_kept='' __exitmark_due=due
     __exitmark_say "$2;B" "$__exitmark_lf"
@@ -250,7 +263,8 @@ __exitmark_decode() {
     esac
 }
 
-# frame MODE: makes the code, within whatever this shell needs around it.
+# frame MODE: sets `code` to the command, inside whatever this shell needs to survive an error or an
+# interrupt.
 __exitmark_frame() {
     case $__exitmark_kind/$__exitmark_link/${__exitmark_guard:+guarded} in
     mksh/*)
@@ -258,7 +272,7 @@ __exitmark_frame() {
         \set -- "$1" '\command eval "$__exitmark_inner$__exitmark_nl" ""'
         case $__exitmark_link in
         terminal) ;;
-        # That takes a temporary file. Without it, a syntax error would end the shell.
+        # Sourcing the text needs a temporary file. Without one, a syntax error would end the shell.
         *) if __exitmark_inner='' && (\eval "$__exitmark_dot"); then
             \set -- "$1" '\command eval "$__exitmark_dot"'
         elif ! __exitmark_is_complete; then
@@ -266,7 +280,7 @@ __exitmark_frame() {
         fi ;;
         esac
         __exitmark_compose "$1"
-        # No redirection hides its trace, but a `case` has none.
+        # No redirection hides mksh's trace, but a `case` is not traced.
         __exitmark_inner=$__exitmark_code __exitmark_flags=''
         __exitmark_code=$2'; case ${__exitmark_kept:=$?}${__exitmark_flags:=$-} in *x*) \set +x ;; esac'
         ;;
@@ -285,17 +299,18 @@ __exitmark_is_complete() {
     (\eval "\\exit 0; { \\:$__exitmark_nl$__exitmark_text$__exitmark_nl}")
 }
 
-# compose MODE: our first step shares the text's first line, so that its lines keep their numbers.
+# compose MODE: sets `code` to the command's text with our steps around it. The first step shares the text's
+# first line, so that line numbers stay true.
 __exitmark_compose() {
     case $1$- in s*e*) __exitmark_options=e$__exitmark_options ;; esac
     \set -- "$1" "${__exitmark_options:+\\set -$__exitmark_options; }__exitmark_resume"
     case $__exitmark_kind/$__exitmark_options in
-    # Its trace goes wherever stderr did at `set -x`.
+    # mksh writes its trace to wherever stderr led at `set -x`, so that must not be redirected.
     mksh/*x*) __exitmark_code="__exitmark_resume 0; \\set -$__exitmark_options; "
         case $__exitmark_last in 0) ;; *) __exitmark_code="$__exitmark_code(\\exit $__exitmark_last) && \\:; " ;; esac
         ;;
-    # ksh93 takes its terminal back through stderr, so that must not be redirected for the mend.
-    *) __exitmark_code="${__exitmark_mend-}{ $2 $__exitmark_last && \\:; } 2>/dev/null; " __exitmark_mend='' ;;
+    # ksh93 takes its terminal back through stderr, so the repair runs outside the redirection.
+    *) __exitmark_code="${__exitmark_repair-}{ $2 $__exitmark_last && \\:; } 2>/dev/null; " __exitmark_repair='' ;;
     esac
     case $1 in
     s)
@@ -322,6 +337,7 @@ __exitmark_compose() {
     fi
 }
 
+# Prints the end marker unless that has been done, and puts back whatever was changed for the command.
 __exitmark_end() {
     __exitmark_last=$?
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
@@ -355,11 +371,10 @@ __exitmark_restore_guard() {
     # ash lists them in a subshell only if this word is written without quotes.
     *) __exitmark_name=$(trap) ;;
     esac
-    # shellcheck disable=SC2064
     case $__exitmark_name$__exitmark_nl in *" INT$__exitmark_nl"*) ;; *) \trap "$__exitmark_guard" INT ;; esac
 }
 
-# Runs as PS1 is expanded, which is where a shell goes when SIGINT drops its line.
+# The prompt hook. It runs while PS1 is expanded, which is where a shell goes when SIGINT drops its line.
 __exitmark_prompt() {
     \set -- "$?"
     case ${__exitmark_streams-} in ?*) __exitmark_close_streams || \: ;; esac
@@ -372,12 +387,13 @@ __exitmark_prompt() {
     \return "$1"
 }
 
-# assign NAME VALUE, unless it is read-only, which would drop the line.
+# assign NAME VALUE: sets a variable unless it is read-only. Assigning to such a one would drop the line.
 __exitmark_assign() {
     if (\unset "$1") 2>/dev/null; then \eval "$1=\$2"; fi
 }
 
-# filter/debris.rs knows these two texts.
+# Puts the prompt hook at the start of PS1. The output filter knows these two texts, and removes them if a
+# shell ever prints them.
 __exitmark_hook() {
     case ${PS1-}/${KSH_VERSION-} in
     *__exitmark_prompt*) ;;
@@ -387,6 +403,8 @@ __exitmark_hook() {
     esac
 }
 
+# sync_ SHELL NUMBER [AFTERMATH]: answers the session, which then knows that every earlier line has been
+# read.
 __exitmark_sync_() {
     __exitmark_end && \:
     # The prompt hook has closed any batch, but only in a subshell.
@@ -397,7 +415,7 @@ __exitmark_sync_() {
         # These shells may leave the terminal as a killed program had set it.
         case ${3-} in ?*) \command -p stty icanon echo isig icrnl || \: ;; esac
         # After SIGINT within a pipeline, ksh93 waits for no program until it has run another.
-        case ${3-}/${KSH_VERSION-} in ?*/Version*) __exitmark_mend='\: | \:; ' ;; esac
+        case ${3-}/${KSH_VERSION-} in ?*/Version*) __exitmark_repair='\: | \:; ' ;; esac
         __exitmark_say "$2;S;?;"
         ;;
     esac
@@ -416,6 +434,7 @@ __exitmark_close() {
     __exitmark_say "$1;S;0;" 2>/dev/null
 }
 
+# exit STATUS: the EXIT trap of a shell behind a relay such as ssh.
 __exitmark_exit() {
     # The copies of our pipes may still be closed for the command.
     if \command test ! -e "/dev/fd/$__exitmark_out" && { \command test -p /dev/fd/1 || \command test -S /dev/fd/1; }; then
@@ -430,9 +449,9 @@ __exitmark_exit() {
     esac
 }
 
-# At top level, because traps set in a function may end with it.
+# The rest sets the shell up. It is not in a function, because a trap may end with the function that set it.
 \unset __exitmark_setup
-# The error that follows ends the set-up.
+# A restricted shell is refused. The syntax error ends the set-up.
 case $- in *r*) __exitmark_print "$__exitmark_open$__exitmark_shell;F;?;it is a restricted shell$__exitmark_stop"; \eval ')' ;; esac
 __exitmark_nl='
 '
@@ -446,15 +465,16 @@ terminal)
     case $__exitmark_kind in ksh) \eval '\command exec {__exitmark_out}>&1' ;; esac
     ;;
 *)
-    # Copies that outlive `exec >log`. These shells can only name 0 to 9, so the typed line closes
-    # both for the command, which may then use their numbers.
+    # Markers go to copies of the pipes, which survive `exec >log`. These shells can name only the
+    # descriptors 0 to 9, so the typed line closes both copies for the command, which may then use their
+    # numbers.
     case $__exitmark_link in split) __exitmark_err=8 ;; *) \exec 2>&1 ;; esac
     \exec 7>&1 8>&2
     __exitmark_out=7
     # Without a terminal SIGINT would end the shell. dash can turn interactive, and then drops the
     # line as on a terminal. The others raise an error.
     case $__exitmark_kind in
-    # A function takes the error for its own, so the signal is sent again until all are left.
+    # In mksh an error ends only the innermost function, so the signal is sent again until all have ended.
     mksh) __exitmark_leave='{ \: "$(\kill -INT $$)" $((1 / 0)); } 2>/dev/null' ;;
     *) __exitmark_leave='\eval ")" 2>/dev/null' ;;
     esac
@@ -464,7 +484,6 @@ terminal)
     else
         __exitmark_guard='case $__exitmark_status in "") __exitmark_cut=cut __exitmark_name=$?
             case ${__exitmark_armed-} in 1) __exitmark_kept=${__exitmark_kept:-$__exitmark_name}; '"$__exitmark_leave ;; esac ;; esac"
-        # shellcheck disable=SC2064
         \trap "$__exitmark_guard" INT
     fi
     ;;
@@ -473,7 +492,7 @@ case $__exitmark_relayed in ?*) \trap '{ \set +x -- "$?"; __exitmark_exit "$1"; 
 case $__exitmark_unwatched in
 ?*)
     case $__exitmark_kind in ?*) \set +o emacs +o gmacs +o vi ;; esac
-    # One by one and through `command`, so that a read-only variable costs only itself.
+    # Each is unset by itself and through `command`, so that a read-only variable does not stop the others.
     for __exitmark_name in PS1 TMOUT HISTFILE; do
         \command unset "$__exitmark_name" || \:
     done 2>/dev/null
@@ -481,7 +500,7 @@ case $__exitmark_unwatched in
     __exitmark_assign HISTFILE ''
     ;;
 esac
-# Through `eval`, so that the user's IFS does not split the list.
+# The loop is in an `eval`, so that the user's IFS does not split the list.
 \eval "for __exitmark_name in $__exitmark_exports;"' do
     \command export "$__exitmark_name" || \export "${__exitmark_name%=*}"
 done 2>/dev/null'

@@ -1,5 +1,8 @@
-# For PowerShell 7. docs/dialects.md gives the contract, and the variables that all dialects share. Text
-# arrives percent-encoded, and always typed.
+# The wrapper for PowerShell 7. The session loads it once, and then types a line for each command, with the
+# text percent-encoded. That line calls `run`, which prints the begin marker and prepares a script block. It
+# runs the block, and calls `end`, which prints the status.
+#
+# docs/dialects.md says what each function must do, and lists the variables that all dialects share.
 #
 # Its own variables, each after __exitmark_:
 #   body guarded   the command as a script block, and the block that runs it
@@ -10,16 +13,19 @@
 #   users_prompt   the prompt function that ours replaced
 #   prompting      set while ours runs
 
+# Prints a marker.
 function global:__exitmark_say($fields, $after = '') {
     [Console]::Out.Write([regex]::Unescape("$__exitmark_open") + $fields + [regex]::Unescape("$__exitmark_stop$after"))
 }
 
+# Prints a marker with a status and the current folder.
 function global:__exitmark_report($kind, $status) {
     $dir = [uri]::EscapeDataString($ExecutionContext.SessionState.Path.CurrentFileSystemLocation.ProviderPath)
     if ($dir.Length -gt 12288) { $dir = '' }
     __exitmark_say "$__exitmark_number;$kind;$status;$dir"
 }
 
+# Stores one piece of a command that is too long for one line.
 function global:__exitmark_add($number, $index, $text) {
     if ($index -eq 0) { $global:__exitmark_text = ''; $global:__exitmark_pieces = "$number.0" }
     if ($__exitmark_pieces -ne "$number.$index") { return }
@@ -33,6 +39,8 @@ function global:__exitmark_fail {
     $PSCmdlet.WriteError([Management.Automation.ErrorRecord]::new([Exception]::new(), '', 0, $null))
 }
 
+# Prepares a command's script block and prints its begin marker. The block stays empty if the line was meant
+# for another shell, or if a piece is missing.
 function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     $global:__exitmark_code = {}
     if ($shell -ne $__exitmark_shell) { return }
@@ -59,8 +67,8 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     } elseif ($tree.BeginBlock -or $tree.ProcessBlock -or -not $tree.EndBlock.Unnamed) {
         $global:__exitmark_body = $tree.GetScriptBlock()
     } else {
-        # Only for text that asks: a definition leaves $? as it was, and would seem to fail.
-        # `using` and `param` must come first.
+        # The last failure is restored only for text that reads $?. A definition leaves $? as it was, and
+        # would seem to fail. `using` and `param` must come first, so nothing can go before them.
         $resume = ''
         if ($__exitmark_status -ne 0 -and $text -match '\$\{?\?' -and -not $tree.UsingStatements -and -not $tree.ParamBlock) {
             $resume = '__exitmark_fail -ErrorAction Ignore; '
@@ -68,7 +76,8 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
         $global:__exitmark_body = [scriptblock]::Create("$resume$text`n`n`$global:__exitmark_ok = `$?")
     }
     $global:__exitmark_code = $__exitmark_guarded
-    # Both outlive the command that set them. A new exit code is a new object, even if equal.
+    # Both of these outlive the command that set them. A new exit code is a new object, even if its value is
+    # the same.
     $global:__exitmark_native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $global:__exitmark_error = if ($global:Error.Count) { $global:Error[0] }
     $global:__exitmark_status = $null
@@ -77,7 +86,8 @@ function global:__exitmark_run($shell, $number, $pieces, $mode, $text) {
     __exitmark_say "$number;B" $__exitmark_lf
 }
 
-function global:__exitmark_judge($cut) {
+# Works out one status from $?, the last program's exit code and the list of errors.
+function global:__exitmark_decide_status($cut) {
     $native = Get-Variable LASTEXITCODE -Scope Global -ValueOnly -ErrorAction Ignore
     $nativeFailed = $native -and -not [object]::ReferenceEquals($native, $__exitmark_native)
     $newError = $global:Error.Count -and -not [object]::ReferenceEquals($global:Error[0], $__exitmark_error)
@@ -93,17 +103,18 @@ function global:__exitmark_judge($cut) {
     else { 1 }
 }
 
-# Ctrl-C can stop this at any statement, even after its program has died. The prompt then calls it again.
+# Prints the end marker. Ctrl-C can stop this function at any statement, and the prompt then calls it again.
 function global:__exitmark_end([switch]$Cut) {
     if ($__exitmark_reported) { return }
-    if ($null -eq $__exitmark_status) { $global:__exitmark_status = __exitmark_judge $Cut }
+    if ($null -eq $__exitmark_status) { $global:__exitmark_status = __exitmark_decide_status $Cut }
     $env:__exitmark_text = $null
     __exitmark_hook
     __exitmark_report E $__exitmark_status
     $global:__exitmark_reported = $true
 }
 
-# A terminating error or Ctrl-C drops the rest of the line, and leads to the prompt.
+# Wraps the user's prompt function in our hook. A terminating error or Ctrl-C drops the rest of the line,
+# and leads there.
 function global:__exitmark_hook {
     if ("$function:prompt".Contains('__exitmark_end')) { return }
     $global:__exitmark_users_prompt = $function:prompt
@@ -117,6 +128,7 @@ function global:__exitmark_hook {
     }
 }
 
+# Answers the session, which then knows that every earlier line has been read.
 function global:__exitmark_sync_($shell, $number) {
     if ($shell -eq $__exitmark_shell) { __exitmark_say "$number;S;?;" }
 }
@@ -128,10 +140,12 @@ function global:__exitmark_close($number) {
     __exitmark_say "$number;S;0;"
 }
 
-# A command may replace the prompt and then be cut short. `finally` would change how its errors end it.
+# A command may replace the prompt function and then be cut short, so a `clean` block puts the hook back. A
+# `finally` block would change how the command's errors end it.
 $global:__exitmark_guarded = [scriptblock]::Create('end { . $__exitmark_body }' +
     $(if ($PSVersionTable.PSVersion -ge '7.3') { ' clean { __exitmark_hook }' }))
 
+# The rest sets the shell up, and prints the ready marker.
 Remove-Variable __exitmark_setup -Scope Global
 $global:__exitmark_number = $__exitmark_shell
 $global:__exitmark_status = 0

@@ -1,4 +1,5 @@
-//! Turns any bytes into short words of printable ASCII, which no terminal or line editor alters.
+//! Quotes text for each dialect. What we type becomes short words of printable ASCII, which no terminal
+//! or line editor alters.
 
 use std::fmt::Write;
 
@@ -7,19 +8,19 @@ const MAX_WORD: usize = 680;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Quoting {
-    /// `$'...'`
+    /// The `$'...'` of bash and zsh.
     AnsiC,
-    /// `'...'`, with escapes for `printf %b` to decode.
+    /// Single quotes around escapes, which the wrapper decodes with `printf %b`.
     Printf,
-    /// Unquoted, with fish's backslash escapes.
+    /// No quotes, but fish's backslash escapes.
     Fish,
-    /// `'...'`, percent-encoded.
+    /// Single quotes around percent-encoded text.
     Percent,
 }
 
 impl Quoting {
-    /// One or more quoted words that spell `text` when joined. For a line `editor`, whose widgets
-    /// act on blanks, brackets, quotes and dots, they spell those in numbers too.
+    /// Returns one or more quoted words that spell `text` when they are joined. The widgets of a line
+    /// `editor` act on blanks, brackets, quotes and dots, so for an editor those are escaped too.
     pub(super) fn words(self, text: &[u8], editor: bool) -> Vec<String> {
         let (open, close) = match self {
             Self::AnsiC => ("$'", "'"),
@@ -42,7 +43,8 @@ impl Quoting {
         words
     }
 
-    /// `text` in single quotes, for use within a command, where any byte may stand.
+    /// Returns `text` in single quotes. This is for use within a command's text, where any byte may
+    /// stand.
     pub(super) fn literal(self, text: &[u8]) -> Vec<u8> {
         let mut quoted = vec![b'\''];
         for chunk in text.utf8_chunks() {
@@ -62,7 +64,7 @@ impl Quoting {
         quoted
     }
 
-    /// One byte, as the dialect's file prints it in a marker.
+    /// Returns the escape by which the dialect's script prints this byte in a marker.
     pub(super) fn marker_byte(self, byte: u8) -> String {
         match self {
             Self::Printf => format!(r"\0{byte:03o}"),
@@ -78,7 +80,7 @@ impl Quoting {
             Ok('\n') if self != Self::Percent => return word.push_str(r"\n"),
             Ok('\'') if self == Self::Printf => return word.push_str(r"'\''"),
             Ok(c @ (' ' | '$' | ';' | '|')) if self == Self::Fish => return word.extend(['\\', c]),
-            // As bytes, fish would not count it as one character.
+            // If it were spelled as bytes, fish would not count it as one character.
             Ok(c) if self == Self::Fish && !c.is_ascii() && !is_private_to_fish(c) => {
                 let _ = write!(word, r"\U{:08x}", u32::from(c));
                 return;

@@ -1,9 +1,11 @@
 # shellcheck shell=sh disable=SC2059,SC2086,SC2154
-# The shell's end of the data channel, whose format data.rs gives. Every dialect runs it by
-# `/bin/sh -c`, out of reach of the user's functions and options, with a marker's printf format as $1
-# and the markers' descriptor as stderr. It prints the data, or nothing if any is missing. If $2 is
-# `input`, it puts them in a private file instead, and prints its name or fails with 2. It has no
-# single quote or backslash, so that every dialect quotes it alike.
+# Reads a long command or a command's input from the link, past the shell's line editor. data.rs gives the
+# format. It prints the data, or nothing if any is missing. If $2 is `input`, it puts the data in a private
+# file instead and prints the file's name, or fails with 2.
+#
+# Every dialect runs it by `/bin/sh -c`, out of reach of the user's functions and options. $1 is the printf
+# format of the marker that asks for the data, and stderr leads to the link. The script has no single quote
+# or backslash, so that every dialect quotes it alike.
 
 exec 3>&2 2>/dev/null
 PATH=$PATH:/usr/bin:/bin
@@ -11,8 +13,8 @@ export LC_ALL=C
 # Once it has asked for the data it must take them all, or the prompt would.
 trap "" INT QUIT XFSZ
 
-# Echo is slower than all the rest. It stays on where there is no stty, and on pipes there is none.
-# To a terminal that collects lines unechoed, sshd feigns an echo, in packets too large for ssh.
+# Echo is turned off, since it is slower than all the rest. So is line mode: if a terminal collects lines
+# without echo, sshd fakes an echo, in packets that are too large for ssh.
 modes=$([ -t 0 ] && stty -g) && stty -echo -isig -icanon min 1 time 0
 printf "$1" >&3 || printf "$1" >/dev/tty
 # A terminal's reply to a query can arrive between two lines.

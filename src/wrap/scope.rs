@@ -1,9 +1,11 @@
-//! What holds for one command only: its folder, environment, input and options.
+//! Gives one command its own folder, variables, input and shell options. Most of that is done by
+//! putting a few statements before the command's text.
 
 use bytes::Bytes;
 
 use super::{Dialect, WrapError, text, user};
 
+/// The settings that apply to one command only.
 #[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub(crate) is_subshell: bool,
@@ -11,9 +13,9 @@ pub(crate) struct Scope {
     pub(crate) env: Vec<(String, Vec<u8>)>,
     pub(crate) user: Option<String>,
     pub(crate) input: Input,
-    /// The options that it sets end with it.
+    /// The shell options and traps that the command sets end with it, and `exit` ends only the command.
     pub(crate) has_own_options: bool,
-    /// It prints to the session, wherever the shell's own output has been sent.
+    /// The command is one of the crate's own. It prints to the session even after `exec >log`.
     pub(crate) answers_session: bool,
     /// What goes into the named pipe, if its stderr is to be kept apart.
     pub(crate) piped: Piped,
@@ -32,7 +34,7 @@ pub(crate) enum Piped {
 /// A command's standard input.
 #[derive(Clone, Default)]
 pub(crate) enum Input {
-    /// Nothing on pipes and in a non-interactive shell; else the terminal.
+    /// The input is empty on pipes and in a non-interactive shell, and is the terminal otherwise.
     #[default]
     Usual,
     /// The terminal, if there is one.
@@ -45,26 +47,28 @@ pub(crate) enum Input {
     Stored,
 }
 
-/// A dialect's words for a [`Scope`]. Those that fail end the subshell, so that nothing else runs.
-pub(super) struct Scoping {
-    /// Go around the other steps, to keep them out of a trace and leave the last status as it was.
+/// The statements by which a dialect sets up a [`Scope`]. One that fails ends the subshell, so that the
+/// command does not run.
+pub(super) struct ScopeSyntax {
+    /// These go around all other statements, to hide them from `set -x` and to keep `$?` as it was.
     pub(super) around: [&'static str; 2],
-    /// Go around a folder.
+    /// These go around a folder, to change to it.
     pub(super) cwd: [&'static str; 2],
-    /// Goes before a relative folder, against a search path and a leading dash.
+    /// This goes before a relative folder, so that neither `CDPATH` nor a leading dash changes its
+    /// meaning.
     pub(super) here: &'static str,
-    /// Go around a value. `NAME` stands for the variable's.
+    /// These go around a value, to export it. `NAME` stands for the variable's name.
     pub(super) env: [&'static str; 2],
-    /// Has `end` put the options back. Empty for a shell that has none.
+    /// This notes the shell's options, for `end` to put back. It is empty for a shell that has none.
     pub(super) options: &'static str,
-    /// Follows the text in a subshell, which would otherwise lose its status.
+    /// This follows the text in a subshell that would otherwise lose its status.
     pub(super) exit: &'static str,
-    /// Redirects output to the session. Empty for a shell whose own always goes there.
+    /// This redirects output to the session. It is empty for a shell whose output always goes there.
     pub(super) to_session: &'static str,
 }
 
 impl Scope {
-    /// Finds what no shell could take.
+    /// Returns an error for a folder or a variable that no shell could take.
     pub(crate) fn check(&self) -> Result<(), WrapError> {
         if self.cwd.as_ref().is_some_and(|cwd| cwd.contains(&0)) {
             return Err(WrapError::NulInFolder);
@@ -81,7 +85,7 @@ impl Scope {
         }
     }
 
-    /// How many bytes it holds.
+    /// Returns how many bytes of memory its folder, variables and input take.
     pub(crate) fn size(&self) -> usize {
         let env = self
             .env
@@ -94,14 +98,15 @@ impl Scope {
         self.is_subshell || self.cwd.is_some() || !self.env.is_empty()
     }
 
-    /// `text` after the steps that set this scope up, which share its first line.
+    /// Returns `text` after the statements that set this scope up. They share its first line, so that
+    /// its line numbers stay true.
     pub(crate) fn apply(&self, dialect: Dialect, text: &Bytes) -> Bytes {
         let names = || Vec::from_iter(self.env.iter().map(|(name, _)| name.as_str()));
         let as_user = (self.user.as_ref()).map(|it| user::command(dialect, it, &names(), text));
         let as_user = as_user.map(Bytes::from);
         let text = as_user.as_ref().unwrap_or(text);
         let syntax = dialect.syntax();
-        let words = &syntax.scoping;
+        let words = &syntax.scope;
         let mut steps = Vec::new();
         let mut step = |[before, after]: [&str; 2], value: &[u8]| {
             steps.extend([before.as_bytes(), &dialect.quote(value), after.as_bytes()].concat());

@@ -1,46 +1,50 @@
-//! All that differs between dialects, as data. Their shell code is in the files beside this one, and
-//! `docs/dialects.md` says what the two must provide.
+//! Describes each dialect as data: the lines that are typed into it, its quoting and its quirks. The
+//! shell code that these lines call is in the scripts beside this file. `docs/dialects.md` says what a
+//! dialect must provide.
 //!
-//! The typed lines are short of blanks on purpose. A line editor with plug-ins takes up to a
-//! millisecond for each byte, expands the word before a blank, and doubles a blank after a bracket.
+//! The typed lines have few blanks on purpose. A line editor with plug-ins takes up to a millisecond
+//! for each byte, expands the word before a blank, and doubles a blank after a bracket.
 
 use super::quirks::{Asks, Quirks};
 use super::quote::Quoting;
-use super::scope::Scoping;
+use super::scope::ScopeSyntax;
 
-/// In the typed lines, `NAME`, `TEXT`, `CALL`, `INPUT`, `MARKER` and `COUNT` stand for what is filled in.
+/// One dialect's templates. `NAME`, `TEXT`, `CALL`, `INPUT`, `MARKER` and `COUNT` are placeholders.
 #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
 pub(super) struct Syntax {
-    /// As the probe's answer gives it.
+    /// The name that the shell gives in its answer to the probe.
     pub(super) name: &'static str,
     pub(super) programs: &'static [&'static str],
     pub(super) script: &'static str,
     pub(super) quoting: Quoting,
     /// Sets a global variable, within the script.
     pub(super) assign: &'static str,
-    /// Takes the first piece of the script, takes a later piece, and runs the whole.
+    /// Three lines that store the first piece of the script, append a later piece, and run the whole.
     pub(super) load: [&'static str; 3],
-    /// Prints a marker, then reads those lines and runs them. Without `head` they reach the prompt,
-    /// and work there too. Like every line it holds `__exitmark`, by which histories drop it.
-    /// A blank line comes first, where a terminal's late answer to the line editor lands.
+    /// Prints a marker, and then reads and runs the `load` lines. If the machine has no `head`, they
+    /// reach the prompt and work there too. A blank line comes first, to absorb a terminal's late
+    /// answer to the line editor. Like all our lines it holds `__exitmark`, by which the history
+    /// filters know it.
     pub(super) loader: &'static str,
     /// Two lines, of which the second starts with tildes. They print a marker with those that arrive.
     pub(super) count_tildes: &'static str,
-    /// What must follow the script outside any `eval`.
+    /// Code that must run after the script, outside any `eval`.
     pub(super) after_load: &'static str,
-    /// Goes before the script, to have Ctrl-C drop what is typed and unread.
+    /// Goes before the script, and makes Ctrl-C drop input that has not been read.
     pub(super) drop_unread: &'static str,
-    /// Goes before each bare argument of a call, against global aliases and abbreviations.
+    /// Goes before each unquoted argument, so that no global alias or abbreviation replaces it.
     pub(super) literal: &'static str,
-    /// Calls a function without tripping errexit, and with no bracket for an interrupt to cut.
+    /// Calls a function without tripping errexit. It has no bracket, which an interrupt could leave
+    /// open.
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
     pub(super) run: &'static str,
-    /// A quicker `run`, for a command of one piece that holds none of these words.
+    /// A faster `run`, for a short command that holds none of these words.
     pub(super) run_plain: Option<(&'static str, &'static [&'static str])>,
     /// Runs a command on pipes.
     pub(super) run_piped: Option<&'static str>,
-    /// A line to follow that one, where SIGINT or an error drops the rest of it and no hook runs.
+    /// A line that follows `run_piped`, for a shell that drops the rest of a line at SIGINT and runs no
+    /// hook.
     pub(super) end_piped: Option<&'static str>,
     /// Goes around the line that runs a command, so that none of it runs if a link cuts it short.
     pub(super) whole: [&'static str; 2],
@@ -48,20 +52,22 @@ pub(super) struct Syntax {
     pub(super) nothing: &'static str,
     /// Goes around a folder, to go there without tripping errexit.
     pub(super) change_folder: [&'static str; 2],
-    pub(super) scoping: Scoping,
+    pub(super) scope: ScopeSyntax,
     /// Calls `close` untraced. A redirection around the call would keep the shell's old output open.
     pub(super) close: &'static str,
     /// Commands that end the shell, each firmer than the last.
     pub(super) leave: &'static [&'static str],
-    /// Erases half-typed input. Before a call on a terminal left in raw mode, it is an assignment.
+    /// Erases half-typed input. On a terminal that was left in raw mode it becomes a harmless
+    /// assignment.
     pub(super) erase: &'static str,
-    /// `fetch.sh` and `checked.sh` work in it.
+    /// Whether `fetch.sh` and `checked.sh` work in this shell, so that it can use a checked link.
     pub(super) checks: bool,
     pub(super) quirks: Quirks,
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
     pub(super) nudge: &'static [u8],
-    /// Better keys for that, once the shell has shown its prompt. A `read` would take them for its answer.
+    /// Better keys for that, once the shell has shown its prompt. Any earlier, a `read` could take them
+    /// for its answer.
     pub(super) nudge_after_prompt: Option<&'static [u8]>,
 }
 
@@ -91,7 +97,7 @@ pub(super) const POSIX: Syntax = Syntax {
     whole: ["{ ", ";}"],
     nothing: ":",
     change_folder: [r"\command cd ", r" || \:"],
-    scoping: Scoping {
+    scope: ScopeSyntax {
         around: [
             "{ __exitmark_last=$?; ",
             r#"__exitmark_resume "$__exitmark_last" && \:; } 3>&2 2>/dev/null; "#,
@@ -108,7 +114,7 @@ pub(super) const POSIX: Syntax = Syntax {
         to_session: r#" 1>&"$__exitmark_out""#,
     },
     close: r"{ \set +euxv;} 2>/dev/null;CALL",
-    // A shell with jobs refuses `exit`, unless that was its last command too.
+    // A shell with stopped jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
     checks: true,
@@ -125,8 +131,9 @@ pub(super) const POSIX: Syntax = Syntax {
     nudge_after_prompt: None,
 };
 
-// After `builtin eval`, unlike `eval`, `&&` and `||` spare eval's own status but leave errexit on
-// inside. A substring's offset is arithmetic, so it can restart the line numbers and clear the variable.
+// A `&&` or `||` after `builtin eval` keeps its own status from tripping errexit, but leaves errexit on
+// inside. After a plain `eval` it would not. The offset of a substring is arithmetic, which lets one
+// expansion also restart the line numbers or clear the variable.
 pub(super) const BASH: Syntax = Syntax {
     name: "bash",
     programs: &["bash"],
@@ -156,10 +163,10 @@ pub(super) const BASH: Syntax = Syntax {
     ),
     end_piped: Some(r"{ __exitmark_end&&\:;} 2>&-"),
     change_folder: [r"\builtin cd ", r" || \:"],
-    // Within a function, the user's trap would be hidden.
-    scoping: Scoping {
+    // The traps are listed here, because a function would not see the user's ERR trap.
+    scope: ScopeSyntax {
         options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR; \builtin printf '\037'; \builtin trap -p EXIT)" "$_" && \:; } 2>/dev/null; "#,
-        ..POSIX.scoping
+        ..POSIX.scope
     },
     quirks: Quirks {
         asks: Asks::Never,
@@ -172,7 +179,7 @@ pub(super) const BASH: Syntax = Syntax {
     ..POSIX
 };
 
-// `always` also runs after an interrupt or an error, and before the prompt's own output.
+// An `always` block also runs after an interrupt or an error, and before the prompt prints anything.
 pub(super) const ZSH: Syntax = Syntax {
     name: "zsh",
     programs: &["zsh"],
@@ -180,7 +187,8 @@ pub(super) const ZSH: Syntax = Syntax {
     load: [
         BASH.load[0],
         BASH.load[1],
-        // The user's options and aliases must not shape the functions. An EXIT trap would end with one.
+        // The user's options and aliases must not affect how our functions are parsed. The EXIT trap is
+        // set outside the anonymous function, since it would end with that.
         r#"(){;\emulate '-L' 'zsh' '+o' 'aliases';\eval "$__exitmark_setup";};((!${#__exitmark_relayed}))||\builtin 'trap' '{;\builtin "set" "+x" "--" $?;__exitmark_exit $1;} 2>/dev/null' 'EXIT';__exitmark_start"#,
     ],
     loader: r##"__exitmark=;\command \printf 'MARKER';\eval "#$(\command \head '-nCOUNT')""##,
@@ -195,13 +203,13 @@ pub(super) const ZSH: Syntax = Syntax {
     end_piped: None,
     whole: ["{;", ";}"],
     close: r"{;\builtin 'set' '+euxv';} 2>/dev/null;nocorrect CALL",
-    scoping: Scoping {
-        cwd: [r"\builtin 'cd' '-q' ", POSIX.scoping.cwd[1]],
+    scope: ScopeSyntax {
+        cwd: [r"\builtin 'cd' '-q' ", POSIX.scope.cwd[1]],
         env: [
             r"\builtin 'unset' 'NAME' 2>&3 && \export NAME=",
-            POSIX.scoping.env[1],
+            POSIX.scope.env[1],
         ],
-        ..POSIX.scoping
+        ..POSIX.scope
     },
     checks: false,
     quirks: Quirks {
@@ -213,7 +221,8 @@ pub(super) const ZSH: Syntax = Syntax {
     ..BASH
 };
 
-// An abbreviation never stands for a quoted word, and a quoted keyword still is one.
+// Words are quoted, since fish expands no abbreviation in a quoted word, and a quoted keyword still
+// works.
 pub(super) const FISH: Syntax = Syntax {
     name: "fish",
     programs: &["fish"],
@@ -238,7 +247,7 @@ pub(super) const FISH: Syntax = Syntax {
     whole: ["'begin';", ";'end'"],
     nothing: "true",
     change_folder: ["builtin cd ", ""],
-    scoping: Scoping {
+    scope: ScopeSyntax {
         around: ["", ""],
         cwd: ["builtin cd ", "; or exit; "],
         here: "./",
@@ -282,7 +291,7 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     // It evaluates each line of the set-up by itself, so no string can span two.
     count_tildes: "",
     after_load: "",
-    // It keeps the terminal's modes to itself.
+    // PowerShell manages the terminal's modes itself.
     drop_unread: "",
     literal: "",
     call: "CALL",
@@ -293,13 +302,14 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     whole: [". { ", " }"],
     nothing: "$null = 0",
     change_folder: ["Set-Location -LiteralPath ", ""],
-    scoping: Scoping {
+    scope: ScopeSyntax {
         around: ["", ""],
         cwd: ["Set-Location -ErrorAction Stop -LiteralPath ", "; "],
         here: "",
         env: ["$env:NAME = ", "; "],
         options: "",
-        // It gives 1 for any failure. After unfinished text, the `;` is a syntax error.
+        // A child `pwsh` would exit with 1 for any failure. After unfinished text, the `;` is a syntax
+        // error.
         exit: "\n\n;if (!$?) { exit ($LASTEXITCODE -and !$Error.Count) ? $LASTEXITCODE : 1 }",
         to_session: "",
     },

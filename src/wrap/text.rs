@@ -1,4 +1,5 @@
-//! What the wrapper must know of a command's text.
+//! Answers a few questions about a command's text without parsing it, such as whether the wrapper can
+//! safely add a line after it.
 
 use memchr::memmem;
 
@@ -14,8 +15,9 @@ pub(super) fn is_blank(text: &[u8]) -> bool {
     true
 }
 
-/// Whether a line of ours can follow `text`, and be neither part of it nor shown. It errs towards
-/// no, which costs only what that line would carry over to the next command.
+/// Whether a line of ours can follow `text` without becoming part of it or being shown. In doubt the
+/// answer is no, which costs only the `$_` and `PIPESTATUS` that the line would save for the next
+/// command.
 pub(super) fn takes_another_line(text: &[u8]) -> bool {
     !holds(text, "<<") && !may_turn_verbose(text) && !is_unfinished(text)
 }
@@ -32,6 +34,7 @@ pub(crate) fn may_leave_processes(text: &[u8]) -> bool {
     memchr::memchr_iter(b'&', text).any(is_background) || holds(text, ">(") || holds(text, "coproc")
 }
 
+/// Whether `text` seems to run `set -v`, which would print a line of ours.
 fn may_turn_verbose(text: &[u8]) -> bool {
     let sets_v = |at: usize| {
         let words = text[at..text.len().min(at + 64)].split(|byte| b" ;\n".contains(byte));
@@ -45,7 +48,8 @@ pub(super) fn holds(text: &[u8], word: &str) -> bool {
     memmem::find(text, word.as_bytes()).is_some()
 }
 
-/// Any `#` may start a comment, and a line that looks like one may end a quotation.
+/// Whether `text` may end in the middle of a command, as `a |` does. Any `#` may start a comment, and a
+/// line that looks like a comment may really end a quotation.
 fn is_unfinished(mut text: &[u8]) -> bool {
     let dangles = |code: &[u8]| {
         let ends: [&[u8]; 6] = [b"|", b"&&", b"|&", b"\\", b"()", b"( )"];

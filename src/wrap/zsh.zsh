@@ -1,7 +1,11 @@
-# docs/dialects.md gives the contract, and the variables that all dialects share. `\builtin` gets past
-# aliases and functions, and a local FUNCNEST past the user's limit. In code that is parsed later, every
-# word is quoted against global aliases. zsh restores xtrace when a function returns, so the typed
-# line and the evaluated code switch it.
+# The wrapper for zsh. The session loads it once, and then types a short line for each command. That line
+# calls `run`, which prepares the command's code. It evaluates the code, and calls `end` from an `always`
+# block, which prints the status.
+#
+# docs/dialects.md says what each function must do, and lists the variables that all dialects share.
+# `\builtin` gets past the user's aliases and functions, and a local FUNCNEST past their limit on nesting.
+# In code that is parsed later, every word is quoted so that no global alias replaces it. zsh restores
+# xtrace when a function returns, so the typed line and the evaluated code switch that option.
 #
 # Its own variables, each after __exitmark_:
 #   next      the number of the command that is about to begin
@@ -15,6 +19,7 @@
 #   carried   during a request of the session's own: the statuses and $_ of the user's last command
 #   note      the line that follows a command's own, to call `keep`
 
+# say FIELDS [AFTER]: prints a marker, on stderr too if the session reads that apart.
 __exitmark_say() {
     \builtin emulate -L zsh
     \builtin local descriptor tries=0
@@ -31,15 +36,16 @@ __exitmark_say() {
     done 2>/dev/null
 }
 
-# Escapes the folder's name for a marker.
-__exitmark_locate() {
+# Sets `dir` to the current folder, escaped for a marker.
+__exitmark_escape_folder() {
     \builtin emulate -L zsh -o extended_glob +o multibyte
     \builtin local MATCH MBEGIN MEND
     __exitmark_pwd=$PWD __exitmark_dir=${PWD//(#m)[$'\x01'-$'\x1f'%;]/%${(l:2::0:)$(([##16] #MATCH))}}
     (( ${#PWD} <= 4096 )) || __exitmark_dir=
 }
 
-# resume STATUS ARGUMENT: the command's first step. Calling it sets $? and $_.
+# resume STATUS ARGUMENT: the first step of a command's code. The call gives $? and $_ the values that the
+# last command left.
 __exitmark_resume() {
     __exitmark_options= __exitmark_argument= __exitmark_statuses=
     \builtin unset __exitmark_code __exitmark_text
@@ -47,8 +53,8 @@ __exitmark_resume() {
     \builtin return "$1"
 }
 
-# keep ARGUMENT STATUS PIPESTATUS: runs within the command's `eval`, whose end would overwrite these.
-# It holds back the status, on which `eval` itself would trip errexit and the ERR trap.
+# keep ARGUMENT STATUS PIPESTATUS: saves these from within the command's `eval`, whose end would overwrite
+# them. It succeeds, since a failing `eval` would itself trip errexit and the ERR trap.
 __exitmark_keep() {
     __exitmark_argument=$1 __exitmark_kept=$2 __exitmark_statuses=$3
 }
@@ -59,6 +65,7 @@ __exitmark_tell() {
     \builtin return "${1:-${__exitmark_status:-0}}"
 }
 
+# add NUMBER INDEX TEXT: stores one piece of a command that is too long for one line.
 __exitmark_add() {
     \builtin local last="$?"
     \builtin emulate -L zsh
@@ -67,6 +74,7 @@ __exitmark_add() {
     \builtin return $last
 }
 
+# take NUMBER RECEIPT KIND: reads a long command or a command's input through receive.sh.
 __exitmark_take() {
     \builtin local last="$?" FUNCNEST=500 failed=0
     \builtin emulate -L zsh +o all_export
@@ -82,6 +90,7 @@ __exitmark_take() {
     \builtin return $last
 }
 
+# Removes the file that holds a command's input.
 __exitmark_unlink() {
     \builtin local last="$?"
     # Ctrl-C may end `rm`, and the end of the command then tries again.
@@ -174,8 +183,9 @@ __exitmark_note_trap() {
     (( ! $+functions[TRAPZERR] )) || __exitmark_scoped+="functions[TRAPZERR]=${(qq)functions[TRAPZERR]}"
 }
 
-# A SIGINT that meets zsh as it parses can cut the text short, and make it read the rest from the
-# terminal. Interrupts wait for the begin marker, so the code prints that itself, once it is parsed.
+# run SHELL NUMBER PIECES MODE TEXT: prepares a command's code. A SIGINT that arrives while zsh parses can
+# cut the text short, and make zsh read the rest from the terminal. The session sends no interrupt before
+# the begin marker, so the code prints that marker itself, once it has been parsed.
 __exitmark_run() {
     \builtin local before="${__exitmark_kept:-$?}" FUNCNEST=500
     __exitmark_compose "$@"
@@ -189,6 +199,7 @@ __exitmark_parses() {
     \builtin eval "\\builtin 'return' '0'; $__exitmark_code"
 }
 
+# Prints the begin marker.
 __exitmark_begin() {
     \builtin emulate -L zsh
     \builtin local FUNCNEST=500
@@ -197,7 +208,9 @@ __exitmark_begin() {
     __exitmark_say "$__exitmark_number;B" "$__exitmark_lf"
 }
 
-# Our first step shares the text's first line, so that its lines keep their numbers.
+# Sets `code` to the command's text with our steps around it. The first step shares the text's first line,
+# so that line numbers stay true. The code stays empty if the line was meant for another shell, or if a
+# piece is missing.
 __exitmark_compose() {
     \builtin local flags="$-" lf=$'\n' restore first
     \builtin emulate -L zsh
@@ -213,7 +226,7 @@ __exitmark_compose() {
     restore="${__exitmark_options:+\\builtin 'set' '-$__exitmark_options'; }__exitmark_resume"
     first="$restore '$before' ${(qq)__exitmark_argument}"
     if [[ $__exitmark_statuses == *\ * && $__exitmark_text == *pipestatus* ]]; then
-        # Only a pipeline sets it.
+        # Only a pipeline can set pipestatus, so one is made up that ends with the same statuses.
         first="{ $first || \\:; (\\builtin 'exit' '${__exitmark_statuses// /')|(\\builtin 'exit' '}'); }"
     fi
     first="{ $first; } 2>/dev/null${${before:#0}:+ && \\:}; "
@@ -233,9 +246,9 @@ __exitmark_compose() {
     __exitmark_before=$before __exitmark_once= __exitmark_next=$2 __exitmark_kept=
 }
 
-# Without a terminal SIGINT would end the shell. Within the typed line's `try` block, raise an error
-# instead, which ends the `eval`. A trap that runs `break` or `return` can leave zsh's count of loops
-# to break out of above zero, and zsh then skips every later command.
+# Traps SIGINT, which would end a shell that has no terminal. Within the typed line's `try` block the trap
+# raises an error, which ends the `eval`. It does not use `break` or `return`: those can leave zsh believing
+# that it has loops to break out of, and it then skips every later command.
 __exitmark_guard() {
     \builtin unsetopt local_traps
     __exitmark_unguarded=
@@ -250,11 +263,12 @@ __exitmark_has_int_trap() {
     (( $+functions[TRAPINT] )) || [[ "$(<$1)"$'\n' == *\ INT$'\n'* ]]
 }
 
-# The `try` block ends.
+# The last step of the typed line's `try` block, on pipes.
 __exitmark_leave() {
     __exitmark_kept=${__exitmark_kept:-$?} __exitmark_once=
 }
 
+# Prints the end marker unless that has been done, and puts back whatever was changed for the command.
 __exitmark_end() {
     \builtin local __exitmark_last="$?" FUNCNEST=500
     [[ -z $__exitmark_unguarded ]] || __exitmark_has_int_trap =(\:) || __exitmark_guard
@@ -267,23 +281,25 @@ __exitmark_end() {
     # A function's EXIT trap runs in its caller, once the options that it found are back.
     [[ -z $__exitmark_scoped ]] || \builtin trap "\\builtin 'trap' '-' 'ZERR'; $__exitmark_scoped" EXIT
     [[ -z $__exitmark_input ]] || __exitmark_unlink
-    # An interrupt can leave in $? zsh's own error flag, or the status of the command before. Only an
-    # interrupt gets past `always`, to the prompt hook.
+    # After an interrupt, $? can hold zsh's own error flag or the status of the command before. Only an
+    # interrupt can skip the `always` block and reach the prompt hook.
     [[ ${__exitmark_cut:-${1-$TRY_BLOCK_INTERRUPT}}/$last != 1/([0-3]|$__exitmark_before) ]] || last=130
     [[ -z $__exitmark_failed ]] || last=$__exitmark_failed TRY_BLOCK_INTERRUPT=0 TRY_BLOCK_ERROR=0
     [[ $__exitmark_link == terminal ]] || TRY_BLOCK_ERROR=0 __exitmark_cut= __exitmark_once=
-    # Substitutions are parsed as they run, and a late SIGINT may meet that too. So they are rare.
-    [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_locate
+    # zsh parses a substitution as it runs, and a late SIGINT can spoil that too. So this avoids them if it
+    # can.
+    [[ $PWD == "$__exitmark_pwd" ]] || __exitmark_escape_folder
     [[ -z $__exitmark_streams ]] || __exitmark_close_streams || \:
     __exitmark_say "$__exitmark_number;E;$last;$__exitmark_dir"
     [[ -z $__exitmark_carried ]] ||
         __exitmark_statuses=${__exitmark_carried%%/*} __exitmark_argument=${__exitmark_carried#*/}
     __exitmark_status=$last __exitmark_code= __exitmark_text= __exitmark_scoped= __exitmark_failed=
     [[ -z $__exitmark_unwatched ]] || psvar[9]=
-    [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_unlisted ]] || __exitmark_hook
+    [[ "$precmd_functions/$zshaddhistory_functions" == *__exitmark_prompt/*__exitmark_filter_history ]] || __exitmark_hook
     if [[ $__exitmark_link == terminal ]]; then __exitmark_kept=; \builtin return $last; else __exitmark_kept=$last; fi
 }
 
+# The prompt hook. It reports the end of a line that zsh has dropped.
 __exitmark_prompt() {
     {
         __exitmark_end 1 || \:
@@ -295,18 +311,21 @@ __exitmark_prompt() {
     } 2>/dev/null
 }
 
-__exitmark_unlisted() {
+# The history hook. It keeps our lines out of the history.
+__exitmark_filter_history() {
     \builtin emulate -L zsh +o err_exit +o err_return
     [[ $1 == *__exitmark* ]] || \builtin return 0
-    # A line that is only refused can be recalled until the next. This list is dropped with it.
+    # A refused line can still be recalled until the next one, so it goes to a history list that is then
+    # dropped.
     [[ -n $__exitmark_unwatched || ${(t)HISTFILE}${(t)HISTSIZE}${(t)SAVEHIST} == *readonly* ]] ||
         \builtin fc -p /dev/null 1 0
     \builtin return 1
 } 2>/dev/null
 
-# zsh cannot delete a line from its history. So this adds a copy that HISTORY_IGNORE has sifted, and
-# lets all before that expire. A line that is read back counts as saved, so the others are saved first.
-__exitmark_forget() {
+# Removes the lines that were typed before the history hook existed. zsh cannot delete a line, so this
+# appends a copy of the history that HISTORY_IGNORE has filtered, and lets the older entries expire. A line
+# that is read back counts as saved, so unsaved lines are saved first.
+__exitmark_clean_history() {
     \builtin emulate -L zsh -o extended_history +o hist_expire_dups_first
     [[ -z $HISTFILE || $SAVEHIST == 0 || -o share_history || -o inc_append_history ]] || \builtin fc -AI
     () {
@@ -319,12 +338,15 @@ __exitmark_forget() {
     } =(\:)
 }
 
+# Installs our two hooks after the user's own.
 __exitmark_hook() {
     \builtin emulate -L zsh
     precmd_functions=(${precmd_functions:#__exitmark_prompt} __exitmark_prompt)
-    zshaddhistory_functions=(${zshaddhistory_functions:#__exitmark_unlisted} __exitmark_unlisted)
+    zshaddhistory_functions=(${zshaddhistory_functions:#__exitmark_filter_history} __exitmark_filter_history)
 }
 
+# sync_ SHELL NUMBER [AFTERMATH]: answers the session, which then knows that every earlier line has been
+# read.
 __exitmark_sync_() {
     __exitmark_end && \:
     \builtin local last="$?"
@@ -351,6 +373,7 @@ __exitmark_close() {
     __exitmark_say "$1;S;0;"
 }
 
+# Reports the exit of a shell behind a relay such as ssh.
 __exitmark_exit() {
     \builtin local last="${1-$?}"
     __exitmark_close_streams || \:
@@ -363,6 +386,7 @@ __exitmark_try() {
     for step; do \builtin eval "$step" || \:; done 2>/dev/null
 }
 
+# Does the part of the set-up that needs zsh's default options.
 __exitmark_prepare() {
     \builtin emulate -L zsh +o aliases
     \builtin unset __exitmark_setup
@@ -377,26 +401,27 @@ __exitmark_prepare() {
     __exitmark_note=$'\n''() { __exitmark_keep "$@"; } "$_" "$?" "${(j: :)pipestatus[@]}" 2>/dev/null'
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_out=0
     if [[ $__exitmark_link != terminal ]]; then
-        # Copies that outlive `exec >log`, above the numbers that scripts pick.
+        # Markers go to copies of the pipes, which survive `exec >log`. Their numbers are above those that
+        # scripts pick.
         [[ $__exitmark_link == split ]] || \exec 2>&1
         \exec {__exitmark_out}>&1
         [[ $__exitmark_link != split ]] || \exec {__exitmark_err}>&2
     fi
-    # The hook outlives the user's own EXIT trap, but errexit runs only a trap.
+    # This hook still runs if the user sets an EXIT trap. We set a trap as well, since errexit runs no hook.
     [[ -z $__exitmark_relayed ]] || zshexit_functions+=(__exitmark_exit)
-    # Keeps the lines typed before the history hook existed out of the history file.
+    # This keeps the lines that were typed before the history hook existed out of the history file.
     __exitmark_try 'HISTORY_IGNORE="(${HISTORY_IGNORE:+$HISTORY_IGNORE|}*__exitmark*)"'
-    [[ -n $__exitmark_unwatched || ! -o interactive ]] || __exitmark_try __exitmark_forget
-    # PS1 is not empty: start-up files take an empty one for a shell that is not interactive.
-    # It shows only while a command's end is unreported, to tell a prompt from a `read`.
+    [[ -n $__exitmark_unwatched || ! -o interactive ]] || __exitmark_try __exitmark_clean_history
+    # PS1 is not left empty, since start-up files take that for a shell that is not interactive. It shows
+    # only while a command's end is unreported, so that the session can tell it from a `read`.
     [[ -z $__exitmark_unwatched ]] ||
         __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'unset '{TMOUT,HISTFILE}
     [[ -z $__exitmark_exports ]] || __exitmark_try 'export '${^=__exitmark_exports}
     __exitmark_hook
-    __exitmark_locate
+    __exitmark_escape_folder
 }
 
-# The options and the trap that it sets must outlast it.
+# Sets the shell up, and prints the ready marker. The options and the trap that it sets must outlast it.
 __exitmark_start() {
     \builtin local FUNCNEST=500 receives='?'
     if [[ -o restricted ]] || (( ${+functions[builtin]} )); then

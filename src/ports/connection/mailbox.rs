@@ -1,4 +1,5 @@
-//! Where a connection's port and its carriers meet. Every queue in it is bounded.
+//! The queues between a connection's port and its workers. Each queue has a limit, so a slow side makes
+//! the other wait.
 
 use std::collections::VecDeque;
 use std::io;
@@ -11,29 +12,30 @@ use crate::adapter::{ITEM_COST, READ_SIZE};
 use crate::sys::{Interest, Size};
 use crate::{Signal, Status, Stream};
 
-/// With this much uncollected, the readers wait.
+/// The readers wait once this much output has not been collected.
 const READ_AHEAD: usize = 2 * READ_SIZE;
-/// With this much unwritten, the port takes no more. It is small since Ctrl-C queues behind it.
+/// The port accepts no more input once this much is unwritten. It is small, since a Ctrl-C must wait
+/// behind it.
 const WRITE_AHEAD: usize = 4096;
 
-/// What a carrier does.
+/// The part of the connection that a worker serves.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Stdout,
     Stderr,
     Input,
-    /// Resizes and signals.
-    Orders,
+    /// This worker carries out resizes and signals.
+    Control,
     Exit,
 }
 
-pub(super) enum Order {
+pub(super) enum Control {
     Resize(Size),
     Signal(Signal),
 }
 
-/// What the port collects.
-pub(super) struct Mail {
+/// What has arrived since the port last looked.
+pub(super) struct Received {
     pub(super) chunks: Vec<(Stream, Bytes)>,
     /// The far end has gone, or is going.
     pub(super) is_ending: bool,
@@ -46,27 +48,27 @@ pub(super) struct Mailbox(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    /// By role: whether it has a carrier, and that one's waker.
-    is_carried: [bool; 5],
+    /// For each role, whether it has a worker, and that worker's waker.
+    has_worker: [bool; 5],
     wakers: [Option<Waker>; 5],
-    pump: Option<(Waker, Interest)>,
+    event_loop: Option<(Waker, Interest)>,
     incoming: Vec<(Stream, Bytes)>,
     uncollected: usize,
     outgoing: Vec<u8>,
-    /// The latest size, and each signal once.
-    orders: VecDeque<Order>,
-    is_order_under_way: bool,
+    /// Holds at most the latest size, and each signal once.
+    controls: VecDeque<Control>,
+    is_control_under_way: bool,
     status: Option<Status>,
     is_ending: bool,
-    /// Output has come or a carrier has left, since the last collection.
-    has_mail: bool,
+    /// Output has arrived or a worker has ended since the port last looked.
+    has_received: bool,
     is_input_over: bool,
     is_closed: bool,
 }
 
 impl State {
     fn has(&self, role: Role) -> bool {
-        self.is_carried[role as usize]
+        self.has_worker[role as usize]
     }
 
     fn wake(&mut self, role: Role) {
@@ -74,44 +76,44 @@ impl State {
         waker.into_iter().for_each(Waker::wake);
     }
 
-    fn wake_pump_if_due(&mut self) {
-        let (has_mail, has_room) = (self.has_mail, self.outgoing.len() < WRITE_AHEAD);
+    fn wake_event_loop_if_due(&mut self) {
+        let (has_received, has_room) = (self.has_received, self.outgoing.len() < WRITE_AHEAD);
         let is_due = |(_, wants): &mut (Waker, Interest)| {
-            (wants.read && has_mail) || (wants.write && has_room)
+            (wants.read && has_received) || (wants.write && has_room)
         };
-        if let Some((waker, _)) = self.pump.take_if(is_due) {
+        if let Some((waker, _)) = self.event_loop.take_if(is_due) {
             waker.wake();
         }
     }
 }
 
-/// The port's side.
+/// The methods that the port calls.
 impl Mailbox {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn carrier(&self, role: Role) -> Carrier {
-        self.lock().is_carried[role as usize] = true;
+    pub(super) fn worker(&self, role: Role) -> Worker {
+        self.lock().has_worker[role as usize] = true;
         let mailbox = self.clone();
-        Carrier { mailbox, role }
+        Worker { mailbox, role }
     }
 
-    pub(super) fn wake_pump_for(&self, wants: Interest, waker: &Waker) {
+    pub(super) fn wake_event_loop_for(&self, wants: Interest, waker: &Waker) {
         let mut state = self.lock();
-        state.pump = Some((waker.clone(), wants));
-        state.wake_pump_if_due();
+        state.event_loop = Some((waker.clone(), wants));
+        state.wake_event_loop_if_due();
     }
 
-    pub(super) fn collect(&self) -> Mail {
+    pub(super) fn collect(&self) -> Received {
         let mut state = self.lock();
-        (state.has_mail, state.pump) = (false, None);
+        (state.has_received, state.event_loop) = (false, None);
         if std::mem::take(&mut state.uncollected) >= READ_AHEAD {
             state.wake(Role::Stdout);
             state.wake(Role::Stderr);
         }
         let awaited = [Role::Stdout, Role::Stderr, Role::Exit];
-        Mail {
+        Received {
             chunks: std::mem::take(&mut state.incoming),
             is_ending: state.is_ending,
             is_complete: !awaited.into_iter().any(|role| state.has(role)),
@@ -122,8 +124,8 @@ impl Mailbox {
         self.lock().status.unwrap_or(Status::Unknown)
     }
 
-    /// Takes some of `bytes` for the writer, and says how many.
-    pub(super) fn post(&self, bytes: &[u8]) -> io::Result<usize> {
+    /// Queues some of `bytes` for the writer, and returns how many.
+    pub(super) fn write(&self, bytes: &[u8]) -> io::Result<usize> {
         let mut state = self.lock();
         if state.is_input_over {
             return Err(io::ErrorKind::BrokenPipe.into());
@@ -137,20 +139,20 @@ impl Mailbox {
         Ok(bytes.len())
     }
 
-    pub(super) fn order(&self, order: Order) {
+    pub(super) fn send_control(&self, control: Control) {
         let mut state = self.lock();
-        if state.has(Role::Orders) {
-            state.orders.retain(|old| match (old, &order) {
-                (Order::Signal(old), Order::Signal(new)) => old != new,
-                (Order::Resize(_), Order::Resize(_)) => false,
+        if state.has(Role::Control) {
+            state.controls.retain(|old| match (old, &control) {
+                (Control::Signal(old), Control::Signal(new)) => old != new,
+                (Control::Resize(_), Control::Resize(_)) => false,
                 _ => true,
             });
-            state.orders.push_back(order);
-            state.wake(Role::Orders);
+            state.controls.push_back(control);
+            state.wake(Role::Control);
         }
     }
 
-    /// Drops what has not been written, and lets the writer go.
+    /// Drops the input that has not been written, and tells the writer to end.
     pub(super) fn end_input(&self) {
         let mut state = self.lock();
         state.is_input_over = true;
@@ -158,23 +160,23 @@ impl Mailbox {
         state.wake(Role::Input);
     }
 
-    /// Lets every carrier go.
+    /// Tells every worker to end.
     pub(super) fn close(&self) {
         self.end_input();
         let mut state = self.lock();
-        (state.is_closed, state.pump) = (true, None);
+        (state.is_closed, state.event_loop) = (true, None);
         let wakers = std::mem::take(&mut state.wakers);
         wakers.into_iter().flatten().for_each(Waker::wake);
     }
 }
 
-/// A carrier's side. Dropping it ends its part of the connection, after a panic too.
-pub(super) struct Carrier {
+/// A worker's handle on the mailbox. Dropping it ends that part of the connection, also after a panic.
+pub(super) struct Worker {
     mailbox: Mailbox,
     role: Role,
 }
 
-impl Carrier {
+impl Worker {
     fn poll<T>(&self, cx: &Context<'_>, ask: impl FnOnce(&mut State) -> Option<T>) -> Poll<T> {
         let mut state = self.mailbox.lock();
         let answer = ask(&mut state);
@@ -200,15 +202,16 @@ impl Carrier {
         let mut state = self.mailbox.lock();
         state.uncollected += ITEM_COST + chunk.len();
         state.incoming.push((stream, chunk));
-        state.has_mail = true;
-        state.wake_pump_if_due();
+        state.has_received = true;
+        state.wake_event_loop_if_due();
     }
 
-    /// Waits for bytes to write. They stay behind the orders, so that a command that follows a
-    /// resize finds the new size, and one that follows an interrupt is not hit by it.
+    /// Waits for bytes to write. They are held until every resize and signal has been carried out. So a
+    /// command that follows a resize sees the new size, and one that follows an interrupt is not hit by
+    /// it.
     pub(super) fn poll_input(&self, cx: &Context<'_>) -> Poll<Option<Vec<u8>>> {
         self.poll(cx, |state| {
-            let is_held = state.is_order_under_way || !state.orders.is_empty();
+            let is_held = state.is_control_under_way || !state.controls.is_empty();
             if is_held && !state.is_closed {
                 return None;
             }
@@ -216,18 +219,19 @@ impl Carrier {
                 return state.is_input_over.then_some(None);
             }
             let bytes = std::mem::take(&mut state.outgoing);
-            state.wake_pump_if_due();
+            state.wake_event_loop_if_due();
             Some(Some(bytes))
         })
     }
 
-    /// Waits for the next order. Asking says that the last one has been carried out.
-    pub(super) fn poll_order(&self, cx: &Context<'_>) -> Poll<Option<Order>> {
+    /// Waits for the next resize or signal. The call also reports that the last one has been carried
+    /// out.
+    pub(super) fn poll_control(&self, cx: &Context<'_>) -> Poll<Option<Control>> {
         self.poll(cx, |state| {
-            let order = state.orders.pop_front();
-            state.is_order_under_way = order.is_some();
+            let control = state.controls.pop_front();
+            state.is_control_under_way = control.is_some();
             state.wake(Role::Input);
-            (order.is_some() || state.is_closed).then_some(order)
+            (control.is_some() || state.is_closed).then_some(control)
         })
     }
 
@@ -236,15 +240,15 @@ impl Carrier {
         self.poll(cx, |state| state.is_closed.then_some(()))
     }
 
-    pub(super) fn tell(self, status: Status) {
+    pub(super) fn report_status(self, status: Status) {
         self.mailbox.lock().status = Some(status);
     }
 }
 
-impl Drop for Carrier {
+impl Drop for Worker {
     fn drop(&mut self) {
         let mut state = self.mailbox.lock();
-        state.is_carried[self.role as usize] = false;
+        state.has_worker[self.role as usize] = false;
         match self.role {
             Role::Stdout | Role::Exit => state.is_ending = true,
             // A program may close its stderr and go on.
@@ -253,13 +257,13 @@ impl Drop for Carrier {
                 (state.is_ending, state.is_input_over) = (true, true);
                 state.outgoing.clear();
             }
-            Role::Orders => {
-                state.orders.clear();
-                state.is_order_under_way = false;
+            Role::Control => {
+                state.controls.clear();
+                state.is_control_under_way = false;
                 state.wake(Role::Input);
             }
         }
-        state.has_mail = true;
-        state.wake_pump_if_due();
+        state.has_received = true;
+        state.wake_event_loop_if_due();
     }
 }

@@ -1,8 +1,10 @@
-//! The port to a caller's own streams.
+//! The port to a shell that the caller has connected to in their own way, such as a socket or an ssh
+//! library.
 //!
-//! Each part of a connection has a *carrier*, a thread or a task, that makes the caller's calls and
-//! meets the port in a [`mailbox`]. So no code of the caller's runs under the shell's lock, and
-//! either kind of shell can drive either kind of connection.
+//! Each part of a connection (reading, writing, signals, the exit status) has a worker, which is a
+//! thread or a task. A worker makes the caller's calls, and exchanges data with the port through the
+//! [`mailbox`]. So the caller's code never runs under the shell's lock, and a blocking or an async
+//! shell can use either kind of connection.
 
 mod mailbox;
 #[cfg(feature = "async")]
@@ -13,32 +15,33 @@ use std::io;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use self::mailbox::{Mailbox, Order, Role};
+use self::mailbox::{Control, Mailbox, Role};
 use crate::adapter::port::{Leftovers, Port};
 use crate::session::{Action, Foreground, Link, Session};
 use crate::sys::{Interest, Size};
 use crate::{Signal, Status};
 
-/// Once one part of a connection has ended, the others get until they have been silent this long.
+/// When one part of a connection has ended, we wait for the others until they have been silent this
+/// long.
 const SILENCE: Duration = Duration::from_secs(2);
-/// And no longer than this, since a background job may print for ever.
+/// We never wait for them longer than this, since a background job may print for ever.
 const LAST_OUTPUT: Duration = Duration::from_secs(30);
 
 pub(super) type Kill = Box<dyn FnOnce() + Send>;
 
-struct Bridge {
+struct ConnectionPort {
     mailbox: Mailbox,
     link: Link,
-    /// The far end's exit status will be told, so hanging up waits for it.
+    /// The caller will report an exit status, so a hang-up waits for it.
     has_exit: bool,
-    /// When the end was first seen, and when to wait no longer for the rest.
+    /// When the first part ended, and when we stop waiting for the others.
     ending: Option<(Instant, Instant)>,
     is_cut: bool,
-    /// Ends a local child at once. A carrier would be too late for a host that is about to exit.
+    /// Kills a local child at once. A worker would be too late if our own process is about to exit.
     kill: Option<Kill>,
 }
 
-impl Bridge {
+impl ConnectionPort {
     fn new(link: Link) -> Self {
         Self {
             mailbox: Mailbox::default(),
@@ -50,19 +53,19 @@ impl Bridge {
         }
     }
 
-    fn carrier(&mut self, role: Role) -> mailbox::Carrier {
+    fn worker(&mut self, role: Role) -> mailbox::Worker {
         self.has_exit |= role == Role::Exit;
-        self.mailbox.carrier(role)
+        self.mailbox.worker(role)
     }
 }
 
-impl Port for Bridge {
+impl Port for ConnectionPort {
     fn link(&self) -> Link {
         self.link
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.mailbox.post(bytes)
+        self.mailbox.write(bytes)
     }
 
     fn timer(&self) -> Option<Instant> {
@@ -71,7 +74,7 @@ impl Port for Bridge {
     }
 
     fn register_waker(&mut self, waker: &Waker, wants: Interest) {
-        self.mailbox.wake_pump_for(wants, waker);
+        self.mailbox.wake_event_loop_for(wants, waker);
     }
 
     fn poll(&mut self, session: &mut Session, now: Instant, may_read: bool) -> Option<Status> {
@@ -79,31 +82,31 @@ impl Port for Bridge {
             return Some(Status::Unknown);
         }
         if !may_read {
-            // Silence tells nothing while we do not listen.
+            // Silence means nothing while we are not reading.
             self.ending = None;
             return None;
         }
-        let mail = self.mailbox.collect();
-        if mail.is_ending && (self.ending.is_none() || !mail.chunks.is_empty()) {
+        let received = self.mailbox.collect();
+        if received.is_ending && (self.ending.is_none() || !received.chunks.is_empty()) {
             let since = self.ending.map_or(now, |(since, _)| since);
             self.ending = Some((since, (now + SILENCE).min(since + LAST_OUTPUT)));
         }
-        for (stream, chunk) in mail.chunks {
+        for (stream, chunk) in received.chunks {
             session.handle_output(now, stream, chunk);
         }
         let is_late = self.ending.is_some_and(|(_, until)| until <= now);
-        (mail.is_complete || is_late).then(|| self.mailbox.status())
+        (received.is_complete || is_late).then(|| self.mailbox.status())
     }
 
     fn act(&mut self, action: &Action) -> Option<Foreground> {
         if matches!(action, Action::InterruptShell { .. }) && self.link.carries_signals {
-            self.mailbox.order(Order::Signal(Signal::INT));
+            self.mailbox.send_control(Control::Signal(Signal::INT));
         }
         None
     }
 
     fn resize(&mut self, size: Size) -> io::Result<()> {
-        self.mailbox.order(Order::Resize(size));
+        self.mailbox.send_control(Control::Resize(size));
         Ok(())
     }
 
@@ -116,7 +119,7 @@ impl Port for Bridge {
     }
 
     fn hang_up(&mut self, _: bool) {
-        self.mailbox.order(Order::Signal(Signal::HUP));
+        self.mailbox.send_control(Control::Signal(Signal::HUP));
         self.mailbox.end_input();
         self.is_cut = !self.has_exit;
     }
@@ -126,10 +129,10 @@ impl Port for Bridge {
     }
 }
 
-impl Drop for Bridge {
+impl Drop for ConnectionPort {
     fn drop(&mut self) {
         if self.has_exit && self.mailbox.status() == Status::Unknown {
-            self.mailbox.order(Order::Signal(Signal::KILL));
+            self.mailbox.send_control(Control::Signal(Signal::KILL));
         }
         self.mailbox.close();
         self.kill.take().into_iter().for_each(|kill| kill());

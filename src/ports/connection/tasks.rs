@@ -1,4 +1,4 @@
-//! A connection of async parts, with a task for each.
+//! The async `Connection`. Each of its parts runs as a tokio task.
 
 use std::future::poll_fn;
 use std::io;
@@ -7,8 +7,8 @@ use std::task::Poll;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-use super::Bridge;
-use super::mailbox::{Carrier, Order, Role};
+use super::ConnectionPort;
+use super::mailbox::{Control, Role, Worker};
 use crate::adapter::port::Port;
 use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::Link;
@@ -112,26 +112,26 @@ impl Connection {
 
     pub(crate) fn open(self) -> io::Result<Box<dyn Port>> {
         let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
-        let mut bridge = Bridge::new(self.link);
+        let mut port = ConnectionPort::new(self.link);
         let (mut resize, mut signal) = (self.resize, self.signal);
         if resize.is_some() || signal.is_some() {
-            let carrier = bridge.carrier(Role::Orders);
-            // It outlives the port, to carry out the last signal.
+            let worker = port.worker(Role::Control);
+            // This task outlives the port, so that it can deliver the last signal.
             runtime.spawn(async move {
-                while let Some(order) = poll_fn(|cx| carrier.poll_order(cx)).await {
-                    match (order, &mut resize, &mut signal) {
-                        (Order::Resize(to), Some(resize), _) => resize(to.cols, to.rows).await,
-                        (Order::Signal(which), _, Some(signal)) => signal(which).await,
+                while let Some(control) = poll_fn(|cx| worker.poll_control(cx)).await {
+                    match (control, &mut resize, &mut signal) {
+                        (Control::Resize(to), Some(resize), _) => resize(to.cols, to.rows).await,
+                        (Control::Signal(which), _, Some(signal)) => signal(which).await,
                         _ => {}
                     }
                 }
             });
         }
         if let Some(wait) = self.exit {
-            let carrier = bridge.carrier(Role::Exit);
+            let worker = port.worker(Role::Exit);
             runtime.spawn(async move {
-                if let Some(status) = while_open(&carrier, wait).await {
-                    carrier.tell(status);
+                if let Some(status) = while_open(&worker, wait).await {
+                    worker.report_status(status);
                 }
             });
         }
@@ -140,24 +140,24 @@ impl Connection {
             (Role::Stderr, self.stderr),
         ] {
             if let Some(reader) = reader {
-                let carrier = bridge.carrier(role);
-                runtime.spawn(async move { while_open(&carrier, read(&carrier, reader)).await });
+                let worker = port.worker(role);
+                runtime.spawn(async move { while_open(&worker, read(&worker, reader)).await });
             }
         }
-        let carrier = bridge.carrier(Role::Input);
-        runtime.spawn(async move { while_open(&carrier, write(&carrier, self.writer)).await });
-        Ok(Box::new(bridge))
+        let worker = port.worker(Role::Input);
+        runtime.spawn(async move { while_open(&worker, write(&worker, self.writer)).await });
+        Ok(Box::new(port))
     }
 }
 
 opaque_debug!(Connection);
 
-/// Gives `work` up at its first wait after the port has gone.
-async fn while_open<T>(carrier: &Carrier, work: impl Future<Output = T>) -> Option<T> {
+/// Runs `work`, and abandons it the first time that it waits after the port has closed.
+async fn while_open<T>(worker: &Worker, work: impl Future<Output = T>) -> Option<T> {
     let mut work = pin!(work);
     poll_fn(|cx| {
-        // Asked first, so that `work` sees the close before it is given up.
-        let is_closed = carrier.poll_closed(cx);
+        // This is checked first, so that `work` sees the close before it is abandoned.
+        let is_closed = worker.poll_closed(cx);
         match work.as_mut().poll(cx) {
             Poll::Ready(result) => Poll::Ready(Some(result)),
             Poll::Pending => is_closed.map(|()| None),
@@ -166,17 +166,17 @@ async fn while_open<T>(carrier: &Carrier, work: impl Future<Output = T>) -> Opti
     .await
 }
 
-async fn read(carrier: &Carrier, mut reader: Reader) {
+async fn read(worker: &Worker, mut reader: Reader) {
     let mut buffer = vec![0; READ_SIZE];
-    while poll_fn(|cx| carrier.poll_room(cx)).await
+    while poll_fn(|cx| worker.poll_room(cx)).await
         && let Ok(count @ 1..) = reader.read(&mut buffer).await
     {
-        carrier.deliver(&buffer[..count]);
+        worker.deliver(&buffer[..count]);
     }
 }
 
-async fn write(carrier: &Carrier, mut writer: Writer) -> io::Result<()> {
-    while let Some(bytes) = poll_fn(|cx| carrier.poll_input(cx)).await {
+async fn write(worker: &Worker, mut writer: Writer) -> io::Result<()> {
+    while let Some(bytes) = poll_fn(|cx| worker.poll_input(cx)).await {
         writer.write_all(&bytes).await?;
         writer.flush().await?;
     }

@@ -1,11 +1,11 @@
-//! A connection of blocking parts, with a thread for each: none of them can be polled.
+//! The blocking `Connection`. None of its parts can be polled, so each runs on a thread of its own.
 
 use std::io::{self, Read, Write};
 use std::task::{Context, Poll};
 use std::thread;
 
-use super::mailbox::{Carrier, Order, Role};
-use super::{Bridge, Kill};
+use super::mailbox::{Control, Role, Worker};
+use super::{ConnectionPort, Kill};
 use crate::adapter::port::Port;
 use crate::adapter::{READ_SIZE, opaque_debug};
 use crate::session::Link;
@@ -106,43 +106,41 @@ impl Connection {
     }
 
     pub(crate) fn open(self) -> io::Result<Box<dyn Port>> {
-        let mut bridge = Bridge::new(self.link);
-        bridge.kill = self.kill;
-        let mut carry = |role: Role, work: Box<dyn FnOnce(Carrier) + Send>| {
-            let carrier = bridge.carrier(role);
+        let mut port = ConnectionPort::new(self.link);
+        port.kill = self.kill;
+        let mut start = |role: Role, work: Box<dyn FnOnce(Worker) + Send>| {
+            let worker = port.worker(role);
             let thread = thread::Builder::new().name("exitmark-link".into());
-            thread.spawn(move || work(carrier)).map(drop)
+            thread.spawn(move || work(worker)).map(drop)
         };
-        // First, so that the far end can be killed if another thread cannot be started.
+        // This thread starts first, so that the far end can still be killed if another thread fails to
+        // start.
         let (mut resize, mut signal) = (self.resize, self.signal);
         if resize.is_some() || signal.is_some() {
-            let obey = move |carrier: Carrier| {
-                while let Some(order) = block(|cx| carrier.poll_order(cx)) {
-                    match (order, &mut resize, &mut signal) {
-                        (Order::Resize(size), Some(resize), _) => resize(size.cols, size.rows),
-                        (Order::Signal(which), _, Some(signal)) => signal(which),
+            let apply = move |worker: Worker| {
+                while let Some(control) = block(|cx| worker.poll_control(cx)) {
+                    match (control, &mut resize, &mut signal) {
+                        (Control::Resize(size), Some(resize), _) => resize(size.cols, size.rows),
+                        (Control::Signal(which), _, Some(signal)) => signal(which),
                         _ => {}
                     }
                 }
             };
-            carry(Role::Orders, Box::new(obey))?;
+            start(Role::Control, Box::new(apply))?;
         }
         if let Some(wait) = self.exit {
-            carry(Role::Exit, Box::new(|carrier| carrier.tell(wait())))?;
+            start(Role::Exit, Box::new(|worker| worker.report_status(wait())))?;
         }
         for (role, reader) in [
             (Role::Stdout, Some(self.reader)),
             (Role::Stderr, self.stderr),
         ] {
             if let Some(reader) = reader {
-                carry(role, Box::new(|carrier| read(&carrier, reader)))?;
+                start(role, Box::new(|worker| read(&worker, reader)))?;
             }
         }
-        carry(
-            Role::Input,
-            Box::new(|carrier| write(&carrier, self.writer)),
-        )?;
-        Ok(Box::new(bridge))
+        start(Role::Input, Box::new(|worker| write(&worker, self.writer)))?;
+        Ok(Box::new(port))
     }
 }
 
@@ -158,19 +156,19 @@ fn block<T>(poll: impl Fn(&Context<'_>) -> Poll<T>) -> T {
     }
 }
 
-fn read(carrier: &Carrier, mut reader: impl Read) {
+fn read(worker: &Worker, mut reader: impl Read) {
     let mut buffer = vec![0; READ_SIZE];
-    while block(|cx| carrier.poll_room(cx)) {
+    while block(|cx| worker.poll_room(cx)) {
         match reader.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => return,
-            Ok(count) => carrier.deliver(&buffer[..count]),
+            Ok(count) => worker.deliver(&buffer[..count]),
         }
     }
 }
 
-fn write(carrier: &Carrier, mut writer: impl Write) {
-    while let Some(bytes) = block(|cx| carrier.poll_input(cx))
+fn write(worker: &Worker, mut writer: impl Write) {
+    while let Some(bytes) = block(|cx| worker.poll_input(cx))
         && writer.write_all(&bytes).is_ok()
         && writer.flush().is_ok()
     {}

@@ -1,4 +1,5 @@
-//! A child on Windows: `portable-pty` starts it, and it is a connection like any other.
+//! The ports to a child process on Windows. `portable-pty` starts the child, and its streams are then
+//! used like any caller's connection.
 
 #[cfg(test)]
 mod tests;
@@ -31,7 +32,7 @@ impl<T> Shared<T> {
     }
 }
 
-/// A child on a pseudo-console.
+/// Starts a child on a pseudo-console.
 #[cfg(feature = "pty")]
 pub(crate) fn pty(
     program: &Program,
@@ -46,7 +47,7 @@ pub(crate) fn pty(
     let command = program.terminal_command()?;
     let mut builder = portable_pty::CommandBuilder::new(command.get_program());
     builder.args(command.get_args());
-    // Its own defaults are the home folder, and the variables in the registry.
+    // By default `portable-pty` would use the home folder, and the variables in the registry.
     builder.cwd(std::path::absolute(
         command.get_current_dir().unwrap_or(".".as_ref()),
     )?);
@@ -77,7 +78,7 @@ pub(crate) fn pty(
     adopt(connection.on_resize(resize), child, console)
 }
 
-/// A child on plain pipes.
+/// Starts a child on plain pipes.
 pub(crate) fn pipes(program: &Program) -> io::Result<Box<dyn Port>> {
     let mut command = program.piped_command()?;
     let (stdout, stderr) = (io::pipe()?, io::pipe()?);
@@ -91,7 +92,7 @@ pub(crate) fn pipes(program: &Program) -> io::Result<Box<dyn Port>> {
     adopt(connection, Box::new(child), Shared::new(None))
 }
 
-/// Has the connection wait for `child`, and end it.
+/// Makes the connection report the exit of `child`, and end the child when it is closed.
 fn adopt(
     connection: Connection,
     mut child: Box<dyn Child + Send + Sync>,
@@ -102,7 +103,8 @@ fn adopt(
         Shared::new(Some(child.clone_killer()));
     let (hung_up, stale) = (console.share(), killer.share());
     let mut connection = connection
-        // The first is for a hang-up. Closing a console asks all its programs to end, and may block.
+        // The first signal is the hang-up. Closing a console asks all its programs to end, and may
+        // block.
         .on_signal(move |_| drop(hung_up.with(Option::take)))
         .exit_status(move || {
             let status = child.wait().ok().filter(|status| status.signal().is_none());
@@ -113,7 +115,8 @@ fn adopt(
                 Status::Code(it.exit_code().cast_signed())
             })
         });
-    // The child may be a relay, which its process id tells. And Windows has no SIGINT to send.
+    // The child may be a relay such as ssh, which the session notices by its process id. Windows has no
+    // SIGINT to send.
     connection.link = connection.link.tells_status(false).carries_signals(false);
     connection.link.process = process;
     connection.kill = Some(Box::new(move || {

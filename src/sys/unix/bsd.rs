@@ -1,5 +1,5 @@
-//! macOS, FreeBSD and any other Unix without Linux's `/proc`. Other processes cannot be listed or
-//! looked at, so only whole process groups are signalled.
+//! Supports macOS, FreeBSD and any other Unix without Linux's `/proc`. We cannot list or inspect
+//! processes there, so most functions here report nothing, and only whole process groups are signalled.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -12,9 +12,9 @@ use rustix::pty::OpenptFlags;
 use rustix::termios::InputModes;
 
 use super::prepare::prepare;
-use super::{Census, Stat};
+use super::{ProcessInfo, SortedProcesses};
 
-/// The size of `sun_path`, less its NUL.
+/// The longest path of a Unix socket: the size of `sun_path` without its final NUL.
 pub(crate) const MAX_SOCKET_PATH: usize = 103;
 
 #[cfg(any(target_os = "freebsd", target_os = "netbsd"))]
@@ -43,7 +43,7 @@ pub(super) fn exit_descriptor(_: Pid) -> Option<OwnedFd> {
     None
 }
 
-pub(crate) fn stat(_: Pid) -> Option<Stat> {
+pub(crate) fn process_info(_: Pid) -> Option<ProcessInfo> {
     None
 }
 
@@ -68,12 +68,12 @@ impl Reserve {
 }
 
 #[derive(Default)]
-pub(crate) struct Epoch {}
+pub(crate) struct CommandStart {}
 
-impl Epoch {
-    pub(crate) fn move_to_now(&mut self) {}
+impl CommandStart {
+    pub(crate) fn set_to_now(&mut self) {}
 
-    pub(crate) fn census(&self, _: Pid, _: Option<Pid>) -> Census {
-        Census::default()
+    pub(crate) fn sort_processes(&self, _: Pid, _: Option<Pid>) -> SortedProcesses {
+        SortedProcesses::default()
     }
 }

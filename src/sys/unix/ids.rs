@@ -1,10 +1,10 @@
-//! Asks about processes, and signals them, by their ids.
+//! Looks up a process's session and group, and sends signals.
 
 use rustix::process::{self, Pid};
 
 use crate::Signal;
 
-// Through libc: these give 0 for a kernel thread, which rustix's `Pid` cannot hold.
+// These two call libc directly. The answer for a kernel thread is 0, which rustix's `Pid` cannot hold.
 
 pub(crate) fn session_of(pid: Pid) -> Option<Pid> {
     // SAFETY: it takes any number, and touches no memory.
@@ -21,7 +21,8 @@ pub(super) fn has_members(group: Pid) -> bool {
     process::test_kill_process_group(group).is_ok()
 }
 
-/// The shell with this process id, if it is in the session of `leader` and not on another machine.
+/// Returns the shell's process id if it is in the session of `leader`. The id that a remote shell
+/// reports means nothing on this machine, and must never be signalled.
 pub(crate) fn shell_within(leader: Pid, shell: u32) -> Option<Pid> {
     let shell = Pid::from_raw(shell.try_into().ok()?)?;
     (session_of(shell) == Some(leader)).then_some(shell)

@@ -1,4 +1,5 @@
-//! Processes, terminals and descriptors on any Unix. Where systems differ, it asks `os`.
+//! Starts, inspects and signals local shells on any Unix. What differs between systems is in the module
+//! `os`, which is either `linux` or `bsd`.
 
 // Only a build with every port uses all of it.
 #![cfg_attr(not(feature = "tmux"), allow(dead_code, unused_imports))]
@@ -29,7 +30,7 @@ pub(crate) use self::ids::{group_of, session_of, shell_within, signal, signal_gr
 pub(crate) use self::jobs::{has_reader, write_to_pipe};
 #[cfg(target_os = "linux")]
 use self::linux as os;
-pub(crate) use self::os::{Epoch, MAX_SOCKET_PATH, Reserve, spawn, stat};
+pub(crate) use self::os::{CommandStart, MAX_SOCKET_PATH, Reserve, process_info, spawn};
 pub(crate) use self::poller::Poller;
 pub(crate) use self::process::Process;
 #[cfg(feature = "async")]
@@ -37,35 +38,35 @@ pub(crate) use self::reactor::Registered;
 pub(crate) use self::search::{default_shell, locate, split_words};
 pub(crate) use self::survivors::{group_members, has_other_members, kill_members, spare};
 pub(crate) use self::terminal::{
-    Jobs, Terminal, open_device, open_pair, set_pixel_height, set_size,
+    CommandProcesses, Terminal, open_device, open_pair, set_pixel_height, set_size,
 };
 
-/// A port and its pump share it, so that it stays open while the pump sleeps on it.
+/// A port shares each descriptor with its event loop, so that it stays open while the loop waits on it.
 pub(crate) type Descriptor = Arc<OwnedFd>;
 
-/// What the system tells of a process.
-pub(crate) struct Stat {
+/// What the system reports about a process.
+pub(crate) struct ProcessInfo {
     program: String,
-    /// It is at work, rather than waiting for something.
+    /// The process is running, and not waiting for something.
     pub(crate) is_busy: bool,
-    /// It is busy and has hardly run yet, so it may not have become its program.
+    /// The process is running but has used almost no time, so it may not have called `exec` yet.
     is_starting: bool,
     ignores_hang_up: bool,
     pub(crate) parent: Option<Pid>,
-    /// When it started, in ticks since boot, which tells it from a later process with the same id.
-    pub(crate) birth: u64,
-    /// The group in front on its terminal. gVisor does not tell.
+    /// When it started, in ticks since boot. This tells it apart from a later process with the same id.
+    pub(crate) start_time: u64,
+    /// The foreground process group of its terminal. gVisor does not report one.
     pub(crate) foreground: Option<Pid>,
-    /// The address of its stack, which `exec` moves.
+    /// The address of its stack. This changes when the process calls `exec`.
     stack: Option<u64>,
 }
 
-/// The processes around a shell, as far as they can be listed.
+/// The processes in a shell's session, sorted by whether they belong to the running command.
 #[derive(Default)]
-pub(crate) struct Census {
-    /// What the running command has started.
+pub(crate) struct SortedProcesses {
+    /// The processes that the running command has started.
     pub(crate) command: Vec<Pid>,
-    /// What is older, such as a background job or a relay, or of unknown age.
+    /// The processes that are older or of unknown age, such as a background job or `ssh`.
     pub(crate) others: Vec<Pid>,
 }
 

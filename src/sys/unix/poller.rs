@@ -1,4 +1,5 @@
-//! Lets a thread sleep on descriptors, a timer and a waker.
+//! Lets the blocking event loop sleep until a descriptor is ready, a timer expires or a waker is
+//! called.
 
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
@@ -13,36 +14,37 @@ use super::Descriptor;
 use crate::sys::Interest;
 
 pub(crate) struct Poller {
-    alarm: UnixStream,
+    wake_ups: UnixStream,
     waker: Waker,
-    /// Each slot, with what it is awaited for.
+    /// The descriptors for the next sleep, each with its slot in the port and the events that are
+    /// wanted.
     awaited: Vec<(usize, Descriptor, PollFlags)>,
     readable: Vec<usize>,
 }
 
-struct Bell(UnixStream);
+struct WakeSocket(UnixStream);
 
-impl Wake for Bell {
+impl Wake for WakeSocket {
     fn wake(self: Arc<Self>) {
-        // If it is full, it is ringing already.
+        // If the socket is full, a wake-up is pending already.
         let _ = (&self.0).write(&[0]);
     }
 }
 
 impl Poller {
     pub(crate) fn new() -> io::Result<Self> {
-        let (alarm, bell) = UnixStream::pair()?;
-        alarm.set_nonblocking(true)?;
-        bell.set_nonblocking(true)?;
+        let (wake_ups, sender) = UnixStream::pair()?;
+        wake_ups.set_nonblocking(true)?;
+        sender.set_nonblocking(true)?;
         Ok(Self {
-            alarm,
-            waker: Arc::new(Bell(bell)).into(),
+            wake_ups,
+            waker: Arc::new(WakeSocket(sender)).into(),
             awaited: Vec::new(),
             readable: Vec::new(),
         })
     }
 
-    /// Ends this thread's next sleep.
+    /// Returns a waker that ends the current sleep, or else the next one.
     pub(crate) fn waker(&self) -> Waker {
         self.waker.clone()
     }
@@ -52,7 +54,7 @@ impl Poller {
         let mut flags = PollFlags::empty();
         flags.set(PollFlags::IN, interest.read);
         flags.set(PollFlags::OUT, interest.write);
-        // A hang-up is reported even if nothing was asked for.
+        // `poll` reports a hang-up even if no event is wanted, so such a descriptor is left out.
         if !flags.is_empty() {
             self.awaited.push((slot, descriptor, flags));
         }
@@ -63,18 +65,21 @@ impl Poller {
             .awaited
             .iter()
             .map(|(_, fd, flags)| PollFd::new(fd, *flags));
-        let alarm = PollFd::from_borrowed_fd(self.alarm.as_fd(), PollFlags::IN);
-        let mut fds: Vec<PollFd<'_>> = slots.chain([alarm]).collect();
+        let wake_ups = PollFd::from_borrowed_fd(self.wake_ups.as_fd(), PollFlags::IN);
+        let mut fds: Vec<PollFd<'_>> = slots.chain([wake_ups]).collect();
         let left = until.map(|until| until.saturating_duration_since(Instant::now()));
-        // Where the time is in milliseconds it must fit 32 bits. Waking early is harmless.
+        // Some systems take the time as 32 bits of milliseconds. Waking early is harmless.
         let left = left.map(|left| left.min(Duration::from_secs(86_400)));
-        // A signal ends it early, which is harmless too.
+        // A signal ends the sleep early, which is harmless too.
         let _ = poll(
             &mut fds,
             left.and_then(|left| Timespec::try_from(left).ok()).as_ref(),
         );
-        if fds.last().is_some_and(|alarm| !alarm.revents().is_empty()) {
-            let _ = (&self.alarm).read(&mut [0; 256]);
+        if fds
+            .last()
+            .is_some_and(|wake_ups| !wake_ups.revents().is_empty())
+        {
+            let _ = (&self.wake_ups).read(&mut [0; 256]);
         }
         for ((slot, _, flags), fd) in self.awaited.iter().zip(&fds) {
             if flags.contains(PollFlags::IN) && !(fd.revents() - PollFlags::OUT).is_empty() {
@@ -84,7 +89,7 @@ impl Poller {
         self.awaited.clear();
     }
 
-    /// The slots in which the last sleep found something to read.
+    /// Returns the slots in which the last sleep found something to read.
     pub(crate) fn readable(&mut self) -> impl Iterator<Item = usize> {
         self.readable.drain(..)
     }

@@ -1,11 +1,11 @@
-//! What a child does before it becomes its program.
+//! Prepares a new child process between `fork` and `exec`: its session, its terminal and its signals.
 
 use std::io;
 use std::os::fd::BorrowedFd;
 
 use rustix::process;
 
-/// Linux has the most. A number that a system lacks is refused, which does no harm.
+/// Linux has the most signals. Another system refuses the numbers that it lacks, which does no harm.
 const LAST_SIGNAL: i32 = 64;
 
 /// Gives the child a session of its own. With `on_terminal`, its standard input becomes the

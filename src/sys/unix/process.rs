@@ -1,4 +1,5 @@
-//! A child that leads a session of its own, and leaves nothing behind.
+//! Owns a shell's process. The child leads a session of its own, so that its other processes can be
+//! found and ended with it. Dropping a [`Process`] kills and collects the child.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -12,20 +13,21 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self, Pid, WaitId, WaitIdOptions, WaitOptions};
 
 use super::ids::{group_of, signal, signal_group};
-use super::survivors::{doomed_members, has_other_members, kill_members};
+use super::survivors::{has_other_members, kill_members, members_to_kill};
 use super::{Descriptor, os};
 use crate::{Signal, Status};
 
-/// How long a killed child may take to end, before it is left to a thread.
-const DEATH_WAIT: Duration = Duration::from_secs(1);
-/// How often a child that has stopped is asked about, where waiting for its exit reports that too.
+/// How long we wait for a killed child. After that a thread collects it.
+const KILL_WAIT: Duration = Duration::from_secs(1);
+/// How often we check a stopped child, on systems where waiting for an exit also reports a stop.
 const WHILE_STOPPED: Duration = Duration::from_millis(50);
 
 pub(crate) struct Process {
     pub(crate) pid: Pid,
-    /// Readable once it has exited. The stream cannot tell: a background job may hold that open.
+    /// This becomes readable when the child has exited. The end of its output is no such sign, since a
+    /// background job may keep that open.
     pub(crate) exit: Descriptor,
-    /// Our end of its terminal, which does not block.
+    /// The master of its terminal, in non-blocking mode.
     master: Option<Descriptor>,
     /// The processes of the command that was running when we hung up.
     foreground: Vec<Pid>,
@@ -36,7 +38,8 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// With a `master`, the child's standard input becomes its controlling terminal.
+    /// Starts the child. If there is a `master`, the child's standard input becomes its controlling
+    /// terminal.
     pub(crate) fn spawn(
         command: Command,
         stdio: [OwnedFd; 3],
@@ -81,10 +84,10 @@ impl Process {
     pub(crate) fn hang_up(&mut self, foreground: Vec<Pid>) {
         self.foreground = foreground;
         // Without job control, the processes that are to outlive the shell are in its group.
-        if self.has_others != Some(false) && os::stat(self.pid).is_some() {
-            let doomed = doomed_members(self.pid, &self.foreground);
+        if self.has_others != Some(false) && os::process_info(self.pid).is_some() {
+            let to_kill = members_to_kill(self.pid, &self.foreground);
             signal(self.pid, Signal::HUP);
-            (doomed.into_iter())
+            (to_kill.into_iter())
                 .filter(|&pid| group_of(pid) == Some(self.pid))
                 .for_each(|pid| signal(pid, Signal::HUP));
         } else {
@@ -120,22 +123,22 @@ fn end(pid: Pid, foreground: &[Pid], master: Option<&OwnedFd>) -> Status {
     loop {
         match retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::NOHANG)) {
             Ok(Some((_, status))) => return ExitStatus::from_raw(status.as_raw()).into(),
-            Ok(None) if is_ours && start.elapsed() < DEATH_WAIT => {}
+            Ok(None) if is_ours && start.elapsed() < KILL_WAIT => {}
             Ok(None) => break,
             Err(_) => return Status::Unknown,
         }
         // On macOS a session leader does not end until its terminal's output has been read.
         let _ = master.map(|master| rustix::io::read(master, &mut [0; 4096]));
         thread::sleep(pause);
-        pause = (pause * 2).min(DEATH_WAIT / 100);
+        pause = (pause * 2).min(KILL_WAIT / 100);
     }
     let collect = move || retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::empty()));
     let _ = exit_thread().spawn(collect);
     Status::Unknown
 }
 
-/// A pipe that a thread closes once the child has exited. macOS reports a stop too, though the
-/// `options` do not ask for it.
+/// Returns a pipe that a thread closes when the child has exited. macOS also reports a stop, even if
+/// the `options` do not ask for that.
 fn watch_exit(pid: Pid, options: WaitIdOptions) -> io::Result<OwnedFd> {
     let (exit, closed_on_exit) = io::pipe()?;
     exit_thread().spawn(move || {

@@ -16,8 +16,9 @@ impl Registered {
         Ok(Self(unsafe { AsyncFd::register(descriptor) }?))
     }
 
-    /// Says whether it was ready in a wanted direction. If not, the task is woken when it is. `read`
-    /// reads once, and says whether there may be more. Writing until it is full is up to the caller.
+    /// Returns whether the descriptor was ready in a wanted direction. If it was not, the task is woken
+    /// when it is. `read` reads once, and returns whether there may be more. The caller must write
+    /// until the descriptor is full.
     pub(crate) fn serve(
         &self,
         cx: &mut Context<'_>,

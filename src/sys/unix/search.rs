@@ -1,4 +1,4 @@
-//! How a program is named and found.
+//! Finds a program on `PATH`, and chooses the default shell.
 
 use std::ffi::OsString;
 use std::io;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use shlex::split as split_words;
 
-/// The words of the shell to use if none is named.
+/// Returns the program and arguments of the shell to use if the caller names none.
 pub(crate) fn default_shell() -> &'static [&'static str] {
     match locate("bash".as_ref(), std::env::var_os("PATH"), None) {
         Ok(_) => &["bash", "--norc", "--noprofile"],

@@ -44,10 +44,10 @@ pub(crate) fn has_other_members(leader: Pid, shell: u32) -> Option<bool> {
 
 /// The members of a session that are to end with it, without its leader. Those in `foreground` belong
 /// to a command that was still running, so it does not save them that they ignore SIGHUP.
-pub(super) fn doomed_members(leader: Pid, foreground: &[Pid]) -> Vec<Pid> {
+pub(super) fn members_to_kill(leader: Pid, foreground: &[Pid]) -> Vec<Pid> {
     let mut members = os::session_members(leader);
     members.retain(|&pid| pid != leader);
-    let ignores_hang_up = |pid: Pid| os::stat(pid).is_some_and(|stat| stat.ignores_hang_up);
+    let ignores_hang_up = |pid: Pid| os::process_info(pid).is_some_and(|info| info.ignores_hang_up);
     let is_spared = |pid: &mut Pid| {
         is_named(*pid, leader)
             || ignores_hang_up(*pid) && !foreground.contains(pid)
@@ -56,7 +56,8 @@ pub(super) fn doomed_members(leader: Pid, foreground: &[Pid]) -> Vec<Pid> {
     let mut spared: Vec<Pid> = members.extract_if(.., is_spared).collect();
     while let Some(pid) = spared.pop() {
         let leads = |member: Pid| group_of(member) == Some(pid);
-        let is_child = |member: Pid| os::stat(member).is_some_and(|stat| stat.parent == Some(pid));
+        let is_child =
+            |member: Pid| os::process_info(member).is_some_and(|info| info.parent == Some(pid));
         // A detached job's group also holds its orphans, though the job does not lead it.
         let group = group_of(pid).filter(|&group| group != leader && is_named(pid, leader));
         spared.extend(members.extract_if(.., |&mut member| {
@@ -73,21 +74,21 @@ pub(crate) fn group_members(leader: Pid, group: Pid) -> Vec<Pid> {
     members
 }
 
-/// Kills the [doomed members](doomed_members) of a session.
+/// Kills the members of a session that are [not spared](members_to_kill).
 pub(crate) fn kill_members(leader: Pid, foreground: &[Pid]) {
-    let mut doomed = doomed_members(leader, foreground);
-    if await_starting(doomed.iter().filter(|pid| !foreground.contains(pid))) {
-        doomed = doomed_members(leader, foreground);
+    let mut to_kill = members_to_kill(leader, foreground);
+    if await_starting(to_kill.iter().filter(|pid| !foreground.contains(pid))) {
+        to_kill = members_to_kill(leader, foreground);
     }
     let mut killed = Vec::new();
     for _ in 0..MOST_ROUNDS {
-        if doomed.is_empty() {
+        if to_kill.is_empty() {
             break;
         }
-        doomed.iter().for_each(|&pid| signal(pid, Signal::KILL));
-        killed.append(&mut doomed);
-        doomed = doomed_members(leader, foreground);
-        doomed.retain(|pid| !killed.contains(pid));
+        to_kill.iter().for_each(|&pid| signal(pid, Signal::KILL));
+        killed.append(&mut to_kill);
+        to_kill = members_to_kill(leader, foreground);
+        to_kill.retain(|pid| !killed.contains(pid));
     }
 }
 
@@ -95,7 +96,9 @@ pub(crate) fn kill_members(leader: Pid, foreground: &[Pid]) {
 fn await_starting<'a>(processes: impl Iterator<Item = &'a Pid>) -> bool {
     let (deadline, mut has_waited) = (Instant::now() + START_WAIT, false);
     for &pid in processes {
-        while os::stat(pid).is_some_and(|stat| stat.is_starting) && Instant::now() < deadline {
+        while os::process_info(pid).is_some_and(|info| info.is_starting)
+            && Instant::now() < deadline
+        {
             has_waited = true;
             thread::sleep(Duration::from_millis(1));
         }

@@ -1,4 +1,5 @@
-//! Pseudo-terminals; and signals and inspections for a shell on a terminal of this machine.
+//! Opens pseudo-terminals, and carries out the session's actions for a shell on a local terminal: it
+//! looks at who reads the terminal, and signals the running command.
 
 use std::ffi::OsString;
 use std::io;
@@ -14,11 +15,11 @@ use rustix::termios::{
 };
 
 use super::ids::{group_of, has_members, shell_within, signal, signal_group};
-use super::os::{self, Epoch};
+use super::os::{self, CommandStart};
 use crate::Signal;
 use crate::session::{Action, Foreground};
 
-/// A new pseudo-terminal: our end, the programs' end, and the device that names the latter.
+/// Opens a pseudo-terminal. Returns the master, the slave, and the path of the slave's device.
 pub(crate) fn open_pair(watched: bool) -> io::Result<(OwnedFd, OwnedFd, PathBuf)> {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | os::PTY_CLOEXEC)?;
     rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
@@ -30,8 +31,9 @@ pub(crate) fn open_pair(watched: bool) -> io::Result<(OwnedFd, OwnedFd, PathBuf)
     let mut modes = termios::tcgetattr(&slave)?;
     modes.input_modes |= os::UTF8_INPUT;
     if !watched {
-        // Output passes untranslated, which is exact and several times faster. Neither Ctrl-C
-        // nor Ctrl-S can take any of it away. Echo stays on, so that turning it off tells.
+        // Output passes untranslated, which is exact and several times faster. Neither Ctrl-C nor
+        // Ctrl-S can drop or hold any of it. Echo stays on, so that we notice when a password prompt
+        // turns it off.
         modes.output_modes -= OutputModes::OPOST;
         modes.local_modes |= LocalModes::NOFLSH;
         modes.input_modes -= InputModes::IXON;
@@ -62,32 +64,34 @@ pub(crate) fn open_device(device: &Path) -> Option<OwnedFd> {
     rustix::fs::open(device, flags, Mode::empty()).ok()
 }
 
-/// What tells a command's processes from others on its terminal.
+/// Remembers what is needed to tell the running command's processes from the others on its terminal.
 #[derive(Default)]
-pub(crate) struct Jobs {
-    /// Just before the command was typed.
-    epoch: Epoch,
-    /// The group that was in front when the shell last got SIGINT. Some shells then leave it be.
+pub(crate) struct CommandProcesses {
+    /// The moment just before the command was typed.
+    command_start: CommandStart,
+    /// The foreground group at the time when the shell last got SIGINT. Some shells then take the
+    /// terminal back and leave that group running.
     interrupted: Option<Pid>,
 }
 
 /// A terminal, and the session that it controls.
 pub(crate) struct Terminal<'a> {
-    /// The other end, if we hold it.
+    /// The terminal's master, if we hold it. For a tmux pane we do not.
     pub(crate) master: Option<&'a OwnedFd>,
     /// The device that its programs have open.
     pub(crate) device: &'a Path,
     pub(crate) leader: Pid,
-    pub(crate) jobs: &'a mut Jobs,
+    pub(crate) command: &'a mut CommandProcesses,
 }
 
 impl Terminal<'_> {
+    /// Carries out an action, and returns what was seen if that was an inspection.
     pub(crate) fn act(mut self, action: &Action) -> Option<Foreground> {
         let within = |shell: u32| shell_within(self.leader, shell);
         match *action {
             Action::NoteJobs { .. } => {
-                self.jobs.epoch.move_to_now();
-                self.jobs.interrupted = None;
+                self.command.command_start.set_to_now();
+                self.command.interrupted = None;
             }
             Action::Inspect { shell } => return self.inspect(within(shell)?),
             Action::SignalJob {
@@ -97,10 +101,12 @@ impl Terminal<'_> {
             } => self.signal_job(within(shell)?, signal, has_command),
             Action::InterruptShell { shell } => {
                 let own = group_of(within(shell)?)?;
-                self.jobs.interrupted = self.front().filter(|&front| front != own);
+                self.command.interrupted = self
+                    .foreground_group()
+                    .filter(|&foreground| foreground != own);
                 signal_group(own, Signal::INT);
             }
-            // Through the device: on the other end, this would drop the programs' output.
+            // This flushes the slave. A flush of the master would drop the programs' output instead.
             Action::DiscardInput { shell, always } => {
                 within(shell)?;
                 let device = open_device(self.device)?;
@@ -120,10 +126,10 @@ impl Terminal<'_> {
         None
     }
 
-    /// The process group in front, if the system tells.
-    pub(crate) fn front(&self) -> Option<Pid> {
+    /// Returns the foreground process group, if the system reports it.
+    pub(crate) fn foreground_group(&self) -> Option<Pid> {
         let asked = self.ask(|fd: &OwnedFd| termios::tcgetpgrp(fd).ok());
-        asked.or_else(|| os::stat(self.leader)?.foreground)
+        asked.or_else(|| os::process_info(self.leader)?.foreground)
     }
 
     fn ask<T>(&self, question: impl Fn(&OwnedFd) -> Option<T>) -> Option<T> {
@@ -134,32 +140,37 @@ impl Terminal<'_> {
     }
 
     fn signal_job(&mut self, shell: Pid, which: Signal, has_command: bool) {
-        self.jobs.interrupted.take_if(|group| !has_members(*group));
-        match self.jobs.interrupted.or_else(|| self.front()) {
-            Some(front) if Some(front) != group_of(shell) => signal_group(front, which),
-            // The shell has the terminal, or none is known to.
-            front if has_command => {
-                let census = self.jobs.epoch.census(shell, front);
-                (census.command.into_iter()).for_each(|pid| signal(pid, which));
+        self.command
+            .interrupted
+            .take_if(|group| !has_members(*group));
+        match self.command.interrupted.or_else(|| self.foreground_group()) {
+            Some(foreground) if Some(foreground) != group_of(shell) => {
+                signal_group(foreground, which)
+            }
+            // The shell's own group is in the foreground, or the system does not say which is.
+            foreground if has_command => {
+                let sorted = self.command.command_start.sort_processes(shell, foreground);
+                (sorted.command.into_iter()).for_each(|pid| signal(pid, which));
             }
             _ => {}
         }
     }
 
     fn inspect(&self, shell: Pid) -> Option<Foreground> {
-        let (own, stat) = (group_of(shell)?, os::stat(shell));
-        // A system that keeps this from `/proc`, as gVisor does, also takes every read for blocked.
-        let told = stat.as_ref().and_then(|stat| stat.foreground);
+        let (own, info) = (group_of(shell)?, os::process_info(shell));
+        // A system that leaves this out of `/proc`, as gVisor does, also cannot tell us who is reading.
+        let reported = info.as_ref().and_then(|info| info.foreground);
         let modes: Termios = self.ask(|fd: &OwnedFd| termios::tcgetattr(fd).ok())?;
         let modes = modes.local_modes;
         Some(Foreground {
-            is_shell: (told.or_else(|| self.front())).is_none_or(|front| front == own),
-            reading: told.and_then(|front| os::is_read(self.device, shell, front)),
+            is_shell: (reported.or_else(|| self.foreground_group()))
+                .is_none_or(|foreground| foreground == own),
+            reading: reported.and_then(|foreground| os::is_read(self.device, shell, foreground)),
             // Line editors and pagers turn echo off too, but take single keys.
             secret: modes.contains(LocalModes::ICANON) && !modes.contains(LocalModes::ECHO),
             single_keys: !modes.contains(LocalModes::ICANON),
-            image: stat.as_ref().and_then(|stat| stat.stack),
-            program: stat.map(|stat| stat.program),
+            image: info.as_ref().and_then(|info| info.stack),
+            program: info.map(|info| info.program),
         })
     }
 }

@@ -1,74 +1,81 @@
-//! Tells a command's processes from older ones, where process groups do not. On pipes all share the
-//! shell's group. On a terminal PowerShell's do, and so do substitutions.
+//! Tells the running command's processes from older ones by when they started, so that an interrupt
+//! spares background jobs.
+//!
+//! Process groups are not always enough for that. On pipes, every process is in the shell's group. On a
+//! terminal, so are command substitutions and all that PowerShell starts.
 
 use rustix::process::Pid;
 
 use super::procfs;
 use crate::sys::unix::ids::{group_of, session_of};
-use crate::sys::unix::{Census, Stat};
+use crate::sys::unix::{ProcessInfo, SortedProcesses};
 
-/// Ids from one tick that lie further apart than this have wrapped around, at 32,768 or later.
+/// If two ids from the same tick are further apart than this, the ids have wrapped around. They wrap at
+/// 32,768 or later.
 const WRAPPED: u32 = 16_384;
 
-/// A moment that parts older processes from younger ones, and is cheap to note before each command.
+/// The moment before a command was typed. Noting it is cheap, since that is done for every command.
 #[derive(Default)]
-pub(crate) struct Epoch {
-    /// On the clock by which Linux dates processes, whose ticks last 10 ms.
+pub(crate) struct CommandStart {
+    /// The time on the clock by which Linux dates processes. A tick lasts 10 ms.
     tick: u64,
-    /// Within that tick, the order of their ids decides. If unknown, all count as younger.
+    /// The newest process id at that moment, which orders the processes of the same tick. If it is
+    /// unknown, they all count as younger.
     last_id: Option<i32>,
 }
 
-impl Epoch {
-    pub(crate) fn move_to_now(&mut self) {
+impl CommandStart {
+    pub(crate) fn set_to_now(&mut self) {
         self.last_id = procfs::last_id();
         self.tick = ticks_since_boot();
     }
 
-    fn precedes(&self, birth: u64, id: i32) -> bool {
+    fn precedes(&self, start_time: u64, id: i32) -> bool {
         match self.last_id {
-            Some(last) if birth == self.tick => (id > last) != (id.abs_diff(last) > WRAPPED),
-            _ => birth >= self.tick,
+            Some(last) if start_time == self.tick => (id > last) != (id.abs_diff(last) > WRAPPED),
+            _ => start_time >= self.tick,
         }
     }
 
-    /// Sorts the processes of `group`, or else of the shell's whole session. The command's are those
-    /// that `shell` has started since, with all that descends from them. Orphans among those sorted
-    /// count: one may hold a pipe that the shell reads to its end.
-    pub(crate) fn census(&self, shell: Pid, group: Option<Pid>) -> Census {
+    /// Sorts the processes of `group`, or else those of the shell's whole session. A process belongs to
+    /// the command if `shell` has started it since this moment, or if it descends from one that does. A
+    /// young orphan belongs to it too, since it may hold a pipe that the shell is reading to its end.
+    pub(crate) fn sort_processes(&self, shell: Pid, group: Option<Pid>) -> SortedProcesses {
         let mut members = session_of(shell).map_or(Vec::new(), procfs::session_members);
         members.retain(|&pid| pid != shell && (group.is_none() || group_of(pid) == group));
-        let stats: Vec<(Pid, Stat)> = (members.iter())
-            .filter_map(|&pid| Some((pid, procfs::stat(pid)?)))
+        let infos: Vec<(Pid, ProcessInfo)> = (members.iter())
+            .filter_map(|&pid| Some((pid, procfs::process_info(pid)?)))
             .collect();
-        let young_roots = stats.iter().filter(|(pid, stat)| {
-            !stat.parent.is_some_and(|parent| members.contains(&parent))
-                && self.precedes(stat.birth, pid.as_raw_pid())
+        let young_roots = infos.iter().filter(|(pid, info)| {
+            !info.parent.is_some_and(|parent| members.contains(&parent))
+                && self.precedes(info.start_time, pid.as_raw_pid())
         });
         let children = |parent: Pid| {
-            let members = stats.iter().filter(|(_, stat)| stat.parent == Some(parent));
+            let members = infos.iter().filter(|(_, info)| info.parent == Some(parent));
             let mut children = procfs::children(parent);
             children.extend(members.map(|(pid, _)| *pid));
             children
         };
         let mut roots: Vec<Pid> = young_roots.map(|(pid, _)| *pid).collect();
-        // One in another group, or under `setsid` in another session, is still the shell's child.
+        // A child of the shell counts even if it is in another group, or in another session after
+        // `setsid`.
         let is_young = |pid: &Pid| {
-            procfs::stat(*pid).is_some_and(|stat| self.precedes(stat.birth, pid.as_raw_pid()))
+            procfs::process_info(*pid)
+                .is_some_and(|info| self.precedes(info.start_time, pid.as_raw_pid()))
         };
-        let strays = procfs::children(shell).into_iter();
-        roots.extend(strays.filter(|pid| !members.contains(pid) && is_young(pid)));
+        let others = procfs::children(shell).into_iter();
+        roots.extend(others.filter(|pid| !members.contains(pid) && is_young(pid)));
         let command = procfs::with_descendants(roots, children);
         members.retain(|pid| !command.contains(pid));
-        Census {
+        SortedProcesses {
             command,
             others: members,
         }
     }
 }
 
-/// Through libc: rustix reads `/proc/self/auxv` before Linux 6.4, and panics in a process that may
-/// not, such as one that has dropped root.
+/// This calls libc directly. Before Linux 6.4 rustix reads `/proc/self/auxv`, and panics in a process
+/// that may not, such as one that has dropped root.
 fn ticks_since_boot() -> u64 {
     // SAFETY: zero is a valid `timespec`, which the one call fills. The other touches no memory.
     let (uptime, per_second) = unsafe {
@@ -81,11 +88,11 @@ fn ticks_since_boot() -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::Epoch;
+    use super::CommandStart;
 
     #[test]
     fn within_a_tick_the_ids_decide_even_as_they_wrap() {
-        for (last_id, birth, id, is_younger) in [
+        for (last_id, start_time, id, is_younger) in [
             (Some(900), 6, 901, false),
             (Some(900), 8, 899, true),
             (Some(900), 7, 900, false),
@@ -95,9 +102,9 @@ mod tests {
             (None, 7, 900, true),
             (None, 6, 900, false),
         ] {
-            let epoch = Epoch { tick: 7, last_id };
-            let precedes = epoch.precedes(birth, id);
-            assert_eq!(precedes, is_younger, "{last_id:?} {birth} {id}");
+            let start = CommandStart { tick: 7, last_id };
+            let precedes = start.precedes(start_time, id);
+            assert_eq!(precedes, is_younger, "{last_id:?} {start_time} {id}");
         }
     }
 }

@@ -1,11 +1,11 @@
-//! What `/proc` tells about other processes.
+//! Reads `/proc` to list processes, their threads and children, and their state.
 
 use std::fs;
 
 use rustix::process::Pid;
 
 use super::reserve::{Files, with_files, with_room};
-use crate::sys::unix::Stat;
+use crate::sys::unix::ProcessInfo;
 use crate::sys::unix::ids::session_of;
 
 /// A process that has used less processor time than this, in ticks of 10 ms, counts as starting.
@@ -31,13 +31,14 @@ pub(in crate::sys::unix) fn session_members(leader: Pid) -> Vec<Pid> {
     members
 }
 
-/// The id of the process or thread that was started last. gVisor gives 0, and has few to list.
+/// Returns the id of the newest process or thread. gVisor reports 0, but has so few that we can list
+/// them.
 pub(super) fn last_id() -> Option<i32> {
     let mut line = [0; 128];
     let count = with_files(|files| rustix::io::pread(&files.loadavg, &mut line, 0))?.ok()?;
     let mut fields = str::from_utf8(&line[..count]).ok()?.split_whitespace();
-    let told = parse_pid(fields.nth(4)?).map(Pid::as_raw_pid);
-    told.or_else(|| processes().into_iter().map(Pid::as_raw_pid).max())
+    let reported = parse_pid(fields.nth(4)?).map(Pid::as_raw_pid);
+    reported.or_else(|| processes().into_iter().map(Pid::as_raw_pid).max())
 }
 
 pub(super) fn threads(pid: Pid) -> Vec<Pid> {
@@ -49,7 +50,7 @@ pub(super) fn threads(pid: Pid) -> Vec<Pid> {
     with_room(list).unwrap_or_default()
 }
 
-/// The children that the threads of `pid` have started. Not every kernel lists them.
+/// Returns the children that the threads of `pid` have started. Not every kernel lists them.
 pub(super) fn children(pid: Pid) -> Vec<Pid> {
     let mut children = Vec::new();
     for thread in threads(pid) {
@@ -60,12 +61,12 @@ pub(super) fn children(pid: Pid) -> Vec<Pid> {
     children
 }
 
-/// `roots`, and all that descends from them, once each.
+/// Returns `roots` and all their descendants, each once.
 pub(super) fn with_descendants(
     mut roots: Vec<Pid>,
     children: impl Fn(Pid) -> Vec<Pid>,
 ) -> Vec<Pid> {
-    // Stops a fork bomb from keeping this walk going.
+    // This limit keeps a fork bomb from making the walk endless.
     const MOST: usize = 4096;
     let mut next = 0;
     while let Some(&pid) = roots.get(next).filter(|_| next < MOST) {
@@ -79,7 +80,7 @@ pub(super) fn with_descendants(
     roots
 }
 
-pub(crate) fn stat(pid: Pid) -> Option<Stat> {
+pub(crate) fn process_info(pid: Pid) -> Option<ProcessInfo> {
     let bytes = with_room(|| fs::read(format!("/proc/{pid}/stat"))).ok()?;
     let text = String::from_utf8_lossy(&bytes);
     let (program, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
@@ -87,13 +88,13 @@ pub(crate) fn stat(pid: Pid) -> Option<Stat> {
     let field = |number: usize| rest.split(' ').nth(number - 3);
     let number = |number: usize| field(number)?.parse::<u64>().ok();
     let is_busy = rest.starts_with(['R', 'D']);
-    Some(Stat {
+    Some(ProcessInfo {
         program: program.to_owned(),
         is_busy,
         is_starting: is_busy && number(14)? + number(15)? < STARTING_TICKS,
         ignores_hang_up: number(33).is_some_and(|ignored| ignored & 1 == 1),
         parent: parse_pid(field(4)?),
-        birth: field(22)?.parse().ok()?,
+        start_time: field(22)?.parse().ok()?,
         foreground: parse_pid(field(8)?),
         stack: field(28)?.parse().ok().filter(|&address| address != 0),
     })

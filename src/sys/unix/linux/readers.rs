@@ -1,4 +1,5 @@
-//! Asks Linux whether a program is blocked reading a terminal. None of it needs root.
+//! Finds out whether a program is blocked reading a terminal, which is how a session knows for certain
+//! that a command waits for input. None of this needs root.
 
 use std::fs::{self, File};
 use std::io;
@@ -13,9 +14,10 @@ use super::reserve::is_shortage;
 use crate::sys::unix::ids::group_of;
 use crate::sys::unix::terminal::open_device;
 
-/// A program that waits on more descriptors than this is no prompt.
+/// We look at no more descriptors than this. A program that waits on more is not asking a question.
 const MOST_DESCRIPTORS: u64 = 1024;
-/// `libc` does not name it for every target. Calls this new have one number on all but MIPS.
+/// `libc` does not define this for every target. System calls this new have the same number everywhere
+/// but on MIPS.
 const EPOLL_PWAIT2: libc::c_long = 441;
 
 #[cfg(target_arch = "x86_64")]
@@ -34,7 +36,8 @@ mod calls {
     pub(super) const EPOLL: &[c_long] = &[SYS_epoll_pwait, super::EPOLL_PWAIT2];
 }
 
-/// Whether a process of `group`, at or below `shell`, waits for `device`; `None` if unclear.
+/// Returns whether `shell` or a descendant in `group` waits to read `device`, or `None` if that is
+/// unclear.
 pub(in crate::sys::unix) fn is_read(device: &Path, shell: Pid, group: Pid) -> Option<bool> {
     if is_being_read(device) {
         return Some(true);
@@ -43,10 +46,11 @@ pub(in crate::sys::unix) fn is_read(device: &Path, shell: Pid, group: Pid) -> Op
     let family = procfs::with_descendants(vec![shell], procfs::children).into_iter();
     for pid in family.filter(|&pid| group_of(pid) == Some(group)) {
         for thread in procfs::threads(pid) {
-            match awaited(pid, thread).map(|fds| judge(device, pid, &fds)) {
+            match awaited(pid, thread).map(|fds| includes_terminal(device, pid, &fds)) {
                 Ok(Some(true)) => return Some(true),
                 Ok(None) => answer = None,
-                // Another user's process, such as `sudo`; or we have no descriptor to look with.
+                // It is another user's process, such as `sudo`, or we have no descriptor left to look
+                // with.
                 Err(error)
                     if error.kind() == io::ErrorKind::PermissionDenied || is_shortage(&error) =>
                 {
@@ -69,9 +73,9 @@ fn is_being_read(device: &Path) -> bool {
     })
 }
 
-/// A wait for the terminal and for a socket at once is a relay's or a server's: it takes keys, but
-/// may well be busy.
-fn judge(device: &Path, pid: Pid, fds: &[u64]) -> Option<bool> {
+/// Returns whether the terminal is among `fds`. If a socket is too, the answer is `None`: such a
+/// program is a relay or a server, which takes keys but may well be busy.
+fn includes_terminal(device: &Path, pid: Pid, fds: &[u64]) -> Option<bool> {
     let (mut terminal, mut socket) = (false, false);
     for target in fds
         .iter()
@@ -86,7 +90,7 @@ fn judge(device: &Path, pid: Pid, fds: &[u64]) -> Option<bool> {
     (!(terminal && socket)).then_some(terminal)
 }
 
-/// The descriptors that a sleeping thread waits to read.
+/// Returns the descriptors that a sleeping thread waits to read, from the arguments of its system call.
 fn awaited(pid: Pid, thread: Pid) -> io::Result<Vec<u64>> {
     let line = fs::read_to_string(format!("/proc/{pid}/task/{thread}/syscall"))?;
     let mut words = line.split(' ');

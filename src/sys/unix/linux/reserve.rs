@@ -1,5 +1,5 @@
-//! Three descriptors that all shells share, so that a process which has run out of them can still
-//! tell a shell's processes apart and end them.
+//! Keeps three descriptors open for all shells together. With them, a program that has run out of
+//! descriptors can still read `/proc`, and so can still interrupt and close its shells.
 
 use std::fs::File;
 use std::io;
@@ -17,17 +17,18 @@ pub(super) struct Files {
     pub(super) processes: Dir,
     /// `/proc/loadavg`, which is read before every command.
     pub(super) loadavg: File,
-    /// It is closed to make room for one other file.
+    /// This one is closed to make room whenever another file cannot be opened.
     spare: Option<File>,
 }
 
-/// Keeps the descriptors open. The last one closes them.
+/// A share in the descriptors. They are closed when the last share is dropped.
 pub(crate) struct Reserve {
     _files: Option<Arc<Mutex<Files>>>,
 }
 
 impl Reserve {
-    /// It fails only for want of descriptors: shells work without `/proc` too.
+    /// Takes a share. This fails only if no descriptor is left, because shells also work without
+    /// `/proc`.
     pub(crate) fn hold() -> io::Result<Self> {
         let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
         let pid = std::process::id();
@@ -56,7 +57,7 @@ pub(super) fn is_shortage(error: &io::Error) -> bool {
     )
 }
 
-/// `None` while no [`Reserve`] has them.
+/// Calls `look` with the shared files, or returns `None` if nobody holds them open.
 pub(super) fn with_files<T>(look: impl FnOnce(&mut Files) -> T) -> Option<T> {
     let files = SHARED.lock().ok()?.1.upgrade()?;
     files.lock().ok().map(|mut files| look(&mut files))

@@ -21,7 +21,7 @@ use crate::sys::unix::search::locate;
 /// The child's stack, beyond the copy of its arguments that `execvpe` makes for a script.
 const STACK: usize = 256 * 1024;
 
-/// All that the child needs, since it may not allocate.
+/// Everything that the child needs. It is prepared beforehand, because the child may not allocate.
 struct Launch {
     file: CString,
     argv: Vec<*const c_char>,
@@ -49,12 +49,12 @@ pub(crate) fn spawn(
     let args = c_strings([name].into_iter().chain(command.get_args()))?;
     let vars = c_strings((env.iter()).map(|(name, value)| [&**name, value].join("=".as_ref())))?;
     let file = locate(name.as_ref(), env.remove(OsStr::new("PATH")), cwd);
-    // The error that `exec` gives for a name that is not on `PATH`.
+    // This is the error that `exec` gives for a name that is not on `PATH`.
     let file = file.map_err(|error: io::Error| match error.kind() {
         io::ErrorKind::NotFound => io::Error::from_raw_os_error(libc::ENOENT),
         _ => error,
     })?;
-    // Otherwise putting one in its place could close the next.
+    // If one of them were 0, 1 or 2, moving another into that place would close it.
     for fd in stdio.iter_mut().filter(|fd| fd.as_raw_fd() < 3) {
         *fd = rustix::io::fcntl_dupfd_cloexec(&*fd, 3)?;
     }
@@ -75,7 +75,7 @@ pub(crate) fn spawn(
     Err(error)
 }
 
-/// Returns once the child has become its program, or has noted why not.
+/// Starts the child, and returns once it has called `exec` or has noted why it could not.
 fn clone(launch: &mut Launch) -> io::Result<Pid> {
     let size = STACK + size_of_val(launch.argv.as_slice());
     let mut stack = Vec::<u8>::with_capacity(size);
