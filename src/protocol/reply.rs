@@ -1,25 +1,25 @@
-//! What a server sends, and its JSON.
+//! The messages that a server sends, and their form in JSON.
 
 use serde::{Deserialize, Serialize};
 
 use super::listed_job::ListedJob;
 use super::request::flag;
-use crate::Stream;
 use crate::screen::Screen;
+use crate::{Stream, TransferErrorKind};
 
 /// A message to a client.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ServerMessage {
-    /// What is told.
+    /// What the server says.
     #[serde(flatten)]
     pub reply: Reply,
     /// The name of the shell; empty in an error about a message that named none.
     pub session_id: String,
 }
 
-/// What a server tells.
+/// What a server says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     tag = "type",
@@ -36,7 +36,7 @@ pub enum Reply {
         /// The command, exactly when the text is its output.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         command_id: Option<String>,
-        /// Present for stderr, where that is a pipe of its own.
+        /// Present for stderr, where that is kept apart.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         stream: Option<Stream>,
         /// It is a job's, and so no part of the terminal's text.
@@ -93,6 +93,13 @@ pub enum Reply {
             deserialize_with = "flag"
         )]
         ended_shell: bool,
+        /// Keys that were sent to it were [not read](crate::Outcome::input_unread), and were dropped.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        input_unread: bool,
     },
     /// A command waits for input.
     #[non_exhaustive]
@@ -126,6 +133,9 @@ pub enum Reply {
         /// The command that it concerns.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         command_id: Option<String>,
+        /// For `transfer-failed`, the kind of cause.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kind: Option<TransferErrorKind>,
     },
     /// The answer to `ping`.
     Pong,
@@ -161,7 +171,7 @@ pub enum Reply {
     Skipped {
         /// The job.
         command_id: String,
-        /// How many are missing at this place.
+        /// How many bytes are missing at this place.
         bytes: u64,
         /// Present for stderr.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -186,9 +196,9 @@ pub enum Reply {
     Progress {
         /// The transfer.
         command_id: String,
-        /// How many have arrived.
+        /// How many bytes have been moved.
         bytes: u64,
-        /// For a download, the file's size.
+        /// The total, if it is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         size: Option<u64>,
     },
@@ -277,35 +287,10 @@ pub enum ErrorCode {
     Other = 15,
 }
 
-/// An `error` in the making: its code, and its cause for a person.
-pub(super) type Fault = (ErrorCode, String);
-
-impl Reply {
-    pub(super) fn error(command_id: Option<String>, (code, error): Fault) -> Self {
-        Self::Error {
-            error,
-            code,
-            command_id,
-        }
-    }
-}
-
 impl ServerMessage {
     pub(super) fn new(session_id: &str, reply: Reply) -> Self {
         let session_id = session_id.to_owned();
         Self { reply, session_id }
-    }
-
-    pub(super) fn error(
-        session_id: &str,
-        command_id: Option<String>,
-        code: ErrorCode,
-        cause: impl ToString,
-    ) -> Self {
-        Self::new(
-            session_id,
-            Reply::error(command_id, (code, cause.to_string())),
-        )
     }
 
     /// The message as one line of JSON, without a line ending.

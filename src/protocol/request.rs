@@ -1,4 +1,4 @@
-//! What a client sends, and its JSON.
+//! The messages that a client sends, and their form in JSON.
 
 use std::collections::BTreeMap;
 
@@ -103,6 +103,16 @@ pub enum Request {
             deserialize_with = "flag"
         )]
         terminal: bool,
+        /// Keep its [stderr apart](crate::Command::separate_stderr), even on a terminal.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        separate_stderr: bool,
+        /// The [user](crate::Command::user) to run it as.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
     },
     /// Type raw keys. [`Request::input`] makes one.
     #[non_exhaustive]
@@ -224,6 +234,22 @@ pub enum Request {
         more: bool,
         /// Any name that is not in use.
         command_id: String,
+        /// The path is a folder, and the bytes are a tar archive of its content.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        recursive: bool,
+        /// The [user](crate::Transfer::user) to do it as.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
+        /// The [permissions](crate::Transfer::mode) of a new file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        mode: Option<u32>,
+        /// How many [bytes](crate::Transfer::size) there will be in all.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        size: Option<u64>,
     },
     /// Go on with an upload.
     #[non_exhaustive]
@@ -249,6 +275,16 @@ pub enum Request {
         path: String,
         /// Any name that is not in use.
         command_id: String,
+        /// The path is a folder, and the bytes are a tar archive of its content.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        recursive: bool,
+        /// The [user](crate::Transfer::user) to do it as.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        user: Option<String>,
     },
 }
 
@@ -272,6 +308,8 @@ impl Request {
             background: false,
             detach: false,
             terminal: false,
+            separate_stderr: false,
+            user: None,
         }
     }
 
@@ -296,7 +334,7 @@ impl Request {
         Self::Interrupt { command_id }
     }
 
-    /// The id of what it starts.
+    /// The id of the command, job or transfer that this request starts.
     pub(super) fn new_id(&self) -> Option<&String> {
         match self {
             Self::Command { command_id, .. } => command_id.as_ref(),

@@ -101,3 +101,66 @@ fn the_end_of_stdin_waits_for_an_upload() {
     serve.expect("exit");
     assert_eq!(serve.read_file("file"), "hi\n");
 }
+
+#[test]
+fn a_failure_has_a_kind() {
+    let mut serve = Serve::start(SH_PIPES);
+    for (mut message, kind) in [
+        (json!({"type": "download", "path": "none"}), "not-found"),
+        (json!({"type": "download", "path": "."}), "is-a-folder"),
+        (
+            json!({"type": "download", "path": "/bin/sh", "user": "no one"}),
+            "permission-denied",
+        ),
+        (
+            json!({"type": "upload", "path": "/bin/sh/", "data": "", "recursive": true}),
+            "not-a-folder",
+        ),
+        (
+            json!({"type": "upload", "path": "file", "data": "eA==", "size": 2}),
+            "changed",
+        ),
+    ] {
+        message["commandId"] = json!("t");
+        serve.send(message);
+        let error = ending(&mut serve);
+        assert!(
+            error["code"] == "transfer-failed" && error["kind"] == kind,
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_folder_travels_as_a_tar_archive_and_a_new_file_gets_its_mode() {
+    let mut serve = Serve::start(SH_PIPES);
+    serve.run("mkdir tree");
+    serve.send(json!({"type": "upload", "commandId": "u", "path": "tree/key", "data": "eA==", "mode": 0o600}));
+    assert_eq!(ending(&mut serve)["size"], 1);
+    serve.send(json!({"type": "download", "commandId": "d", "path": "tree", "recursive": true}));
+    assert_eq!(ending(&mut serve)["type"], "transfer-complete");
+    let parts = serve.seen.iter().filter(|m| m["type"] == "download-data");
+    let archive = parts.flat_map(|m| STANDARD.decode(m["data"].as_str().unwrap()).unwrap());
+    let data = STANDARD.encode(Vec::from_iter(archive));
+    serve.send(json!({"type": "upload", "commandId": "u", "path": "copy", "data": data, "recursive": true}));
+    assert_eq!(ending(&mut serve)["type"], "transfer-complete");
+    assert_eq!(
+        serve.run("cat copy/key; ls -l copy/key | cut -c 1-10"),
+        "x-rw-------\n"
+    );
+}
+
+#[test]
+fn an_upload_that_waits_for_its_client_lets_commands_and_keys_through() {
+    let mut serve = Serve::start(BASH);
+    upload(&mut serve, "file", "aGk=", true);
+    serve.until(|m| m["type"] == "progress" && m["bytes"] == 2);
+    assert_eq!(serve.run("echo between"), "between\n");
+    serve.send(go_on(2, "IQ==", true));
+    serve.until(|m| m["type"] == "progress" && m["bytes"] == 3);
+    serve.send(json!({"type": "input", "data": "echo typed >keys\r"}));
+    assert_eq!(serve.read_file("keys"), "typed\n");
+    serve.send(go_on(3, "Cg==", false));
+    assert_eq!(ending(&mut serve)["size"], 4);
+    assert_eq!(serve.read_file("file"), "hi!\n");
+}

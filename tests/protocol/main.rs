@@ -7,6 +7,7 @@ mod client;
 
 mod commands;
 mod ending;
+mod fields;
 mod files;
 mod floods;
 mod input;

@@ -1,4 +1,4 @@
-//! The bytes of an upload, from the client's messages until the shell takes them.
+//! Holds the bytes of an upload from when a client's message brings them until the shell takes them.
 
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,11 +8,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::BytesMut;
 
-use super::{ErrorCode, Fault};
+use super::errors::Rejection;
 use crate::files::{CHUNK, Chunk, Chunks};
 
 #[derive(Clone, Default)]
-pub(super) struct Inbox(Arc<Mutex<State>>);
+pub(super) struct UploadBuffer(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -22,7 +22,7 @@ struct State {
     reader: Option<Waker>,
 }
 
-impl Inbox {
+impl UploadBuffer {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -35,15 +35,15 @@ impl Inbox {
         self.lock().is_ended
     }
 
-    /// The `offset` shows whether a message has been refused or lost in between.
-    pub(super) fn put(&self, offset: u64, base64: &str, more: bool) -> Result<(), Fault> {
-        let bad = |cause: String| (ErrorCode::BadMessage, cause);
+    /// Adds the data of one message. The `offset` shows whether an earlier one was refused or lost.
+    pub(super) fn append(&self, offset: u64, base64: &str, more: bool) -> Result<(), Rejection> {
+        let bad = Rejection::bad_message;
         let mut state = self.lock();
         if offset != state.received {
             let received = state.received;
             return Err(bad(format!("`offset` is {offset} after {received} bytes")));
         }
-        // Tools break it into lines.
+        // Some tools break base64 into lines.
         let bytes = STANDARD.decode(base64.split_ascii_whitespace().collect::<String>());
         let bytes = bytes.map_err(|error| bad(format!("`data` is not base64: {error}")))?;
         state.waiting.extend_from_slice(&bytes);
@@ -54,7 +54,7 @@ impl Inbox {
     }
 }
 
-impl Chunks for Inbox {
+impl Chunks for UploadBuffer {
     async fn next(&mut self) -> crate::Result<Chunk> {
         poll_fn(|cx| {
             let mut state = self.lock();

@@ -1,11 +1,13 @@
-//! A shell's screen, and the `screen` requests that wait on it.
+//! Keeps the screen of a shell or a job, and answers the `screen` requests that wait for it to show
+//! something or to stand still.
 
 use std::task::Context;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
 
-use super::{ErrorCode, Fault, Reply, ScreenReason};
+use super::errors::Rejection;
+use super::{ErrorCode, Reply, ScreenReason};
 use crate::Found;
 use crate::adapter::screen_wait::{Awaited, ScreenWait};
 use crate::adapter::timer::Timer;
@@ -16,27 +18,29 @@ use crate::sys::Size;
 const MAX_WAITS: usize = 16;
 const DEFAULT_LIMIT: Duration = Duration::from_secs(30);
 
-/// It starts blank with each command, so it is that command's own screen while it runs.
 #[derive(Default)]
-pub(super) struct View {
+pub(super) struct ScreenRequests {
+    /// It starts blank with each command, so it is that command's own screen while it runs.
     pub(super) display: Display,
     /// The name of the job that it belongs to, if it is not the shell's.
     pub(super) job: Option<String>,
     /// `None` for a request that waits for nothing.
     waits: Vec<Option<ScreenWait>>,
-    alarm: Timer,
+    timer: Timer,
 }
 
-impl View {
+impl ScreenRequests {
     pub(super) fn ask(
         &mut self,
         pattern: Option<String>,
         still_ms: Option<u64>,
         timeout_ms: Option<u64>,
-    ) -> Result<(), Fault> {
-        let bad = |cause: String| (ErrorCode::BadMessage, cause);
+    ) -> Result<(), Rejection> {
+        let bad = |cause: String| Rejection::new(ErrorCode::BadMessage, cause);
         let awaited = match (pattern, still_ms) {
-            (Some(_), Some(_)) => return Err(bad("give `pattern` or `stillMs`, not both".into())),
+            (Some(_), Some(_)) => {
+                return Err(bad("give `pattern` or `stillMs`, not both".to_owned()));
+            }
             (Some(pattern), None) => {
                 let pattern =
                     Regex::new(&pattern).map_err(|error| bad(format!("`pattern`: {error}")))?;
@@ -46,7 +50,7 @@ impl View {
         };
         if self.waits.len() >= MAX_WAITS {
             let cause = format!("{MAX_WAITS} requests for the screen are waiting");
-            return Err((ErrorCode::QueueFull, cause));
+            return Err(Rejection::new(ErrorCode::QueueFull, cause));
         }
         let limit = timeout_ms.map_or(DEFAULT_LIMIT, Duration::from_millis);
         self.waits
@@ -58,7 +62,7 @@ impl View {
     pub(super) fn poll(&mut self, size: Size, is_stale: bool, cx: &mut Context<'_>) -> Vec<Reply> {
         let mut replies = Vec::new();
         while let Some(until) = self.answer(size, is_stale, None, &mut replies)
-            && self.alarm.has_expired(Some(until), cx)
+            && self.timer.has_expired(Some(until), cx)
         {}
         replies
     }
@@ -70,7 +74,7 @@ impl View {
         replies
     }
 
-    /// Gives the time at which to look again.
+    /// Adds a reply for each request that is over, and gives the time at which to look again.
     fn answer(
         &mut self,
         size: Size,
