@@ -47,7 +47,7 @@ pub(super) fn prepare(transport: Transport) -> Transport {
 /// The `PATH` that the user's own shell has after its start-up files, those for a login and those
 /// for interactive use. Folders that only this process has, such as a virtual environment's, come first.
 fn users_path(program: &Program) -> Option<OsString> {
-    const ASK: &str = r#"export SHELL="${SHELL:-sh}" HISTFILE=/dev/null
+    const ASK: &str = r#"export SHELL="${SHELL:-sh}" HISTFILE=
         "$SHELL" -l -c 'exec "$SHELL" -i -c "echo; echo exitmark-path; printenv PATH"'"#;
     let options = Options::new().interrupt_grace(Duration::from_millis(200));
     let shell = Shell::open(Transport::pipes(program.clone()), options).ok()?;

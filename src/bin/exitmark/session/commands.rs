@@ -2,79 +2,30 @@
 //! shows that shell to a person.
 
 use std::cell::{Cell, RefCell};
-use std::error::Error;
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use exitmark::agent::{Agent, AsyncAgent, Shown};
+use exitmark::agent::{AsyncAgent, Shown};
 use exitmark::asynchronous::{Running, Shell};
-use exitmark::output::PlainText;
 use exitmark::wrap::Dialect;
-use exitmark::{Command, InputStream, Outcome, Stream, Update};
+use exitmark::{Command, InputStream, Outcome, Update};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::sync::Notify;
 
+use super::output::Output;
+use super::shared_shell::SharedShell;
 use super::wire::{Control, Frame, Input, Request, Run};
 use crate::exit::{ExitResult, NO_STATUS, code_of};
 use crate::run::{INTERRUPTED, may_go_on, report};
-use crate::shell::{Kind, ShellArgs};
+use crate::shell::Kind;
 
 const CTRL_C: u8 = 3;
 const RESTARTED: &str = "the session's shell had ended, and has been restarted without its variables, functions and jobs";
 const WITHOUT_STREAMS: &str = "in a session of PowerShell, or on a checked link";
 /// How long a file transfer waits for a shell that is busy.
 const TRANSFER_WAIT: Duration = Duration::from_secs(300);
-
-/// A session's shell, as all of its clients share it.
-pub(super) struct SharedShell {
-    pub(super) agent: Agent,
-    pub(super) args: ShellArgs,
-    /// The shell that a client last got. If that has ended, the next client is told.
-    last: Mutex<Option<Shell>>,
-    has_never_started: AtomicBool,
-}
-
-impl SharedShell {
-    pub(super) fn new(agent: Agent, args: ShellArgs) -> Self {
-        let (last, has_never_started) = Default::default();
-        Self {
-            agent,
-            args,
-            last,
-            has_never_started,
-        }
-    }
-
-    /// Whether the first attempt to start the shell has failed for good.
-    pub(super) fn has_never_started(&self) -> bool {
-        self.has_never_started.load(Ordering::SeqCst)
-    }
-
-    /// Gives the shell, and says whether it replaces one that has ended.
-    async fn ready(&self) -> Result<(Shell, bool), Box<dyn Error>> {
-        let result = self.agent.as_async().shell().await;
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        match result {
-            Ok(shell) => {
-                let old = last.replace(shell.clone());
-                Ok((shell, old.is_some_and(|old| old.exit_status().is_some())))
-            }
-            Err(error @ exitmark::Error::Question(_)) => {
-                let advice = "Nothing has run. Answer it with `exitmark join`, and try again";
-                Err(format!("{error}\n{advice}").into())
-            }
-            Err(error) => {
-                self.has_never_started
-                    .store(last.is_none(), Ordering::SeqCst);
-                Err(error.into())
-            }
-        }
-    }
-}
 
 /// One client's connection.
 struct Connection<'a> {
@@ -365,49 +316,6 @@ impl Connection<'_> {
                 }
                 _ => {}
             }
-        }
-    }
-}
-
-/// Says what becomes of one command's output.
-#[derive(Default)]
-struct Output {
-    /// The command's stdout comes as stderr, and its stderr as stdout.
-    is_swapped: bool,
-    /// For `--json`, the text of stdout and of stderr.
-    kept: Option<[PlainText; 2]>,
-    warns_of_questions: bool,
-}
-
-impl Output {
-    /// Gives the frame to send for these bytes, unless they are kept for the report.
-    fn push(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<Option<Frame>> {
-        let is_stderr = (stream == Stream::Stderr) != self.is_swapped;
-        let Some(kept) = &mut self.kept else {
-            let frame = if is_stderr {
-                Frame::Stderr
-            } else {
-                Frame::Stdout
-            };
-            return Ok(Some(frame(bytes.to_vec())));
-        };
-        let text = &mut kept[usize::from(is_stderr)];
-        text.push(bytes);
-        let limit = Outcome::MAX_OUTPUT;
-        match text.as_str().len() <= limit {
-            true => Ok(None),
-            false => Err(io::Error::other(format!(
-                "the output is over the limit of {limit} bytes for --json"
-            ))),
-        }
-    }
-
-    fn report(self, command: &str, outcome: &Outcome) -> Frame {
-        match self.kept.map(|texts| texts.map(PlainText::finish)) {
-            Some([stdout, stderr]) => Frame::Stdout(
-                format!("{}\n", report::object(command, outcome, stdout, stderr)).into(),
-            ),
-            None => Frame::Stderr(format!("{}\n", report::line(command, outcome)).into()),
         }
     }
 }

@@ -20,7 +20,8 @@ use exitmark::wrap::Dialect;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Notify, Semaphore};
 
-use super::commands::{self, SharedShell};
+use super::commands;
+use super::shared_shell::SharedShell;
 use super::socket::Folder;
 use super::wire::{Control, Frame, Greeting, Request, VERSION};
 use crate::connect::{asks_for_terminal, has_flag, is_named};

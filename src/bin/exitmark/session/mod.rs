@@ -5,11 +5,13 @@
 //! other process is a client, which reaches the host through a Unix socket.
 //!
 //! This file has the clients' subcommands. `socket` finds a session, `wire` has the messages, `client`
-//! passes this process's streams on, and `host` and `commands` are the other end.
+//! passes this process's streams on, and `host` with `commands` is the other end.
 
 mod client;
 mod commands;
 mod host;
+mod output;
+mod shared_shell;
 mod socket;
 mod wire;
 
