@@ -123,7 +123,10 @@ impl Transcript {
     /// at the next call, and starts at 0.
     pub(super) fn matches(&self, pattern: &Regex, from: &mut u64) -> bool {
         *from = self.given.max(*from);
-        while self.has_new_output {
+        if !self.has_new_output {
+            return false;
+        }
+        loop {
             *from = self.store.next_kept(*from);
             let mut text = self.store.read(*from, 4 * MAX_PENDING).unwrap_or_default();
             let stored = text.len();
@@ -142,10 +145,9 @@ impl Transcript {
                 searched => searched,
             } as u64;
             if is_last {
-                break;
+                return false;
             }
         }
-        false
     }
 }
 
