@@ -121,6 +121,7 @@ pages! {
     Commands "docs/commands.md"
     Dialects "docs/dialects.md"
     Files "docs/files.md"
+    Guide "docs/guide.md"
     Interactive "docs/interactive.md"
     Jobs "docs/jobs.md"
     Markers "docs/markers.md"
@@ -128,5 +129,6 @@ pages! {
     Screens "docs/screens.md"
     Systems "docs/systems.md"
     Tmux "docs/tmux.md"
+    Troubleshooting "docs/troubleshooting.md"
     Workflows "docs/workflows.md"
 }
