@@ -159,7 +159,7 @@ pub(super) const BASH: Syntax = Syntax {
         ],
     )),
     run_piped: Some(
-        r#"CALL&&\:;{ \builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;}INPUT 76<&"${__exitmark_stdin:--}" 77>&- 78>&-;{ __exitmark_end&&\:;} 2>&-"#,
+        r#"{ CALL&&\:;} 2>&-;{ \builtin eval -- "${__exitmark_code:LINENO=0}"&&{ \:;} 2>&-;}INPUT 76<&"${__exitmark_stdin:--}" 77>&- 78>&-;{ __exitmark_end&&\:;} 2>&-"#,
     ),
     end_piped: Some(r"{ __exitmark_end&&\:;} 2>&-"),
     change_folder: [r"\builtin cd ", r" || \:"],

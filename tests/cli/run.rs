@@ -78,7 +78,7 @@ fn input_and_both_outputs_pass_through_a_local_shell() {
 #[ignore = "needs sshd"]
 fn input_and_both_outputs_pass_through_ssh() {
     let sshd = Sshd::start("");
-    behaves_in_a_pipeline(&["--shell", &sshd.ssh("-tt")]);
+    behaves_in_a_pipeline(&["--shell", &sshd.ssh("-tt -o LogLevel=INFO")]);
     behaves_in_a_pipeline(&["--shell", &sshd.ssh("")]);
 }
 
@@ -197,4 +197,51 @@ fn nothing_runs_as_a_user_who_does_not_exist() {
     );
     assert_eq!((ran.code, &*ran.stdout), (Some(126), &b""[..]));
     assert!(ran.stderr.contains("no-such-user"), "{}", ran.stderr);
+}
+
+#[test]
+fn each_of_many_commands_runs_once_though_some_fail() {
+    let home = tempfile::tempdir().unwrap();
+    let commands: Vec<_> = (1..=1100)
+        .map(|n| format!("echo {n}; [ {} != 0 ]", n % 400))
+        .collect();
+    let commands: Vec<_> = commands.iter().map(String::as_str).collect();
+    for (flag, last) in [("--keep-going", 1100), ("--transport=pty", 400)] {
+        let ran = run(
+            home.path(),
+            &[&["-n", flag], &commands[..]].concat(),
+            io::empty(),
+        );
+        let numbers: String = (1..=last).map(|n| format!("{n}\n")).collect();
+        assert!(ran.stdout == numbers.as_bytes(), "{flag}: {}", ran.stderr);
+        assert_eq!((ran.code, ran.stderr.lines().count()), (Some(1), last));
+    }
+}
+
+#[test]
+fn a_command_that_is_slow_to_stop_does_not_use_up_the_next_ones_time() {
+    let home = tempfile::tempdir().unwrap();
+    let stubborn = "sh -c 'trap \"\" INT TERM; sleep 600'";
+    let args = ["-n", "--keep-going", "--timeout=3", stubborn, "echo next"];
+    let ran = run(home.path(), &args, io::empty());
+    assert_eq!((ran.code, &*ran.stdout), (Some(124), &b"next\n"[..]));
+}
+
+#[test]
+fn tracing_shows_none_of_the_wrapper() {
+    let home = tempfile::tempdir().unwrap();
+    for shell in ["--shell=bash --norc", "--shell=sh"] {
+        for option in ["set -x", "set -v"] {
+            let args = ["-n", shell, option, "echo a", "sleep 0.1 &"];
+            let ran = run(home.path(), &args, io::empty());
+            assert_eq!(ran.stdout, b"a\n");
+            let is_ours = |line: &&str| {
+                ["echo a", "sleep", option]
+                    .iter()
+                    .all(|it| !line.contains(it))
+            };
+            let ours: Vec<_> = ran.stderr.lines().filter(is_ours).collect();
+            assert!(ours.is_empty(), "{shell} {option}: {ours:#?}");
+        }
+    }
 }

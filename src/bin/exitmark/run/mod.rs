@@ -9,7 +9,7 @@ mod signals;
 pub(crate) mod streams;
 pub(crate) mod terminal;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -28,6 +28,8 @@ const BAD_ARGUMENTS: u8 = 2;
 pub(crate) const INTERRUPTED: u8 = 130;
 /// How long a login may take when a person can be asked for a password. sshd allows as much.
 const ATTENDED_LOGIN: Duration = Duration::from_secs(120);
+/// The most commands in one batch, which is well within a shell's queue.
+const MAX_BATCH: usize = 500;
 const EXAMPLES: &str = "Examples:
   exitmark run 'cd /usr' 'ls -l'
   tar c . | exitmark run --shell 'ssh host' 'tar x -C /srv'";
@@ -163,7 +165,7 @@ fn log_in(shell: &Shell, person: Option<&std::fs::File>) -> exitmark::Result<()>
 fn execute(args: &Args, connection: &Connection, signals: &Signals) -> ExitResult {
     let streams = Streams::new(args, connection);
     let result = streams.and_then(|streams| {
-        let mut printer = Printer::new(connection, &streams, args.json);
+        let mut printer = Printer::new(&connection.shell, &streams, args.json);
         let code = run_all(args, &streams, &mut printer, signals)?;
         printer.close()?;
         Ok(code)
@@ -172,46 +174,72 @@ fn execute(args: &Args, connection: &Connection, signals: &Signals) -> ExitResul
     result
 }
 
+/// Runs the commands in batches, since each round trip may be slow. A batch ends at its first failure.
+/// With `--keep-going`, the commands that it did not get to make up the next one.
 fn run_all(
     args: &Args,
     streams: &Streams,
     printer: &mut Printer<'_>,
     signals: &Signals,
 ) -> ExitResult {
-    let report = if args.json {
-        report::json
-    } else {
-        report::status_line
+    let report = match args.json {
+        true => report::json,
+        false => report::status_line,
     };
-    let mut first_failure = None;
-    for text in &args.commands {
+    let to_command = |text: &OsString| {
+        let command = Command::new(text.as_encoded_bytes()).interrupt_on_timeout(true);
+        streams.connect(args.user.iter().fold(command, Command::user))
+    };
+    let (mut rest, mut first_failure) = (&args.commands[..], None);
+    let mut preparation = streams.preparation();
+    while !rest.is_empty() {
         if let Some(code) = signals.exit_code() {
             return Ok(first_failure.unwrap_or(code));
         }
-        let shown = text.to_string_lossy();
-        let command = Command::new(text.as_encoded_bytes()).interrupt_on_timeout(true);
-        let command = args.user.iter().fold(command, Command::user);
-        let outcome: Outcome = match printer.run(streams.connect(command)) {
-            Ok(outcome) => outcome,
-            Err(Error::Io(error)) => return Err(error.into()),
-            Err(error) => {
-                if let Error::NoStatus { partial, .. } = &error {
-                    report(&shown, partial)?;
-                }
-                eprintln!("run: {}: {error}", report::on_one_line(&shown));
-                return Ok(first_failure.unwrap_or(NO_STATUS));
-            }
+        let commands = rest.iter().take(MAX_BATCH).map(to_command);
+        let mut has_failed = false;
+        let batch = match printer.start(preparation.take(), commands) {
+            Ok(batch) => batch,
+            Err(error) => return Ok(give_up(&rest[0], &error, first_failure)),
         };
-        report(&shown, &outcome)?;
-        streams.check_input()?;
-        if !outcome.success() {
-            first_failure.get_or_insert(code_of(outcome.status(), outcome.timed_out()));
-            if !may_go_on(&outcome, args.keep_going) {
-                break;
+        for running in batch {
+            let shown = rest[0].to_string_lossy();
+            let outcome = match printer.follow(&running) {
+                Ok(outcome) if has_failed && !outcome.started() => break,
+                Ok(outcome) => outcome,
+                Err(Error::NoStatus { partial, .. }) if has_failed && !partial.started() => break,
+                Err(Error::Io(error)) => return Err(error.into()),
+                Err(error) => {
+                    if let Error::NoStatus { partial, .. } = &error
+                        && partial.started()
+                    {
+                        report(&shown, partial)?;
+                    }
+                    let code = first_failure.or(signals.exit_code());
+                    return Ok(give_up(&rest[0], &error, code));
+                }
+            };
+            rest = &rest[1..];
+            report(&shown, &outcome)?;
+            streams.check_input()?;
+            if !outcome.success() {
+                let code = code_of(outcome.status(), outcome.timed_out());
+                let code = *first_failure.get_or_insert(code);
+                if !may_go_on(&outcome, args.keep_going) {
+                    return Ok(code);
+                }
+                has_failed = true;
             }
         }
     }
     Ok(first_failure.unwrap_or(0))
+}
+
+/// Says why a command has no result, and gives the code to exit with.
+fn give_up(command: &OsStr, error: &Error, code: Option<u8>) -> u8 {
+    let command = report::on_one_line(&command.to_string_lossy());
+    eprintln!("run: {command}: {error}");
+    code.unwrap_or(NO_STATUS)
 }
 
 /// Whether the next command runs after one that has failed.

@@ -21,6 +21,8 @@ const INPUT_WAIT: Timespec = Timespec {
 pub(super) struct Streams {
     input: Input,
     separates_stderr: bool,
+    /// A command that the shell must run before the user's.
+    preparation: Option<&'static str>,
 }
 
 enum Input {
@@ -62,18 +64,25 @@ impl Streams {
             Input::Unchanged
         };
         let is_joined = !args.json && is_same_file(&stdout, io::stderr());
-        let streams = Self {
-            separates_stderr: has_streams && *has_terminal && !is_plain_terminal && !is_joined,
-            input,
-        };
-        if is_joined && !has_terminal {
+        let preparation = if is_joined && !has_terminal {
             // Two pipes would lose the order between the streams, which `2>&1` promises.
-            shell.run("exec 2>&1")?;
-        } else if streams.has_keys() && stdout.is_terminal() && !args.json {
+            Some("exec 2>&1")
+        } else if matches!(input, Input::Keys) && stdout.is_terminal() && !args.json {
             // Our terminal will be raw, so the commands' terminal has to translate line ends.
-            shell.run("stty opost")?;
-        }
-        Ok(streams)
+            Some("stty opost || true")
+        } else {
+            None
+        };
+        Ok(Self {
+            input,
+            separates_stderr: has_streams && *has_terminal && !is_plain_terminal && !is_joined,
+            preparation,
+        })
+    }
+
+    pub(super) fn preparation(&self) -> Option<Command> {
+        let command = Command::new(self.preparation?);
+        Some(command.separate_stderr(self.separates_stderr))
     }
 
     pub(super) fn has_keys(&self) -> bool {
