@@ -14,7 +14,7 @@ use exitmark::{Error, Options, Program, Transport};
 use crate::shell::{Kind, ShellArgs};
 
 /// How long a program such as `ssh` gets to give a shell on pipes. A remote fish never answers there.
-const PIPES_TIMEOUT: Duration = Duration::from_secs(5);
+const PIPES_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Attempt {
     pub(crate) transport: Transport,
@@ -57,7 +57,11 @@ pub(crate) fn attempts(args: &ShellArgs, options: Options, wants_terminal: bool)
         }
         _ => return vec![as_given],
     };
-    let first = on_pipes(program, options.handshake_timeout(PIPES_TIMEOUT));
+    // After `ssh -T` the shell gets no terminal in any case, so only a password would need another try.
+    let first = match words.iter().any(|word| has_flag(word, 'T')) {
+        true => on_pipes(program, options),
+        false => on_pipes(program, options.handshake_timeout(PIPES_TIMEOUT)),
+    };
     vec![first, as_given]
 }
 

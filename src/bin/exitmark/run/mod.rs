@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use exitmark::session::HandshakeError;
 use exitmark::{Command, Error, Outcome, Shell};
 
 use self::output::Printer;
@@ -145,6 +146,11 @@ fn connect(args: &Args, signals: &Signals) -> exitmark::Result<Connection> {
         shell.close();
         if attempts.len() == 0 || !is_worth_retrying(&error) || signals.exit_code().is_some() {
             return Err(error);
+        }
+        if let Error::Handshake(HandshakeError::TimedOut { .. }) = error {
+            eprintln!(
+                "run: no shell has answered on pipes, so it gets a terminal; -t in --shell skips this wait"
+            );
         }
     }
     unreachable!("there is always an attempt, and the last one returns")
