@@ -31,7 +31,7 @@ from ._errors import (
     TimeoutExpired,
 )
 from ._options import CommandOptions, ShellOptions
-from ._values import Match, Output, Prompt, Result, Screen, Skipped
+from ._values import DetachedJob, Match, Output, Prompt, Result, Screen, Skipped
 
 __version__ = _native.VERSION
 
@@ -42,6 +42,7 @@ __all__ = [
     "CalledProcessError",
     "CommandOptions",
     "Connection",
+    "DetachedJob",
     "Error",
     "FileError",
     "FileNotFound",

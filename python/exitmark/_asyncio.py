@@ -10,9 +10,9 @@ from . import _native
 from ._connections import AsyncConnection, Connection
 from ._errors import Error
 from ._native import Command
-from ._options import CommandOptions, Data, Path, Program, Readable, ShellOptions, Writable
+from ._options import CommandOptions, Data, Path, Program, Progress, Readable, ShellOptions, Writable
 from ._shared import RunningBase, ShellBase, finished, in_time
-from ._values import Match, Output, Prompt, Result, Skipped
+from ._values import DetachedJob, Match, Output, Prompt, Result, Skipped
 from ._waiting import wait
 
 if TYPE_CHECKING:
@@ -85,21 +85,29 @@ class AsyncShell(ShellBase):
         """Deletes a detached job that has ended. See `Shell.remove_job`."""
         await wait(self._native.remove_job(token))
 
-    async def upload(self, source: Readable, path: Path) -> int:
+    async def jobs(self) -> list[DetachedJob]:
+        """Lists the detached jobs. See `Shell.jobs`."""
+        return await wait(self._native.jobs())
+
+    async def upload(
+        self, source: Path | Readable, path: Path, *, user: str | None = None, progress: Progress | None = None
+    ) -> int:
         """Copies to the shell's machine. See `Shell.upload`. A file object is read on the event loop's thread."""
-        return await wait(self._native.upload(source, path))
+        return await wait(self._native.upload(source, path, user, progress))
 
-    async def download(self, path: Path, target: Writable) -> int:
+    async def download(
+        self, path: Path, target: Path | Writable, *, user: str | None = None, progress: Progress | None = None
+    ) -> int:
         """Copies from the shell's machine. See `Shell.download`. A file object is written on the loop's thread."""
-        return await wait(self._native.download(path, target))
+        return await wait(self._native.download(path, target, user, progress))
 
-    async def write_bytes(self, path: Path, data: Data) -> int:
+    async def write_bytes(self, path: Path, data: Data, *, user: str | None = None) -> int:
         """Writes a file on the shell's machine. See `Shell.write_bytes`."""
-        return await wait(self._native.write_bytes(path, data))
+        return await wait(self._native.write_bytes(path, data, user))
 
-    async def read_bytes(self, path: Path) -> bytes:
+    async def read_bytes(self, path: Path, *, user: str | None = None) -> bytes:
         """Reads a whole file of the shell's machine. See `Shell.read_bytes`."""
-        return await wait(self._native.read_bytes(path))
+        return await wait(self._native.read_bytes(path, user))
 
     async def enter(self, command: str | bytes, **options: Unpack[CommandOptions]) -> Self:
         """Runs a command that gives a shell, and returns that nested shell. See `Shell.enter`."""

@@ -10,9 +10,9 @@ from . import _native
 from ._connections import AsyncConnection, Connection
 from ._errors import Error, InvalidArgument
 from ._native import Command
-from ._options import CommandOptions, Data, Path, Program, Readable, ShellOptions, Writable
+from ._options import CommandOptions, Data, Path, Program, Progress, Readable, ShellOptions, Writable
 from ._shared import RunningBase, ShellBase, finished, in_time
-from ._values import Match, Output, Prompt, Result, Skipped
+from ._values import DetachedJob, Match, Output, Prompt, Result, Skipped
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -100,21 +100,40 @@ class Shell(ShellBase):
         """Deletes the stored output and status of a detached job that has ended."""
         self._native.remove_job(token).wait()
 
-    def upload(self, source: Readable, path: Path) -> int:
-        """Copies to the shell's machine, and returns the number of bytes."""
-        return self._native.upload(source, path).wait()
+    def jobs(self) -> list[DetachedJob]:
+        """Lists the detached jobs of this shell's user and machine, oldest first, whether they have ended or not."""
+        return self._native.jobs().wait()
 
-    def download(self, path: Path, target: Writable) -> int:
-        """Copies from the shell's machine, and returns the number of bytes."""
-        return self._native.download(path, target).wait()
+    def upload(
+        self, source: Path | Readable, path: Path, *, user: str | None = None, progress: Progress | None = None
+    ) -> int:
+        """Copies to the shell's machine as `scp -r` does, and returns the number of bytes moved.
 
-    def write_bytes(self, path: Path, data: Data) -> int:
+        Args:
+            source: A local file or folder, or a binary file object.
+            path: Where it goes. A relative path counts from the shell's folder, and `~` is the home folder. If it is
+                a folder that exists, the copy goes into it. An old file stays whole until the new one is verified.
+            user: The user to write as.
+            progress: Is called with the bytes moved so far and the total, if that is known.
+
+        Raises:
+            FileError: The copy has failed, as with `FileNotFound` or `PermissionDenied`.
+        """
+        return self._native.upload(source, path, user, progress).wait()
+
+    def download(
+        self, path: Path, target: Path | Writable, *, user: str | None = None, progress: Progress | None = None
+    ) -> int:
+        """Copies a file or a folder from the shell's machine, by the rules of `upload`."""
+        return self._native.download(path, target, user, progress).wait()
+
+    def write_bytes(self, path: Path, data: Data, *, user: str | None = None) -> int:
         """Writes a file on the shell's machine, and returns its size."""
-        return self._native.write_bytes(path, data).wait()
+        return self._native.write_bytes(path, data, user).wait()
 
-    def read_bytes(self, path: Path) -> bytes:
+    def read_bytes(self, path: Path, *, user: str | None = None) -> bytes:
         """Reads a whole file of the shell's machine into memory."""
-        return self._native.read_bytes(path).wait()
+        return self._native.read_bytes(path, user).wait()
 
     def enter(self, command: str | bytes, **options: Unpack[CommandOptions]) -> Self:
         """Runs a command that gives a shell, such as `ssh host` or `sudo -i`, and returns that nested shell.

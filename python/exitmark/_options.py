@@ -1,12 +1,13 @@
 """The keyword arguments that several calls share. Times are in seconds, and `math.inf` means no limit."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any, Protocol, TypedDict
 
 Path = str | os.PathLike[str]
 Data = str | bytes | bytearray | memoryview
 Program = Path | Sequence[Path]
+Progress = Callable[[int, int | None], object]
 
 
 class Readable(Protocol):
@@ -34,6 +35,8 @@ class CommandOptions(TypedDict, total=False):
     """The folder to run it in. The shell's own folder and variables stay as they were."""
     env: Mapping[str, Data] | None
     """Variables to add to its environment. The shell's own folder and variables stay as they were."""
+    user: str | None
+    """The user to run it as, through `runuser`, `sudo -n`, `doas -n` or `su`. If that is refused, it fails with 126."""
     separate_stderr: bool
     """Keeps its stderr apart from its stdout, even on a terminal."""
     subshell: bool
@@ -44,6 +47,8 @@ class CommandOptions(TypedDict, total=False):
     """How long it may wait behind other commands."""
     interrupt_on_timeout: bool
     """Has `start` interrupt it when it times out, as `run` always does."""
+    terminal: bool
+    """Gives a job a terminal of its own, so that it prints each line at once and can be typed into."""
 
 
 class ShellOptions(TypedDict, total=False):

@@ -128,3 +128,19 @@ class Screen:
     """The row and the text of whatever stands out by its background, as a menu's choice does."""
     is_full_screen: bool
     """Whether a program has taken the whole screen, as editors and pagers do."""
+
+
+@dataclass
+class DetachedJob:
+    """One entry in the list of a machine's detached jobs. It holds no arguments, which could be secrets."""
+
+    token: str
+    state: Literal["running", "finished", "lost"]
+    returncode: int | None
+    """Its exit code, if it has finished."""
+    started: float | None
+    """When it was started, in seconds since 1970 by the clock of its machine."""
+    programs: tuple[str, ...]
+    """The names of the first few programs in its text."""
+    cwd: str | None
+    """The folder in which it was started."""

@@ -89,6 +89,7 @@ impl Command {
     #[pyo3(signature = (
         text, *, timeout=None, input=None, stdin=None, cwd=None, env=None, separate_stderr=false,
         subshell=false, scoped_options=false, queue_timeout=None, interrupt_on_timeout=false,
+        user=None, terminal=false,
     ))]
     #[expect(clippy::too_many_arguments)]
     fn new(
@@ -103,6 +104,8 @@ impl Command {
         scoped_options: bool,
         queue_timeout: Option<Seconds>,
         interrupt_on_timeout: bool,
+        user: Option<String>,
+        terminal: bool,
     ) -> PyResult<Self> {
         if input.is_some() && stdin.is_some() {
             return Err(errors::invalid("give either input or stdin, not both"));
@@ -115,11 +118,13 @@ impl Command {
         let mut inner = exitmark::Command::new(text.extract::<Data>()?.0)
             .separate_stderr(separate_stderr)
             .subshell(subshell)
+            .terminal(terminal)
             .scoped_options(scoped_options)
             .interrupt_on_timeout(interrupt_on_timeout);
         inner = given(inner, timeout, |it, limit| it.timeout(limit.0));
         inner = given(inner, queue_timeout, |it, limit| it.queue_timeout(limit.0));
         inner = given(inner, cwd, exitmark::Command::cwd);
+        inner = given(inner, user, exitmark::Command::user);
         inner = given(inner, input, |it, input| it.stdin(input.0));
         inner = given(inner, stream.as_ref(), exitmark::Command::stdin_stream);
         if let Some(env) = env {

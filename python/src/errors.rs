@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use exitmark::session::{Failure, HandshakeError, Refusal};
-use exitmark::{Error, JobError, Outcome};
+use exitmark::{Error, JobError, Outcome, TransferErrorKind};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 
@@ -39,8 +39,16 @@ fn convert(py: Python<'_>, error: Error, args: &Args) -> PyErr {
             Err(error) => error,
         },
         Error::Spawn { cause, .. } => os_error(py, &message, &cause, None),
-        Error::Transfer { path, .. } => {
-            os_error(py, &message, &ErrorKind::Other.into(), Some(&path))
+        Error::Transfer { path, kind, .. } => {
+            let kind = match kind {
+                TransferErrorKind::NotFound => ErrorKind::NotFound,
+                TransferErrorKind::IsAFolder => ErrorKind::IsADirectory,
+                TransferErrorKind::NotAFolder => ErrorKind::NotADirectory,
+                TransferErrorKind::PermissionDenied => ErrorKind::PermissionDenied,
+                TransferErrorKind::NoSpace => ErrorKind::StorageFull,
+                _ => ErrorKind::Other,
+            };
+            os_error(py, &message, &kind.into(), Some(&path))
         }
         Error::Io(cause) => match cause.downcast::<PyErr>() {
             Ok(raised) => raised,
@@ -76,16 +84,17 @@ fn class_of(error: &Error) -> &'static str {
 }
 
 fn os_error(py: Python<'_>, message: &str, cause: &io::Error, path: Option<&Path>) -> PyErr {
-    let class = match cause.kind() {
-        ErrorKind::NotFound => "FileNotFound",
-        ErrorKind::PermissionDenied => "PermissionDenied",
-        ErrorKind::IsADirectory => "IsADirectory",
-        ErrorKind::NotADirectory => "NotADirectory",
+    let (class, errno) = match cause.kind() {
+        ErrorKind::NotFound => ("FileNotFound", Some(libc::ENOENT)),
+        ErrorKind::PermissionDenied => ("PermissionDenied", Some(libc::EACCES)),
+        ErrorKind::IsADirectory => ("IsADirectory", Some(libc::EISDIR)),
+        ErrorKind::NotADirectory => ("NotADirectory", Some(libc::ENOTDIR)),
+        ErrorKind::StorageFull => ("FileError", Some(libc::ENOSPC)),
         ErrorKind::InvalidInput => return invalid(message),
-        _ => "FileError",
+        _ => ("FileError", None),
     };
-    let path = path.map(Path::as_os_str);
-    exception(py, class, (message, cause.raw_os_error(), path))
+    let errno = cause.raw_os_error().or(errno);
+    exception(py, class, (message, errno, path.map(Path::as_os_str)))
 }
 
 /// An exception that carries what a command has done so far.

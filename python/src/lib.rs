@@ -9,6 +9,7 @@
 mod agent;
 mod arguments;
 mod errors;
+mod files;
 mod operation;
 mod owner;
 mod running;

@@ -4,16 +4,17 @@ use std::fs::File;
 use std::io::{self, Cursor};
 use std::path::PathBuf;
 
-use exitmark::{Connection, InputStream, JobToken, Secret, Status, asynchronous};
+use exitmark::{Connection, InputStream, JobToken, Secret, Status, Transfer, asynchronous};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::arguments::{Args, Command, Data, Options, Program};
+use crate::arguments::{Args, Command, Data, Options, Program, given};
 use crate::errors::OrRaise;
+use crate::files::{self, Local, Remote};
 use crate::operation::Operation;
 use crate::owner::Owned;
 use crate::running::{Kind, Running};
-use crate::streams::{FileObject, Sender, duplicate};
+use crate::streams::{Sender, duplicate};
 use crate::values;
 
 #[derive(Clone)]
@@ -148,6 +149,14 @@ impl Shell {
         self.converted(None, start, nothing)
     }
 
+    fn jobs(&self) -> PyResult<Operation> {
+        let start = |shell: Handles| async move { shell.inner.jobs().await };
+        self.converted(None, start, |py, jobs, _| {
+            let jobs = jobs.iter().map(|job| values::detached_job(py, job));
+            jobs.collect::<PyResult<Vec<_>>>()
+        })
+    }
+
     fn enter(&self, command: &Command) -> PyResult<Operation> {
         let command = command.inner.clone();
         self.operation(|shell| async move {
@@ -165,22 +174,57 @@ impl Shell {
         self.operation(|shell| async move { Ok(shell.inner.close().await.code()) })
     }
 
-    fn upload(&self, file: Py<PyAny>, path: PathBuf) -> PyResult<Operation> {
-        self.operation(|shell| async move { shell.inner.upload(FileObject(file), path).await })
+    fn upload(
+        &self,
+        source: Bound<'_, PyAny>,
+        path: PathBuf,
+        user: Option<String>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Operation> {
+        let (source, target) = (
+            Local::new(source, "read")?,
+            Remote {
+                path,
+                user,
+                progress,
+            },
+        );
+        self.operation(|shell| files::upload(shell.inner, source, target))
     }
 
-    fn download(&self, path: PathBuf, file: Py<PyAny>) -> PyResult<Operation> {
-        self.operation(|shell| async move { shell.inner.download(path, FileObject(file)).await })
+    fn download(
+        &self,
+        path: PathBuf,
+        target: Bound<'_, PyAny>,
+        user: Option<String>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Operation> {
+        let (source, target) = (
+            Remote {
+                path,
+                user,
+                progress,
+            },
+            Local::new(target, "write")?,
+        );
+        self.operation(|shell| files::download(shell.inner, source, target))
     }
 
-    fn write_bytes(&self, path: PathBuf, data: Data) -> PyResult<Operation> {
-        self.operation(|shell| async move { shell.inner.upload(Cursor::new(data.0), path).await })
+    fn write_bytes(&self, path: PathBuf, data: Data, user: Option<String>) -> PyResult<Operation> {
+        let target = given(Transfer::new(path), user, |it, user| it.user(user));
+        let target = target.size(data.0.len() as u64);
+        self.operation(|shell| async move { shell.inner.upload(Cursor::new(data.0), target).await })
     }
 
-    fn read_bytes(&self, path: PathBuf) -> PyResult<Operation> {
+    fn read_bytes(&self, path: PathBuf, user: Option<String>) -> PyResult<Operation> {
+        let source = given(Transfer::new(path), user, |it, user| it.user(user));
         let start = |shell: Handles| async move {
             let mut bytes = Vec::new();
-            shell.inner.download(path, &mut bytes).await.map(|_| bytes)
+            shell
+                .inner
+                .download(source, &mut bytes)
+                .await
+                .map(|_| bytes)
         };
         self.converted(None, start, |py, it, _| Ok(PyBytes::new(py, &it).unbind()))
     }

@@ -1,8 +1,10 @@
 //! Turns the crate's results into the plain classes of `exitmark._values`.
 
+use std::time::UNIX_EPOCH;
+
 use exitmark::output::{Output, PlainText};
 use exitmark::screen::Screen;
-use exitmark::{Match, Outcome, Prompt, Regex, Signal, Stream};
+use exitmark::{DetachedJob, JobState, Match, Outcome, Prompt, Regex, Signal, Stream};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -90,4 +92,22 @@ pub(crate) fn screen(py: Python<'_>, screen: &Screen) -> Value {
         screen.is_full_screen(),
     );
     make(py, "Screen", fields)
+}
+
+pub(crate) fn detached_job(py: Python<'_>, job: &DetachedJob) -> Value {
+    let (state, code) = match job.state() {
+        JobState::Running => ("running", None),
+        JobState::Finished(status) => ("finished", status.code()),
+        _ => ("lost", None),
+    };
+    let started = (job.started()).and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let fields = (
+        job.token().to_string(),
+        state,
+        code,
+        started.map(|time| time.as_secs_f64()),
+        PyTuple::new(py, job.programs())?,
+        job.cwd().map(|cwd| cwd.as_os_str()),
+    );
+    make(py, "DetachedJob", fields)
 }

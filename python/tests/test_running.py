@@ -123,6 +123,13 @@ def test_a_job_leaves_the_shell_free(any_shell: Shell) -> None:
     assert (job.wait().returncode, job.token) == (5, None)
 
 
+def test_a_job_with_a_terminal_takes_keys(any_shell: Shell) -> None:
+    job = any_shell.background("printf 'Name: '; read -r name; echo hi $name", terminal=True)
+    job.wait_for("Name:")
+    job.send("Ada\r")
+    assert job.wait().text.endswith("hi Ada\n")
+
+
 def test_a_detached_job_outlives_its_shell() -> None:
     with Shell() as first:
         token = first.detach("until [ -e stop ]; do sleep 0.05; done; echo done; exit 6").token
@@ -130,6 +137,8 @@ def test_a_detached_job_outlives_its_shell() -> None:
     with Shell() as second:
         result = second.attach(token).wait()
         assert (result.returncode, result.text) == (6, "done\n")
+        (listed,) = (job for job in second.jobs() if job.token == token)
+        assert (listed.state, listed.returncode, listed.cwd) == ("finished", 6, str(Path.cwd()))
         assert second.remove_job(token) is None
         with pytest.raises(exitmark.JobError, match="no job"):
             second.attach(token)
