@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from ._connections import AsyncConnection, Connection
 from ._errors import Error
 from ._native import Command
 from ._options import CommandOptions, Data, Path, Program, Progress, Readable, ShellOptions, Writable
-from ._shared import RunningBase, ShellBase, finished, in_time
+from ._shared import RunningBase, ShellBase, all_in_time, batch, finished, in_time
 from ._values import DetachedJob, Match, Output, Prompt, Result, Skipped
 from ._waiting import wait
 
@@ -64,6 +64,17 @@ class AsyncShell(ShellBase):
     async def run(self, command: str | bytes, *, check: bool = False, **options: Unpack[CommandOptions]) -> Result:
         """Runs shell code, and waits for its result. See `Shell.run`."""
         return in_time(await wait(self._native.run(Command(command, **options))), check)
+
+    async def run_batch(
+        self,
+        commands: Iterable[str | bytes],
+        *,
+        check: bool = False,
+        keep_going: bool = False,
+        **options: Unpack[CommandOptions],
+    ) -> list[Result]:
+        """Runs several commands in about one round trip. See `Shell.run_batch`."""
+        return all_in_time(await wait(self._native.run_batch(batch(commands, options), keep_going)), check)
 
     async def start(self, command: str | bytes, **options: Unpack[CommandOptions]) -> AsyncRunning:
         """Starts a command without waiting for its end. See `Shell.start`."""

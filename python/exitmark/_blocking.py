@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from ._connections import AsyncConnection, Connection
 from ._errors import Error, InvalidArgument
 from ._native import Command
 from ._options import CommandOptions, Data, Path, Program, Progress, Readable, ShellOptions, Writable
-from ._shared import RunningBase, ShellBase, finished, in_time
+from ._shared import RunningBase, ShellBase, all_in_time, batch, finished, in_time
 from ._values import DetachedJob, Match, Output, Prompt, Result, Skipped
 
 if TYPE_CHECKING:
@@ -79,6 +79,21 @@ class Shell(ShellBase):
             ShellClosed: The shell or the link ended, and nothing told the command's status.
         """
         return in_time(self._native.run(Command(command, **options)).wait(), check)
+
+    def run_batch(
+        self,
+        commands: Iterable[str | bytes],
+        *,
+        check: bool = False,
+        keep_going: bool = False,
+        **options: Unpack[CommandOptions],
+    ) -> list[Result]:
+        """Runs several commands in about one round trip, and returns the result of each.
+
+        It stops at the first that fails, unless you pass `keep_going`. The results of the rest then have `started` set
+        to `False`. The options apply to each command. It raises what `run` does, with `results` on the exception.
+        """
+        return all_in_time(self._native.run_batch(batch(commands, options), keep_going).wait(), check)
 
     def start(self, command: str | bytes, **options: Unpack[CommandOptions]) -> Running:
         """Starts a command without waiting, to read its output or type into it. It holds the shell until it ends."""

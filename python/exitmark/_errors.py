@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import reprlib
 import subprocess
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ class Error(Exception):
     """
 
     result: Result | None
+    results: Sequence[Result] = ()
+    """After `run_batch`, the results of all its commands."""
     cmd: Any
     returncode: Any
     """An integer, or `None` if the status is unknown."""

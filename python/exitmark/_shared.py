@@ -5,14 +5,14 @@ from __future__ import annotations
 import atexit
 import os
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _native
 from ._connections import AsyncConnection, Connection, open_shell
-from ._errors import InvalidArgument, ShellClosed, TimeoutExpired
-from ._options import Data, Path, Program, ShellOptions
+from ._errors import Error, InvalidArgument, ShellClosed, TimeoutExpired
+from ._options import CommandOptions, Data, Path, Program, ShellOptions
 from ._values import Result, Screen
 
 if TYPE_CHECKING:
@@ -57,6 +57,28 @@ def in_time(result: Result, check: bool) -> Result:
     if result.timed_out and not result.still_running:
         raise TimeoutExpired("the command timed out, and was interrupted", result)
     return finished(result, check)
+
+
+def batch(commands: Iterable[str | bytes], options: CommandOptions) -> list[_native.Command]:
+    """Makes the commands of a batch."""
+    if isinstance(commands, str | bytes):
+        raise TypeError("a batch is a list of commands, and not one text")
+    return [_native.Command(command, **options) for command in commands]
+
+
+def all_in_time(endings: list[Result | Error], check: bool) -> list[Result]:
+    """Raises the first error that `run` would for the commands of a batch, with the results of all of them."""
+    results = [ending.result if isinstance(ending, Error) else ending for ending in endings]
+    known = [result for result in results if result]
+    try:
+        for ending in endings:
+            if isinstance(ending, Error):
+                raise ending
+            in_time(ending, check)
+    except Error as error:
+        error.results = known
+        raise
+    return known
 
 
 class ShellBase:

@@ -66,7 +66,9 @@ class Result:
         """Raises `CalledProcessError` unless the command has succeeded."""
         if self.success:
             return
-        if self.returncode is None:
+        if not self.started:
+            cause = "did not run"
+        elif self.returncode is None:
             cause = "is still running" if self.still_running else "ended with an unknown status"
         else:
             cause = f"failed with exit code {self.returncode}" if self.returncode else "was interrupted"

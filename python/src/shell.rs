@@ -4,7 +4,10 @@ use std::fs::File;
 use std::io::{self, Cursor};
 use std::path::PathBuf;
 
-use exitmark::{Connection, InputStream, JobToken, Secret, Status, Transfer, asynchronous};
+use exitmark::session::Failure;
+use exitmark::{
+    Batch, Connection, Error, InputStream, JobToken, Secret, Status, Transfer, asynchronous,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -114,6 +117,35 @@ impl Shell {
             input_error(stream.as_ref()).and(outcome)
         };
         self.converted(args, start, |py, it, args| values::result(py, &it, args))
+    }
+
+    /// Gives each command's result, or its exception. A cancelled command's result says that it has
+    /// not started.
+    fn run_batch(&self, commands: Vec<Py<Command>>, keep_going: bool) -> PyResult<Operation> {
+        let each = commands.iter().map(|it| it.get().inner.clone());
+        let batch = Batch::new(each.map(|it| it.interrupt_on_drop(true))).keep_going(keep_going);
+        let start = |shell: Handles| async move {
+            let results = shell.inner.run_batch(batch).await?;
+            Ok(results.into_iter().zip(commands))
+        };
+        self.converted(None, start, |py, results, _| {
+            let values = results.map(|(result, command)| {
+                let Command { args, stream, .. } = command.get();
+                let result = match input_error(stream.as_ref()).and(result) {
+                    Err(Error::NoStatus {
+                        failure: Failure::Cancelled,
+                        partial,
+                        ..
+                    }) => Ok(*partial),
+                    result => result,
+                };
+                match result.or_raise_for(py, args) {
+                    Ok(outcome) => values::result(py, &outcome, args),
+                    Err(error) => Ok(error.into_value(py).into_any()),
+                }
+            });
+            values.collect::<PyResult<Vec<_>>>()
+        })
     }
 
     fn start(&self, py: Python<'_>, command: &Command) -> PyResult<Running> {

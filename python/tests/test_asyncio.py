@@ -79,6 +79,15 @@ async def test_cancelling_interrupts_only_that_command() -> None:
     assert not Path("ran").exists()
 
 
+async def test_cancelling_a_batch_stops_all_of_it() -> None:
+    async with AsyncShell() as shell:
+        commands = ["true", "sh -c ': >up; exec sleep 600'", "touch ran"]
+        running = asyncio.create_task(shell.run_batch(commands, keep_going=True))
+        await asyncio.to_thread(eventually, Path("up").exists)
+        running.cancel()
+        assert (await shell.run("ls", queue_timeout=60)).text == "up\n"
+
+
 async def test_cancelling_a_wait_interrupts_a_command_and_spares_a_job() -> None:
     async with AsyncShell() as shell:
         job = await shell.background("until [ -e stop ]; do sleep 0.05; done")

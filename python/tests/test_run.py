@@ -95,6 +95,25 @@ def test_an_unknown_status_is_no_integer(shell: Shell) -> None:
         result.check_returncode()
 
 
+def test_a_batch_stops_at_a_failure_unless_told_not_to(any_shell: Shell) -> None:
+    commands = ["echo one", "(exit 3)", "echo three"]
+    results = [(it.returncode, it.text, it.started) for it in any_shell.run_batch(commands)]
+    assert results == [(0, "one\n", True), (3, "", True), (None, "", False)]
+    assert [it.returncode for it in any_shell.run_batch(iter(commands), keep_going=True)] == [0, 3, 0]
+    assert any_shell.run_batch([]) == []
+
+
+def test_a_batchs_error_has_all_results(shell: Shell) -> None:
+    with pytest.raises(TypeError, match="list of commands"):
+        shell.run_batch("ls")
+    with pytest.raises(exitmark.CalledProcessError, match="false") as failed:
+        shell.run_batch(["echo one", "false", "true"], check=True)
+    assert [it.returncode for it in failed.value.results] == [0, 1, None]
+    with pytest.raises(exitmark.ShellClosed) as closed:
+        shell.run_batch(["echo one", "exit", "true"], keep_going=True)
+    assert closed.value.results[0].text == "one\n"
+
+
 def test_exit_ends_the_shell(shell: Shell) -> None:
     result = shell.run("exit 4")
     assert (result.returncode, result.ended_shell, shell.closed, shell.returncode) == (4, True, True, 4)
