@@ -10,6 +10,7 @@ from __future__ import annotations
 import errno
 import io
 import math
+import os
 import posixpath
 import re
 import shlex
@@ -30,7 +31,7 @@ from inspect_ai.util import (
 )
 from pydantic import BaseModel
 
-from . import AsyncShell, Error, FileNotFound, JobError, Output, ShellClosed, TimeoutExpired
+from . import AsyncShell, Error, FileError, FileNotFound, JobError, Output, ShellClosed, TimeoutExpired
 from ._sandboxes import require_posix
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 __all__ = ["ExitmarkConfig", "ExitmarkSandboxEnvironment"]
 
 _CANNOT_RUN = 126
-_NO_SUCH_USER = "exitmark: cannot run as "
+_USER_REFUSED = "exitmark: cannot run as "
 
 
 class ExitmarkConfig(BaseModel, frozen=True, extra="forbid"):
@@ -113,7 +114,9 @@ class ExitmarkSandboxEnvironment(SandboxEnvironment):
         with _inspect_errors():
             # `exec` finds the program on PATH, and never takes it for one of the shell's own commands.
             text = f"exec {shlex.join(cmd)}"
-            job = await self._shell.background(text, input=input, cwd=cwd, env=env, user=user, timeout=limit)
+            job = await self._shell.background(
+                text, input=input, cwd=cwd, env=env, user=user, timeout=limit, separate_stderr=True
+            )
             async with job:
                 async for update in job:
                     if isinstance(update, Output):
@@ -123,7 +126,7 @@ class ExitmarkSandboxEnvironment(SandboxEnvironment):
         stdout, stderr = (stream.decode(errors="replace") for stream in streams.values())
         if result.returncode is None:
             raise SandboxUnavailableError("the command's exit status is unknown")
-        if result.returncode == _CANNOT_RUN and user is not None and stderr.startswith(_NO_SUCH_USER):
+        if result.returncode == _CANNOT_RUN and user is not None and stderr.startswith(_USER_REFUSED):
             raise SandboxUserUnsupportedError(stderr.strip())
         if result.returncode == _CANNOT_RUN and _is_refusal(cmd[0], stderr):
             raise PermissionError(errno.EACCES, "Permission denied", cmd[0])
@@ -180,10 +183,16 @@ def _is_refusal(program: str, stderr: str) -> bool:
 
 @contextmanager
 def _inspect_errors() -> Iterator[None]:
+    """Turns exitmark's exceptions into those that Inspect expects."""
     try:
         yield
     except TimeoutExpired as error:
         is_command = error.result is not None and error.result.timed_out
         raise SandboxTimeoutError(str(error), error.text, reason="command" if is_command else "unknown") from error
+    except FileError as error:
+        if error.errno is None:
+            raise
+        # Inspect shows a model the system's own words for these errors.
+        raise OSError(error.errno, os.strerror(error.errno), error.filename) from error
     except (ShellClosed, JobError) as error:
         raise SandboxUnavailableError(str(error)) from error

@@ -14,7 +14,15 @@ from exitmark.deepagents import ExitmarkSandbox
 from exitmark.inspect_ai import ExitmarkConfig
 
 # These expect other behaviour than deepagents' own `BaseSandbox` has, so no backend that builds on it passes them.
-FAIL_WITH_ANY_BACKEND: list[str] = []
+FAIL_WITH_ANY_BACKEND = [
+    "test_glob",
+    "test_glob_basic_pattern",
+    "test_glob_hidden_files_explicitly",
+    "test_glob_with_character_class",
+    "test_glob_with_directories",
+    "test_glob_with_question_mark",
+    "test_write_existing_file_fails",
+]
 
 
 @pytest.fixture(scope="module")
