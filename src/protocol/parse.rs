@@ -72,7 +72,8 @@ fn check_fields(message: &Value, kind: &str) -> Result<(), Rejection> {
             return Err(Rejection::new(ErrorCode::TooLarge, cause));
         }
     }
-    Ok(())
+    let commands = message["commands"].as_array().filter(|_| kind == "batch");
+    (commands.into_iter().flatten()).try_for_each(|command| check_fields(command, "command"))
 }
 
 fn fields_of(kind: &str) -> &'static str {
@@ -81,6 +82,7 @@ fn fields_of(kind: &str) -> &'static str {
             "command commandId timeoutMs queueTimeoutMs reportRunning cwd env stdin scopedOptions \
              background detach terminal separateStderr user"
         }
+        "batch" => "commands keepGoing commandId",
         "input" => "data secret brief paste commandId",
         "keys" => "keys commandId",
         "screen" => "pattern stillMs timeoutMs commandId",
@@ -115,6 +117,10 @@ fn fits(field: &str, value: &Value) -> (bool, &'static str) {
         "keys" => (
             (value.as_array()).is_some_and(|keys| keys.iter().all(Value::is_string)),
             "a list of strings, at most 30,000",
+        ),
+        "commands" => (
+            (value.as_array()).is_some_and(|commands| commands.iter().all(Value::is_object)),
+            "a list of objects, no longer than the shell's queue",
         ),
         "env" => (
             (value.as_object()).map_or(value.is_null(), |env| env.values().all(Value::is_string)),

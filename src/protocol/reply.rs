@@ -218,6 +218,12 @@ pub enum Reply {
         /// The file's size.
         size: u64,
     },
+    /// Every command of a batch has ended, or was cancelled.
+    #[non_exhaustive]
+    BatchComplete {
+        /// The batch.
+        command_id: String,
+    },
 }
 
 /// Why the wait for a screen ended.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 /// A message from a client.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -286,6 +287,22 @@ pub enum Request {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         user: Option<String>,
     },
+    /// Run several commands as a [`Batch`](crate::Batch), in about one round trip.
+    #[non_exhaustive]
+    Batch {
+        /// Each is a [`Request::Command`] that is not a job. In JSON its `type` may be left out.
+        #[serde(deserialize_with = "commands")]
+        commands: Vec<Request>,
+        /// Go on after a command that has failed.
+        #[serde(
+            default,
+            skip_serializing_if = "std::ops::Not::not",
+            deserialize_with = "flag"
+        )]
+        keep_going: bool,
+        /// Any name that is not in use, for the batch as a whole.
+        command_id: String,
+    },
 }
 
 impl Request {
@@ -339,6 +356,7 @@ impl Request {
         match self {
             Self::Command { command_id, .. } => command_id.as_ref(),
             Self::Attach { command_id, .. }
+            | Self::Batch { command_id, .. }
             | Self::ListJobs { command_id }
             | Self::RemoveJob { command_id, .. }
             | Self::Upload { command_id, .. }
@@ -365,6 +383,7 @@ impl std::fmt::Debug for Request {
                 .field("command", command)
                 .field("command_id", command_id)
                 .finish_non_exhaustive(),
+            Self::Batch { commands, .. } => f.debug_tuple("Batch").field(commands).finish(),
             other => f.write_str(&serde_json::to_string(other).map_err(|_| std::fmt::Error)?),
         }
     }
@@ -378,6 +397,17 @@ fn milliseconds<'de, D: serde::Deserializer<'de>>(
         Some(number) if number < 0.0 => Err(serde::de::Error::custom("a time-out is negative")),
         number => Ok(number.map(|number| number.ceil() as u64)),
     }
+}
+
+fn commands<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Request>, D::Error> {
+    let read = |mut fields: Map<String, Value>| {
+        fields.entry("type").or_insert_with(|| "command".into());
+        Request::deserialize(fields).map_err(serde::de::Error::custom)
+    };
+    Vec::deserialize(deserializer)?
+        .into_iter()
+        .map(read)
+        .collect()
 }
 
 /// Many clients write an absent field as `null`.

@@ -89,13 +89,6 @@ impl Command {
         command.scope.answers_session = true;
         command
     }
-
-    /// Runs a script for `/bin/sh`, and leaves the shell's state as it was.
-    pub(crate) fn aside(script: &'static str, arguments: Vec<String>) -> Self {
-        Self::quiet(Vec::new(), move |dialect, _| {
-            dialect.aside(script, &arguments)
-        })
-    }
 }
 
 impl Command {

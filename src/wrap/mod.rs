@@ -14,8 +14,6 @@
 //! # Ok::<(), exitmark::wrap::WrapError>(())
 //! ```
 
-#[cfg(feature = "blocking")]
-pub(crate) mod aside;
 pub(crate) mod batch;
 pub(crate) mod checked;
 pub(crate) mod data;

@@ -5,6 +5,7 @@
 mod built;
 mod client;
 
+mod batches;
 mod commands;
 mod ending;
 mod fields;

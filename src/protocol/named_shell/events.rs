@@ -77,6 +77,7 @@ impl NamedShell {
                     input_unread,
                 });
                 self.replies.extend(complete);
+                self.leave_batch(id);
             }
             Event::Failed { id, failure } => {
                 let has_started = self.jobs.get(&id).is_some_and(|job| job.has_started);
@@ -177,6 +178,19 @@ impl NamedShell {
         if let Some(name) = self.forget(id) {
             self.error(Some(name), code, cause);
         }
+        self.leave_batch(id);
+    }
+
+    /// Reports the end of a batch if this was the last of its commands.
+    fn leave_batch(&mut self, ended: CommandId) {
+        self.batches.retain_mut(|(name, ids)| {
+            ids.retain(|&id| id != ended);
+            if ids.is_empty() {
+                let command_id = std::mem::take(name);
+                self.replies.push_back(Reply::BatchComplete { command_id });
+            }
+            !ids.is_empty()
+        });
     }
 
     /// Reports an error after which the command goes on.

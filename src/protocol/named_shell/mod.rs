@@ -37,6 +37,8 @@ pub(super) struct NamedShell {
     /// For each stream, an unfinished character and the command that printed it.
     decoders: [(Decoder, Option<CommandId>); 2],
     jobs: HashMap<CommandId, Job>,
+    /// The name of each batch, and its commands that have not ended.
+    batches: Vec<(String, Vec<CommandId>)>,
     calls: Calls,
     replies: VecDeque<Reply>,
     /// The shell's last known folder.
@@ -75,6 +77,7 @@ impl NamedShell {
             reports_running: HashSet::new(),
             decoders: Default::default(),
             jobs: HashMap::new(),
+            batches: Vec::new(),
             calls: Calls::new(),
             replies: VecDeque::new(),
             cwd: String::new(),

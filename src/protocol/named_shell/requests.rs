@@ -1,5 +1,6 @@
 //! Carries out a client's requests in its shell.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{Job, NamedShell};
@@ -9,7 +10,7 @@ use crate::protocol::errors::{self, Rejection};
 use crate::protocol::{ErrorCode, Request};
 use crate::screen::Display;
 use crate::sys::Size;
-use crate::{Command, CommandId, Error, JobToken, Secret, Transfer};
+use crate::{Batch, Command, CommandId, Error, JobToken, Secret, Transfer};
 
 impl NamedShell {
     pub(in crate::protocol) fn handle(&mut self, request: Request) -> Result<(), Rejection> {
@@ -18,6 +19,11 @@ impl NamedShell {
             .map_or(Ok(()), |name| self.check_unused(name))?;
         match request {
             request @ Request::Command { .. } => self.start(NewCommand::of(request)?)?,
+            Request::Batch {
+                commands,
+                keep_going,
+                command_id,
+            } => self.start_batch(command_id, commands, keep_going)?,
             Request::Attach { job, command_id } => {
                 let id = self.open_job(Origin::Attach(errors::parse_token(&job)?))?;
                 self.names.insert(id, command_id);
@@ -119,7 +125,7 @@ impl NamedShell {
     }
 
     fn check_unused(&self, name: &str) -> Result<(), Rejection> {
-        if self.id_of(name).is_some() || self.calls.has(name) {
+        if self.id_of(name).is_some() || self.calls.has(name) || self.batch_of(name).is_some() {
             let cause = format!("the commandId {name:?} is still in use");
             return Err(Rejection::new(ErrorCode::DuplicateCommandId, cause));
         }
@@ -142,6 +148,46 @@ impl NamedShell {
         };
         self.remember(id, new.name, new.reports_running);
         Ok(())
+    }
+
+    fn start_batch(
+        &mut self,
+        name: String,
+        commands: Vec<Request>,
+        keep_going: bool,
+    ) -> Result<(), Rejection> {
+        let commands = commands.into_iter().map(NewCommand::of);
+        let commands = commands.collect::<Result<Vec<_>, _>>()?;
+        if commands.is_empty() || commands.iter().any(|new| new.place != Place::Foreground) {
+            return Err(Rejection::bad_message(
+                "a batch holds at least one command, and no job",
+            ));
+        }
+        let mut names = HashSet::from([&name]);
+        for own in commands.iter().filter_map(|new| new.name.as_ref()) {
+            self.check_unused(own).map_err(|_| used_twice(own))?;
+            names
+                .insert(own)
+                .then_some(())
+                .ok_or_else(|| used_twice(own))?;
+        }
+        let (commands, reports): (Vec<_>, Vec<_>) = (commands.into_iter())
+            .map(|new| (new.command, (new.name, new.reports_running)))
+            .unzip();
+        let batch = Batch::new(commands).keep_going(keep_going);
+        let handles = self.shell.handle().submit_batch(batch, false)?;
+        let ids: Vec<_> = handles.iter().map(|command| command.id).collect();
+        for (&id, (name, reports_running)) in ids.iter().zip(reports) {
+            self.remember(id, name, reports_running);
+        }
+        self.unfinished += ids.len();
+        self.batches.push((name, ids));
+        Ok(())
+    }
+
+    fn batch_of(&self, name: &str) -> Option<&[CommandId]> {
+        let (_, ids) = self.batches.iter().find(|(used, _)| used == name)?;
+        Some(ids)
     }
 
     fn remember(&mut self, id: CommandId, name: Option<String>, reports_running: bool) {
@@ -167,7 +213,11 @@ impl NamedShell {
 
     /// An unknown name is no error, since the command's end and this request may have crossed.
     fn interrupt(&mut self, name: &str) {
-        if let Some(id) = self.id_of(name) {
+        // An interrupt of any command of a batch stops all of it.
+        if let Some(id) = self
+            .id_of(name)
+            .or_else(|| self.batch_of(name)?.first().copied())
+        {
             (self.shell.handle().driver).with(|driver, now| driver.interrupt(now, id));
         }
         self.calls.cancel(name);
@@ -207,6 +257,13 @@ impl NamedShell {
         };
         result.map_err(Rejection::from)
     }
+}
+
+/// This ends the batch, so it cannot have the code `duplicate-command-id`, which ends nothing.
+fn used_twice(name: &str) -> Rejection {
+    Rejection::bad_message(format!(
+        "the commandId {name:?} in the batch is in use already"
+    ))
 }
 
 /// What a `command` message asks for.
