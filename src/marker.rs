@@ -1,4 +1,5 @@
-//! Markers: their id, and their form on the wire.
+//! Markers are what the wrapper prints so that the session knows where a command's output begins and
+//! ends, and with what status. This file defines their form, and parses the fields of one.
 //!
 //! A marker is `OPEN id ; number ; kind [; fields] STOP`. `docs/markers.md` gives the grammar.
 
@@ -202,14 +203,14 @@ impl<'a> Marker<'a> {
     }
 }
 
-/// What stands before the first `;`, and after it.
+/// Splits a field off at the first `;`.
 #[inline]
 fn field(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let end = bytes.iter().position(|&byte| byte == b';')?;
     Some((&bytes[..end], &bytes[end + 1..]))
 }
 
-/// Digits only: `str::parse` would also take a sign.
+/// Parses decimal digits. `str::parse` would also take a sign.
 #[inline]
 pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
     if digits.is_empty() {

@@ -1,5 +1,5 @@
-//! The types that say how a command or a process ended: with an exit code, by a signal, or in a way
-//! that nothing has reported.
+//! Exit statuses and signals. A status that nothing has reported is a value of its own, so it can never
+//! be taken for a success.
 
 use std::fmt;
 

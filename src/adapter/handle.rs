@@ -174,7 +174,7 @@ impl Driver {
         }
         match input {
             Input::Keys(keys) => self.session.send_to(now, id, keys)?,
-            Input::Secret(secret) if self.session.has_turn(id) => {
+            Input::Secret(secret) if self.session.receives_input(id) => {
                 self.session.send_secret(now, secret)?
             }
             Input::Secret(_) => return Err(Refusal::NotRunning(id).into()),

@@ -1,11 +1,13 @@
-//! Undoes a terminal's translation of LF to CRLF.
+//! Undoes a terminal's translation of LF to CRLF, so that a command's output is exactly the bytes that
+//! it wrote.
 
 /// Gives back a command's exact bytes, where a terminal has put carriage returns before each line
 /// feed. A CRLF that the command printed itself stays a CRLF.
 #[derive(Clone, Debug, Default)]
 pub struct LineEnds {
     added: usize,
-    /// Carriage returns at the end of the last chunk, which a line feed may still claim.
+    /// How many carriage returns ended the last chunk. They are held back, since a line feed may
+    /// follow.
     held: usize,
 }
 

@@ -1,4 +1,5 @@
-//! The output filter: every byte that is not a marker, labelled with where it came from.
+//! The output filter takes the markers out of a shell's output, and labels every other byte: as a
+//! command's output, as the echo of a line that we typed, or as something between commands.
 //!
 //! ```
 //! use exitmark::filter::{Filter, Piece};
@@ -22,7 +23,7 @@
 //! # Ok::<(), exitmark::marker::InvalidPrefix>(())
 //! ```
 
-pub(crate) mod debris;
+pub(crate) mod fragments;
 mod line_ends;
 pub(crate) mod redact;
 
@@ -30,7 +31,8 @@ pub use self::line_ends::LineEnds;
 use crate::marker::{Kind, Marker};
 use crate::parser::{ForeignMarker, Integration, Parser, Token};
 
-/// Line editors switch bracketed paste off as they accept a line, which is within the hidden echo.
+/// A line editor prints this as it accepts a line. That is within the echo that is hidden, so it must
+/// be passed on to a person's terminal separately.
 pub(crate) const PASTE_MODE_OFF: &[u8] = b"\x1b[?2004l";
 
 /// One labelled piece of a stream.
@@ -139,7 +141,7 @@ impl Filter {
         self.labels.outer.extend(self.labels.running.take());
     }
 
-    /// Takes back [`nest`](Self::nest).
+    /// Undoes [`nest`](Self::nest).
     pub(crate) fn unnest(&mut self, number: u64) {
         self.labels.running = self.labels.outer.pop_if(|last| *last == number);
     }
@@ -212,7 +214,7 @@ impl Labels {
             }
             kind => {
                 self.echoing &= kind != Kind::Ready;
-                // What follows a shell's exit is a relay's farewell, such as "Connection closed".
+                // What follows a shell's exit comes from a relay, such as ssh's "Connection closed".
                 (self.running).take_if(|running| kind == Kind::Exit && *running == number);
                 sink(Piece::Marker(marker));
             }
@@ -225,7 +227,7 @@ impl Labels {
             self.outer.truncate(depth);
             self.expected = None;
         } else if self.expected == Some(number) {
-            // An interrupt took the begin marker.
+            // An interrupt has dropped the begin marker.
             self.expected = None;
         } else if self.running != Some(number) {
             return false;

@@ -1,4 +1,4 @@
-//! Keeps secrets out of a stream.
+//! Replaces secrets with `[secret]` in a stream of output, even when a secret is split across chunks.
 
 pub(crate) const PLACEHOLDER: &[u8] = b"[secret]";
 pub(crate) const MAX_SECRETS: usize = 64 * 1024;
@@ -6,9 +6,9 @@ pub(crate) const MAX_SECRETS: usize = 64 * 1024;
 /// The texts that must appear nowhere.
 #[derive(Default)]
 pub(crate) struct Secrets {
-    /// Longest first.
+    /// All the secrets, longest first.
     all: Vec<Vec<u8>>,
-    /// Those of them that are not brief.
+    /// The secrets that stay hidden for the whole session.
     lasting: Vec<Vec<u8>>,
 }
 
@@ -61,7 +61,8 @@ pub(crate) struct Redactor {
 }
 
 impl Redactor {
-    /// What can be released of the stream once `chunk` is added. With `last`, all of it.
+    /// Adds `chunk`, and returns as much of the stream as is safe to release. With `last`, that is all
+    /// of it.
     ///
     /// `secrets` must be sorted longest first, so that none leaves a piece of a longer one behind.
     pub(crate) fn redact(&mut self, secrets: &[Vec<u8>], chunk: &[u8], last: bool) -> Vec<u8> {

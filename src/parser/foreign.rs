@@ -1,4 +1,5 @@
-//! Markers that other wrappers print.
+//! Parses the markers that other tools print, such as `DONE:$?`, by a pattern that the caller gives.
+//! This lets a program that has its own wrapper use the streaming parser.
 
 use regex::bytes::{CaptureLocations, Regex};
 
@@ -34,7 +35,7 @@ impl Pattern {
         if !(1..=MAX_PREFIX).contains(&prefix.len()) {
             return Err(PatternError::PrefixLength);
         }
-        // Compiled alone first, so that `a)|(b` cannot slip out of the anchor.
+        // The regex is compiled alone first, so that one like `a)|(b` cannot escape from the anchor.
         let regex = Regex::new(regex)
             .and_then(|_| Regex::new(&format!(r"\A(?:{regex})")))
             .map_err(|error| PatternError::Regex(error.to_string()))?;

@@ -1,4 +1,5 @@
-//! OSC 133 and 633: how shells tell a terminal about the commands that a person types.
+//! Recognises shell-integration sequences (OSC 133 and 633), by which a shell tells its terminal where
+//! prompts and commands begin and end. They are reported, and stay in the text.
 
 use std::path::PathBuf;
 
@@ -36,7 +37,7 @@ enum State {
     PayloadEscape,
 }
 
-/// Reads along with the text, and holds none of it back.
+/// Looks for the sequences as the text passes, and holds none of it back.
 #[derive(Clone, Default)]
 pub(super) struct Watcher {
     state: State,

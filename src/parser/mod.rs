@@ -1,4 +1,5 @@
-//! The streaming marker parser: chunks in, borrowed text and markers out.
+//! The parser finds markers in a stream of bytes, however that is cut into chunks. It gives back the
+//! markers and the text between them, without copying the text.
 //!
 //! ```
 //! use exitmark::parser::{Parser, Pattern, Token};
@@ -29,7 +30,8 @@ use crate::marker::{Format, Kind, MAX_BODY, Marker};
 
 /// Each terminal on the way may put one carriage return before a line feed.
 const MAX_RETURNS: usize = 4;
-/// How much of an opening is searched for. So little can be cut only at a chunk's last two bytes.
+/// The search looks for only this many bytes of a marker's opening. So only a chunk's last two bytes
+/// can be the cut-off start of a match.
 const LEAD: usize = 3;
 
 /// One piece of a parsed stream.
@@ -105,7 +107,8 @@ impl Parser {
     pub fn feed(&mut self, chunk: &[u8], sink: impl FnMut(Token<'_>)) {
         let mut sink = watching(&mut self.integration, sink);
         let mut rest = chunk;
-        // A chunk that ended in ESC, and a colour code that goes on: no need to join the two.
+        // The last chunk ended in ESC, and this one shows that it was no marker. The two need not be
+        // joined.
         let awaited = self.scanner.opening.get(self.held.len());
         if let ([_], Some(awaited), Some(next)) = (&self.held[..], awaited, chunk.first())
             && awaited != next
@@ -144,7 +147,7 @@ impl Parser {
     }
 }
 
-// What is held is the stream's own bytes, which may be secret.
+// This is written by hand, because the bytes that are held back may be secret.
 impl std::fmt::Debug for Parser {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Parser")
@@ -189,7 +192,7 @@ enum Verdict<'a> {
     /// A marker, and its length after the opening.
     Marker(Token<'a>, usize),
     Lookalike,
-    /// Undecided; this many bytes are known to hold no terminator.
+    /// It is too early to tell. This many bytes are known to hold no terminator.
     Incomplete(usize),
 }
 

@@ -1,17 +1,24 @@
-//! A harmless line whose answer shows that the shell has read all before it.
+//! A barrier is a harmless line that the shell answers with a marker. The answer shows that the shell
+//! has read everything before it, and is at its prompt.
+//!
+//! The session types one after keys or a signal, and before the last line of a long command. An
+//! unanswered barrier is typed again, each time with twice the wait.
 
 use std::time::{Duration, Instant};
 
 use super::{after, millis};
 
-/// A shell that is still handling SIGINT discards the line that it is reading.
+/// The first wait after a signal. It is short, since a shell that is still handling SIGINT discards the
+/// line that it is reading.
 pub(super) const AFTER_SIGNAL: Duration = millis(100);
-/// A terminal whose reader lags can put its echo into the answer, and spoil it.
+/// The first wait after a long text. A terminal whose reader lags can put its echo into the answer, and
+/// so spoil it.
 pub(super) const AFTER_LONG_TEXT: Duration = millis(1000);
 const OVERDUE: Duration = millis(400);
 const HOPELESS: Duration = millis(1600);
 
-/// Only the latest barrier counts: an earlier one leaves a line for the next command to read.
+/// The latest barrier. An answer to an earlier one does not count, since the latest line would still be
+/// there for the next command to read.
 pub(super) struct Barrier {
     number: u64,
     wait: Duration,
@@ -31,7 +38,7 @@ impl Barrier {
         self.number
     }
 
-    /// The same barrier, with its time starting now.
+    /// Returns the same barrier, with its wait starting now.
     pub(super) fn restarted(&self, now: Instant) -> Self {
         Self::new(now, self.number, self.wait)
     }
@@ -44,18 +51,34 @@ impl Barrier {
         self.retry_at
     }
 
-    /// How long the barrier that replaces this one gets.
+    /// How long to wait for the barrier that replaces this one.
     pub(super) fn next_wait(&self) -> Duration {
         self.wait.saturating_mul(2)
     }
 
-    /// Something else may have the terminal.
+    /// Whether so many barriers have gone unanswered that another program may have the terminal.
     pub(super) fn is_overdue(&self) -> bool {
         self.wait >= OVERDUE
     }
 
-    /// A shell that has answered none by now has lost the wrapper.
+    /// Whether so many have gone unanswered that the shell must have lost the wrapper.
     pub(super) fn is_hopeless(&self) -> bool {
         self.wait >= HOPELESS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_unanswered_barrier_doubles_the_wait_until_the_shell_is_given_up() {
+        let now = Instant::now();
+        let again = |last: &Barrier| Some(Barrier::new(now, last.number() + 1, last.next_wait()));
+        let barriers = std::iter::successors(Some(Barrier::new(now, 1, AFTER_SIGNAL)), again);
+        let states: Vec<_> = (barriers.take(5))
+            .map(|it| u8::from(it.is_overdue()) + u8::from(it.is_hopeless()))
+            .collect();
+        assert_eq!(states, [0, 0, 1, 1, 2]);
     }
 }

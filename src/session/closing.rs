@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use memchr::memmem;
 
+use super::event_queue::Label;
 use super::machine::{Machine, Phase};
-use super::outlet::Label;
 use super::{Session, Stream, millis};
 use crate::marker::Marker;
 
@@ -70,7 +70,7 @@ impl Session {
             last_output_at: now,
         });
         machine.keep_keys();
-        machine.keyboard.type_line(keys);
+        machine.writes.type_line(keys);
         true
     }
 
@@ -125,7 +125,7 @@ impl Machine {
             && let (Some(held), Some(echo)) = (closing.held.take(), &closing.echo)
         {
             let output = Bytes::from(without_echo(held, echo));
-            self.outlet.text(Label::Between, Stream::Stdout, output);
+            self.events.text(Label::Between, Stream::Stdout, output);
         }
     }
 }

@@ -1,14 +1,19 @@
-//! Finding a shell: listen until one seems to be reading, probe it, and load the wrapper into it.
+//! Finds a shell at the other end of the link, and loads the wrapper into it.
+//!
+//! The handshake listens until the output looks like a prompt. It then types a probe, which every shell
+//! that we speak answers with a marker, and repeats that until one does. If the program asks a question
+//! instead, such as for a password, the handshake reports it and types nothing. Once a shell has
+//! answered, it is sent the set-up, which defines the wrapper's functions.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::guess::{self, Reader, Shape};
-use super::levels::Shell;
-use super::outlet::{Label, Outlet};
-use super::{CTRL_C, Foreground, Options, Prompt, Stream, after, millis, unfit, watch};
+use super::event_queue::{EventQueue, Label};
+use super::heuristics::{self, Reader, Shape};
+use super::shell::Shell;
+use super::{CTRL_C, Foreground, Options, Prompt, Stream, after, millis, monitor, unfit};
 use crate::Status;
 use crate::marker::{Format, Marker};
 use crate::output::tail::{Tail, readable};
@@ -17,46 +22,47 @@ use crate::wrap::probe::{self, Hello};
 
 const FIRST_RETRY: Duration = millis(250);
 const LAST_RETRY: Duration = millis(2000);
-/// The pause in which a prompt is drawn whole, for a person who watches.
+/// If a person watches, the probe waits this long after a prompt, so that the prompt is drawn whole.
 const PROMPT_PAUSE: Duration = millis(20);
-/// The pause after which any other output is judged.
+/// Any other output is judged after this pause.
 const PAUSE: Duration = millis(100);
 /// The longest wait for a prompt before probing without one.
 const PATIENCE: Duration = millis(2000);
 /// How long a ready marker on stderr may lag behind that on stdout.
 const STDERR_LAG: Duration = millis(1000);
-/// After this, the program is taken to wait for something other than a probe.
+/// After this long without a shell, a person's keys are passed on, since the program may be waiting for
+/// them.
 const STALLED: Duration = millis(5000);
 const MAX_HELD: usize = 64 * 1024;
 /// This is enough for all that `ssh` says about an unknown host.
 const MAX_CONTEXT: usize = 2048;
 
 pub(super) struct Handshake {
-    /// What the probes carry, and then the set-up.
+    /// The number that the probes and the set-up carry.
     number: u64,
     stage: Stage,
     timeout: Duration,
     is_watched: bool,
     is_checked: bool,
     prompt: Option<String>,
-    /// When it began, or was last given keys.
+    /// When the handshake began, or when the program was last given keys.
     since: Instant,
     deadline: Instant,
-    /// Output that is not labelled yet: banners and the probes' echo arrive mixed.
+    /// Output that has no label yet, since banners and the probes' echo arrive mixed.
     held: Vec<u8>,
     /// What has been printed since the last probe or key.
     printed: Tail,
-    /// More of the same, to show with a question.
+    /// A longer piece of the same output, which is shown with a question.
     context: Vec<u8>,
-    /// The line at which the last probe was typed, and how long that one gets.
+    /// The line at which the last probe was typed, and how long that probe is given to be answered.
     probed: (String, Duration),
-    /// The kernel has been asked, and has not answered.
-    is_looking: bool,
-    /// The terminal is on its alternate screen, and whether a probe has been drawn there.
+    /// The terminal is being inspected, and the adapter has not answered yet.
+    is_inspecting: bool,
+    /// The terminal shows its alternate screen. `has_echoed` says that a probe has been drawn there.
     is_full_screen: bool,
     has_echoed: bool,
-    /// A console may have shown its prompt before we came, and is to be asked with a bare Enter.
-    may_knock: bool,
+    /// A console may have shown its prompt before we connected, so a bare Enter may be pressed once.
+    may_press_enter: bool,
     /// The last probe went to a line editor that takes bracketed pastes.
     takes_pastes: bool,
     /// Whether a shell of an unknown family may be told to start `sh`.
@@ -72,9 +78,9 @@ pub(super) struct Handshake {
 enum Stage {
     Listening {
         judge_at: Instant,
-        /// The output is judged no sooner, and no later.
+        /// However output comes, it is judged between these two times.
         between: (Instant, Instant),
-        /// From when a probe is typed although its reader is unknown.
+        /// From this time on, a probe is typed even if it is not known who would read it.
         blind_at: Instant,
     },
     /// The program asks a question, which a probe must not answer.
@@ -88,20 +94,22 @@ enum Stage {
         script: Option<Vec<u8>>,
         /// When the set-up goes out unasked, which saves a round trip to another machine.
         send_at: Option<Instant>,
-        /// Its terminal [may keep input](Shell::may_keep_input), and has not been seen to be our own.
+        /// The shell's terminal [may keep input](Shell::may_keep_input), and has not been seen to be
+        /// our own.
         keeps_input: bool,
-        /// The folder that stdout's ready marker named. Stderr's may be on its way, or stderr may
-        /// lead elsewhere.
+        /// The folder from stdout's ready marker, while stderr's marker is awaited. That may never
+        /// come, if stderr leads elsewhere.
         half_ready: Option<Option<PathBuf>>,
     },
 }
 
 /// What the session should do for a handshake.
 pub(super) enum Step {
-    /// Tell [`Handshake::judge`] what the kernel sees, or nothing if it cannot.
-    Look,
-    /// Type these keys, which bring a prompt.
-    Knock(&'static [u8]),
+    /// Inspect the terminal, and pass the result to [`Handshake::judge`]. If it cannot be inspected,
+    /// pass the default.
+    Inspect,
+    /// Press these keys, after which a prompt should come.
+    Press(&'static [u8]),
     Probe(u64),
     Ask(Prompt),
     Ready(Option<PathBuf>),
@@ -126,9 +134,9 @@ impl Handshake {
             context: printed.bytes().to_vec(),
             printed,
             probed: (String::new(), FIRST_RETRY / 2),
-            is_looking: false,
+            is_inspecting: false,
             has_echoed: false,
-            may_knock: false,
+            may_press_enter: false,
             takes_pastes: false,
             may_start_sh: !options.checked,
             awaits_answer: false,
@@ -138,7 +146,7 @@ impl Handshake {
     }
 
     /// Shortens the first wait for a prompt, where there may well be none.
-    pub(super) fn hurry(&mut self, now: Instant) {
+    pub(super) fn shorten_first_wait(&mut self, now: Instant) {
         self.stage = listening(now, FIRST_RETRY);
     }
 
@@ -147,8 +155,8 @@ impl Handshake {
         self.may_start_sh = false;
     }
 
-    pub(super) fn knock_first(&mut self) {
-        self.may_knock = true;
+    pub(super) fn press_enter_first(&mut self) {
+        self.may_press_enter = true;
     }
 
     pub(super) fn deadline(&self) -> Instant {
@@ -214,7 +222,7 @@ impl Handshake {
         }
     }
 
-    /// From when a person's keys may go through unasked.
+    /// When a person's keys may be passed on, although no question was seen.
     pub(super) fn takes_keys_at(&self) -> Option<Instant> {
         self.is_searching().then_some(self.since + STALLED)
     }
@@ -250,8 +258,9 @@ impl Handshake {
             .or(unfit::is_full_screen(bytes))
             .unwrap_or(self.is_full_screen);
         self.has_echoed = self.is_full_screen && (self.has_echoed || probe::is_echo(bytes));
-        let shape = guess::shape(self.printed.bytes());
-        // A line editor announces itself before it prints what it asks.
+        let shape = heuristics::shape(self.printed.bytes());
+        // A line editor turns bracketed paste on before it prints what it asks, so an empty line is no
+        // prompt yet.
         let is_prompt = matches!(shape, Shape::ShellPrompt | Shape::AnyPrompt)
             && !self.printed.line().is_empty();
         // A question that takes a single key is over without Enter.
@@ -282,13 +291,14 @@ impl Handshake {
         self.has_stderr = true;
     }
 
-    /// Whether what is held must be labelled now: it is the echo of an answer, or a lot.
+    /// Whether the held output must be released now, because it is the echo of an answer or has grown
+    /// large.
     pub(super) fn must_release(&self) -> bool {
         self.is_asked() || self.held.len() > MAX_HELD
     }
 
     /// Labels the held lines; with `all`, the unfinished last one too.
-    pub(super) fn release(&mut self, outlet: &mut Outlet, own: Label, all: bool) {
+    pub(super) fn release(&mut self, events: &mut EventQueue, own: Label, all: bool) {
         let lines = memchr::memrchr(b'\n', &self.held).map_or(0, |at| at + 1);
         let length = if all { self.held.len() } else { lines };
         let held: Bytes = self.held.drain(..length).collect();
@@ -298,12 +308,12 @@ impl Handshake {
             } else {
                 own
             };
-            outlet.text(label, Stream::Stdout, held.slice_ref(line));
+            events.text(label, Stream::Stdout, held.slice_ref(line));
         }
     }
 
-    pub(super) fn release_as_echo(&mut self, outlet: &mut Outlet) {
-        outlet.text(
+    pub(super) fn release_as_echo(&mut self, events: &mut EventQueue) {
+        events.text(
             Label::Echo,
             Stream::Stdout,
             std::mem::take(&mut self.held).into(),
@@ -317,26 +327,26 @@ impl Handshake {
                 ..
             } => Step::Ready(cwd.take()),
             Stage::Listening { judge_at, .. } if now < self.deadline => {
-                *judge_at = now + watch::PACE;
-                Step::Look
+                *judge_at = now + monitor::PACE;
+                Step::Inspect
             }
             _ => Step::GiveUp,
         }
     }
 
-    /// Whether the kernel may be asked: not if the last look is still unanswered.
-    pub(super) fn may_look(&mut self) -> bool {
-        !std::mem::replace(&mut self.is_looking, true)
+    /// Whether the terminal may be inspected. It may not if the last inspection is still unanswered.
+    pub(super) fn may_inspect(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_inspecting, true)
     }
 
-    /// Decides on what has been printed, now that it has paused.
+    /// Decides what to do next, now that the output has paused.
     pub(super) fn judge(
         &mut self,
         now: Instant,
         seen: &Foreground,
         format: &Format,
     ) -> Option<Step> {
-        self.is_looking = false;
+        self.is_inspecting = false;
         if let Stage::Loading {
             keeps_input,
             send_at,
@@ -355,7 +365,8 @@ impl Handshake {
         if unfit::is_in_capitals(self.printed.bytes(), format) {
             return Some(Step::Unfit(unfit::CAPITALS));
         }
-        // What such a program draws is no line, but it has shown the probe and kept the answer.
+        // A full-screen program such as tmux has drawn the probe, but has swallowed the marker that
+        // answered it.
         if self.has_echoed {
             return Some(Step::Unfit(unfit::FULL_SCREEN));
         }
@@ -364,7 +375,7 @@ impl Handshake {
         }
         let reader = match &self.prompt {
             Some(prompt) if self.printed.line().ends_with(prompt) => Reader::Shell,
-            _ => guess::reader_of_probe(self.printed.bytes(), seen, &self.probed.0),
+            _ => heuristics::reader_of_probe(self.printed.bytes(), seen, &self.probed.0),
         };
         // The kernel does not see every reader: a program may have passed its terminal on, as tmux does.
         let unread = match self.is_full_screen {
@@ -386,23 +397,23 @@ impl Handshake {
                 let context: Vec<&[u8]> = lines.filter(|line| !probe::is_echo(line)).collect();
                 Some(Step::Ask(Prompt {
                     context: readable(&context.concat()).trim().replace('\r', ""),
-                    ..guess::question(self.printed.bytes(), seen)
+                    ..heuristics::question(self.printed.bytes(), seen)
                 }))
             }
             Reader::Nobody if now < after(self.since, unread) => {
                 self.stage = listening(now, PATIENCE);
                 None
             }
-            Reader::Unknown if self.may_knock => Some(self.knock(now, b"\r")),
+            Reader::Unknown if self.may_press_enter => Some(self.press(now, b"\r")),
             // A damaged probe has left a quote open.
-            _ if self.is_checked && self.printed.line() == "> " => Some(self.knock(now, &[CTRL_C])),
+            _ if self.is_checked && self.printed.line() == "> " => Some(self.press(now, &[CTRL_C])),
             _ => {
                 if let Some(line) = self.way_to_sh(reader) {
-                    return Some(self.knock(now, line));
+                    return Some(self.press(now, line));
                 }
                 // zsh draws its prompt a moment before it says that it takes pastes.
                 let is_zsh_editor = seen.single_keys && seen.program.as_deref() == Some("zsh");
-                let takes_pastes = is_zsh_editor || guess::takes_pastes(self.printed.bytes());
+                let takes_pastes = is_zsh_editor || heuristics::takes_pastes(self.printed.bytes());
                 self.takes_pastes = takes_pastes && !self.is_checked;
                 Some(self.probe(now))
             }
@@ -428,16 +439,16 @@ impl Handshake {
         }
     }
 
-    fn knock(&mut self, now: Instant, keys: &'static [u8]) -> Step {
+    fn press(&mut self, now: Instant, keys: &'static [u8]) -> Step {
         // A shell without a terminal shows no prompt to wait for.
         let patience = if self.is_checked {
             PATIENCE
         } else {
             FIRST_RETRY
         };
-        (self.stage, self.may_knock) = (listening(now, patience), false);
+        (self.stage, self.may_press_enter) = (listening(now, patience), false);
         self.printed.clear();
-        Step::Knock(keys)
+        Step::Press(keys)
     }
 
     pub(super) fn probe(&mut self, now: Instant) -> Step {
@@ -533,7 +544,7 @@ impl Handshake {
                 (*half_ready, self.deadline) = (Some(marker.cwd()), now + STDERR_LAG);
                 None
             }
-            // A second marker on stdout shows that something on the way joins the two.
+            // A second marker on stdout shows that something on the way joins stderr to stdout.
             _ => Some(Step::Ready(marker.cwd())),
         }
     }

@@ -1,62 +1,70 @@
-//! The session: the one state machine behind every adapter.
+//! The session: the state machine that every adapter drives. It decides what to type and when, and
+//! turns the shell's output into events. It does no I/O and reads no clock.
 //!
-//! This file only routes the public calls. `machine/phases.rs` has every phase and transition, and
-//! `guess.rs` every guess. Each other file is a part that owns its state.
+//! This file has the public calls, which only route. To see how a session works, start with
+//! `machine/transitions.rs`.
 
+mod action;
+mod active_command;
 mod barrier;
 mod batch;
+mod checked;
 #[cfg(feature = "blocking")]
 pub(crate) mod closing;
-mod courier;
+mod command;
+mod echo;
+mod error;
+mod escalation;
 mod event;
-mod gathered;
-mod guess;
+mod event_queue;
+#[cfg(feature = "blocking")]
+mod for_adapters;
 mod handshake;
+mod held_keys;
+mod heuristics;
 #[cfg(feature = "blocking")]
 mod input_feed;
 #[cfg(feature = "blocking")]
 mod input_stream;
-#[cfg(feature = "blocking")]
-mod insight;
-mod keyboard;
-mod levels;
+mod link;
 #[cfg(feature = "blocking")]
 mod link_reader;
 mod machine;
-mod mender;
+mod monitor;
 mod options;
-mod outlet;
-mod queries;
+mod output_buffer;
+mod prompt_tracker;
 mod queue;
 mod quiet;
+mod reading;
+mod secret;
 mod sending;
 mod sequencer;
-mod stopping;
-mod task;
-mod turn;
+mod shell;
+mod shell_stack;
+mod terminal_queries;
 mod unfit;
-mod watch;
+mod write_queue;
 
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+pub use self::action::{Action, Foreground};
 pub use self::batch::Batch;
-pub use self::event::{
-    Action, Event, Failure, Foreground, HandshakeError, Interruption, JobError, Prompt, Refusal,
-    Stream,
-};
-use self::gathered::Gathered;
+use self::checked::CheckedLink;
+pub use self::command::{Command, CommandId};
+pub use self::error::{Failure, HandshakeError, JobError, Refusal};
+pub use self::event::{Event, Interruption, Prompt, Stream};
 #[cfg(feature = "blocking")]
 pub use self::input_stream::InputStream;
-use self::machine::{Labelling, Machine, Phase};
-use self::mender::{Mended, Mender};
-pub use self::options::{Command, CommandId, Link, Options, Secret};
+pub use self::link::Link;
+use self::machine::Machine;
+pub use self::options::Options;
+pub use self::secret::Secret;
 use self::sequencer::Sequencer;
 use crate::Status;
-use crate::filter::debris::is_cut_off;
-use crate::filter::{Filter, Piece};
-use crate::marker::Kind;
+use crate::filter::Filter;
 use crate::parser::Parser;
 use crate::wrap::Dialect;
 
@@ -106,10 +114,11 @@ use crate::wrap::Dialect;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Session {
-    /// One per [`Stream`]. They stand apart from the machine so that a filter can call into it.
+    /// There is one filter for each [`Stream`]. They are outside the machine, so that they can call
+    /// into it.
     filters: [Filter; 2],
-    /// On a checked link, output passes through this first.
-    mender: Option<Box<Mender>>,
+    /// On a checked link, everything passes through this layer, in both directions.
+    checked: Option<Box<CheckedLink>>,
     /// Output waits here while the shell runs ahead in a batch.
     sequencer: Sequencer,
     machine: Machine,
@@ -120,10 +129,10 @@ impl Session {
     pub fn new(now: Instant, options: Options, link: Link) -> Self {
         let machine = Machine::new(now, options, link);
         let filters = filters(&machine);
-        let mender = (machine.options.checked).then(|| Box::new(Mender::new(now, &machine.format)));
+        let checked = checked_link(&machine);
         Self {
             filters,
-            mender,
+            checked,
             sequencer: Sequencer::default(),
             machine,
         }
@@ -156,8 +165,9 @@ impl Session {
         self.step(now, |machine| machine.submit_batch(batch.into()))
     }
 
-    /// Stops a command: Ctrl-C, then harder means. It finishes with its real status, or fails as
-    /// [`Failure::Cancelled`] if it has not started. A command that has ended is ignored.
+    /// Stops a command with Ctrl-C, and then with signals. It finishes with its real status, or fails
+    /// as [`Failure::Cancelled`] if it has not started. A command that has ended is ignored, unless the
+    /// rest of its [`Batch`] is still to come.
     pub fn interrupt(&mut self, now: Instant, id: CommandId) {
         self.step(now, |machine| machine.interrupt(id));
     }
@@ -241,91 +251,16 @@ impl Session {
 
     /// Takes bytes that the shell printed. Events share them, without a copy where they can.
     pub fn handle_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
-        match &mut self.mender {
-            Some(mender) if stream == Stream::Stdout => {
-                let mended = mender.feed(now, &chunk);
-                self.take_mended(now, mended);
+        match &mut self.checked {
+            Some(checked) if stream == Stream::Stdout => {
+                let decoded = checked.decode(now, &chunk);
+                self.take_decoded(now, decoded);
             }
             _ if self.machine.is_running_ahead() || !self.sequencer.is_empty() => {
                 self.sequencer.push(stream, chunk);
                 self.take_in_sequence(now, self.sequencer.is_full());
             }
             _ => self.take_output(now, stream, chunk),
-        }
-    }
-
-    /// Takes the output that has waited, as far as it is in order; with `all`, the rest too.
-    fn take_in_sequence(&mut self, now: Instant, all: bool) {
-        let opening = self.machine.format.opening();
-        loop {
-            let mut next =
-                |stream| Some((stream, self.sequencer.next(stream, opening.as_bytes())?));
-            let streams = [Stream::Stdout, Stream::Stderr].into_iter();
-            let mut in_order = streams.clone().filter(|&it| !self.machine.is_ahead_on(it));
-            let piece = in_order.find_map(&mut next);
-            match piece.or_else(|| streams.filter(|_| all).find_map(next)) {
-                Some((stream, piece)) => self.take_output(now, stream, piece),
-                None => return,
-            }
-        }
-    }
-
-    fn take_mended(&mut self, now: Instant, mended: Vec<Mended>) {
-        for piece in mended {
-            let (Mended::Text(bytes) | Mended::Marker(_, bytes)) = &piece;
-            match (&mut self.machine.keyboard.courier, &piece) {
-                (Some(courier), Mended::Text(_)) => courier.on_text(now, bytes),
-                (Some(courier), Mended::Marker(kind, _)) => {
-                    courier.on_marker(*kind == Kind::Prompt)
-                }
-                (None, _) => {}
-            }
-            self.take_output(now, Stream::Stdout, bytes.clone());
-        }
-        self.step(now, |_| ());
-    }
-
-    fn finish_mending(&mut self, now: Instant) {
-        if let Some(mended) = self.mender.as_deref_mut().map(Mender::finish) {
-            self.take_mended(now, mended);
-        }
-    }
-
-    fn mender_deadline(&self) -> Option<Instant> {
-        let at = self.mender.as_ref()?.deadline()?.max(self.machine.now);
-        self.machine.backlog_since.is_none().then_some(at)
-    }
-
-    #[inline(always)]
-    fn take_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
-        let (filter, machine) = (&mut self.filters[stream as usize], &mut self.machine);
-        machine.now = now;
-        if machine.phase().is_closed() {
-            return self.step(now, |_| ());
-        }
-        let (mut output, mut is_only_output) = (Gathered::default(), true);
-        filter.feed(
-            &chunk,
-            #[inline(always)]
-            |piece| match (piece, machine.phase()) {
-                (Piece::Output { number, bytes }, Phase::Running(task))
-                    if number == task.id.0 && !machine.has_shell_left() =>
-                {
-                    output.add(&chunk, bytes);
-                }
-                // It did not end the command, so it is stale.
-                (Piece::Marker(marker), Phase::Running(_)) if marker.kind() == Kind::Prompt => {}
-                (piece, _) => {
-                    is_only_output = false;
-                    machine.on_output(stream, output.take(chunk.clone()));
-                    machine.on_piece(stream, piece, &chunk);
-                }
-            },
-        );
-        machine.on_output(stream, output.take(chunk));
-        // Output alone makes no step possible, unless keys wait for a question.
-        if !is_only_output || machine.keyboard.first_held().is_some() {
-            self.step(now, |_| ());
         }
     }
 
@@ -337,7 +272,8 @@ impl Session {
         }
     }
 
-    /// The caller is ending the shell. From now on a clean exit is no command's success.
+    /// Says that the caller is ending the shell. From now on, a clean exit does not count as a
+    /// command's success.
     pub fn handle_hang_up(&mut self) {
         self.machine.is_hung_up = true;
     }
@@ -349,32 +285,24 @@ impl Session {
 
     /// The link's process has ended. Pass on its last output first.
     pub fn handle_exit(&mut self, now: Instant, status: Status) {
-        self.finish_mending(now);
-        self.take_in_sequence(now, true);
-        let machine = &mut self.machine;
-        machine.now = now;
-        for (filter, stream) in self
-            .filters
-            .iter_mut()
-            .zip([Stream::Stdout, Stream::Stderr])
-        {
-            if !machine.phase().is_closed() {
-                filter.finish(|piece| {
-                    if !is_cut_off(&piece, &machine.format) {
-                        machine.on_piece(stream, piece, &Bytes::new());
-                    }
-                });
-            }
-        }
+        self.finish_output(now);
         self.step(now, |machine| machine.close(status));
     }
 
     /// The time that [`poll_timeout`](Self::poll_timeout) named has come.
     pub fn handle_timeout(&mut self, now: Instant) {
-        if self.mender_deadline().is_some_and(|at| at <= now) {
-            self.finish_mending(now);
+        let is_link_due = self.link_deadline().is_some_and(|at| at <= now);
+        if let Some(checked) = self.checked.as_mut().filter(|_| is_link_due) {
+            let overdue = checked.take_overdue(now);
+            self.take_decoded(now, overdue);
         }
         self.step(now, Machine::fire_due);
+        if let Some(checked) = self.checked.as_mut().filter(|_| is_link_due) {
+            let is_alive = checked.on_timer(now, self.machine.phase().may_log_in());
+            self.step(now, |machine| {
+                (!is_alive).then(|| machine.close(Status::Unknown))
+            });
+        }
         if !self.sequencer.is_empty() {
             self.take_in_sequence(now, false);
         }
@@ -398,13 +326,18 @@ impl Session {
 
     /// The next bytes to write to the shell. Write them whole before asking again.
     pub fn poll_transmit(&mut self) -> Option<Bytes> {
-        self.machine.keyboard.next(self.machine.now)
+        let machine = &mut self.machine;
+        match &mut self.checked {
+            None => machine.next_write(),
+            Some(_) if machine.phase().is_closed() => None,
+            Some(checked) => checked.poll_transmit(machine.now, &mut machine.writes),
+        }
     }
 
     /// The next event.
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.machine.outlet.next()
+        self.machine.events.next()
     }
 
     /// The next thing that a local adapter should do. Do it before the next write.
@@ -414,7 +347,7 @@ impl Session {
 
     /// When to call [`handle_timeout`](Self::handle_timeout). An idle session has no timer.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        let deadlines = [self.machine.next_deadline(), self.mender_deadline()];
+        let deadlines = [self.machine.next_deadline(), self.link_deadline()];
         deadlines.into_iter().flatten().min()
     }
 
@@ -423,44 +356,48 @@ impl Session {
         self.machine.dialect()
     }
 
+    fn link_deadline(&self) -> Option<Instant> {
+        let (checked, machine) = (self.checked.as_ref()?, &self.machine);
+        // While output goes unread, an acknowledgement may have come unseen.
+        let is_paused = machine.backlog_since.is_some() || machine.phase().is_closed();
+        let due = checked.deadline(machine.phase().may_log_in())?;
+        (!is_paused).then(|| due.max(machine.now))
+    }
+
+    /// Makes one change to the machine, and then takes every step that the change has made possible.
     #[inline]
     fn step<T>(&mut self, now: Instant, change: impl FnOnce(&mut Machine) -> T) -> T {
         self.machine.now = now;
         let result = change(&mut self.machine);
         self.machine.advance();
-        if !self.machine.labellings.is_empty() {
+        if !self.machine.filter_changes.is_empty() {
             self.instruct_filters();
+        }
+        if let Some(checked) = &mut self.checked {
+            checked.take_lines(&mut self.machine.writes);
         }
         for (filter, is_echo) in self.filters.iter_mut().zip(self.machine.expects_echo()) {
             filter.set_echoing(is_echo);
         }
         result
     }
-
-    fn instruct_filters(&mut self) {
-        for labelling in std::mem::take(&mut self.machine.labellings) {
-            let each = self.filters.iter_mut();
-            match labelling {
-                Labelling::Expect(id, shown) => each.for_each(|filter| filter.expect(id.0, &shown)),
-                Labelling::Abandon => each.for_each(Filter::abandon),
-                Labelling::Nest => each.for_each(Filter::nest),
-                Labelling::Unnest(id) => each.for_each(|filter| filter.unnest(id.0)),
-                Labelling::Reset => self.filters = filters(&self.machine),
-            }
-        }
-    }
 }
 
-// The machine holds typed input and unredacted output.
+// This is written by hand, because the machine holds typed input and output with secrets in it.
 impl std::fmt::Debug for Session {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let phase = self.machine.phase();
         f.debug_struct("Session")
             .field("dialect", &self.dialect())
             .field("phase", &phase.name())
-            .field("command", &phase.task().map(|task| task.id))
+            .field("command", &phase.command().map(|command| command.id))
             .finish_non_exhaustive()
     }
+}
+
+fn checked_link(machine: &Machine) -> Option<Box<CheckedLink>> {
+    let new = || Box::new(CheckedLink::new(machine.now, &machine.format));
+    machine.options.checked.then(new)
 }
 
 fn filters(machine: &Machine) -> [Filter; 2] {
@@ -477,7 +414,7 @@ macro_rules! log {
 }
 use log;
 
-/// `bytes` as part of `chunk`, or as a copy if the parser had held them back.
+/// Returns `bytes` as a shared slice of `chunk`, or as a copy if the parser had held them back.
 #[inline]
 pub(crate) fn share(chunk: &Bytes, bytes: &[u8]) -> Bytes {
     if chunk.as_ptr_range().contains(&bytes.as_ptr()) {
@@ -487,7 +424,7 @@ pub(crate) fn share(chunk: &Bytes, bytes: &[u8]) -> Bytes {
     }
 }
 
-/// `now + wait`, where `Duration::MAX` means never and does not overflow.
+/// Adds `wait` to `now`. `Duration::MAX` means never, and does not overflow.
 pub(crate) fn after(now: Instant, wait: Duration) -> Instant {
     const DECADES: Duration = Duration::from_secs(30 * 365 * 86_400);
     now + wait.min(DECADES)

@@ -1,4 +1,5 @@
-//! Commands that wait their turn, and the limits on that wait.
+//! The queue of commands that wait for the shell. It limits their number and size, and makes sure that
+//! no command waits without a deadline.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -6,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::{Command, CommandId, Options, Refusal, after};
 
 const MAX_QUEUED_BYTES: usize = 256 << 20;
-/// The shell's side holds it in memory, at up to ten times its size.
+/// The most input that a command may bring. The shell holds it in memory, at up to ten times its size.
 const MAX_INPUT: usize = 64 << 20;
-/// The bounds of the default wait behind a command whose time is up.
+/// The default wait behind a command that has timed out lies between these two.
 const LEAST_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_PATIENCE: Duration = Duration::from_secs(300);
 
@@ -17,7 +18,7 @@ pub(super) struct Queued {
     pub(super) id: CommandId,
     pub(super) command: Command,
     pub(super) since: Instant,
-    /// It is to be entered once it starts.
+    /// The command starts a nested shell, so a handshake begins once it runs.
     pub(super) enters: bool,
 }
 
@@ -25,9 +26,9 @@ pub(super) struct Queued {
 pub(super) struct Queue {
     entries: VecDeque<Queued>,
     bytes: usize,
-    /// Only the foremost command is on the clock.
+    /// When the first command times out. The others have no time-out running.
     clock: Option<(CommandId, Instant)>,
-    /// The first of the limits that commands have been given.
+    /// The earliest queue time-out of any command.
     limit: Option<(Instant, CommandId)>,
 }
 
@@ -99,6 +100,10 @@ impl Queue {
         Some(entries.find(|entry| entry.command.inside == inside)?.id)
     }
 
+    pub(super) fn contains(&self, id: CommandId) -> bool {
+        self.entries.iter().any(|entry| entry.id == id)
+    }
+
     pub(super) fn get_mut(&mut self, id: CommandId) -> Option<&mut Queued> {
         self.entries.iter_mut().find(|entry| entry.id == id)
     }
@@ -114,7 +119,8 @@ impl Queue {
         Some(entry)
     }
 
-    /// The clock runs only while nothing ahead has one, so that no wait is without a deadline.
+    /// Starts or stops the first command's time-out. It runs only while nothing ahead of it has a
+    /// time-out running.
     #[inline]
     pub(super) fn run_clock(&mut self, now: Instant, runs: bool, timeout: Duration) {
         if !runs {
@@ -133,14 +139,14 @@ impl Queue {
         self.clock.map(|(_, deadline)| deadline)
     }
 
-    /// Takes out the command on the clock, whose time is up.
+    /// Removes the first command, whose time is up.
     pub(super) fn time_out(&mut self) -> Option<Queued> {
         let (id, _) = self.clock?;
         self.remove(id)
     }
 
-    /// Which command must leave the queue first, and when, given since when the shell has been held
-    /// by a command whose time is up.
+    /// Returns the command whose queue time-out comes first, and when. `overdue` is when the command
+    /// that holds the shell timed out, if it has.
     pub(super) fn expiry(
         &self,
         overdue: Option<Instant>,
@@ -153,5 +159,39 @@ impl Queue {
             Some((overdue.max(entry.since) + patience, entry.id))
         });
         self.limit.into_iter().chain(by_default).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_earliest_queue_time_out_follows_the_commands_that_are_left() {
+        let (now, options, mut queue) = (Instant::now(), Options::new(), Queue::default());
+        for (number, seconds) in [(1, 9), (2, 3)] {
+            let command = Command::new("true").queue_timeout(Duration::from_secs(seconds));
+            queue.push(now, CommandId(number), command);
+        }
+        let first = |queue: &Queue| queue.expiry(None, &options).map(|(_, id)| id.0);
+        let removed = queue.remove(CommandId(2)).unwrap();
+        assert_eq!(first(&queue), Some(1));
+        queue.put_back(removed);
+        assert_eq!(
+            (first(&queue), queue.next_for(None)),
+            (Some(2), Some(CommandId(2)))
+        );
+    }
+
+    #[test]
+    fn several_commands_fit_only_if_all_of_them_do() {
+        let (options, mut queue) = (Options::new().queue_limit(2), Queue::default());
+        queue.push(Instant::now(), CommandId(1), "a".into());
+        assert!(queue.check_room(&["b".into()], &options).is_ok());
+        assert!(
+            queue
+                .check_room(&["b".into(), "c".into()], &options)
+                .is_err()
+        );
     }
 }

@@ -1,4 +1,6 @@
-//! Quiet commands, of which the layers above the session are made.
+//! Quiet commands do the crate's own work, such as starting a job or moving a file. They wait in the
+//! queue like any other, but nobody is shown them, and they leave `$?` as it was. Most are requests:
+//! calls of a function of the helper script.
 
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
@@ -12,21 +14,20 @@ use crate::wrap::Dialect;
 #[cfg(feature = "blocking")]
 use crate::wrap::helper::Mode;
 
-/// However short the caller's time-outs are.
+/// A quiet command gets at least this long, however short the caller's time-outs are.
 const LEAST_TIME: Duration = Duration::from_secs(60);
 
-/// Makes what is typed out of a command's text, once its shell's dialect is known.
+/// Writes a quiet command's text, once the dialect of its shell is known.
 pub(crate) type Writer = Arc<dyn Fn(Dialect, &Command) -> Vec<u8> + Send + Sync + RefUnwindSafe>;
 
 /// What is special about a command that calls the helper.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Request {
-    /// What arrives outside data markers is its own too, and is reported as its stderr.
+    /// Output outside data markers belongs to the request too, and is reported as its stderr.
     pub(super) has_raw_output: bool,
 }
 
 #[cfg(feature = "blocking")]
-#[allow(dead_code)]
 impl Command {
     /// Calls a function of the [helper](crate::wrap::helper). What the function prints is the
     /// command's stdout, whatever else prints meanwhile. The shell's state stays as it was.
@@ -104,7 +105,7 @@ impl Command {
         }
     }
 
-    /// Its turn has come, in a shell of this dialect.
+    /// Writes the command's text for the shell that it is about to be typed into.
     #[inline]
     pub(super) fn write_for(&mut self, dialect: Option<Dialect>) {
         if let (Some(writer), Some(dialect)) = (self.writer.take(), dialect) {

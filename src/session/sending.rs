@@ -1,19 +1,23 @@
-//! A command's input or long text on its way. The last line waits until the shell has read all that:
-//! a terminal whose reader lags would put its echo off, past the begin marker.
+//! Sends a command's input, or a text that is too long for one line, before the command runs.
+//!
+//! The line that runs the command waits until the shell has confirmed that it has read everything else.
+//! Otherwise a terminal whose reader lags could delay its echo until after the begin marker, and the
+//! echo would be taken for output.
 
 use std::time::Instant;
 
 use bytes::Bytes;
 
 use super::barrier::{AFTER_LONG_TEXT, Barrier};
-use super::keyboard::Keyboard;
+use super::write_queue::WriteQueue;
 use super::{CommandId, Failure};
 use crate::marker::Marker;
 use crate::wrap::WrapError;
 use crate::wrap::data::{Data, END};
 
 pub(super) struct Sending {
-    /// Nothing runs without it. There is none yet while the input goes.
+    /// The line that runs the command. It is `None` while the input is being sent, since the text comes
+    /// later.
     last_line: Option<Bytes>,
     /// The number of the marker with which the shell says that it has read the rest.
     receipt: u64,
@@ -21,9 +25,10 @@ pub(super) struct Sending {
 }
 
 enum Stage {
-    /// The shell has yet to ask for the text, with the command's number.
+    /// The shell has been told to expect these bytes, and has yet to ask for them.
     Offered(CommandId, Bytes),
-    /// The text is going out, or has gone. The barrier stands in for a receipt that was lost.
+    /// The bytes are being sent, or have been. If the receipt is lost, the answer to this barrier
+    /// counts instead.
     Sent { barrier: Barrier, is_data: bool },
 }
 
@@ -37,7 +42,7 @@ pub(super) enum Delivery {
 }
 
 impl Sending {
-    /// For text that was typed in pieces, and followed by `barrier`.
+    /// Starts to wait for a text that was typed in pieces, and followed by `barrier`.
     pub(super) fn typed(barrier: Barrier, last_line: Bytes) -> Self {
         Self {
             last_line: Some(last_line),
@@ -49,7 +54,7 @@ impl Sending {
         }
     }
 
-    /// For bytes that the shell has been told to take as data.
+    /// Starts to wait for the shell to ask for a payload.
     pub(super) fn offered(
         id: CommandId,
         text: Bytes,
@@ -63,12 +68,18 @@ impl Sending {
         }
     }
 
-    /// Until the shell has asked, the command's own time-out is the only limit.
+    /// The barrier that is awaited. There is none until the shell has asked, so only the command's
+    /// time-out limits that wait.
     pub(super) fn barrier(&self) -> Option<&Barrier> {
         match &self.stage {
             Stage::Offered(..) => None,
             Stage::Sent { barrier, .. } => Some(barrier),
         }
+    }
+
+    /// Whether the text goes as lines that are typed, and not as a payload.
+    pub(super) fn is_typed(&self) -> bool {
+        matches!(self.stage, Stage::Sent { is_data: false, .. })
     }
 
     pub(super) fn replace_barrier(&mut self, next: Barrier) {
@@ -82,7 +93,7 @@ impl Sending {
         &mut self,
         now: Instant,
         marker: &Marker<'_>,
-        keyboard: &mut Keyboard,
+        writes: &mut WriteQueue,
     ) -> Option<Delivery> {
         let number = marker.number();
         let fault = marker.status().code().filter(|_| number == self.receipt);
@@ -95,7 +106,7 @@ impl Sending {
                 Some(Delivery::Failed(Failure::NotDelivered))
             }
             Stage::Offered(id, text) if number == id.0 => {
-                keyboard.send_data(Data::new(std::mem::take(text)));
+                writes.send_data(Data::new(std::mem::take(text)));
                 self.stage = Stage::Sent {
                     barrier: Barrier::new(now, self.receipt, AFTER_LONG_TEXT),
                     is_data: true,
@@ -108,18 +119,18 @@ impl Sending {
                 let Some(last_line) = self.last_line.take() else {
                     return Some(Delivery::Stored);
                 };
-                keyboard.type_line(last_line);
+                writes.type_line(last_line);
                 Some(Delivery::Done)
             }
             _ => None,
         }
     }
 
-    /// Sends no more, and lets a reader of data go.
-    pub(super) fn cancel(&self, keyboard: &mut Keyboard) {
-        keyboard.stop_typing();
-        if !matches!(self.stage, Stage::Sent { is_data: false, .. }) {
-            keyboard.type_line(END);
+    /// Stops sending, and ends the program in the shell that is reading the payload.
+    pub(super) fn cancel(&self, writes: &mut WriteQueue) {
+        writes.stop_typing();
+        if !self.is_typed() {
+            writes.type_line(END);
         }
     }
 }

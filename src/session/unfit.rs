@@ -1,5 +1,7 @@
-//! Links that keep markers from coming, or output from being exact, as their output shows them.
-//! What is wrong within a shell, the shell says itself.
+//! Recognises, from its output, a link that exitmark cannot work over: one that changes or swallows
+//! markers. The session then fails with the reason, and does not wait for a time-out.
+//!
+//! Settings within a shell that stand in the way are reported by the shell itself, in a marker.
 
 use memchr::memmem;
 

@@ -1,4 +1,5 @@
-//! The command wrapper: a command in, the bytes to type out.
+//! The wrapper is the code that we load into a shell, and the line that calls it for each command. It
+//! prints a marker before the command, and another with its status after it. This module writes both.
 //!
 //! The command travels as quoted data and the shell evaluates it, so nothing in it (a comment, a
 //! heredoc, an open quote) can reach the markers around it.
@@ -45,15 +46,16 @@ use self::table::Syntax;
 pub(crate) use self::text::may_leave_processes;
 use crate::marker::Format;
 
-/// The longest command that is typed rather than sent as data, which takes a few processes and two
-/// more round trips: through a line editor, and without one.
+/// A command up to this length is typed: the first limit is for a line editor, and the second for a
+/// shell without one. A longer command is sent as a payload, which takes a few processes and two more
+/// round trips.
 const MOST_EDITED: usize = 256;
 const MOST_TYPED: usize = 4096;
 
-/// What a shell that nobody watches exports.
+/// A shell that nobody watches exports these, so that no pager waits for a key.
 const UNWATCHED: &str =
     "PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=";
-/// What a non-interactive one does. git takes an editor that changes nothing for assent.
+/// A non-interactive shell exports these too. git takes an editor that changes nothing as a yes.
 const NON_INTERACTIVE: &str = "EDITOR=false VISUAL=false GIT_EDITOR=true GIT_SEQUENCE_EDITOR=true \
     GIT_TERMINAL_PROMPT=0 GCM_INTERACTIVE=never DEBIAN_FRONTEND=noninteractive \
     APT_LISTCHANGES_FRONTEND=none PIP_NO_INPUT=1";
@@ -71,12 +73,13 @@ pub enum Wiring {
     Joined,
 }
 
-/// What the harder means of an interrupt have left for the shell to tidy.
+/// What an interrupt has left for the shell to tidy up.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Aftermath {
     /// A program had no chance to put the terminal's modes back.
     Killed,
-    /// The same, and it is still there as a stopped job.
+    /// A program was suspended, and is still there as a stopped job. It too may have left the modes
+    /// changed.
     Stopped,
 }
 
@@ -152,17 +155,20 @@ pub struct Wrapper {
     format: Format,
     wiring: Wiring,
     watched: bool,
-    /// Tells this shell from those around it, so that a line that reaches another runs nothing.
+    /// This number tells the shell from those around it, so that a line that reaches another shell runs
+    /// nothing.
     pub(crate) shell: u64,
-    /// Print a marker at every prompt, for links on which Ctrl-C discards pending output.
+    /// The shell prints a marker at every prompt. That is for links on which Ctrl-C discards pending
+    /// output.
     pub(crate) announce: bool,
-    /// Print a marker on exit, since the process that we can see is not the shell.
+    /// The process that we started is not the shell, but a relay such as `ssh`. So the shell prints a
+    /// marker as it exits.
     pub(crate) relayed: bool,
-    /// Erase the line before each command, since someone may have typed there unseen.
+    /// The line is erased before each command, since someone may have typed there unseen.
     pub(crate) erases: bool,
     /// The shell has said that it can take [`Data`](data::Data).
     pub(crate) takes_data: bool,
-    /// Keep programs from asking.
+    /// Programs are kept from asking questions.
     pub(crate) is_non_interactive: bool,
     /// Its lines go in [frames](checked), past any line editor.
     pub(crate) is_checked: bool,
@@ -222,8 +228,9 @@ impl Wrapper {
         typed
     }
 
-    /// The set-up as data: a line to type, and what to send after a [`preface`](Self::preface), once
-    /// the shell has answered that line with a [`Sync`](crate::marker::Kind::Sync) marker of its number.
+    /// Returns the set-up in a form that bypasses the line editor: a line to type, and a script. The
+    /// shell answers the line with a [`Sync`](crate::marker::Kind::Sync) marker. It then reads a
+    /// [`preface`](Self::preface) and the script.
     pub(crate) fn loader(&self) -> (Vec<u8>, Vec<u8>) {
         let syntax = self.syntax();
         let (mut data, mut count) = self.setup_lines(false);
@@ -267,8 +274,8 @@ impl Wrapper {
         }
     }
 
-    /// What goes before the set-up that a [`loader`](Self::loader) reads: its blank line, and perhaps
-    /// what has Ctrl-C drop unread input, and pending output with it.
+    /// Returns what a [`loader`](Self::loader) reads before the script. That is a blank line, and with
+    /// `drops_unread` a command that has Ctrl-C drop the terminal's unread input.
     pub(crate) fn preface(&self, drops_unread: bool) -> Vec<u8> {
         let mut preface = vec![b' ', self.enter()];
         if drops_unread {
@@ -277,7 +284,7 @@ impl Wrapper {
         preface
     }
 
-    /// Also says how many lines they are.
+    /// Returns the lines of the set-up, and how many they are.
     fn setup_lines(&self, editor: bool) -> (Vec<u8>, usize) {
         let syntax = self.syntax();
         let [first, next, run] = syntax.load;
@@ -313,7 +320,8 @@ impl Wrapper {
         let run = self.run_line(command, scope)?;
         let input = self.redirection(scope, hooks);
         let has_hooks = hooks.lengthen_line();
-        // Otherwise it would report the status of the command before it as its own.
+        // A blank command would report the status of the command before it, so it is replaced by one
+        // that does nothing.
         let command = if text::is_blank(command) {
             syntax.nothing.as_bytes()
         } else {
@@ -391,7 +399,7 @@ impl Wrapper {
         Ok(self.last_line(&self.with_hooks(&run, number, hooks), &call))
     }
 
-    /// What gives a command its input, and any output of its own.
+    /// Returns the redirections that give a command its input, and any output of its own.
     fn redirection(&self, scope: &Scope, hooks: Hooks) -> String {
         let output = match scope.answers_session {
             true => self.syntax().scope.to_session,
@@ -508,6 +516,12 @@ impl Wrapper {
         if self.on_terminal() && self.erases && !self.is_checked {
             line.splice(..0, self.syntax().erase.bytes());
         }
+    }
+
+    /// Whether a terminal echoes what is typed just as it is.
+    #[inline]
+    pub(crate) fn has_plain_echo(&self) -> bool {
+        self.on_terminal() && !self.is_checked && !self.is_edited()
     }
 
     /// Whether what is typed passes through a line editor.

@@ -1,12 +1,14 @@
-//! The line that asks an unknown shell what it is, and the answer.
+//! The probe is the first line that is typed into an unknown shell. Every shell that we speak can parse
+//! it, and answers with a marker that gives its dialect, its process id and whether it has a terminal.
 
 use super::Dialect;
 use crate::marker::{Format, Kind, Marker, decimal};
 
-/// Replaces csh or tcsh by `sh`, and does nothing in any other shell. Only there is `$?shell` one word.
+/// This line replaces csh or tcsh by `sh`. It does nothing in any other shell, since `$?shell` is 1
+/// only there.
 pub(crate) const SH_FROM_CSH: &[u8] =
     b" test $?shell = 1 && unset savehist __exitmark && exec /bin/sh\n";
-/// Replaces nearly any shell at its prompt by `sh`.
+/// This line replaces nearly any shell by `sh`.
 pub(crate) const SH_FROM_ANY: &[u8] = b" exec /bin/sh\r";
 
 /// The line in `probe.txt`, which makes a shell of any dialect print a [`Kind::Hello`].

@@ -132,6 +132,34 @@ fn a_probe_never_answers_a_read_that_a_trap_shields(name: &str) {
 }
 each_shell!(a_probe_never_answers_a_read_that_a_trap_shields: bash zsh dash);
 
+fn a_background_process_loses_no_output_while_commands_are_typed(name: &str) {
+    let shell = pty(name);
+    let events = shell.events();
+    let lines = std::thread::spawn(|| {
+        let printed = events.filter_map(|event| match event {
+            exitmark::Event::Output { bytes, .. } | exitmark::Event::Between { bytes, .. } => {
+                Some(bytes)
+            }
+            _ => None,
+        });
+        printed.flatten().filter(|&byte| byte == b'@').count()
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let done = folder.path().join("done");
+    let noise = "n=0; while [ $((n += 1)) -le 20000 ]; do printf @; done";
+    say(
+        &shell,
+        &format!("(sh -c '{noise}; touch {}' &)", done.display()),
+    );
+    while !done.exists() {
+        say(&shell, "true");
+    }
+    say(&shell, "true");
+    shell.close();
+    assert_eq!(lines.join().unwrap(), 20_000);
+}
+each_shell!(a_background_process_loses_no_output_while_commands_are_typed: bash sh zsh);
+
 #[test]
 fn read_only_hooks_are_worked_around() {
     let hardened = "readonly PROMPT_COMMAND=: HISTIGNORE=x HISTFILE=/dev/null TMOUT=900";

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use super::Machine;
+use crate::session::active_command::ActiveCommand;
 use crate::session::batch::{Followers, MOST_AHEAD, Stored};
 use crate::session::queue::Queued;
-use crate::session::task::Task;
 use crate::session::{Batch, CommandId, Failure, Refusal, Stream};
 use crate::wrap::batch::Role;
 use crate::wrap::hooks::Hooks;
@@ -35,45 +35,49 @@ impl Machine {
     /// Whether the next marker may be that of a command which has not been announced to the filters.
     #[inline]
     pub(in crate::session) fn is_running_ahead(&self) -> bool {
-        (self.phase.task()).is_some_and(|task| task.followers.is_some())
+        (self.phase.command()).is_some_and(|command| command.followers.is_some())
     }
 
     /// Whether the running command has ended on this stream, and has yet to end on the other.
     pub(in crate::session) fn is_ahead_on(&self, stream: Stream) -> bool {
-        self.is_running_ahead() && (self.phase.task()).is_some_and(|it| it.has_ended_on(stream))
+        self.is_running_ahead() && (self.phase.command()).is_some_and(|it| it.has_ended_on(stream))
     }
 
     /// When the running command may be interrupted, if the shell could otherwise go on after it.
     pub(super) fn earliest_interrupt(&self) -> Option<Instant> {
-        let task = self.phase.task().filter(|task| task.has_followers())?;
-        let started = task
+        let command = self
+            .phase
+            .command()
+            .filter(|command| command.has_followers())?;
+        let started = command
             .started()
             .filter(|_| self.on_terminal() == Some(true))?;
-        Some(self.batches.earliest_interrupt(task.id, started))
+        Some(self.batches.earliest_interrupt(command.id, started))
     }
 
-    /// Takes the commands that can follow `task` out of the queue, and gives the lines for them.
+    /// Takes the commands that can follow `command` out of the queue, and gives the lines for them.
     #[inline]
-    pub(super) fn add_followers(&mut self, task: &mut Task) -> AroundHead {
-        let (Some(batch), Some(shell)) = (self.batches.members(task.id), self.levels.innermost())
+    pub(super) fn add_followers(&mut self, command: &mut ActiveCommand) -> AroundHead {
+        let (Some(batch), Some(shell)) =
+            (self.batches.members(command.id), self.shells.innermost())
         else {
             return AroundHead::default();
         };
         let wrapper = &shell.wrapper;
-        let has_input = task.hooks.streams_input || matches!(task.scope.input, Input::Stored);
-        if !wrapper.can_run_ahead() || has_input || task.enters {
+        let has_input = command.hooks.streams_input || matches!(command.scope.input, Input::Stored);
+        if !wrapper.can_run_ahead() || has_input || command.enters {
             return AroundHead::default();
         }
-        let is_usable = |stored: &Stored| stored.shell == wrapper.shell && task.id < stored.last;
+        let is_usable = |stored: &Stored| stored.shell == wrapper.shell && command.id < stored.last;
         let stored = (self.batches.stored).filter(|it| is_usable(it) && batch.contains(&it.last));
         let last = stored.map_or(*batch.end(), |stored| stored.last);
         let hooks = Hooks {
-            separates_stderr: task.hooks.separates_stderr,
+            separates_stderr: command.hooks.separates_stderr,
             role: Role::Follower,
             ..Hooks::default()
         };
         let (mut followers, mut text) = (VecDeque::new(), Vec::new());
-        for number in task.id.0 + 1..=last.0 {
+        for number in command.id.0 + 1..=last.0 {
             let can_follow = |entry: &&mut Queued| {
                 let separates = entry.command.separates_stderr && !shell.marks_stderr();
                 !entry.enters && separates == hooks.separates_stderr
@@ -81,12 +85,12 @@ impl Machine {
             let Some(entry) = self.queue.get_mut(CommandId(number)).filter(can_follow) else {
                 break;
             };
-            let command = &mut entry.command;
-            command.drop_spent_stream();
-            let own = (command.scope).apply(wrapper.dialect(), &command.text.clone().into());
+            let next = &mut entry.command;
+            next.drop_spent_stream();
+            let own = (next.scope).apply(wrapper.dialect(), &next.text.clone().into());
             let numbers = [number - 1, number];
-            match wrapper.follower(numbers, &own, &command.scope, hooks) {
-                Ok(lines) if !command.has_input() && text.len() + lines.len() <= MOST_AHEAD => {
+            match wrapper.follower(numbers, &own, &next.scope, hooks) {
+                Ok(lines) if !next.has_input() && text.len() + lines.len() <= MOST_AHEAD => {
                     text.extend(lines);
                 }
                 _ => break,
@@ -114,21 +118,21 @@ impl Machine {
                 0
             }
         };
-        task.hooks.role = Role::Head { pieces };
+        command.hooks.role = Role::Head { pieces };
         // The prompt hook that drops keys also tells when the shell has dropped the head's line.
-        task.hooks.drops_keys = wrapper.on_terminal();
-        task.followers = Some(Box::new(Followers::new(task.id, followers)));
+        command.hooks.drops_keys = wrapper.on_terminal();
+        command.followers = Some(Box::new(Followers::new(command.id, followers)));
         around
     }
 
-    /// The follower that the shell is expected to begin, now that `task` has ended.
+    /// The follower that the shell is expected to begin, now that `command` has ended.
     #[inline]
-    pub(super) fn next_follower(&mut self, task: &mut Task) -> Option<Task> {
-        let mut followers = task.followers.take()?;
+    pub(super) fn next_follower(&mut self, command: &mut ActiveCommand) -> Option<ActiveCommand> {
+        let mut followers = command.followers.take()?;
         let entry = followers.rest.pop_front()?;
         followers.next = Some(entry.clone());
-        let mut next = Task::new(self.now, entry, self.options.timeout);
-        next.follow(task, followers);
+        let mut next = ActiveCommand::new(self.now, entry, self.options.timeout);
+        next.follow(command, followers);
         if self.batches.is_interrupted(next.id) {
             next.stop(self.after_grace());
         }
@@ -137,8 +141,8 @@ impl Machine {
 
     /// Queues again the followers of a command that has ended without leading to the next. If it was
     /// lost, then so are those that the shell may have begun.
-    pub(super) fn recall_followers(&mut self, task: &mut Task, was_lost: bool) {
-        let Some(mut followers) = task.followers.take() else {
+    pub(super) fn recall_followers(&mut self, command: &mut ActiveCommand, was_lost: bool) {
+        let Some(mut followers) = command.followers.take() else {
             return;
         };
         let last_begun = followers.last_begun;
@@ -146,7 +150,7 @@ impl Machine {
         let lost = followers.rest.partition_point(may_have_run);
         (followers.rest.drain(..lost)).for_each(|entry| self.fail(entry.id, Failure::Lost));
         // The text may not have been stored whole.
-        if task.started().is_none() && task.hooks.role != Role::Follower {
+        if command.started().is_none() && command.hooks.role != Role::Follower {
             self.batches.stored = None;
         }
         (followers.rest.into_iter().rev()).for_each(|entry| self.queue.put_back(entry));

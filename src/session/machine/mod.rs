@@ -1,14 +1,21 @@
-//! The state machine: its parts, and what can be asked of them.
+//! The state machine of a session. It owns the parts that track the queue, the shells, the prompt and
+//! the terminal, and routes between them. This file has its state and the questions that can be asked
+//! of it.
 //!
-//! Only `phases.rs` changes the phase. `timers.rs` says when, `typing.rs` speaks to the shell, and
-//! `reporting.rs` to the caller.
+//! `transitions.rs` is the only file that changes the phase, and it explains the theory. `output.rs`
+//! takes what the shell prints, and `timers.rs` takes the passing of time. `typing.rs`, `keys.rs` and
+//! `signals.rs` write to the shell, and `reporting.rs` tells the caller.
 
 mod batches;
-mod phases;
+mod keys;
+mod output;
+mod phase;
 mod reporting;
 #[cfg(feature = "blocking")]
 mod requests;
+mod signals;
 mod timers;
+mod transitions;
 mod typing;
 
 use std::collections::VecDeque;
@@ -17,19 +24,20 @@ use std::time::Instant;
 
 use bytes::Bytes;
 
-pub(super) use self::phases::Phase;
+pub(super) use self::phase::Phase;
 use self::timers::Timer;
 use super::batch::Batches;
+use super::echo::EchoSplitter;
+use super::event_queue::EventQueue;
 use super::handshake::Handshake;
-use super::keyboard::Keyboard;
-use super::levels::{Levels, Shell};
-use super::outlet::Outlet;
-use super::queries::Queries;
+use super::held_keys::HeldKeys;
+use super::monitor::TerminalMonitor;
+use super::prompt_tracker::PromptTracker;
 use super::queue::Queue;
-use super::stopping::Stopping;
-use super::task::Task;
-use super::turn::Turn;
-use super::watch::Watch;
+use super::shell::Shell;
+use super::shell_stack::ShellStack;
+use super::terminal_queries::TerminalQueries;
+use super::write_queue::WriteQueue;
 use super::{Action, Command, CommandId, Link, Options};
 use crate::marker::Format;
 use crate::output::tail::Tail;
@@ -44,31 +52,32 @@ pub(super) struct Machine {
     /// The time of the call in progress.
     pub(super) now: Instant,
     phase: Phase,
-    levels: Levels,
+    shells: ShellStack,
     queue: Queue,
     batches: Batches,
-    turn: Turn,
-    watch: Watch,
-    queries: Queries,
-    pub(super) keyboard: Keyboard,
-    pub(super) outlet: Outlet,
+    prompt: PromptTracker,
+    monitor: TerminalMonitor,
+    queries: TerminalQueries,
+    echo: EchoSplitter,
+    pub(super) held_keys: HeldKeys,
+    pub(super) writes: WriteQueue,
+    pub(super) events: EventQueue,
     pub(super) actions: VecDeque<Action>,
-    pub(super) labellings: Vec<Labelling>,
-    /// What processes that the helper has left running have sent of their own accord.
+    pub(super) filter_changes: Vec<FilterChange>,
+    /// Messages that processes of the helper have sent unasked.
     #[cfg(feature = "blocking")]
     pub(super) notices: VecDeque<(CommandId, Bytes)>,
     /// Takes the helper's markers out of the running command's stderr.
     #[cfg(feature = "blocking")]
     stderr_parser: Option<Box<crate::parser::Parser>>,
-    /// How many bytes have been accepted as keys since the last that ended a line.
-    line_length: usize,
-    /// Commands, probes, set-ups and barriers draw from one series, so no marker is ambiguous.
+    /// Commands, probes, set-ups and barriers take their numbers from one series, so no marker is
+    /// ambiguous.
     last_number: u64,
     /// The outermost shell's last known folder.
     cwd: Option<PathBuf>,
-    /// The folder that was last told, if it was told with a secret taken out.
+    /// The true name of the last reported folder, if a secret was replaced in it.
     pub(super) hidden_cwd: Option<PathBuf>,
-    /// Since when the caller has not been reading.
+    /// When the caller stopped reading the shell's output, if it has.
     pub(super) backlog_since: Option<Instant>,
     pub(super) is_hung_up: bool,
     #[cfg(feature = "blocking")]
@@ -76,12 +85,13 @@ pub(super) struct Machine {
     /// The text of some command has suggested that it leaves a process running.
     #[cfg(feature = "blocking")]
     pub(super) may_have_processes: bool,
-    /// The line that shell integration last said has started was not typed by us.
+    /// The last line whose start was reported by shell integration was a person's, and not ours.
     is_line_a_persons: bool,
 }
 
-/// What the filters must be told before the next output. They cannot be while they feed the machine.
-pub(super) enum Labelling {
+/// A change that the filters must make before the next output. It is queued, because they cannot be
+/// changed while they are feeding the machine.
+pub(super) enum FilterChange {
     /// A command is being typed, and this is shown in place of its echo.
     Expect(CommandId, Bytes),
     Abandon,
@@ -94,26 +104,27 @@ impl Machine {
     pub(super) fn new(now: Instant, options: Options, link: Link) -> Self {
         let format = options.format.clone().unwrap_or_default();
         let mut machine = Self {
-            outlet: Outlet::new(options.watched, &format),
-            keyboard: Keyboard::new(now, options.checked),
+            events: EventQueue::new(options.watched, &format),
+            echo: EchoSplitter::default(),
+            held_keys: HeldKeys::default(),
+            writes: WriteQueue::default(),
             options,
             link,
             format,
             now,
             phase: Phase::Restarting,
-            levels: Levels::default(),
+            shells: ShellStack::default(),
             queue: Queue::default(),
             batches: Batches::default(),
-            turn: Turn::default(),
-            watch: Watch::default(),
-            queries: Queries::default(),
+            prompt: PromptTracker::default(),
+            monitor: TerminalMonitor::default(),
+            queries: TerminalQueries::default(),
             actions: VecDeque::new(),
-            labellings: Vec::new(),
+            filter_changes: Vec::new(),
             #[cfg(feature = "blocking")]
             notices: VecDeque::new(),
             #[cfg(feature = "blocking")]
             stderr_parser: None,
-            line_length: 0,
             last_number: 0,
             cwd: None,
             hidden_cwd: None,
@@ -134,16 +145,35 @@ impl Machine {
         &self.phase
     }
 
+    /// What must hold between any two calls to the session.
+    #[inline]
+    fn assert_invariants(&self) {
+        let (phase, depth) = (&self.phase, self.shells.len());
+        debug_assert!(
+            !matches!(phase, Phase::Changing),
+            "a transition is half done"
+        );
+        // There is a shell exactly from its first handshake until the end of the link.
+        debug_assert_eq!(depth == 0, phase.is_starting() || phase.is_closed());
+        // A command is in one place only.
+        debug_assert!(phase.command().is_none_or(|it| !self.queue.contains(it.id)));
+        // Only a begin marker leads to `Running`.
+        debug_assert!(!matches!(phase, Phase::Running(it) if it.started().is_none()));
+        debug_assert!(!matches!(phase, Phase::Typed(it) if it.started().is_some()));
+        // Nothing is left waiting for a shell that has gone.
+        debug_assert!(!matches!(phase, Phase::Closed { .. }) || self.next_command().is_none());
+    }
+
     pub(super) fn leave(&mut self, outer: CommandId) {
-        match self.levels.depth_of(outer) {
-            Some(depth) => self.levels.leave(depth),
+        match self.shells.depth_of(outer) {
+            Some(depth) => self.shells.leave(depth),
             None => self.interrupt(outer),
         }
     }
 
     #[cfg(feature = "blocking")]
     pub(super) fn is_entered(&self, outer: CommandId) -> bool {
-        self.levels.depth_of(outer).is_some()
+        self.shells.depth_of(outer).is_some()
     }
 
     /// Whether the wait for input that was last reported goes on.
@@ -151,16 +181,17 @@ impl Machine {
     pub(super) fn is_awaiting_input(&self) -> bool {
         self.phase
             .handshake()
-            .map_or(self.watch.is_reported(), Handshake::is_asked)
+            .map_or(self.monitor.is_reported(), Handshake::is_asked)
     }
 
-    /// The innermost shell, by the command that it runs within, if a line would be in nobody's way.
+    /// If the innermost shell is idle and nothing waits for it, returns the command that it runs
+    /// within.
     #[cfg(feature = "blocking")]
     pub(super) fn free_shell(&self) -> Option<Option<CommandId>> {
-        let (inside, is_idle) = (self.levels.inside(), matches!(self.phase, Phase::Idle));
-        let has_keys = self.turn.is_being_typed() || self.keyboard.first_held().is_some();
+        let (inside, is_idle) = (self.shells.inside(), matches!(self.phase, Phase::Idle));
+        let has_keys = self.prompt.is_being_typed() || self.held_keys.first().is_some();
         let is_wanted = self.next_command().is_some() || has_keys;
-        let is_ending = self.is_hung_up || self.levels.check(inside).is_err();
+        let is_ending = self.is_hung_up || self.shells.check(inside).is_err();
         (is_idle && !is_wanted && !is_ending).then_some(inside)
     }
 
@@ -174,9 +205,9 @@ impl Machine {
         match &self.phase {
             Phase::Busy(_) => None,
             phase => phase
-                .task()
-                .filter(|task| !task.is_quiet)
-                .map(|task| task.id)
+                .command()
+                .filter(|command| !command.is_quiet)
+                .map(|command| command.id)
                 .or_else(|| self.next_of_callers()),
         }
     }
@@ -224,27 +255,29 @@ impl Machine {
         id
     }
 
-    /// Queues the next way out of a shell that is to be left.
+    /// Queues the next command that should end the innermost shell, if that shell is being left.
     fn enqueue_exit(&mut self) -> Option<CommandId> {
-        let mut exit = Command::new(self.levels.next_exit()?);
-        exit.inside = self.levels.inside();
+        let mut exit = Command::new(self.shells.next_exit()?);
+        exit.inside = self.shells.inside();
         Some(self.enqueue(exit))
     }
 
     fn next_command(&self) -> Option<CommandId> {
-        self.queue.next_for(self.levels.inside())
+        self.queue.next_for(self.shells.inside())
     }
 
     /// The next command that is not quiet. Keys and interrupts are for that one.
     fn next_of_callers(&self) -> Option<CommandId> {
-        self.queue.next_of_callers(self.levels.inside())
+        self.queue.next_of_callers(self.shells.inside())
     }
 
     /// Whether the last line of the phase's command is known not to have gone out.
     fn is_unsent(&self) -> bool {
         match &self.phase {
             Phase::Sending(..) => true,
-            Phase::Typed(task) => task.hooks.role != Role::Follower && self.keyboard.is_typing(),
+            Phase::Typed(command) => {
+                command.hooks.role != Role::Follower && self.writes.is_typing()
+            }
             _ => false,
         }
     }
@@ -252,7 +285,7 @@ impl Machine {
     /// The innermost shell that is ready.
     #[inline]
     pub(super) fn shell(&self) -> Option<&Shell> {
-        self.levels.innermost()
+        self.shells.innermost()
     }
 
     /// The innermost shell that has answered.
@@ -272,15 +305,16 @@ impl Machine {
         self.options.watched && self.on_terminal() == Some(true)
     }
 
-    fn can_look(&self) -> bool {
-        self.shell().is_some_and(Shell::is_in_sight)
+    fn can_inspect(&self) -> bool {
+        self.shell().is_some_and(Shell::can_be_inspected)
     }
 
     fn shows_readers(&self) -> bool {
         self.shell().is_some_and(Shell::shows_readers)
     }
 
-    /// When the shell in front puts queries to its terminal. One that is not known yet may at any time.
+    /// Says when the foreground shell sends queries to its terminal. A shell that is not known yet may
+    /// do so at any time.
     #[inline]
     fn asks(&self) -> Asks {
         let dialect = self
@@ -288,86 +322,5 @@ impl Machine {
             .handshake()
             .map_or_else(|| self.dialect(), Handshake::dialect);
         dialect.map_or(Asks::Always, |dialect| dialect.quirks().asks)
-    }
-}
-
-impl Phase {
-    pub(super) fn name(&self) -> &'static str {
-        match self {
-            Self::Greeting(_) => "greeting",
-            Self::Idle => "idle",
-            Self::Busy(_) => "busy",
-            Self::Syncing(_) => "syncing",
-            Self::Sending(..) => "sending",
-            Self::Typed(_) => "typed",
-            Self::Running(_) => "running",
-            Self::Entering(..) => "entering",
-            Self::Recovering(..) => "recovering",
-            Self::Closed { .. } => "closed",
-            Self::Restarting => "restarting",
-        }
-    }
-
-    #[inline]
-    pub(super) fn task(&self) -> Option<&Task> {
-        match self {
-            Self::Sending(task, ..) | Self::Typed(task) | Self::Running(task) => Some(task),
-            Self::Entering(task, _) | Self::Recovering(Some(task), _) => Some(task),
-            _ => None,
-        }
-    }
-
-    fn task_mut(&mut self) -> Option<&mut Task> {
-        match self {
-            Self::Sending(task, ..) | Self::Typed(task) | Self::Running(task) => Some(task),
-            Self::Entering(task, _) | Self::Recovering(Some(task), _) => Some(task),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn handshake(&self) -> Option<&Handshake> {
-        match self {
-            Self::Greeting(it) | Self::Entering(_, it) | Self::Recovering(_, it) => Some(it),
-            _ => None,
-        }
-    }
-
-    fn handshake_mut(&mut self) -> Option<&mut Handshake> {
-        match self {
-            Self::Greeting(it) | Self::Entering(_, it) | Self::Recovering(_, it) => Some(it),
-            _ => None,
-        }
-    }
-
-    fn stopping(&self) -> Option<&Stopping> {
-        match self {
-            Self::Busy(stopping) => stopping.as_ref(),
-            Self::Typed(task) | Self::Running(task) => task.stopping.as_ref(),
-            _ => None,
-        }
-    }
-
-    fn stopping_mut(&mut self) -> Option<&mut Stopping> {
-        match self {
-            Self::Busy(stopping) => stopping.as_mut(),
-            Self::Typed(task) | Self::Running(task) => task.stopping.as_mut(),
-            _ => None,
-        }
-    }
-
-    /// Whether no shell has been ready yet.
-    fn is_starting(&self) -> bool {
-        matches!(self, Self::Greeting(_) | Self::Restarting)
-    }
-
-    pub(super) fn is_closed(&self) -> bool {
-        matches!(self, Self::Closed { .. } | Self::Restarting)
-    }
-
-    /// Whether something other than a command keeps the shell from taking the next.
-    fn is_held_up(&self) -> bool {
-        matches!(self, Self::Busy(_))
-            || matches!(self, Self::Syncing(barrier) if barrier.is_overdue())
     }
 }

@@ -10,11 +10,11 @@ use bytes::Bytes;
 use super::{Machine, Phase};
 use crate::marker::Marker;
 use crate::parser::{Parser, Token};
+use crate::session::active_command::ActiveCommand;
+use crate::session::event_queue::Label;
 use crate::session::input_feed::InputFeed;
-use crate::session::levels::Shell;
 use crate::session::link_reader::{self, LinkReader};
-use crate::session::outlet::Label;
-use crate::session::task::Task;
+use crate::session::shell::Shell;
 use crate::session::{Action, Command, CommandId, Event, Failure, Stream};
 use crate::wrap::WrapError;
 use crate::wrap::scope::Input;
@@ -30,18 +30,18 @@ impl Machine {
             return false;
         };
         let mut load = Command::quiet(text, |_, text| text.into());
-        load.inside = self.levels.inside();
+        load.inside = self.shells.inside();
         load.loads_helper_for = Some(id);
         load.allow_time(&self.options);
         let load_id = CommandId(self.next_number());
-        self.outlet.hide_events(load_id);
+        self.events.hide_events(load_id);
         self.queue.push_front(self.now, load_id, load);
         true
     }
 
     /// The command that loads the helper has ended. If it failed, so does the command that needed it.
     pub(super) fn on_helper_loaded(&mut self, needed_by: CommandId, failure: Option<Failure>) {
-        match (failure, self.levels.innermost_mut()) {
+        match (failure, self.shells.innermost_mut()) {
             (None, Some(shell)) => shell.wrapper.has_helper = true,
             (failure, _) => {
                 if self.queue.remove(needed_by).is_some() {
@@ -55,35 +55,35 @@ impl Machine {
     /// Decides which of a command's streams go through the helper, and starts the link reader if
     /// this command is the first to need it.
     #[inline]
-    pub(super) fn prepare_streams(&mut self, task: &mut Task) -> Result<(), Failure> {
-        let Some(shell) = self.levels.innermost_mut() else {
+    pub(super) fn prepare_streams(&mut self, command: &mut ActiveCommand) -> Result<(), Failure> {
+        let Some(shell) = self.shells.innermost_mut() else {
             return Ok(());
         };
         let can_stream = shell.wrapper.has_hooks() && shell.wrapper.takes_data;
-        let needs_reader = task.stream.is_some() || shell.wrapper.relayed;
+        let needs_reader = command.stream.is_some() || shell.wrapper.relayed;
         if can_stream && needs_reader && shell.takes_link_reader() {
             shell.has_started_link_reader = true;
-            self.keyboard.type_line(shell.wrapper.read_link());
+            self.writes.type_line(shell.wrapper.read_link());
         }
-        task.hooks.separates_stderr &= !shell.marks_stderr();
-        if task.hooks.separates_stderr && !can_stream {
+        command.hooks.separates_stderr &= !shell.marks_stderr();
+        if command.hooks.separates_stderr && !can_stream {
             let cause =
                 "stderr cannot be kept apart in PowerShell, on a checked link, or without /bin/sh";
             return Err(Failure::Unsendable(WrapError::helper(cause)));
         }
-        if task.stream.is_some() {
+        if command.stream.is_some() {
             if !can_stream || !(shell.wrapper.on_terminal() || shell.has_started_link_reader) {
                 let cause =
                     "input cannot be streamed in PowerShell, on a checked link, or without /bin/sh";
                 return Err(Failure::Unsendable(WrapError::no_input(cause)));
             }
             // A request reads the link by itself.
-            task.hooks.streams_input = task.request.is_none();
-            task.scope.input = Input::Terminal;
+            command.hooks.streams_input = command.request.is_none();
+            command.scope.input = Input::Terminal;
         }
         // Until the helper says that it has opened the streams, the command's redirections would fail.
         let silence = || Failure::Unsendable(WrapError::helper("/bin/sh could not be started"));
-        task.refusal = task.hooks.has_streams().then(silence);
+        command.refusal = command.hooks.has_streams().then(silence);
         Ok(())
     }
 
@@ -93,33 +93,34 @@ impl Machine {
         if self.shell().is_some_and(is_remote)
             && let Some(line) = link_reader::action(action)
         {
-            self.keyboard.type_line(line);
+            self.writes.type_line(line);
         }
     }
 
     /// Has the link reader run a function of the helper. Says whether there is a reader.
     pub(in crate::session) fn call_helper(&mut self, function: &str, arguments: &[&[u8]]) -> bool {
-        let has_reader = self.keyboard.link_reader.is_some();
+        let has_reader = self.writes.link_reader.is_some();
         if has_reader {
-            self.keyboard.press(link_reader::call(function, arguments));
+            self.writes.press(link_reader::call(function, arguments));
         }
         has_reader
     }
 
     /// Interrupts the running command if the source of its input has failed.
     pub(in crate::session) fn on_input(&mut self) {
-        let has_failed = (self.keyboard.feed.as_ref()).is_some_and(InputFeed::needs_interrupt);
-        if let Some(task) = (self.phase.task()).filter(|task| has_failed && task.stopping.is_none())
+        let has_failed = (self.writes.feed.as_ref()).is_some_and(InputFeed::needs_interrupt);
+        if let Some(command) =
+            (self.phase.command()).filter(|command| has_failed && command.escalation.is_none())
         {
-            self.interrupt(task.id);
+            self.interrupt(command.id);
         }
     }
 
     /// Has a running upload pause, if a command or somebody's keys wait for the shell.
     #[inline]
     pub(super) fn pause_upload_for_others(&self) {
-        if let Some(feed) = &self.keyboard.feed
-            && (self.next_command().is_some() || self.keyboard.first_held().is_some())
+        if let Some(feed) = &self.writes.feed
+            && (self.next_command().is_some() || self.held_keys.first().is_some())
         {
             feed.give_way();
         }
@@ -127,8 +128,8 @@ impl Machine {
 
     /// Gives a command that is still within its time-out this much time from now on.
     pub(in crate::session) fn restart_timeout(&mut self, id: CommandId, timeout: Duration) {
-        if let Some(task) = self.phase.task_mut().filter(|task| task.id == id) {
-            task.restart_clock(self.now, timeout);
+        if let Some(command) = self.phase.command_mut().filter(|command| command.id == id) {
+            command.restart_clock(self.now, timeout);
         }
     }
 
@@ -141,29 +142,29 @@ impl Machine {
         match channel {
             "notice" => self.notices.extend(decoded().map(|bytes| (id, bytes))),
             "reading" => {
-                self.keyboard.link_reader = Some(LinkReader::default());
-                self.keyboard.type_line(LinkReader::check());
+                self.writes.link_reader = Some(LinkReader::default());
+                self.writes.type_line(LinkReader::check());
             }
-            "checked" => (self.keyboard.link_reader.iter_mut()).for_each(|it| it.on_checked(text)),
+            "checked" => (self.writes.link_reader.iter_mut()).for_each(|it| it.on_checked(text)),
             "stderr" => {
                 let owner = self
                     .phase
-                    .task()
-                    .filter(|task| task.shares_streams_with(id));
-                let label = owner.map_or(Label::Between, |task| Label::Output(task.id));
+                    .command()
+                    .filter(|command| command.shares_streams_with(id));
+                let label = owner.map_or(Label::Between, |command| Label::Output(command.id));
                 decoded().iter().for_each(|it| self.on_stderr(label, it));
             }
-            _ if self.phase.task().is_none_or(|task| task.id != id) => {}
+            _ if self.phase.command().is_none_or(|command| command.id != id) => {}
             "reply" => {
                 if let Some(bytes) = decoded() {
                     let stream = Stream::Stdout;
-                    self.outlet.push(Event::Output { id, stream, bytes });
+                    self.events.push(Event::Output { id, stream, bytes });
                 }
             }
             "opened" | "refused" => {
-                if let Some(task) = self.phase.task_mut() {
+                if let Some(command) = self.phase.command_mut() {
                     let refusal = Failure::Unsendable(WrapError::helper(text));
-                    task.refusal = (channel == "refused").then_some(refusal);
+                    command.refusal = (channel == "refused").then_some(refusal);
                 }
             }
             _ => self.on_input_message(channel, text),
@@ -172,30 +173,30 @@ impl Machine {
 
     /// Takes what the helper says about the running command's stream of input.
     fn on_input_message(&mut self, message: &str, text: &str) {
-        let Some(task) = self.phase.task_mut() else {
+        let Some(command) = self.phase.command_mut() else {
             return;
         };
-        if let Some(stream) = task
+        if let Some(stream) = command
             .stream
             .take_if(|_| matches!(message, "want" | "connect"))
         {
-            self.keyboard.feed = Some(InputFeed::new(stream, task.request.is_some()));
+            self.writes.feed = Some(InputFeed::new(stream, command.request.is_some()));
         }
-        let Some(feed) = &mut self.keyboard.feed else {
+        let Some(feed) = &mut self.writes.feed else {
             // The command has ended before the helper came to ask.
-            task.needs_no_input |= message == "enough";
+            command.needs_no_input |= message == "enough";
             return;
         };
-        if task.needs_no_input {
+        if command.needs_no_input {
             feed.cut();
-        } else if task.stopping.is_some() {
+        } else if command.escalation.is_some() {
             feed.on_interrupt();
         }
         match message {
             "connect" => feed.on_connect(text),
             "want" => feed.on_want(),
-            "fed" => task.has_fed_input = true,
-            "enough" if task.may_have_lost_output() && !task.has_fed_input => {
+            "fed" => command.has_fed_input = true,
+            "enough" if command.may_have_lost_output() && !command.has_fed_input => {
                 feed.on_input_dropped()
             }
             "enough" => feed.cut(),
@@ -215,26 +216,26 @@ impl Machine {
             }
         });
         if let Phase::Running(_) = self.phase {
-            self.watch.on_output(self.now, text.len());
+            self.monitor.on_output(self.now, text.len());
         }
-        (self.outlet).text(label, Stream::Stderr, text.into());
+        (self.events).text(label, Stream::Stderr, text.into());
     }
 
     /// The command `id` has ended, and so have its streams.
     #[inline]
     pub(super) fn end_streams(&mut self, id: CommandId) {
-        if let Some(mut feed) = self.keyboard.feed.take() {
+        if let Some(mut feed) = self.writes.feed.take() {
             // The helper has been killed, or the shell has. The link reader must let go of the pipe.
             feed.cut();
-            let reader = self.keyboard.link_reader.as_ref();
+            let reader = self.writes.link_reader.as_ref();
             let end = reader.and_then(|reader| feed.next(Some(reader)));
-            end.into_iter().for_each(|end| self.keyboard.type_line(end));
+            end.into_iter().for_each(|end| self.writes.type_line(end));
         }
         if let Some(mut parser) = self.stderr_parser.take() {
             parser.finish(|token| {
                 if let Token::Text(bytes) = token {
                     let bytes = Bytes::copy_from_slice(bytes);
-                    self.outlet.text(Label::Output(id), Stream::Stderr, bytes);
+                    self.events.text(Label::Output(id), Stream::Stderr, bytes);
                 }
             });
         }

@@ -1,9 +1,13 @@
-//! Stands in for a terminal, whose answers some shells wait for.
+//! Answers the queries that programs send to their terminal, such as for the cursor's position.
+//!
+//! fish and PowerShell wait for those answers before they read a line, and so do some commands. There
+//! may be no real terminal to give them. If a person watches, their terminal gets the chance to answer
+//! first.
 
 use std::time::{Duration, Instant};
 
-use super::keyboard::Keyboard;
 use super::millis;
+use super::write_queue::WriteQueue;
 
 /// How long a watcher's real terminal gets to answer first.
 const REAL_TERMINAL: Duration = millis(400);
@@ -11,7 +15,7 @@ const REAL_TERMINAL: Duration = millis(400);
 const LOST_ANSWER: Duration = millis(500);
 /// The longest wait for queries that a prompt is expected to make.
 const EXPECTED: Duration = millis(300);
-const MAX_OWED: usize = 16;
+const MAX_UNANSWERED: usize = 16;
 /// Each query with its answer: the cursor is at the top left, and text is white on black.
 const ANSWERS: [(&[u8], &[u8]); 10] = [
     (b"\x1b[c", b"\x1b[?1;2c"),
@@ -25,29 +29,29 @@ const ANSWERS: [(&[u8], &[u8]); 10] = [
     (b"\x1b]10;?\x07", b"\x1b]10;rgb:ffff/ffff/ffff\x07"),
     (b"\x1b]11;?\x07", b"\x1b]11;rgb:0000/0000/0000\x07"),
 ];
-/// Those that a shell itself waits for.
+/// Shells themselves wait only for this many of the queries, from the top of the list.
 const SHELLS_OWN: usize = 3;
 
 /// Who else may answer a query.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Rival {
+pub(super) enum OtherAnswerer {
     Nobody,
-    /// The terminal of a person who sees it, if there really is one.
+    /// The terminal of a person who watches. There may not really be one.
     Watcher,
     Link,
 }
 
 #[derive(Default)]
-pub(super) struct Queries {
+pub(super) struct TerminalQueries {
     /// The last four bytes of output.
     window: [u8; 4],
-    owed: Vec<&'static [u8]>,
+    unanswered: Vec<&'static [u8]>,
     due: Option<Instant>,
-    /// The answers for a command, once that reads.
+    /// The answers to a command's queries. They are sent only once the command reads.
     offered: Vec<&'static [u8]>,
     /// The watcher let the last query go unanswered, so there is no use in waiting.
     is_watcher_mute: bool,
-    /// The answer to a query that nothing was printed after.
+    /// The answer to the last query, if nothing was printed after that.
     last: Option<&'static [u8]>,
     repeat_at: Option<Instant>,
     has_answered: bool,
@@ -55,24 +59,26 @@ pub(super) struct Queries {
     awaited_until: Option<Instant>,
 }
 
-impl Queries {
+impl TerminalQueries {
     pub(super) fn deadline(&self) -> Option<Instant> {
         let answer = self.due.or(self.repeat_at);
         answer.into_iter().chain(self.awaited_until).min()
     }
 
-    /// Ctrl-C ends a shell's wait for an answer, which it then takes for the next prompt's. That
-    /// one's own answer would reach the next command, unless it is typed first.
+    /// Has the next command wait for the next prompt's query. Ctrl-C ends a shell's wait for an answer,
+    /// and the shell then takes that answer for the next query's. The spare answer must be typed before
+    /// the command, or the command would read it.
     pub(super) fn await_next(&mut self, now: Instant) {
         self.awaited_until = self.has_answered.then(|| now + EXPECTED);
     }
 
-    /// Whether a command must wait. An answer that followed its line could land in its output.
+    /// Whether a command must wait, because an answer that followed its line could land in its output.
     pub(super) fn is_awaited(&self) -> bool {
         self.awaited_until.is_some() || self.due.is_some()
     }
 
-    /// Ctrl-C makes a terminal drop the input that has not been read, an answer too.
+    /// Plans to repeat the last answer, since Ctrl-C makes a terminal drop the input that has not been
+    /// read.
     pub(super) fn on_ctrl_c(&mut self, now: Instant) {
         if self.last.is_some() && self.due.is_none() {
             self.repeat_at.get_or_insert(now + LOST_ANSWER);
@@ -81,10 +87,10 @@ impl Queries {
 
     pub(super) fn on_real_reply(&mut self) {
         (self.due, self.awaited_until, self.is_watcher_mute) = (None, None, false);
-        self.owed.clear();
+        self.unanswered.clear();
     }
 
-    /// Takes output whose queries, if any, are not the shell's.
+    /// Notes output whose queries, if it has any, do not come from the shell.
     #[inline]
     pub(super) fn pass_over(&mut self) {
         (self.last, self.repeat_at) = (None, None);
@@ -94,8 +100,8 @@ impl Queries {
         &mut self,
         now: Instant,
         bytes: &[u8],
-        rival: Rival,
-        to: &mut Keyboard,
+        other: OtherAnswerer,
+        to: &mut WriteQueue,
     ) {
         self.pass_over();
         for &byte in bytes {
@@ -104,22 +110,22 @@ impl Queries {
             let mut known = ANSWERS[..SHELLS_OWN].iter();
             let found = known.find(|(query, _)| self.window.ends_with(query));
             self.last = found.map(|&(_, answer)| answer);
-            if rival != Rival::Link && self.owed.len() < MAX_OWED {
-                self.owed.extend(self.last);
+            if other != OtherAnswerer::Link && self.unanswered.len() < MAX_UNANSWERED {
+                self.unanswered.extend(self.last);
             }
         }
-        if self.owed.is_empty() {
+        if self.unanswered.is_empty() {
             return;
         }
-        if rival == Rival::Watcher && !self.is_watcher_mute {
+        if other == OtherAnswerer::Watcher && !self.is_watcher_mute {
             self.due.get_or_insert(now + REAL_TERMINAL);
         } else {
-            self.pay(to);
+            self.send_answers(to);
         }
     }
 
-    /// Takes the output at which a command has paused, of which the last bytes are `new`. Says
-    /// whether there is something to answer.
+    /// Finds the queries in the last `new` bytes of the output at which a command has paused. Says
+    /// whether there are any.
     pub(super) fn on_pause(&mut self, printed: &[u8], new: usize) -> bool {
         let ends = printed.len().saturating_sub(new) + 1..=printed.len();
         let answer = |end: usize| {
@@ -135,10 +141,10 @@ impl Queries {
         std::mem::take(&mut self.offered).concat()
     }
 
-    pub(super) fn on_timer(&mut self, now: Instant, to: &mut Keyboard) {
+    pub(super) fn on_timer(&mut self, now: Instant, to: &mut WriteQueue) {
         if self.due.is_some_and(|due| due <= now) {
             self.is_watcher_mute = true;
-            self.pay(to);
+            self.send_answers(to);
         }
         self.awaited_until.take_if(|until| *until <= now);
         let is_due = self.repeat_at.take_if(|at| *at <= now).is_some();
@@ -147,9 +153,11 @@ impl Queries {
         }
     }
 
-    fn pay(&mut self, to: &mut Keyboard) {
+    fn send_answers(&mut self, to: &mut WriteQueue) {
         (self.due, self.awaited_until, self.has_answered) = (None, None, true);
-        self.owed.drain(..).for_each(|answer| to.press(answer));
+        self.unanswered
+            .drain(..)
+            .for_each(|answer| to.press(answer));
     }
 }
 

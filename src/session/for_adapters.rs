@@ -1,4 +1,5 @@
-//! What the crate's own adapters may ask a session, so that they need not work it out again.
+//! The crate-private methods of a session. The adapters, jobs and file transfers use them to learn what
+//! the session already knows, and to reach the helper.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,12 +11,13 @@ impl Session {
     /// The command whose shell is being looked for.
     pub(crate) fn entering(&self) -> Option<CommandId> {
         match self.machine.phase() {
-            Phase::Entering(task, _) => Some(task.id),
+            Phase::Entering(command, _) => Some(command.id),
             _ => None,
         }
     }
 
-    /// The next piece that a process of the helper has sent with `send notice`, and its number.
+    /// Returns the next message that a process of the helper has sent unasked, and the number that it
+    /// carries.
     pub(crate) fn poll_notice(&mut self) -> Option<(CommandId, bytes::Bytes)> {
         self.machine.notices.pop_front()
     }
@@ -44,18 +46,19 @@ impl Session {
 
     /// Whether this command has left the queue, and has not ended.
     pub(crate) fn is_typed(&self, id: CommandId) -> bool {
-        (self.machine.phase().task()).is_some_and(|task| task.id == id)
+        (self.machine.phase().command()).is_some_and(|command| command.id == id)
     }
 
     /// Whether a command of the caller's, or of a person's, holds the shell.
     pub(crate) fn is_held(&self) -> bool {
         match self.machine.phase() {
             Phase::Busy(_) => true,
-            phase => phase.task().is_some_and(|task| !task.is_quiet),
+            phase => phase.command().is_some_and(|command| !command.is_quiet),
         }
     }
 
-    /// The innermost shell, by the command that it runs within, if a line would be in nobody's way.
+    /// If the innermost shell is idle and nothing waits for it, returns the command that it runs
+    /// within. For the outermost shell that is `Some(None)`.
     pub(crate) fn free_shell(&self) -> Option<Option<CommandId>> {
         self.machine.free_shell()
     }
@@ -69,21 +72,21 @@ impl Session {
         self.machine.on_terminal() == Some(true)
     }
 
-    /// What must appear in no output, longest first.
+    /// The secrets that must appear in no output, longest first.
     pub(crate) fn secrets(&self) -> &[Vec<u8>] {
-        self.machine.outlet.secrets()
+        self.machine.events.secrets()
     }
 
     /// Hides a secret in all output from now on, and gives the keys that type it.
     pub(crate) fn hide_secret(&mut self, secret: Secret) -> Result<Vec<u8>, Refusal> {
-        // A brief one would be forgotten as soon as any command ends.
+        // A brief secret would be forgotten as soon as any command ends, so this one is made lasting.
         let secret = Secret::from(secret.text);
-        self.machine.outlet.hide(&secret)?;
+        self.machine.events.hide(&secret)?;
         Ok(secret.into_keys())
     }
 
     /// Whether input would go to this command.
-    pub(crate) fn has_turn(&self, id: CommandId) -> bool {
+    pub(crate) fn receives_input(&self, id: CommandId) -> bool {
         self.machine.input_target() == Some(id)
     }
 
@@ -92,7 +95,7 @@ impl Session {
         self.machine.is_entered(outer)
     }
 
-    /// The true name of the folder that was last told, if a secret was taken out of that.
+    /// The true name of the last reported folder, if a secret was replaced in it.
     pub(crate) fn hidden_cwd(&self) -> Option<&Path> {
         self.machine.hidden_cwd.as_deref()
     }

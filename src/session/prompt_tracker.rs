@@ -1,4 +1,9 @@
-//! What has happened at the shell's prompt, and so what must come before the next command.
+//! Tracks what has happened at the shell's prompt since the last command, to decide what must come
+//! before the next one.
+//!
+//! A half-typed line must be erased. After keys or a signal, a barrier must be answered. A line that a
+//! person has entered may start a program, which must end first. And if a person watches, the prompt
+//! should be drawn before a command is typed at it.
 
 use std::time::{Duration, Instant};
 
@@ -7,26 +12,27 @@ use crate::Status;
 use crate::output::tail::Tail;
 use crate::wrap::Aftermath;
 
-/// The longest wait for a prompt to be drawn. Typing earlier only hides the prompt from the view.
+/// The longest wait for a prompt to be drawn. Typing sooner does no harm, except that the person does
+/// not see that prompt.
 const PROMPT_LIMIT: Duration = millis(300);
 /// The pause after which a prompt or an echo is taken to be complete.
 const PAUSE: Duration = millis(30);
 
 #[derive(Default)]
-pub(super) struct Turn {
+pub(super) struct PromptTracker {
     /// Keys or signals were sent that the shell may not have dealt with yet.
-    is_disturbed: bool,
-    /// If keys were typed since the last Enter: how many are left, by a count that knows only
-    /// Backspace and Ctrl-U.
+    needs_barrier: bool,
+    /// How many characters are on the line, if any key was typed since the last Enter. The count knows
+    /// only Backspace and Ctrl-U.
     half_typed: Option<usize>,
-    /// The last of them were typed at the prompt.
+    /// The last keys were typed at the prompt, and not into a command.
     is_at_prompt: bool,
-    /// Lines entered at the prompt that no new prompt has answered.
-    lines_owed: u32,
+    /// How many lines were entered at the prompt, and have not been followed by a new prompt.
+    pending_lines: u32,
     /// Enter was pressed, perhaps ahead of the prompt, and the shell has not been seen idle since.
     /// That line may start a program, which would read whatever we type.
     may_have_line: bool,
-    /// For the next barrier to tidy.
+    /// What the next barrier must tidy up after an interrupt.
     aftermath: Option<Aftermath>,
     drawing: Option<Drawing>,
 }
@@ -39,33 +45,33 @@ struct Drawing {
     limit: Instant,
 }
 
-/// What to do for a command whose turn it is.
+/// What must happen next, for the first command in the queue to be typed.
 pub(super) enum Step {
     Wait,
-    /// Erase a half-typed line apart from the wrapper, so that the person sees it go.
+    /// Erase a half-typed line in a step of its own, so that the person sees it go.
     Erase,
     Sync,
     Type,
 }
 
-impl Turn {
-    pub(super) fn next(&mut self, now: Instant, is_on_screen: bool, can_look: bool) -> Step {
-        if self.drawing.is_some() && is_on_screen || self.may_have_line && can_look {
+impl PromptTracker {
+    pub(super) fn next(&mut self, now: Instant, is_on_screen: bool, can_inspect: bool) -> Step {
+        if self.drawing.is_some() && is_on_screen || self.may_have_line && can_inspect {
             return Step::Wait;
         }
-        (self.drawing, self.may_have_line, self.lines_owed) = (None, false, 0);
+        (self.drawing, self.may_have_line, self.pending_lines) = (None, false, 0);
         if self.half_typed.take().is_some() && is_on_screen {
             self.draw(now, PAUSE, false);
             Step::Erase
-        } else if std::mem::take(&mut self.is_disturbed) {
+        } else if std::mem::take(&mut self.needs_barrier) {
             Step::Sync
         } else {
             Step::Type
         }
     }
 
-    pub(super) fn disturb(&mut self) {
-        self.is_disturbed = true;
+    pub(super) fn require_barrier(&mut self) {
+        self.needs_barrier = true;
     }
 
     /// Whether somebody has begun a line at the prompt.
@@ -80,7 +86,7 @@ impl Turn {
 
     /// The shell is known to be at its prompt, with no line waiting.
     pub(super) fn on_shell_idle(&mut self) {
-        (self.may_have_line, self.lines_owed) = (false, 0);
+        (self.may_have_line, self.pending_lines) = (false, 0);
     }
 
     /// Follows what is typed, and says whether the shell has been given a line to run. Keys for a
@@ -92,28 +98,28 @@ impl Turn {
             let is_enter = matches!(key, b'\r' | b'\n');
             self.may_have_line |= is_enter;
             if is_at_prompt && is_enter && (previous, key) != (b'\r', b'\n') {
-                self.lines_owed = self.lines_owed.saturating_add(1);
+                self.pending_lines = self.pending_lines.saturating_add(1);
             }
             let left = self.half_typed.unwrap_or(0);
             self.half_typed = match key {
                 b'\r' | b'\n' | CTRL_C => None,
                 0x15 => Some(0),
                 0x08 | 0x7f => Some(left.saturating_sub(1)),
-                // The rest of a character.
+                // This byte continues a UTF-8 character.
                 0x80..0xc0 => Some(left),
                 _ => Some(left + 1),
             };
             previous = key;
         }
-        is_at_prompt && self.lines_owed > 0
+        is_at_prompt && self.pending_lines > 0
     }
 
-    pub(super) fn leave_behind(&mut self, aftermath: Aftermath) {
+    pub(super) fn leave_aftermath(&mut self, aftermath: Aftermath) {
         self.aftermath = Some(aftermath);
     }
 
-    /// What a barrier should tidy. One may be lost, so the next repeats that; but a second kill
-    /// would hit another job.
+    /// Returns what a barrier should tidy up. A barrier may be lost, so the next one repeats that,
+    /// except for killing a stopped job: a second kill would hit another job.
     pub(super) fn take_aftermath(&mut self) -> Option<Aftermath> {
         let repeated = self.aftermath.and(Some(Aftermath::Killed));
         std::mem::replace(&mut self.aftermath, repeated)
@@ -123,7 +129,8 @@ impl Turn {
         self.aftermath = None;
     }
 
-    /// A command has ended. Ctrl-Z left a job to kill only if that is how it ended.
+    /// Notes a command's status. Ctrl-Z has left a job to kill only if the status says that the job was
+    /// stopped.
     pub(super) fn on_status(&mut self, status: Status) {
         // SIGTSTP is 20 on Linux and 18 on BSD, and zsh gives it without the 128.
         let is_stopped = matches!(status.code(), Some(18 | 20 | 146 | 148));
@@ -136,7 +143,7 @@ impl Turn {
     }
 
     pub(super) fn on_prompt_marker(&mut self, now: Instant) {
-        self.lines_owed = self.lines_owed.saturating_sub(1);
+        self.pending_lines = self.pending_lines.saturating_sub(1);
         self.draw(now, PROMPT_LIMIT, true);
     }
 
@@ -157,11 +164,11 @@ impl Turn {
         self.drawing.as_ref().map(|drawing| drawing.until)
     }
 
-    /// Stops waiting for the prompt, and says whether the shell has gone on to another line: of
-    /// several pasted lines, the next has been accepted if no prompt is showing.
+    /// Stops waiting for the prompt, and says whether the shell has gone on to another line. If several
+    /// lines were pasted and no prompt is showing, the next of them has been accepted.
     pub(super) fn on_drawn(&mut self, tail: &Tail) -> bool {
         let is_marked = self.drawing.take().is_some_and(|drawing| drawing.is_marked);
-        is_marked && self.lines_owed > 0 && tail.line().is_empty()
+        is_marked && self.pending_lines > 0 && tail.line().is_empty()
     }
 
     fn draw(&mut self, now: Instant, limit: Duration, is_marked: bool) {
@@ -170,5 +177,41 @@ impl Turn {
             until: now + limit,
             limit: now + limit,
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_half_typed_line_is_erased_and_a_barrier_follows() {
+        let (now, mut prompt) = (Instant::now(), PromptTracker::default());
+        assert!(!prompt.on_keys(b"ls", true));
+        prompt.require_barrier();
+        assert!(matches!(prompt.next(now, true, true), Step::Erase));
+        assert!(matches!(prompt.next(now, true, true), Step::Wait));
+        prompt.on_drawn(&Tail::default());
+        assert!(matches!(prompt.next(now, true, true), Step::Sync));
+        assert!(matches!(prompt.next(now, true, true), Step::Type));
+    }
+
+    #[test]
+    fn after_enter_a_command_waits_until_the_shell_is_seen_idle() {
+        let (now, mut prompt) = (Instant::now(), PromptTracker::default());
+        prompt.on_keys(b"vi\r", false);
+        assert!(matches!(prompt.next(now, false, true), Step::Wait));
+        prompt.on_shell_idle();
+        assert!(matches!(prompt.next(now, false, true), Step::Type));
+    }
+
+    #[test]
+    fn a_stopped_job_is_killed_only_once() {
+        let mut prompt = PromptTracker::default();
+        prompt.leave_aftermath(Aftermath::Stopped);
+        assert!(prompt.take_aftermath() == Some(Aftermath::Stopped));
+        assert!(prompt.take_aftermath() == Some(Aftermath::Killed));
+        prompt.on_barrier();
+        assert!(prompt.take_aftermath().is_none());
     }
 }

@@ -1,4 +1,6 @@
-//! A command from when it is typed until it ends.
+//! Tracks one command from the moment it leaves the queue until it ends: its time-out, the keys and
+//! signals that it was sent, and the markers that it has printed. From those it works out the command's
+//! result.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -6,10 +8,10 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use super::batch::Followers;
-use super::guess::CtrlCs;
+use super::escalation::{Escalation, StopMethod};
+use super::heuristics::CtrlCs;
 use super::queue::Queued;
 use super::quiet::Request;
-use super::stopping::{Means, Stopping};
 use super::{CommandId, Failure, Interruption, Stream, after};
 use crate::marker::{Kind, Marker};
 use crate::wrap::batch::Role;
@@ -27,54 +29,54 @@ enum Clock {
     UpSince(Instant),
 }
 
-pub(super) struct Task {
+pub(super) struct ActiveCommand {
     pub(super) id: CommandId,
     pub(super) text: Bytes,
-    /// It is to be entered once it starts.
+    /// The command starts a nested shell, so a handshake begins once it runs.
     pub(super) enters: bool,
     pub(super) is_drawn: bool,
     pub(super) is_quiet: bool,
     pub(super) request: Option<Request>,
     pub(super) loads_helper_for: Option<CommandId>,
-    /// Why the helper would not run it. This takes the place of its status.
+    /// Why the helper would not run the command. This is reported in place of its status.
     pub(super) refusal: Option<Failure>,
     pub(super) scope: Box<Scope>,
     pub(super) hooks: Hooks,
     pub(super) is_unattended: bool,
-    /// Present while the shell runs ahead in its batch.
+    /// The later commands of its batch that the shell already has.
     pub(super) followers: Option<Box<Followers>>,
-    /// Its stream of input, until the helper asks for that.
+    /// The command's stream of input, until the helper asks for it.
     #[cfg(feature = "blocking")]
     pub(super) stream: Option<super::InputStream>,
     #[cfg(feature = "blocking")]
     pub(super) needs_no_input: bool,
-    /// The helper has stopped reading the link for its input.
+    /// The helper has stopped reading the command's input from the link.
     pub(super) has_fed_input: bool,
-    /// Keys that were meant for it were dropped before they were typed.
+    /// Keys that were meant for the command were dropped before they were typed.
     pub(super) has_dropped_keys: bool,
-    /// Its terminal was last seen to pass keys on one by one.
+    /// When the terminal was last inspected, it passed keys on one by one.
     pub(super) takes_single_keys: bool,
-    /// When it was last sent a key or a signal that may end it.
+    /// When the command was last sent a key or a signal that may end it.
     pub(super) signalled_at: Option<Instant>,
-    /// The last key that it got was Ctrl-Z.
+    /// The last key that the command got was Ctrl-Z.
     pub(super) may_be_suspended: bool,
     pub(super) has_ended_shell: bool,
-    pub(super) stopping: Option<Stopping>,
+    pub(super) escalation: Option<Escalation>,
     clock: Clock,
     interrupts_on_timeout: bool,
-    /// It cannot have begun before this. Its begin marker may be read much later than it began.
+    /// Its duration counts from here, since its begin marker may be read long after it was printed.
     typed_at: Instant,
     started: Option<Instant>,
     has_keys: bool,
     was_signalled: bool,
     ctrl_cs: CtrlCs,
     interruption: Option<Interruption>,
-    /// What stdout's end marker said, while stderr's may still be on its way.
+    /// The status and folder from stdout's end marker, while stderr's marker may still be on its way.
     end: Option<End>,
     has_stderr_ended: bool,
 }
 
-impl Task {
+impl ActiveCommand {
     pub(super) fn new(now: Instant, entry: Queued, timeout: Duration) -> Self {
         Self {
             id: entry.id,
@@ -102,7 +104,7 @@ impl Task {
             scope: Box::new(entry.command.scope),
             may_be_suspended: false,
             has_ended_shell: false,
-            stopping: None,
+            escalation: None,
             clock: Clock::Until(after(now, entry.command.timeout.unwrap_or(timeout))),
             text: entry.command.text.into(),
             typed_at: now,
@@ -123,7 +125,7 @@ impl Task {
             ..previous.hooks
         };
         self.followers = Some(followers);
-        // What was meant for that command may have reached this one.
+        // Keys and interrupts that were meant for that command may have reached this one.
         (self.has_keys, self.interruption) = (previous.has_keys, previous.interruption);
     }
 
@@ -166,21 +168,21 @@ impl Task {
         }
     }
 
-    /// Gives its id, and whether it is to be interrupted.
+    /// Notes that the command's time is up. Returns its id, and whether it is to be interrupted.
     pub(super) fn time_out(&mut self, now: Instant) -> (CommandId, bool) {
         self.clock = Clock::UpSince(now);
         (self.id, self.interrupts_on_timeout)
     }
 
     pub(super) fn is_unstoppable(&self) -> bool {
-        self.stopping
+        self.escalation
             .as_ref()
             .is_some_and(|it| it.deadline().is_none())
     }
 
     /// Whether its caller has stopped expecting it to end by itself.
     pub(super) fn is_given_up(&self) -> bool {
-        self.deadline().is_none() || self.stopping.is_some()
+        self.deadline().is_none() || self.escalation.is_some()
     }
 
     pub(super) fn started(&self) -> Option<Instant> {
@@ -194,15 +196,16 @@ impl Task {
     pub(super) fn on_start(&mut self, now: Instant) {
         self.started = Some(now);
         (self.followers.iter_mut()).for_each(|followers| followers.next = None);
-        // By a timer, since its end may be in the same chunk.
-        self.stopping = self.stopping.take().map(|_| Stopping::new(now));
+        // An interrupt that waited for the start now goes out. A timer sends it, because the end marker
+        // may be in this same chunk.
+        self.escalation = self.escalation.take().map(|_| Escalation::new(now));
     }
 
-    /// Begins to stop it, unless that is under way.
+    /// Begins to stop the command at the given time, unless that is already under way.
     pub(super) fn stop(&mut self, at: Instant) {
         self.enters = false;
-        if self.stopping.is_none() || self.is_unstoppable() {
-            self.stopping = Some(Stopping::new(at));
+        if self.escalation.is_none() || self.is_unstoppable() {
+            self.escalation = Some(Escalation::new(at));
         }
     }
 
@@ -218,7 +221,8 @@ impl Task {
         self.ctrl_cs
     }
 
-    /// One Ctrl-C sends a shell to the prompt hook, and the next can cut that short.
+    /// Whether its end marker may never come. One Ctrl-C sends a shell to its prompt hook, and a second
+    /// can cut that hook short.
     pub(super) fn may_have_lost_its_end(&self) -> bool {
         self.started.is_some() && self.ctrl_cs.count > 1
     }
@@ -239,17 +243,18 @@ impl Task {
         self.ctrl_cs = CtrlCs::default();
     }
 
-    /// Notes a means, and whether a key `discards` pending output.
-    pub(super) fn on_means(&mut self, means: Means, ctrl_cs: CtrlCs, discards: bool) {
+    /// Notes what was done to stop the command. `discards` says whether the terminal drops pending
+    /// output at a signal key.
+    pub(super) fn on_stop_method(&mut self, method: StopMethod, ctrl_cs: CtrlCs, discards: bool) {
         self.ctrl_cs = ctrl_cs;
-        self.may_be_suspended = matches!(means, Means::Suspend);
-        self.was_signalled |= matches!(means, Means::ShellAndJob(_));
+        self.may_be_suspended = matches!(method, StopMethod::Suspend);
+        self.was_signalled |= matches!(method, StopMethod::ShellAndJob(_));
         let interruption = self.interruption.get_or_insert_default();
-        let is_key = !matches!(means, Means::Shell | Means::ShellAndJob(_));
+        let is_key = !matches!(method, StopMethod::Shell | StopMethod::ShellAndJob(_));
         interruption.output_may_be_missing |= is_key && discards;
-        interruption.cut_short |= !matches!(means, Means::Cancel(_) | Means::Shell);
-        // These reach the program alone, and its shell carries on.
-        interruption.rest_may_have_run |= matches!(means, Means::Quit | Means::Suspend);
+        interruption.cut_short |= !matches!(method, StopMethod::Cancel(_) | StopMethod::Shell);
+        // These keys reach only the program, and the shell goes on with the rest of the command.
+        interruption.rest_may_have_run |= matches!(method, StopMethod::Quit | StopMethod::Suspend);
     }
 
     /// Takes an end marker, and gives the status and folder once the command has ended on every stream.
@@ -263,7 +268,8 @@ impl Task {
             Stream::Stdout => self.end = Some((marker.status(), marker.cwd())),
             Stream::Stderr => self.has_stderr_ended = true,
         }
-        // It is told at the prompt: the end marker went, and whatever was just before it.
+        // The status came from the prompt hook. So the end marker was dropped, and with it the last
+        // output.
         if let (Kind::Prompt, Some(interruption)) = (marker.kind(), &mut self.interruption) {
             interruption.cut_short |= interruption.output_may_be_missing;
         }
@@ -274,16 +280,18 @@ impl Task {
         self.end.take()
     }
 
-    /// How it ended without a marker, given the answer to a later probe and the `$?` in that.
+    /// Works out the status of a command that printed no end marker, from the answer to a later probe
+    /// and the `$?` in that answer.
     pub(super) fn unmarked_end(&self, hello: Hello, status: Status) -> Result<Status, Failure> {
         match (hello.last_command == self.id.0, self.started) {
             _ if (self.followers.as_ref()).is_some_and(|it| it.contains(hello.last_command)) => {
                 Err(Failure::Lost)
             }
-            // A shell that dropped the command's line may have kept an older success in `$?`.
+            // A shell that dropped the command's line may still have an older success in `$?`, so only
+            // a failure is believed.
             (true, _) if !status.success() => Ok(status),
             (true, _) | (false, Some(_)) => Ok(Status::Unknown),
-            // It may have replaced the shell, and Ctrl-C may have taken its begin marker.
+            // The command may have replaced the shell, and Ctrl-C may have dropped its begin marker.
             (false, None) if hello.last_command == 0 && self.may_have_lost_output() => {
                 Err(Failure::Lost)
             }
@@ -295,10 +303,10 @@ impl Task {
         now.saturating_duration_since(self.typed_at)
     }
 
-    /// What was done to it, given how it ended.
+    /// Says what an interrupt did to the command, given the status that it ended with.
     pub(super) fn interruption(&self, status: Status) -> Option<Interruption> {
         let mut interruption = self.interruption?;
-        // A shell that traps SIGINT goes on, and then tells the status of what came after.
+        // A shell that traps SIGINT goes on, and then reports the status of whatever it ran next.
         let deaths = [Signal::INT, Signal::TERM, Signal::KILL].map(Status::Signal);
         let has_died = deaths.iter().any(|death| death.code() == status.code());
         interruption.rest_may_have_run |= self.was_signalled && !has_died;

@@ -1,7 +1,8 @@
-//! Every guess that a session makes, as pure functions of the evidence.
+//! The guesses that a session makes when no marker tells it what is going on, such as whether some
+//! output is a prompt or a question. Each is a pure function of its evidence.
 //!
-//! A marker needs no guess. Without one, what the kernel has seen counts before the shape of the
-//! output. A command's own text is no evidence.
+//! What the kernel reports about the terminal counts for more than the look of the output. The text of
+//! a command is never evidence.
 
 use memchr::memmem;
 
@@ -15,12 +16,12 @@ const PASTE_MODE_ON: &[u8] = b"\x1b[?2004h";
 /// What the last line of some output looks like.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Shape {
-    /// It ends as shells' prompts do, and as those of few other programs.
+    /// The line ends as shells' prompts do, and as the prompts of few other programs do.
     ShellPrompt,
-    /// It is the prompt of a shell, or of another interpreter.
+    /// The line is the prompt of a shell or of another interpreter.
     AnyPrompt,
     Question,
-    /// Words without the punctuation of a question.
+    /// The line has words, but not the punctuation of a question.
     Sentence,
     Unclear,
     Blank,
@@ -54,8 +55,8 @@ pub(super) fn takes_pastes(printed: &[u8]) -> bool {
     memmem::rfind(printed, PASTE_MODE_ON) > memmem::rfind(printed, PASTE_MODE_OFF)
 }
 
-/// By its punctuation, which languages share. A prompt can end in a colon too, but then it names a
-/// host or a folder, and mostly has a line editor.
+/// Recognises a question by its punctuation, which most languages share. A prompt can end in a colon
+/// too, but then it names a host or a folder, and usually comes from a line editor.
 fn is_question(text: &str, last_word: &str, is_edited: bool) -> bool {
     let choices = last_word
         .strip_prefix(['[', '('])
@@ -83,7 +84,7 @@ fn without_echoed_keys(text: &str) -> String {
     text.replace("^C", "").replace(r"^\", "").replace("^Z", "")
 }
 
-/// Whether a console asks who is there.
+/// Whether a console shows its `login:` prompt.
 pub(super) fn is_login(printed: &[u8]) -> bool {
     let line = last_line(printed).to_lowercase();
     line.trim_end().ends_with("login:")
@@ -93,15 +94,15 @@ pub(super) fn is_login(printed: &[u8]) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reader {
     Shell,
-    /// A program that has asked something.
+    /// A program that has asked a question.
     Asker,
-    /// The same, unless the line goes on soon.
+    /// Probably such a program, unless its line goes on soon.
     LikelyAsker,
     Nobody,
     Unknown,
 }
 
-/// Who would read a probe. `probed` is the line at which the last one went unanswered.
+/// Guesses who would read a probe. `probed` is the line at which the last probe went unanswered.
 pub(super) fn reader_of_probe(printed: &[u8], seen: &Foreground, probed: &str) -> Reader {
     let (is_read, is_unread) = (seen.reading == Some(true), seen.reading == Some(false));
     match shape(printed) {
@@ -121,7 +122,7 @@ pub(super) fn reader_of_probe(printed: &[u8], seen: &Foreground, probed: &str) -
     }
 }
 
-/// The Ctrl-Cs that a command has had since any other key.
+/// Counts the Ctrl-Cs that a command has been sent since any other key.
 #[derive(Clone, Copy, Default)]
 pub(super) struct CtrlCs {
     pub(super) count: u8,
@@ -130,8 +131,8 @@ pub(super) struct CtrlCs {
 }
 
 impl CtrlCs {
-    /// With one more, given what was `printed` and `seen` since the last. A program that has
-    /// outlived the others has kept them from the shell.
+    /// Counts one more, given what was `printed` and `seen` since the last. If a program is still in
+    /// the foreground, the earlier ones never reached the shell, and so do not count.
     pub(super) fn and_one(self, printed: &[u8], seen: Option<&Foreground>) -> Self {
         let earlier = if seen.is_some_and(|seen| !seen.is_shell) {
             0
@@ -146,9 +147,9 @@ impl CtrlCs {
     }
 }
 
-/// Who reads, when the kernel sees the shell's own process do so in mid-command: a shell at its
-/// prompt, or its `read`. A shell that drops its line on Ctrl-C ends that line, and prompts again.
-/// `printed` is what came after the last Ctrl-C.
+/// Guesses what is going on when the shell's own process reads the terminal in the middle of a command.
+/// It may be back at its prompt, or it may be running `read`. A shell that drops its line at Ctrl-C
+/// prints a line feed and a new prompt. `printed` is what came after the last Ctrl-C.
 pub(super) fn reader_in_command(printed: &[u8], ctrl_cs: CtrlCs) -> Reader {
     let answer = without_echoed_keys(&readable(printed));
     let has_dropped_line = ctrl_cs.count > 0 && answer.trim_start_matches('\r').starts_with('\n');
@@ -166,21 +167,21 @@ pub(super) fn is_shell(first: &Foreground, seen: &Foreground) -> bool {
     seen.is_shell && (seen.image == first.image || dialect.is_some())
 }
 
-/// Whether a secret typed now would be read by a program. The shell would run it.
+/// Whether a secret that is typed now would be read by a program, and not run by the shell.
 pub(super) fn takes_secret(
     printed: &[u8],
     seen: &Foreground,
     has_command: bool,
     is_stopping: bool,
 ) -> bool {
-    // An interrupt forgets what was printed, which may have been a shell's prompt.
+    // An interrupt clears what was printed, and that may have been the shell's prompt.
     let may_have_prompted =
         shape(printed) == Shape::ShellPrompt || is_stopping && printed.is_empty();
     let may_be_shell = may_have_prompted || seen.is_shell && !has_command;
     seen.reading != Some(false) && (seen.secret || !may_be_shell)
 }
 
-/// The question that `printed` ends with, where the kernel cannot tell that it is one.
+/// Describes the question at the end of `printed`, for when the kernel cannot confirm it.
 pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
     let text = last_line(printed);
     Prompt {

@@ -1,4 +1,8 @@
-//! Gets lines over a checked link, a frame at a time, and paces all else that is typed.
+//! Sends the session's lines over a link that can damage bytes.
+//!
+//! Each line is split into frames with a checksum, and a frame is sent again if the shell does not
+//! acknowledge it. A last, empty frame commits the line, and only then does the shell run it. Everything
+//! else that is typed goes slowly enough not to overflow the far end's input buffer.
 //!
 //! ```text
 //! Calling ─► Piece(0) ─► … ─► Committing ─► the next line
@@ -11,11 +15,13 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::{CTRL_C, guess, millis};
 use crate::output::tail::Tail;
+use crate::session::write_queue::Progress;
+use crate::session::{CTRL_C, heuristics, millis};
 use crate::wrap::checked::{self, CALL, CALL_ANSWER, PIECE};
 
-/// How many bytes outside frames may be on their way, unechoed, and for how long they count as that.
+/// At most `WINDOW` bytes outside frames may be on their way without an echo. After `ECHO` they are
+/// taken to have arrived.
 const WINDOW: usize = 96;
 const ECHO: Duration = millis(250);
 const MOST_RESENDS: u32 = 5;
@@ -23,12 +29,13 @@ const MOST_RESETS: u32 = 4;
 /// How long a console may sit at `login:` before the shell is taken to be gone.
 const AT_LOGIN: Duration = millis(2000);
 
-pub(super) struct Courier {
-    /// What goes as it is, before any frame.
+pub(super) struct FrameSender {
+    /// Bytes that are sent as they are, before any frame.
     plain: VecDeque<Bytes>,
     lines: VecDeque<Line>,
     last_number: u64,
-    /// Tells a frame's answer from that to an earlier copy, which is no proof that the shell has read all.
+    /// This number tells a frame's acknowledgement from that of an earlier copy, which would not prove
+    /// that the shell has read everything.
     attempt: u32,
     round_trip: Duration,
     unechoed: usize,
@@ -39,10 +46,10 @@ pub(super) struct Courier {
 
 struct Line {
     text: Bytes,
-    /// The shell lacks the reader, or may have a damaged one.
+    /// The shell does not have our frame reader yet, or may have a damaged copy of it.
     is_first: bool,
     stage: Stage,
-    /// When the stage's bytes went out, and the answer to them.
+    /// When this stage's bytes were sent, and the acknowledgement that is expected for them.
     sent: Option<(Instant, String)>,
     resends: u32,
     resets: u32,
@@ -57,10 +64,10 @@ enum Stage {
     Resetting,
 }
 
-/// Something answers, but not the shell that had our reader.
+/// Something answers on the link, but it is not the shell that had our frame reader.
 pub(super) struct Gone;
 
-impl Courier {
+impl FrameSender {
     pub(super) fn new(now: Instant) -> Self {
         Self {
             plain: VecDeque::new(),
@@ -75,7 +82,8 @@ impl Courier {
         }
     }
 
-    /// Queues what a shell without our reader is to get. No earlier line may run after it.
+    /// Queues bytes for a shell that does not have our frame reader. Earlier lines are dropped, since
+    /// none may run after these.
     pub(super) fn type_plain(&mut self, bytes: Bytes) {
         self.lines.clear();
         self.plain.push_back(bytes);
@@ -96,15 +104,19 @@ impl Courier {
     }
 
     /// Whether the last line is sure not to have run.
-    pub(super) fn is_typing(&self) -> bool {
+    fn is_typing(&self) -> bool {
         !self.plain.is_empty() || self.lines.back().is_some_and(|line| !line.may_have_run)
     }
 
-    pub(super) fn is_delivering(&self) -> bool {
-        !self.plain.is_empty() || !self.lines.is_empty()
+    pub(super) fn progress(&self) -> Progress {
+        match (self.is_typing(), self.lines.is_empty()) {
+            (true, _) => Progress::Unsent,
+            (false, false) => Progress::Unconfirmed,
+            (false, true) => Progress::Delivered,
+        }
     }
 
-    /// Sends no more, and ends a reader or a line that may have been begun.
+    /// Drops all that is unsent. If the shell may be in the middle of a line, Ctrl-C ends that.
     pub(super) fn cancel(&mut self) {
         let is_begun = |line: &Line| line.sent.is_some() || line.stage != Stage::Calling;
         let is_reading = self.is_typing() && self.lines.front().is_some_and(is_begun);
@@ -113,18 +125,20 @@ impl Courier {
         self.plain.extend(is_reading.then(|| vec![CTRL_C].into()));
     }
 
-    /// As much of `bytes` as the far end has room for.
-    pub(super) fn pace(&mut self, now: Instant, bytes: &mut Bytes) -> Option<Bytes> {
-        let length = bytes.len().min(WINDOW - self.unechoed);
-        (length > 0).then(|| {
-            (self.unechoed, self.typed_at) = (self.unechoed + length, now);
-            bytes.split_to(length)
-        })
+    /// Calls `take` for as many bytes as the far end has room for, and counts them as unechoed.
+    pub(super) fn pace(
+        &mut self,
+        now: Instant,
+        take: impl FnOnce(usize) -> Option<Bytes>,
+    ) -> Option<Bytes> {
+        let bytes = take(WINDOW - self.unechoed).filter(|bytes| !bytes.is_empty())?;
+        (self.unechoed, self.typed_at) = (self.unechoed + bytes.len(), now);
+        Some(bytes)
     }
 
     pub(super) fn next(&mut self, now: Instant) -> Option<Bytes> {
         if let Some(mut rest) = self.plain.pop_front() {
-            let bytes = self.pace(now, &mut rest);
+            let bytes = self.pace(now, |room| Some(rest.split_to(room.min(rest.len()))));
             if !rest.is_empty() {
                 self.plain.push_front(rest);
             }
@@ -154,7 +168,7 @@ impl Courier {
         // An answer may straddle two chunks, or be followed by more than the tail keeps.
         let recent = [self.heard.bytes(), bytes].concat();
         self.heard.push(bytes);
-        self.at_login_since = guess::is_login(self.heard.bytes()).then_some(now);
+        self.at_login_since = heuristics::is_login(self.heard.bytes()).then_some(now);
         let Some(line) = self.lines.front_mut() else {
             return;
         };
@@ -174,7 +188,7 @@ impl Courier {
         };
     }
 
-    /// The shell has printed a marker, which only a line that runs can have caused unless it is a prompt's.
+    /// Notes a marker. Any marker but a prompt's proves that the committed line is running.
     pub(super) fn on_marker(&mut self, is_prompt: bool) {
         self.heard.clear();
         self.at_login_since = None;
@@ -183,7 +197,7 @@ impl Courier {
         }
     }
 
-    /// From when a console that shows `login:` has lost its shell.
+    /// When to conclude that the shell is gone, if the console shows `login:`.
     pub(super) fn logged_out_at(&self) -> Option<Instant> {
         Some(self.at_login_since? + AT_LOGIN)
     }
@@ -199,7 +213,8 @@ impl Courier {
         let wait = match line.stage {
             Stage::Calling => usual.max(millis(500)) * (1 << line.resets.min(2)),
             Stage::Piece(_) => usual * (1 << line.resends),
-            // If the answer alone was lost, Ctrl-C will meet the command.
+            // This wait is long, because if only the acknowledgement was lost, the Ctrl-C of a reset
+            // will hit the command.
             Stage::Committing => (usual * 3).max(millis(2000)),
             Stage::Resetting => usual,
         };
@@ -223,7 +238,8 @@ impl Courier {
             }
             _ if line.resets == MOST_RESETS && !line.is_first => return Err(Gone),
             _ => {
-                // A silent link may only have stalled. The command's time-out limits that.
+                // A silent link may only have stalled, so that reset is not counted. The command's
+                // time-out limits the wait.
                 let is_heard = !self.heard.bytes().is_empty();
                 (line.stage, line.resets) = (Stage::Resetting, line.resets + u32::from(is_heard));
             }

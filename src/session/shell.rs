@@ -1,8 +1,8 @@
-//! The shells that have answered: the outermost, and those that run within its commands.
+//! What a session knows about one shell that has answered its handshake: how to write for it,
+//! whether it is on this machine, how its commands can be stopped, and how it has ended.
 
-use super::stopping::{self, Ladder};
-use super::task::Task;
-use super::{CommandId, Foreground, Link, Options, Refusal, Stream};
+use super::escalation::{self, StopMethods};
+use super::{Foreground, Link, Options, Stream};
 use crate::Status;
 use crate::marker::{Format, Marker};
 use crate::wrap::probe::Hello;
@@ -12,26 +12,28 @@ use crate::wrap::{Wiring, Wrapper};
 pub(super) struct Shell {
     pub(super) wrapper: Wrapper,
     pub(super) pid: u32,
-    /// Why it can run no more commands.
+    /// Why the shell can run no more commands, if that is so.
     pub(super) unfit: Option<String>,
-    /// The link's own status and signals are this shell's.
+    /// This is the shell at the end of the link, so the link's own status and signals refer to it.
     is_outermost: bool,
-    /// What an adapter first saw of it; `None` if it is on another machine.
+    /// What the adapter found when it first inspected the shell. It is `None` for a shell on another
+    /// machine.
     local: Option<Foreground>,
     /// Markers have been seen on stderr, so a command's end must be awaited there too.
     marks_stderr: bool,
     /// The line that starts the link reader has been typed.
     pub(super) has_started_link_reader: bool,
-    /// No terminal stands between us and it, which would act on the bytes for a link reader.
+    /// There is no terminal between us and the shell that would act on the bytes meant for a link
+    /// reader.
     #[cfg(feature = "blocking")]
     has_plain_link: bool,
-    /// It drops what is typed, until it is told to keep it again.
+    /// The shell drops what is typed, until it is told to keep it again.
     pub(super) is_dropping_keys: bool,
     /// How many programs on the way to it read a `~` at the start of a line as an escape, as ssh does.
     pub(super) escape_layers: usize,
     /// Its line editor took the probe as a bracketed paste, and has not been turned off since.
     pub(super) takes_pastes: bool,
-    /// What its exit marker said, and whether the shell was sure of it.
+    /// The status in the shell's exit marker, and whether the shell was sure of it.
     exit: Option<(Status, bool)>,
 }
 
@@ -52,8 +54,8 @@ impl Shell {
             .watched(options.watched);
         wrapper.shell = number;
         wrapper.is_non_interactive = options.non_interactive;
-        // Keys that pass through the session are erased by a barrier. Others may be a person's, or
-        // the terminal's answer to a query in some command's output.
+        // Keys that pass through the session are erased by a barrier. But other input can reach these
+        // terminals unseen: a person's keys, or the answer to a query in some command's output.
         wrapper.erases =
             link.is_shared || link.answers_queries || hello.dialect.quirks().always_edits;
         wrapper.relayed = !is_outermost || link.process != Some(hello.pid);
@@ -82,7 +84,7 @@ impl Shell {
         }
     }
 
-    /// Takes a ready marker, and says whether one is still owed on stderr.
+    /// Takes a ready marker, and says whether another is still expected on stderr.
     pub(super) fn on_ready(&mut self, stream: Stream, marker: &Marker<'_>) -> bool {
         self.wrapper.takes_data = marker.status().success();
         self.marks_stderr |= stream == Stream::Stderr && self.wrapper.marks_stderr();
@@ -102,38 +104,38 @@ impl Shell {
         self.local.as_ref()
     }
 
-    pub(super) fn on_first_sight(&mut self, seen: Foreground) {
+    pub(super) fn on_first_inspection(&mut self, seen: Foreground) {
         self.local = Some(seen);
     }
 
-    /// Whether an adapter can say who has its terminal.
-    pub(super) fn is_in_sight(&self) -> bool {
+    /// Whether an adapter can say which process group has the shell's terminal.
+    pub(super) fn can_be_inspected(&self) -> bool {
         self.wrapper.on_terminal() && self.local.is_some()
     }
 
-    /// Whether the kernel also says who reads that terminal.
+    /// Whether the kernel also says if that terminal is being read.
     pub(super) fn shows_readers(&self) -> bool {
         self.local.as_ref().is_some_and(|seen| seen.image.is_some())
     }
 
-    /// Whether its terminal drops pending output at a key that signals.
+    /// Whether the shell's terminal drops pending output at a signal key.
     pub(super) fn discards_output(&self, link: &Link) -> bool {
         !link.keeps_output || self.wrapper.relayed && self.local.is_none()
     }
 
-    /// Whether its terminal may be a copy of ours, as `ssh` and `sudo` make, that keeps unread input
-    /// at Ctrl-C. No adapter could drop that, and the shell would run it.
+    /// Whether the shell's terminal may keep unread input at Ctrl-C. `ssh` and `sudo` copy that setting
+    /// from our terminal to theirs. No adapter could drop that input, and the shell would run it.
     pub(super) fn may_keep_input(&self, link: &Link) -> bool {
         link.keeps_output && self.wrapper.relayed && self.wrapper.on_terminal()
     }
 
-    pub(super) fn ladder(&self, link: &Link, has_link_reader: bool) -> Ladder {
+    pub(super) fn stop_methods(&self, link: &Link, has_link_reader: bool) -> StopMethods {
         match (self.wrapper.on_terminal(), self.local.is_some()) {
-            (false, false) if has_link_reader => stopping::LOCAL_PIPES,
-            (true, true) => stopping::LOCAL_TERMINAL,
-            (true, false) => stopping::REMOTE_TERMINAL,
-            (false, true) => stopping::LOCAL_PIPES,
-            (false, false) if link.carries_signals && self.is_outermost => stopping::REMOTE_PIPES,
+            (false, false) if has_link_reader => escalation::LOCAL_PIPES,
+            (true, true) => escalation::LOCAL_TERMINAL,
+            (true, false) => escalation::REMOTE_TERMINAL,
+            (false, true) => escalation::LOCAL_PIPES,
+            (false, false) if link.carries_signals && self.is_outermost => escalation::REMOTE_PIPES,
             (false, false) => &[],
         }
     }
@@ -153,14 +155,15 @@ impl Shell {
         self.exit.is_some() && self.wrapper.on_terminal()
     }
 
-    /// Whether, having ended, it may have printed a begin marker that never arrived.
+    /// Whether the shell may have printed a begin marker that never arrived, now that it has ended.
     pub(super) fn may_have_lost_tail(&self, link: &Link) -> bool {
         let is_remote = self.wrapper.relayed && self.local.is_none();
         self.exit.is_none() && (is_remote || link.loses_tail)
     }
 
-    /// How it ended. A relay's status is not the shell's (`ssh` gives 255 for a cut connection), so
-    /// behind one only an exit marker counts, and only if the relay agrees.
+    /// Works out the shell's exit status. A relay's status is not the shell's: `ssh` gives 255 for a
+    /// cut connection. So behind a relay only an exit marker counts, and only if the relay agrees with
+    /// it.
     pub(super) fn exit_status(&self, link: &Link, seen: Status) -> Status {
         match self.exit {
             _ if !self.wrapper.relayed => seen,
@@ -168,99 +171,6 @@ impl Shell {
             _ if link.tells_status && self.is_outermost => seen,
             Some((told, _)) if seen.code() == told.code() => told,
             _ => Status::Unknown,
-        }
-    }
-}
-
-struct Level {
-    shell: Shell,
-    /// The command that it runs within, if it is nested.
-    outer: Option<Task>,
-    /// The commands to end it that are still to try, once it is to be left.
-    leaving: Option<&'static [&'static str]>,
-}
-
-/// Outermost first.
-#[derive(Default)]
-pub(super) struct Levels(Vec<Level>);
-
-impl Levels {
-    pub(super) fn push(&mut self, shell: Option<Shell>, outer: Option<Task>) {
-        let leaving = None;
-        self.0.extend(shell.map(|shell| Level {
-            shell,
-            outer,
-            leaving,
-        }));
-    }
-
-    /// One that was to be left still is, by its new dialect's means.
-    pub(super) fn replace_innermost(&mut self, shell: Option<Shell>) {
-        if let (Some(level), Some(shell)) = (self.0.last_mut(), shell) {
-            level.leaving = level.leaving.map(|_| shell.wrapper.exits());
-            level.shell = shell;
-        }
-    }
-
-    /// Takes the innermost shell away, and gives the command that it ran within.
-    pub(super) fn pop(&mut self) -> Option<Task> {
-        self.0.pop()?.outer
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub(super) fn innermost(&self) -> Option<&Shell> {
-        self.0.last().map(|level| &level.shell)
-    }
-
-    pub(super) fn innermost_mut(&mut self) -> Option<&mut Shell> {
-        self.0.last_mut().map(|level| &mut level.shell)
-    }
-
-    /// The command that the innermost shell runs within.
-    pub(super) fn outer(&self) -> Option<&Task> {
-        self.0.last()?.outer.as_ref()
-    }
-
-    pub(super) fn inside(&self) -> Option<CommandId> {
-        self.outer().map(|outer| outer.id)
-    }
-
-    /// How many shells are around the one that `outer` started.
-    pub(super) fn depth_of(&self, outer: CommandId) -> Option<usize> {
-        let is_its = |level: &Level| level.outer.as_ref().is_some_and(|task| task.id == outer);
-        self.0.iter().position(is_its)
-    }
-
-    /// Marks the shell at `depth` as to be left, and all within it.
-    pub(super) fn leave(&mut self, depth: usize) {
-        for level in &mut self.0[depth..] {
-            level.leaving.get_or_insert(level.shell.wrapper.exits());
-        }
-    }
-
-    pub(super) fn is_leaving(&self) -> bool {
-        self.0.last().is_some_and(|level| level.leaving.is_some())
-    }
-
-    /// The next command to try for ending the innermost shell, if that is to be left.
-    pub(super) fn next_exit(&mut self) -> Option<&'static str> {
-        let exits = self.0.last_mut()?.leaving.as_mut()?;
-        exits.split_off_first().copied()
-    }
-
-    /// Whether a command may be queued for the shell within `inside`.
-    pub(super) fn check(&self, inside: Option<CommandId>) -> Result<(), Refusal> {
-        let depth = match inside {
-            Some(outer) => self.depth_of(outer).ok_or(Refusal::Closed)?,
-            None => 0,
-        };
-        match self.0.get(depth..).unwrap_or_default() {
-            [own, ..] if own.leaving.is_some() => Err(Refusal::Closed),
-            [_, inner, ..] if inner.leaving.is_none() => Err(Refusal::Nested),
-            _ => Ok(()),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! What a disturbed shell spills of the wrapper, and a person must not see.
+//! Removes the fragments of the wrapper that a shell prints by accident, so that nobody is shown them.
+//! There are three kinds:
 //!
 //! - The hook that `posix.sh` puts before `PS1`. It is printed as it stands when an error or a
 //!   signal cuts the prompt's expansion short, and by a zsh that has inherited the variable.
@@ -13,21 +14,25 @@ use regex::bytes::Regex;
 use super::Piece;
 use crate::marker::Format;
 
-/// The stretches of `bytes` around any debris, given the `opening` of this session's markers.
+/// Returns the parts of `bytes` around any fragments. `opening` is how this session's markers start.
 ///
-/// A shell prints its prompt in one write, so nothing is held back for a hook that is cut: that
-/// would delay the echo of every `$`. The parser releases a damaged marker in one piece.
-pub(crate) fn around_debris<'a>(bytes: &'a [u8], opening: &[u8]) -> impl Iterator<Item = &'a [u8]> {
+/// A shell prints its prompt in one write, so nothing is held back for a hook that may be cut in two.
+/// That would delay the echo of every `$`. The parser releases a damaged marker in one piece.
+pub(crate) fn around_fragments<'a>(
+    bytes: &'a [u8],
+    opening: &[u8],
+) -> impl Iterator<Item = &'a [u8]> {
     static HOOK: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\$\{__exitmark_due:\+[ -~]{0,60}?2>/dev/null(\)|;\})\}")
             .expect("a valid regex")
     });
     HOOK.split(bytes)
-        .flat_map(|stretch| around_markers(stretch, opening))
-        .filter(|stretch| !stretch.is_empty())
+        .flat_map(|part| around_markers(part, opening))
+        .filter(|part| !part.is_empty())
 }
 
-/// A damaged marker reaches as far as a whole one could: to the first control byte.
+/// Returns the parts of `bytes` around any damaged markers. Such a marker is taken to reach as far as a
+/// whole one could, which is to the first control byte.
 pub(crate) fn around_markers<'a>(
     bytes: &'a [u8],
     opening: &[u8],
@@ -58,7 +63,7 @@ pub(crate) fn is_cut_off(piece: &Piece<'_>, format: &Format) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::around_debris;
+    use super::around_fragments;
 
     #[test]
     fn every_hook_of_the_script_goes_and_nothing_else() {
@@ -70,7 +75,7 @@ mod tests {
         assert_eq!(hooks.len(), 2);
         for hook in hooks {
             let prompts = format!("a${hook}$(date 2>/dev/null)}} ${hook}${{__exitmark_due");
-            let kept: Vec<_> = around_debris(prompts.as_bytes(), b"MARK0;").collect();
+            let kept: Vec<_> = around_fragments(prompts.as_bytes(), b"MARK0;").collect();
             assert_eq!(kept.concat(), b"a$(date 2>/dev/null)} ${__exitmark_due");
         }
     }

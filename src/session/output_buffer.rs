@@ -1,27 +1,26 @@
-//! A command's output within one chunk, gathered so that it becomes one event.
+//! Joins the pieces of a command's output within one chunk, so that they become a single event. Usually
+//! there is only one piece, and then nothing is copied.
 
 use std::ops::Range;
 
 use bytes::Bytes;
 
-/// Each call takes the same chunk.
+/// Every call must be given the same chunk.
 #[derive(Default)]
-pub(super) enum Gathered {
+pub(super) enum OutputBuffer {
     #[default]
     Nothing,
-    /// One stretch of the chunk, which needs no copy.
-    Stretch(Range<usize>),
+    /// The output is one slice of the chunk.
+    Slice(Range<usize>),
     Joined(Vec<u8>),
 }
 
-impl Gathered {
+impl OutputBuffer {
     #[inline]
     pub(super) fn add(&mut self, chunk: &[u8], bytes: &[u8]) {
         let start = bytes.as_ptr().addr().wrapping_sub(chunk.as_ptr().addr());
         match self {
-            Self::Nothing if start < chunk.len() => {
-                *self = Self::Stretch(start..start + bytes.len())
-            }
+            Self::Nothing if start < chunk.len() => *self = Self::Slice(start..start + bytes.len()),
             Self::Joined(joined) => joined.extend_from_slice(bytes),
             _ => self.join(chunk, bytes),
         }
@@ -30,8 +29,8 @@ impl Gathered {
     #[cold]
     fn join(&mut self, chunk: &[u8], bytes: &[u8]) {
         let mut joined = Vec::with_capacity(chunk.len() + bytes.len());
-        if let Self::Stretch(stretch) = self {
-            joined.extend_from_slice(&chunk[stretch.clone()]);
+        if let Self::Slice(part) = self {
+            joined.extend_from_slice(&chunk[part.clone()]);
         }
         joined.extend_from_slice(bytes);
         *self = Self::Joined(joined);
@@ -41,8 +40,8 @@ impl Gathered {
     pub(super) fn take(&mut self, chunk: Bytes) -> Option<Bytes> {
         match std::mem::take(self) {
             Self::Nothing => None,
-            Self::Stretch(stretch) if stretch.len() == chunk.len() => Some(chunk),
-            Self::Stretch(stretch) => Some(chunk.slice(stretch)),
+            Self::Slice(part) if part.len() == chunk.len() => Some(chunk),
+            Self::Slice(part) => Some(chunk.slice(part)),
             Self::Joined(joined) => Some(joined.into()),
         }
     }

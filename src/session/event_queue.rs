@@ -1,4 +1,7 @@
-//! Turns labelled bytes into events: secrets out, line ends exact, and the view for a person.
+//! Turns the shell's labelled output into events, and queues all events for the caller.
+//!
+//! On the way it replaces secrets, undoes the terminal's CRLF translation, and removes fragments of the
+//! wrapper. If a person watches, it also makes the events for their screen.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -8,7 +11,7 @@ use bytes::Bytes;
 use super::quiet::Request;
 use super::{CommandId, Event, Refusal, Secret, Stream};
 use crate::filter::LineEnds;
-use crate::filter::debris::{around_debris, around_markers};
+use crate::filter::fragments::{around_fragments, around_markers};
 use crate::filter::redact::{MAX_SECRETS, Redactor, Secrets};
 use crate::marker::{Format, path_from_bytes};
 use crate::output::tail::Tail;
@@ -20,43 +23,44 @@ pub(super) enum Label {
     Output(CommandId),
     Echo,
     Between,
-    /// The prompt after a quiet command. A person still sees the one before it.
+    /// The prompt that follows a quiet command. It is not shown, since a person still sees the one
+    /// before it.
     Repeat,
 }
 
 #[derive(Default)]
-struct Lane {
+struct StreamState {
     line_ends: LineEnds,
     redactor: Redactor,
-    /// The label of what the redactor holds.
+    /// The label of the bytes that the redactor is holding back.
     held: Option<Label>,
 }
 
 #[derive(Default)]
-pub(super) struct Outlet {
+pub(super) struct EventQueue {
     watched: bool,
     /// The command whose output is drawn on a screen, though nobody watches.
     pub(super) drawn: Option<CommandId>,
-    /// The last command, if its output is for the crate alone and no key has been typed since.
+    /// The last command, if it was quiet and no key has been typed since.
     pub(super) quiet: Option<CommandId>,
     /// The last command, if it is a request to the helper.
     pub(super) request: Option<(CommandId, Request)>,
-    /// The last command's output is mixed with data markers, of which Ctrl-C can cut one in two.
+    /// The last command's output is mixed with data markers, and Ctrl-C can cut one of those in two.
     pub(super) has_data_markers: bool,
     /// A `Finished` that waits until the shell has said whether it dropped any keys.
     deferred_end: Option<Event>,
-    /// The session's own commands, whose events nobody is told.
+    /// The session's own commands, whose events are dropped.
     #[cfg(feature = "blocking")]
     hidden: Vec<CommandId>,
     /// How this session's markers start.
     opening: Bytes,
-    events: VecDeque<Event>,
-    lanes: [Lane; 2],
+    queue: VecDeque<Event>,
+    streams: [StreamState; 2],
     secrets: Secrets,
     tail: Tail,
 }
 
-impl Outlet {
+impl EventQueue {
     pub(super) fn new(watched: bool, format: &Format) -> Self {
         Self {
             watched,
@@ -71,7 +75,7 @@ impl Outlet {
         if !self.hidden.is_empty() {
             self.skip_hidden();
         }
-        self.events.pop_front()
+        self.queue.pop_front()
     }
 
     #[cfg(feature = "blocking")]
@@ -81,17 +85,17 @@ impl Outlet {
 
     #[cfg(feature = "blocking")]
     fn skip_hidden(&mut self) {
-        while let Some(id) = self.events.front().and_then(Event::command)
+        while let Some(id) = self.queue.front().and_then(Event::command)
             && self.hidden.contains(&id)
         {
-            if let Some(Event::Finished { .. } | Event::Failed { .. }) = self.events.pop_front() {
+            if let Some(Event::Finished { .. } | Event::Failed { .. }) = self.queue.pop_front() {
                 self.hidden.retain(|hidden| *hidden != id);
             }
         }
     }
 
     pub(super) fn push(&mut self, event: Event) {
-        self.events.push_back(event);
+        self.queue.push_back(event);
     }
 
     pub(super) fn defer_end(&mut self, finished: Event) {
@@ -110,7 +114,7 @@ impl Outlet {
     }
 
     pub(super) fn release_end(&mut self) {
-        self.events.extend(self.deferred_end.take());
+        self.queue.extend(self.deferred_end.take());
     }
 
     pub(super) fn hide(&mut self, secret: &Secret) -> Result<(), Refusal> {
@@ -132,16 +136,17 @@ impl Outlet {
         self.secrets.forget_brief();
     }
 
-    /// [`text`](Self::text), by a short cut where that would change and add nothing.
+    /// Does the same as [`text`](Self::text) for a command's output, but faster when the bytes need no
+    /// change.
     #[inline(always)]
     pub(super) fn output(&mut self, id: CommandId, stream: Stream, bytes: Bytes) {
-        let is_exact = self.lanes[stream as usize].line_ends.is_exact();
+        let is_exact = self.streams[stream as usize].line_ends.is_exact();
         let is_special = self.drawn.is_some() || self.request.is_some() || self.has_data_markers;
         if self.watched || is_special || !is_exact || !self.secrets.all().is_empty() {
             return self.text(Label::Output(id), stream, bytes);
         }
         self.tail.push(&bytes);
-        self.events.push_back(Event::Output { id, stream, bytes });
+        self.queue.push_back(Event::Output { id, stream, bytes });
     }
 
     pub(super) fn text(&mut self, mut label: Label, stream: Stream, bytes: Bytes) {
@@ -158,12 +163,12 @@ impl Outlet {
             return self.redact(label, stream, bytes);
         }
         let opening = self.opening.clone();
-        let stretches: Vec<&[u8]> = match label {
+        let parts: Vec<&[u8]> = match label {
             Label::Output(_) => around_markers(&bytes, &opening).collect(),
-            _ => around_debris(&bytes, &opening).collect(),
+            _ => around_fragments(&bytes, &opening).collect(),
         };
-        for stretch in stretches {
-            self.redact(label, stream, bytes.slice_ref(stretch));
+        for part in parts {
+            self.redact(label, stream, bytes.slice_ref(part));
         }
     }
 
@@ -171,19 +176,19 @@ impl Outlet {
         if self.secrets.all().is_empty() || self.quiet.map(Label::Output) == Some(label) {
             return self.emit(label, stream, bytes);
         }
-        if self.lanes[stream as usize].held != Some(label) {
+        if self.streams[stream as usize].held != Some(label) {
             self.flush_redactor(stream);
         }
-        let lane = &mut self.lanes[stream as usize];
-        lane.held = Some(label);
-        let safe = lane.redactor.redact(self.secrets.all(), &bytes, false);
+        let state = &mut self.streams[stream as usize];
+        state.held = Some(label);
+        let safe = state.redactor.redact(self.secrets.all(), &bytes, false);
         self.emit(label, stream, safe.into());
     }
 
     /// A command's output starts on `stream`.
     pub(super) fn begin(&mut self, stream: Stream, added_returns: u8) {
         self.flush_redactor(stream);
-        self.lanes[stream as usize].line_ends = LineEnds::new(added_returns);
+        self.streams[stream as usize].line_ends = LineEnds::new(added_returns);
     }
 
     /// Releases all that is held back, as a command or the session ends.
@@ -191,20 +196,20 @@ impl Outlet {
         for stream in [Stream::Stdout, Stream::Stderr] {
             self.flush_redactor(stream);
             let mut returns = Vec::new();
-            self.lanes[stream as usize].line_ends.finish(&mut returns);
+            self.streams[stream as usize].line_ends.finish(&mut returns);
             if let (Some(id), false) = (id, returns.is_empty()) {
                 self.push_output(id, stream, returns.into());
             }
         }
     }
 
-    /// As much of a command's text as a person is to see of it.
+    /// Shortens a command's text to what a person is shown of it.
     pub(super) fn abridged(&self, text: &Bytes) -> Bytes {
         match text.split_at_checked(MOST_SHOWN) {
             _ if !self.watched => Bytes::new(),
             None | Some((_, [])) => text.clone(),
             Some((start, rest)) => {
-                // Not as the last chunk, so that no secret is cut in two.
+                // The redactor holds back the start of a secret, so that no half of one is shown.
                 let mut shown = Redactor::default().redact(self.secrets.all(), start, false);
                 shown.extend(format!("[... {} more bytes]", rest.len()).bytes());
                 shown.into()
@@ -227,7 +232,7 @@ impl Outlet {
         Redactor::default().redact(self.secrets.all(), bytes, true)
     }
 
-    /// A folder as an event may name it.
+    /// Returns a folder's name with any secrets replaced.
     pub(super) fn folder(&self, cwd: PathBuf) -> PathBuf {
         if self.secrets.all().is_empty() {
             return cwd;
@@ -236,7 +241,8 @@ impl Outlet {
         path_from_bytes(name)
     }
 
-    /// The end of what has been printed since [`forget_tail`](Self::forget_tail), echo aside.
+    /// The end of what has been printed since [`forget_tail`](Self::forget_tail), without the echo of
+    /// our lines.
     pub(super) fn tail(&self) -> &Tail {
         &self.tail
     }
@@ -246,9 +252,9 @@ impl Outlet {
     }
 
     fn flush_redactor(&mut self, stream: Stream) {
-        let lane = &mut self.lanes[stream as usize];
-        if let Some(label) = lane.held.take() {
-            let rest = lane.redactor.redact(self.secrets.all(), &[], true);
+        let state = &mut self.streams[stream as usize];
+        if let Some(label) = state.held.take() {
+            let rest = state.redactor.redact(self.secrets.all(), &[], true);
             self.emit(label, stream, rest.into());
         }
     }
@@ -271,7 +277,7 @@ impl Outlet {
         let Some(id) = id else {
             return self.push(Event::Between { stream, bytes });
         };
-        let line_ends = &mut self.lanes[stream as usize].line_ends;
+        let line_ends = &mut self.streams[stream as usize].line_ends;
         if !line_ends.is_exact() {
             let mut exact = Vec::with_capacity(bytes.len() + 1);
             line_ends.restore(&bytes, &mut exact);
@@ -287,6 +293,27 @@ impl Outlet {
         // A request's stdout is its reply, so its raw output takes the other stream.
         let is_request = self.request.is_some_and(|(request, _)| request == id);
         let stream = if is_request { Stream::Stderr } else { stream };
-        self.events.push_back(Event::Output { id, stream, bytes });
+        self.queue.push_back(Event::Output { id, stream, bytes });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_across_chunks_is_hidden_and_line_ends_are_restored() {
+        let (id, mut events) = (CommandId(1), EventQueue::new(false, &Format::invisible()));
+        events.hide(&"hunter2".into()).unwrap();
+        events.begin(Stream::Stdout, 1);
+        for chunk in ["a hunt", "er2\r", "\nb\r"] {
+            events.output(id, Stream::Stdout, chunk.into());
+        }
+        events.flush(Some(id));
+        let mut output = Vec::new();
+        while let Some(Event::Output { bytes, .. }) = events.next() {
+            output.extend(bytes);
+        }
+        assert_eq!(output, b"a [secret]\nb\r");
     }
 }

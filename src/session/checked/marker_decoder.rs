@@ -1,25 +1,29 @@
-//! Turns the markers of a checked link into ordinary ones, however they were damaged.
+//! Decodes the markers of a checked link into ordinary ones.
+//!
+//! On such a link the shell prints each marker four times, with a checksum, between two runs of control
+//! bytes that are called fences. The decoder takes the first undamaged copy, and hides everything
+//! between the fences.
 
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
-use super::millis;
 use crate::marker::{Format, Kind, MAX_BODY, Marker};
+use crate::session::millis;
 use crate::wrap::checked::{FENCE, FENCE_BYTES, fences, sound};
 
-/// This much of a fence, unbroken, is enough to know it.
+/// This many unbroken bytes of a fence are enough to recognise it.
 const SAMPLE: usize = 6;
-/// After this silence, what is held back is no part of a marker, or the marker was cut off.
+/// After this much silence, the bytes that are held back are either no marker, or one that was cut off.
 const SILENCE: Duration = millis(500);
 const MAX_HIDDEN: usize = 3 * MAX_BODY;
 
-pub(super) enum Mended {
+pub(in crate::session) enum Decoded {
     Text(Bytes),
     Marker(Kind, Bytes),
 }
 
-pub(super) struct Mender {
+pub(super) struct MarkerDecoder {
     format: Format,
     fences: [[u8; FENCE]; 2],
     /// The end of the stream, which may be the start of a fence.
@@ -31,7 +35,7 @@ pub(super) struct Mender {
     heard_at: Instant,
 }
 
-impl Mender {
+impl MarkerDecoder {
     pub(super) fn new(now: Instant, format: &Format) -> Self {
         Self {
             format: format.clone(),
@@ -49,51 +53,51 @@ impl Mender {
         is_holding.then_some(self.heard_at + SILENCE)
     }
 
-    pub(super) fn feed(&mut self, now: Instant, chunk: &[u8]) -> Vec<Mended> {
+    pub(super) fn feed(&mut self, now: Instant, chunk: &[u8]) -> Vec<Decoded> {
         self.heard_at = now;
         self.held.extend_from_slice(chunk);
-        let mut mended = Vec::new();
+        let mut decoded = Vec::new();
         while self.skip_closing()
             && let Some((at, is_opening, offset)) = self.find_fence()
         {
             // Before the sample there may be more of the fence, with a byte changed or lost.
             let before = at.saturating_sub(offset);
             let start = before + first_of_fence(&self.held[before..]).unwrap_or_default();
-            self.release(start, &mut mended);
+            self.release(start, &mut decoded);
             self.held.drain(..at - start + SAMPLE);
             if is_opening {
                 self.hidden.get_or_insert_default();
             } else {
-                mended.extend(self.read_marker());
+                decoded.extend(self.read_marker());
                 self.closing = FENCE - offset - SAMPLE;
             }
         }
         let recent = self.held.len().saturating_sub(2 * SAMPLE);
         let unsure = first_of_fence(&self.held[recent..]).map(|at| recent + at);
         if self.closing == 0 {
-            self.release(unsure.unwrap_or(self.held.len()), &mut mended);
+            self.release(unsure.unwrap_or(self.held.len()), &mut decoded);
         }
         if self.hidden.as_ref().is_some_and(|it| it.len() > MAX_HIDDEN) {
-            mended.extend(self.read_marker());
+            decoded.extend(self.read_marker());
         }
-        mended
+        decoded
     }
 
     /// Gives all that is held back.
-    pub(super) fn finish(&mut self) -> Vec<Mended> {
-        let mut mended = Vec::new();
+    pub(super) fn finish(&mut self) -> Vec<Decoded> {
+        let mut decoded = Vec::new();
         self.closing = self.closing.min(self.held.len());
         self.skip_closing();
-        self.release(self.held.len(), &mut mended);
-        mended.extend(self.read_marker());
-        mended
+        self.release(self.held.len(), &mut decoded);
+        decoded.extend(self.read_marker());
+        decoded
     }
 
     /// Drops the rest of a closing fence, and says whether that is done.
     fn skip_closing(&mut self) -> bool {
         let rest = &self.held[..self.closing.min(self.held.len())];
         let is_foreign = |pair: &[u8]| first_of_fence(pair).is_none();
-        // One other byte may be a changed one. Two are something else.
+        // One other byte may be a damaged byte of the fence. Two in a row are ordinary output.
         let end = rest.windows(2).position(is_foreign).map(|at| at + 2);
         let last = (rest[..end.unwrap_or(rest.len())].iter()).rposition(is_of_fence);
         let is_done = end.is_some() || rest.len() == self.closing;
@@ -103,7 +107,8 @@ impl Mender {
         is_done
     }
 
-    /// Where the first sample of a fence is, whether of the opening one, and where in the fence.
+    /// Finds the first sample of a fence. Returns its position, whether it is from the opening fence,
+    /// and its offset within that fence.
     fn find_fence(&self) -> Option<(usize, bool, usize)> {
         let samples = self.held.windows(SAMPLE).enumerate();
         let mut samples = samples.filter(|(_, sample)| is_of_fence(&sample[0]));
@@ -114,17 +119,18 @@ impl Mender {
         })
     }
 
-    fn release(&mut self, length: usize, mended: &mut Vec<Mended>) {
+    fn release(&mut self, length: usize, decoded: &mut Vec<Decoded>) {
         let bytes = self.held.drain(..length);
         match &mut self.hidden {
             Some(hidden) => hidden.extend(bytes),
-            None if length > 0 => mended.push(Mended::Text(bytes.collect())),
+            None if length > 0 => decoded.push(Decoded::Text(bytes.collect())),
             None => {}
         }
     }
 
-    /// Takes the first sound copy. The line ends are as most of them arrived.
-    fn read_marker(&mut self) -> Option<Mended> {
+    /// Rebuilds a marker from its first undamaged copy. It gets the line end that most of the copies
+    /// had.
+    fn read_marker(&mut self) -> Option<Decoded> {
         let hidden = self.hidden.take()?;
         let lines = hidden.split(|&byte| byte == b'\n').map(|line| {
             let returns = line.iter().rev().take_while(|&&byte| byte == b'\r');
@@ -140,7 +146,7 @@ impl Mender {
         if stop == b'\n' || kind == Kind::Begin {
             marker.extend([ends[ends.len() / 2], b"\n"].concat());
         }
-        Some(Mended::Marker(kind, marker.into()))
+        Some(Decoded::Marker(kind, marker.into()))
     }
 }
 
@@ -157,7 +163,7 @@ mod tests {
     use std::process::Command;
     use std::time::Instant;
 
-    use super::{FENCE, Mended, Mender, SAMPLE};
+    use super::{Decoded, FENCE, MarkerDecoder, SAMPLE};
     use crate::marker::Format;
 
     const KERNEL: &[u8] = b"[ 81.2] usb 1-1: new device\r\n";
@@ -179,18 +185,18 @@ mod tests {
     }
 
     /// The text, and the markers.
-    fn mend(stream: &[u8], chunk: usize) -> [Vec<u8>; 2] {
-        let mut mender = Mender::new(Instant::now(), &format());
+    fn decode(stream: &[u8], chunk: usize) -> [Vec<u8>; 2] {
+        let mut decoder = MarkerDecoder::new(Instant::now(), &format());
         let chunks = stream.chunks(chunk);
-        let mut mended: Vec<_> = chunks
-            .flat_map(|it| mender.feed(Instant::now(), it))
+        let mut decoded: Vec<_> = chunks
+            .flat_map(|it| decoder.feed(Instant::now(), it))
             .collect();
-        mended.extend(mender.finish());
+        decoded.extend(decoder.finish());
         let mut sorted = [Vec::new(), Vec::new()];
-        for piece in mended {
+        for piece in decoded {
             match piece {
-                Mended::Text(text) => sorted[0].extend(text),
-                Mended::Marker(_, marker) => sorted[1].extend(marker),
+                Decoded::Text(text) => sorted[0].extend(text),
+                Decoded::Marker(_, marker) => sorted[1].extend(marker),
             }
         }
         sorted
@@ -211,7 +217,7 @@ mod tests {
                     b"after",
                 ];
                 for chunk in [1, 7, 999] {
-                    let [text, markers] = mend(&stream.concat(), chunk);
+                    let [text, markers] = decode(&stream.concat(), chunk);
                     let markers = String::from_utf8_lossy(&markers);
                     assert!(markers.starts_with("MARK0000000000000000;7;E;10;/"), "{at}");
                     assert_eq!(markers.matches("MARK").count(), 1);
@@ -242,7 +248,7 @@ mod tests {
             let (before, after) = (some(), some());
             let stream = [&before[..], &printed(), &after].concat();
             assert_eq!(
-                mend(&stream, random.usize(1..50))[0],
+                decode(&stream, random.usize(1..50))[0],
                 [before, after].concat()
             );
         }
