@@ -28,6 +28,7 @@ mod environment;
 mod excerpt;
 mod monitor;
 mod nested;
+mod no_wait;
 mod record;
 mod reply;
 mod shared_terminal;
@@ -41,8 +42,6 @@ mod typing;
 mod wait;
 
 use std::path::PathBuf;
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use pollster::block_on;
@@ -50,6 +49,7 @@ use pollster::block_on;
 pub use self::answer::{Answer, Report, State};
 pub use self::arguments::{Input, Read, Run};
 pub use self::calls::AsyncAgent;
+use self::no_wait::without_waiting;
 pub use self::shared_terminal::Shown;
 pub use self::tools::{TOOLS, Tool};
 use crate::check::AllowList;
@@ -165,14 +165,5 @@ impl Agent {
     /// Ends the shells, for all clones. Later commands are refused.
     pub fn close(&self) {
         block_on(self.0.close());
-    }
-}
-
-/// Polls a future once and drops it. A shell's futures act on their first poll, and lose nothing when
-/// they are dropped, so this starts an operation without waiting for it.
-fn poll_once<F: Future>(future: F) -> Option<F::Output> {
-    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(output) => Some(output),
-        Poll::Pending => None,
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::answer::{Report, State};
 use super::transcript::Transcript;
-use super::{nested, poll_once};
+use super::{nested, without_waiting};
 use crate::asynchronous::Running;
 use crate::session::Failure;
 use crate::{Event, Prompt};
@@ -237,8 +237,8 @@ impl Record {
         let is_possible =
             self.stage == Stage::Running && !self.is_job && !self.transcript.is_full_screen();
         if let Some(handle) = self.handle.as_ref().filter(|_| is_possible) {
-            // The first poll starts the handshake, whose result comes as an event.
-            poll_once(handle.enter());
+            // This starts the handshake, whose result comes as an event.
+            without_waiting(handle.enter());
             (self.stage, self.question) = (Stage::Entering, None);
         }
     }

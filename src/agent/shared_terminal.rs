@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::poll_once;
+use super::without_waiting;
 use crate::asynchronous::{Running, Shell};
 use crate::{Command, CommandId, Event, Prompt, Secret};
 
@@ -198,7 +198,7 @@ impl SharedTerminal {
                         .scoped_options(true);
                     // A handle that is waited on does not hold the shell up when nobody reads it.
                     let handle = self.start(shell, command, Shown::As(&text))?;
-                    poll_once(handle.wait_timeout(Duration::ZERO));
+                    without_waiting(handle.wait_timeout(Duration::ZERO));
                 }
             }
         }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::{environment, poll_once};
+use super::{environment, without_waiting};
 use crate::asynchronous::{Running, Shell};
 use crate::{CommandId, Error, Event, Prompt};
 
@@ -106,7 +106,7 @@ impl NamedShell {
     pub(super) fn close(&mut self) {
         self.is_ending = self
             .outermost()
-            .map(|shell| poll_once(shell.close()))
+            .map(|shell| without_waiting(shell.close()))
             .is_some();
     }
 
@@ -174,7 +174,7 @@ impl NamedShell {
 
     /// Makes the shell that `command` has given the one that takes commands.
     pub(super) fn on_entered(&mut self, command: &Running, text: &str, cwd: Option<PathBuf>) {
-        if let Some(Ok(shell)) = poll_once(command.enter()) {
+        if let Some(Ok(shell)) = without_waiting(command.enter()) {
             let outer = Some((command.id(), text.to_owned()));
             self.levels.push(Level { shell, outer, cwd });
             self.prepare(&[]);

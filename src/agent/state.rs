@@ -14,7 +14,7 @@ use super::shared_terminal::SharedTerminal;
 use super::shell::{NamedShell, Phase};
 use super::store::{DiskUsage, MAX_FILE};
 use super::transcript::Transcript;
-use super::{MAIN_SHELL, environment, nested, poll_once};
+use super::{MAIN_SHELL, environment, nested, without_waiting};
 use crate::session::Failure;
 use crate::{Command, CommandId, Event, Options, Shell, Transport};
 
@@ -141,7 +141,7 @@ impl AgentState {
         };
         let handle = handle.map_err(|error| error.to_string())?;
         // A handle that is waited on does not hold the shell up when nobody reads its updates.
-        poll_once(handle.wait_timeout(Duration::ZERO));
+        without_waiting(handle.wait_timeout(Duration::ZERO));
         if name == MAIN_SHELL {
             self.terminal
                 .on_submit(&handle, &call.command, call.background);

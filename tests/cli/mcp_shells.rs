@@ -45,6 +45,16 @@ fn commands_run_in_a_shell_that_the_model_has_started() {
     assert_has(&client.run("(exit 7)"), json!({"exitCode": 7}));
 }
 
+/// Every 32nd wait on a shell yields before it acts, and that must not lose a step of entering.
+#[test]
+fn a_shell_is_entered_every_time() {
+    let mut client = Client::start(&[]);
+    for round in 0..12 {
+        (0..round % 3).for_each(|_| drop(client.say("true")));
+        assert_runs_inside(&mut client, "sh");
+    }
+}
+
 #[test]
 #[ignore = "needs fish"]
 fn the_probe_of_an_entered_shell_is_not_shown() {

@@ -303,11 +303,12 @@ impl Connection<'_> {
                         self.send(frame).await?;
                     }
                 }
-                Update::AwaitingInput(prompt) if prompt.is_certain() || prompt.is_secret() => {
-                    if std::mem::take(&mut output.warns_of_questions) {
-                        self.warn("it waits for input, which `exitmark join` can type")
-                            .await?;
-                    }
+                Update::AwaitingInput(prompt)
+                    if output.warns_of_questions && (prompt.is_certain() || prompt.is_secret()) =>
+                {
+                    output.warns_of_questions = false;
+                    self.warn("it waits for input, which `exitmark join` can type")
+                        .await?;
                 }
                 Update::Unstoppable => return running.wait().await,
                 Update::Finished(outcome) => {
