@@ -31,6 +31,8 @@ pub(super) struct Closing {
     echo: Option<Vec<u8>>,
     /// How many streams have yet to bring the last answer.
     awaited: usize,
+    /// The wait has ended, and the shell is being hung up on.
+    pub(super) is_over: bool,
     started_at: Instant,
     last_output_at: Instant,
 }
@@ -66,6 +68,7 @@ impl Session {
             held: shell.wrapper.on_terminal().then(Vec::new),
             echo,
             awaited: 1 + usize::from(shell.marks_stderr()),
+            is_over: false,
             started_at: now,
             last_output_at: now,
         });
@@ -76,7 +79,7 @@ impl Session {
 
     /// When it is time to hang up, while the shell is being closed gently.
     pub(crate) fn closing_deadline(&self) -> Option<Instant> {
-        let closing = self.machine.closing.as_ref()?;
+        let closing = self.machine.closing.as_ref().filter(|it| !it.is_over)?;
         let latest = closing.started_at + LONGEST_WAIT;
         Some(match (closing.awaited, self.machine.backlog_since) {
             (0, _) => closing.started_at,
@@ -89,11 +92,17 @@ impl Session {
     /// Ends the wait, and releases any output that is still held back.
     pub(crate) fn end_closing(&mut self) {
         self.machine.release_closing_output();
-        self.machine.closing = None;
+        (self.machine.closing.iter_mut()).for_each(|closing| closing.is_over = true);
     }
 }
 
 impl Machine {
+    /// Whether the shell has given its last answer on a terminal. Only its prompt can follow that.
+    pub(super) fn has_answered_closing(&self) -> bool {
+        let has_answered = (self.closing.as_ref()).is_some_and(|closing| closing.awaited == 0);
+        has_answered && self.shell().is_some_and(|it| it.wrapper.on_terminal())
+    }
+
     /// Notes output that arrives while the shell is being closed, and says whether it is held back.
     pub(super) fn hold_closing_output(&mut self, bytes: &[u8]) -> bool {
         let Some(closing) = &mut self.closing else {

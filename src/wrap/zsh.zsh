@@ -415,7 +415,10 @@ __exitmark_prepare() {
     # PS1 is not left empty, since start-up files take that for a shell that is not interactive. It shows
     # only while a command's end is unreported, so that the session can tell it from a `read`.
     [[ -z $__exitmark_unwatched ]] ||
-        __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'unset '{TMOUT,HISTFILE}
+        __exitmark_try 'PS1="%(9V.%% .)"' 'typeset -g +x PS1' 'unset TMOUT'
+    # If zsh has saved our first lines already, it needs the history file to drop them again as it exits.
+    [[ -z $__exitmark_unwatched || (! -o hist_ignore_space &&
+        (-o share_history || -o inc_append_history || -o inc_append_history_time)) ]] || __exitmark_try 'unset HISTFILE'
     [[ -z $__exitmark_exports ]] || __exitmark_try 'export '${^=__exitmark_exports}
     __exitmark_hook
     __exitmark_escape_folder

@@ -52,6 +52,14 @@ fn output_that_goes_through_a_filter_arrives() {
     }
 }
 
+#[test]
+#[ignore = "needs fish"]
+fn no_prompt_follows_the_late_output() {
+    let printed = printed_until_closed(pty("fish"), "sh -c 'sleep 0.5; echo late' &");
+    let (_, after) = printed.split_once("late\n").unwrap();
+    assert!(!after.contains('⏎'), "{printed:?}");
+}
+
 fn late_output_arrives(name: &str) {
     each_link(name, |shell| {
         let printed = printed_until_closed(shell, "sh -c 'sleep 0.2; echo late' &");

@@ -51,6 +51,20 @@ fn the_history_file_is_untouched(name: &str) {
 each_shell!(the_history_file_is_untouched: bash zsh ksh pwsh);
 
 #[test]
+#[ignore = "needs zsh"]
+fn a_zsh_that_another_program_starts_keeps_none_of_our_lines() {
+    let home = tempfile::tempdir().unwrap();
+    let rc = "HISTFILE=~/saved SAVEHIST=99 HISTSIZE=99; setopt inc_append_history";
+    fs::write(home.path().join(".zshrc"), rc).unwrap();
+    fs::write(home.path().join("saved"), "echo old\n").unwrap();
+    let shell = open(at_home("env zsh".into(), home.path()), options());
+    say(&shell, "echo new");
+    shell.run("exit").unwrap();
+    let left = fs::read_to_string(home.path().join("saved")).unwrap();
+    assert_eq!(left, "echo old\n");
+}
+
+#[test]
 fn bash_saves_none_of_our_lines_at_its_prompt_and_cuts_no_history() {
     for watched in [false, true] {
         let home = tempfile::tempdir().unwrap();

@@ -37,6 +37,8 @@ impl Machine {
             Piece::Output { bytes, .. } if self.has_shell_left() => {
                 return self.on_relay_message(share(chunk, bytes));
             }
+            #[cfg(feature = "blocking")]
+            Piece::Between(bytes) if self.has_answered_closing() => (Label::Echo, bytes),
             Piece::Between(bytes) if self.has_shell_left() || self.is_relay_hung_up() => {
                 return self.on_relay_message(share(chunk, bytes));
             }
@@ -86,7 +88,7 @@ impl Machine {
 
     fn is_relay_hung_up(&self) -> bool {
         #[cfg(feature = "blocking")]
-        if self.closing.is_some() {
+        if self.closing.as_ref().is_some_and(|it| !it.is_over) {
             return false;
         }
         let is_relayed = |shell: &Shell| shell.wrapper.relayed && shell.wrapper.on_terminal();
