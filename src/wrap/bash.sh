@@ -654,6 +654,8 @@ __exitmark_start() {
     __exitmark_attach
     __exitmark_escape_folder
     [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0
+    # A terminal holds echo back while its reader lags. This marker pushes it out ahead of the ready marker.
+    __exitmark_say "$__exitmark_shell;D;?;loaded,"
     __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }
 

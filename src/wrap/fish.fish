@@ -167,7 +167,8 @@ end
 function __exitmark_prompt --on-event fish_prompt
     __exitmark_cut
     test -z "$__exitmark_announce" -o -z "$__exitmark_status"; or __exitmark_report P $__exitmark_status
-    __exitmark_drop_keys
+    # The running command may have emitted this event itself.
+    test -z "$__exitmark_status"; or __exitmark_drop_keys
 end
 
 # sync_ SHELL NUMBER [AFTERMATH]: answers the session, which then knows that every earlier line has been

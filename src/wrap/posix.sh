@@ -505,4 +505,6 @@ esac
     \command export "$__exitmark_name" || \export "${__exitmark_name%=*}"
 done 2>/dev/null'
 __exitmark_hook
+# A terminal holds echo back while its reader lags. This marker pushes it out ahead of the ready marker.
+__exitmark_say "$__exitmark_shell;D;?;loaded,"
 if \command test -x /bin/sh && \command -v sed >/dev/null; then __exitmark_report R 0; else __exitmark_report R '?'; fi

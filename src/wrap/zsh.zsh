@@ -437,5 +437,7 @@ __exitmark_start() {
     [[ $__exitmark_link == terminal ]] || __exitmark_guard
     [[ -z $__exitmark_unwatched ]] || \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
     [[ -x /bin/sh ]] && \builtin whence -p sed >/dev/null && receives=0
+    # A terminal holds echo back while its reader lags. This marker pushes it out ahead of the ready marker.
+    __exitmark_say "$__exitmark_shell;D;?;loaded,"
     __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }
