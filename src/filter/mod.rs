@@ -214,8 +214,6 @@ impl Labels {
             }
             kind => {
                 self.echoing &= kind != Kind::Ready;
-                // What follows a shell's exit comes from a relay, such as ssh's "Connection closed".
-                (self.running).take_if(|running| kind == Kind::Exit && *running == number);
                 sink(Piece::Marker(marker));
             }
         }
