@@ -63,7 +63,7 @@ class AsyncShell(ShellBase):
 
     async def run(self, command: str | bytes, *, check: bool = False, **options: Unpack[CommandOptions]) -> Result:
         """Runs shell code, and waits for its result. See `Shell.run`."""
-        return in_time(await wait(self._native.run(Command(command, **options))), check)
+        return in_time(await wait(self._native.run(Command(command, **options))), check, options.get("timeout"))
 
     async def run_batch(
         self,
@@ -166,7 +166,7 @@ class AsyncRunning(RunningBase):
 
     async def wait(self, timeout: float | None = None, *, check: bool = False) -> Result:
         """Waits for the end, and returns the result. See `Running.wait`."""
-        return finished(await wait(self._native.wait(timeout)), check)
+        return finished(await wait(self._native.wait(timeout)), check, timeout)
 
     async def poll(self, timeout: float = 0) -> Result | Prompt | None:
         """Returns the result, the command's question, or `None`. See `Running.poll`."""

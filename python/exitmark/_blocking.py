@@ -78,7 +78,7 @@ class Shell(ShellBase):
             TimeoutExpired: Its time ran out, and it was interrupted.
             ShellClosed: The shell or the link ended, and nothing told the command's status.
         """
-        return in_time(self._native.run(Command(command, **options)).wait(), check)
+        return in_time(self._native.run(Command(command, **options)).wait(), check, options.get("timeout"))
 
     def run_batch(
         self,
@@ -203,7 +203,7 @@ class Running(RunningBase):
 
     def wait(self, timeout: float | None = None, *, check: bool = False) -> Result:
         """Waits for the end, and returns the result. The default limit is the command's or the shell's time-out."""
-        return finished(self._native.wait(timeout).wait(), check)
+        return finished(self._native.wait(timeout).wait(), check, timeout)
 
     def poll(self, timeout: float = 0) -> Result | Prompt | None:
         """Returns the result if it has ended, its question if it waits for input, or `None` after `timeout`."""

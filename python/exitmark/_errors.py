@@ -58,6 +58,13 @@ class CalledProcessError(Error, subprocess.CalledProcessError):
 class TimeoutExpired(Error, TimeoutError, subprocess.TimeoutExpired):
     """The time ran out. `run` has then interrupted its command, while the waits of `Running` leave it alone."""
 
+    timeout: Any
+    """The `timeout` that was given to `run` or `wait`, or else `None`."""
+
+    def __init__(self, message: str, result: Result | None = None, timeout: float | None = None) -> None:
+        super().__init__(message, result)
+        self.timeout = timeout
+
 
 class ShellClosed(Error, ConnectionError):
     """The shell, or the link to it, has ended. `result.started` tells whether the command may have run."""

@@ -43,20 +43,20 @@ def _close_all() -> None:
 os.register_at_fork(after_in_child=_open.clear)
 
 
-def finished(result: Result, check: bool) -> Result:
+def finished(result: Result, check: bool, timeout: float | None = None) -> Result:
     """Raises what `subprocess` would for the result of a wait."""
     if result.still_running:
-        raise TimeoutExpired("the command did not end in time, and is still running", result)
+        raise TimeoutExpired("the command did not end in time, and is still running", result, timeout)
     if check:
         result.check_returncode()
     return result
 
 
-def in_time(result: Result, check: bool) -> Result:
+def in_time(result: Result, check: bool, timeout: float | None = None) -> Result:
     """Raises what `subprocess.run` would for this result."""
     if result.timed_out and not result.still_running:
-        raise TimeoutExpired("the command timed out, and was interrupted", result)
-    return finished(result, check)
+        raise TimeoutExpired("the command timed out, and was interrupted", result, timeout)
+    return finished(result, check, timeout)
 
 
 def batch(commands: Iterable[str | bytes], options: CommandOptions) -> list[_native.Command]:

@@ -82,7 +82,7 @@ def test_a_time_out_interrupts_and_leaves_the_shell_usable(any_shell: Shell) -> 
         any_shell.run("sleep 600", timeout=0.5)
     assert isinstance(caught.value, subprocess.TimeoutExpired)
     assert isinstance(caught.value, exitmark.TimeoutExpired)
-    assert caught.value.result.timed_out
+    assert (caught.value.result.timed_out, caught.value.timeout) == (True, 0.5)
     assert any_shell.run("echo next", timeout=math.inf).text == "next\n"
 
 
