@@ -17,6 +17,8 @@ from typing import Protocol
 from . import _native
 
 _READ_SIZE = 64 * 1024
+# Once nothing more can be written, the last output gets this many seconds to arrive.
+_LAST_OUTPUT = 2
 
 # An event loop holds its tasks only weakly.
 _tasks: set[asyncio.Task[None]] = set()
@@ -112,9 +114,15 @@ def _start_threads(connection: Connection, sockets: _Sockets) -> Callable[[], No
     close = _once(connection.close)
 
     def copy_input() -> None:
-        with _ending(sockets.stdin):
-            while data := sockets.stdin.recv(_READ_SIZE):
-                connection.write(data)
+        try:
+            with _ending(sockets.stdin):
+                while data := sockets.stdin.recv(_READ_SIZE):
+                    connection.write(data)
+                close()
+        finally:
+            stdout_thread.join(_LAST_OUTPUT)
+            with suppress(OSError):
+                sockets.stdout.shutdown(socket.SHUT_RDWR)
             close()
 
     def copy_output(read: Callable[[int], bytes], target: socket.socket) -> None:
@@ -132,9 +140,16 @@ def _start_threads(connection: Connection, sockets: _Sockets) -> Callable[[], No
         if sockets.stderr and connection.read_stderr:
             copy_output(connection.read_stderr, sockets.stderr)
 
-    for copy in (copy_input, copy_stdout, copy_stderr):
-        threading.Thread(target=copy, name="exitmark-link", daemon=True).start()
+    stdout_thread = _start_thread(copy_stdout)
+    _start_thread(copy_stderr)
+    _start_thread(copy_input)
     return close
+
+
+def _start_thread(copy: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=copy, name="exitmark-link", daemon=True)
+    thread.start()
+    return thread
 
 
 def _start_tasks(connection: AsyncConnection, sockets: _Sockets) -> Callable[[], None]:
@@ -147,11 +162,15 @@ def _start_tasks(connection: AsyncConnection, sockets: _Sockets) -> Callable[[],
         connection.writer.close()
 
     async def copy_input() -> None:
-        with _ending(sockets.stdin):
-            while data := await loop.sock_recv(sockets.stdin, _READ_SIZE):
-                connection.writer.write(data)
-                await connection.writer.drain()
-            close()
+        try:
+            with _ending(sockets.stdin):
+                while data := await loop.sock_recv(sockets.stdin, _READ_SIZE):
+                    connection.writer.write(data)
+                    await connection.writer.drain()
+                close()
+        finally:
+            if not loop.is_closed():
+                loop.call_later(_LAST_OUTPUT, close)
 
     async def copy_output(reader: _Reader | None, target: socket.socket | None) -> None:
         with _ending(target):

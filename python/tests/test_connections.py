@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import select
 import socket
 import subprocess
 from collections.abc import AsyncIterator, Iterator
+from types import SimpleNamespace
 
 import asyncssh
 import paramiko
@@ -96,10 +98,27 @@ async def test_asyncssh_without_a_terminal(ssh: asyncssh.SSHClientConnection) ->
 def test_a_socket_is_closed_when_its_shell_is_dropped() -> None:
     ours, theirs = socket.socketpair()
     with ours, theirs, subprocess.Popen(["sh"], stdin=theirs, stdout=theirs, stderr=theirs) as sh:
-        ours.settimeout(0.01)  # An idle stream's time-out must not end the connection.
-        connection = Connection(ours.recv, ours.dup().sendall, close=lambda: ours.shutdown(socket.SHUT_RDWR))
+
+        def read(size: int) -> bytes:
+            if not select.select([ours], [], [], 0.01)[0]:
+                raise TimeoutError  # An idle stream's time-out must not end the connection.
+            return ours.recv(size)
+
+        connection = Connection(read, ours.sendall, close=lambda: ours.shutdown(socket.SHUT_RDWR))
         assert Shell(connection).run("sleep 0.1; echo hi").text == "hi\n"
         eventually(lambda: sh.poll() is not None)
+
+
+async def test_a_write_that_fails_ends_the_connection() -> None:
+    def fail(_: bytes) -> None:
+        raise BrokenPipeError
+
+    ours, silent = socket.socketpair()
+    writer = SimpleNamespace(write=fail, close=lambda: None)
+    with ours, silent:
+        for connection in (Connection(ours.recv, fail), AsyncConnection(asyncio.StreamReader(), writer)):
+            with pytest.raises(exitmark.ShellClosed):
+                await AsyncShell(connection)
 
 
 def test_a_mistake_in_a_stream_is_shown(monkeypatch: pytest.MonkeyPatch) -> None:
