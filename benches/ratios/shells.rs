@@ -52,6 +52,23 @@ pub(crate) fn round_trips() {
             assert!(ask("echo $?").ends_with(b"0\r\n"));
         })
     });
+    let mut against_batch = |shell: &Shell| {
+        let ours = || {
+            batch(1, || {
+                let results = shell.run_batch(["true"; 1000]).unwrap();
+                assert!(results.into_iter().all(|it| it.unwrap().success()));
+            }) / 1000.0
+        };
+        compare(11, ours, || {
+            batch(1000, || {
+                ask("true");
+                assert!(ask("echo $?").ends_with(b"0\r\n"));
+            })
+        })
+    };
+    let on_pipes = Transport::pipes(Program::new("bash").args(BASH));
+    let on_pipes = Shell::open(on_pipes, Options::new()).unwrap();
+    let (terminal_batch, pipes_batch) = (against_batch(&shell), against_batch(&on_pipes));
     let one_line = compare(41, ours, || {
         batch(100, || assert!(ask("true; echo $?").ends_with(b"0\r\n")))
     });
@@ -71,6 +88,8 @@ pub(crate) fn round_trips() {
         ("roundtrip/expectrl", two_lines),
         ("roundtrip/expectrl-joined", one_line),
         ("roundtrip/spawn", spawn),
+        ("batch/expectrl", terminal_batch),
+        ("batch/expectrl-pipes", pipes_batch),
     ] {
         eprintln!(
             "{name}: {:.3} ms against {:.3} ms",

@@ -68,6 +68,12 @@ fn run(shell: &Shell) {
     assert_eq!(shell.run("echo hi").unwrap().text(), "hi\n");
 }
 
+fn run_fifty(shell: &Shell) {
+    for result in shell.run_batch(["echo hi"; 50]).unwrap() {
+        assert_eq!(result.unwrap().text(), "hi\n");
+    }
+}
+
 pub(crate) fn far() {
     // The terminal's echo of one key.
     let (_cat, mut reader, mut writer) = Far::start(&["cat"]);
@@ -82,6 +88,10 @@ pub(crate) fn far() {
         (
             "cost/far-command",
             compare(21, || time(|| run(&shell)), &mut bare),
+        ),
+        (
+            "cost/far-batch",
+            compare(11, || time(|| run_fifty(&shell)), &mut bare),
         ),
         (
             "cost/far-first-result",

@@ -27,6 +27,7 @@ mod lifetime;
 mod login_shells;
 mod long;
 mod nested;
+mod no_terminal;
 mod outcomes;
 mod powershell;
 mod questions;
