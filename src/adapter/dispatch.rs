@@ -84,6 +84,7 @@ impl Driver {
     }
 
     pub(super) fn dispatch_events(&mut self, now: Instant) {
+        // The layer of jobs passes the session's events on, and adds those of its jobs.
         while let Some(event) = self.jobs.next_event(&mut self.session, now) {
             self.has_changed |=
                 self.subscribers
@@ -143,6 +144,7 @@ impl Driver {
         }
     }
 
+    /// The result means nothing. It lets `?` skip an event whose record has been dropped.
     fn dispatch_state_change(&mut self, now: Instant, event: Event) -> Option<()> {
         let records = &mut self.records;
         match event {

@@ -90,7 +90,7 @@ impl Handle {
     /// Makes a command one of this shell's.
     fn claim(&self, command: &mut Command, is_live: bool) {
         command.inside = self.outer();
-        command.is_unattended = !is_live;
+        command.has_no_handle = !is_live;
         (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
     }
 

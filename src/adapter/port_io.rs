@@ -1,4 +1,5 @@
-//! Moves bytes and actions between a session and its port, and ends or replaces the port.
+//! Moves bytes between a session and its port, and carries out the session's requests to signal, inspect
+//! or restart the shell.
 
 use std::io;
 use std::path::Path;

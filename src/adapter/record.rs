@@ -45,7 +45,7 @@ pub(super) struct Record {
     pub(super) prompt: Option<Prompt>,
     pub(super) entered: Option<Result<(), HandshakeError>>,
     pub(super) ending: Option<(Outcome, Option<Failure>)>,
-    /// Only a command that was `start`ed has this.
+    /// This is present if the command can be read while it runs, as after `start` or `reclaim`.
     pub(super) live: Option<Box<Live>>,
 }
 
@@ -161,9 +161,9 @@ impl Record {
         }
     }
 
-    /// Says whether the caller waits for something other than output, and whether that is new.
-    pub(super) fn set_unattended(&mut self, is_unattended: bool) -> bool {
-        (self.live.as_mut()).is_some_and(|live| live.updates.set_unattended(is_unattended))
+    /// Notes whether the caller waits for something other than output. Returns whether that has changed.
+    pub(super) fn set_not_reading(&mut self, is_not_reading: bool) -> bool {
+        (self.live.as_mut()).is_some_and(|live| live.updates.set_not_reading(is_not_reading))
     }
 
     pub(super) fn push_update(&mut self, update: Update) {

@@ -69,7 +69,7 @@ pub(crate) fn screen(
     let mut wait = ScreenWait::new(awaited, limit);
     move |driver: &mut Driver, now: Instant| {
         let has_started = driver.records.get_mut(&id).is_some_and(|record| {
-            record.set_unattended(true);
+            record.set_not_reading(true);
             record.started.is_some()
         });
         let screen = has_started.then(|| driver.screen(id));

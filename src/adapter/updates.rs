@@ -44,7 +44,7 @@ pub(super) struct Updates {
     /// Limits what `take_output` returns. If there is a limit, unread output may be skipped too.
     capture_limit: Option<usize>,
     /// The caller waits for something other than output, so the shell must not wait for the caller.
-    is_unattended: bool,
+    is_not_reading: bool,
     /// How many copies to a writer are going on. Their output is never skipped.
     pub(super) copies: usize,
 }
@@ -61,7 +61,7 @@ impl Updates {
             skipped: 0,
             untaken: Capture::new(capture_limit.unwrap_or(usize::MAX)),
             capture_limit,
-            is_unattended: false,
+            is_not_reading: false,
             copies: 0,
         }
     }
@@ -69,14 +69,14 @@ impl Updates {
     /// Whether the shell must wait for the reader.
     pub(super) fn is_full(&self) -> bool {
         match self.copies {
-            0 => !self.is_unattended && self.unread_cost >= BACKLOG,
+            0 => !self.is_not_reading && self.unread_cost >= BACKLOG,
             _ => self.cost >= BACKLOG,
         }
     }
 
     /// Says whether the caller waits for something other than output, and whether that is new.
-    pub(super) fn set_unattended(&mut self, is_unattended: bool) -> bool {
-        std::mem::replace(&mut self.is_unattended, is_unattended) != is_unattended
+    pub(super) fn set_not_reading(&mut self, is_not_reading: bool) -> bool {
+        std::mem::replace(&mut self.is_not_reading, is_not_reading) != is_not_reading
     }
 
     pub(super) fn unread_cost(&self) -> usize {
@@ -128,7 +128,7 @@ impl Updates {
     fn grow(&mut self, cost: usize) {
         self.cost += cost;
         self.unread_cost += cost;
-        let may_skip_unread = self.is_unattended && self.capture_limit.is_some();
+        let may_skip_unread = self.is_not_reading && self.capture_limit.is_some();
         while self.cost > BACKLOG && self.copies == 0 && (self.taken > 0 || may_skip_unread) {
             self.skipped += match self.pop_item() {
                 Some(Update::Output(_, bytes)) => bytes.len() as u64,

@@ -114,7 +114,7 @@ impl WaitLimit {
 pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
     let mut limit = WaitLimit::default();
     on_record(id, move |record, ending, now| {
-        record.set_unattended(true);
+        record.set_not_reading(true);
         ending.map_or_else(|| limit.check(record, now), Wait::Done)
     })
 }
@@ -123,7 +123,7 @@ pub(crate) fn outcome(id: CommandId) -> impl Condition<Result<Outcome>> {
 pub(crate) fn outcome_within(id: CommandId, limit: Duration) -> impl Condition<Result<Outcome>> {
     let deadline = after(Instant::now(), limit);
     on_record(id, move |record, ending, now| {
-        record.set_unattended(true);
+        record.set_not_reading(true);
         match ending {
             Some(result) => Wait::Done(result),
             None if deadline <= now => Wait::Done(record.check_size(record.partial(now))),
@@ -143,7 +143,7 @@ fn on_output<T>(
             && let Some(record) = driver.records.get_mut(&id)
         {
             // Another thread may be waiting for the end. It is woken, so that it can undo this.
-            driver.has_changed |= record.set_unattended(false);
+            driver.has_changed |= record.set_not_reading(false);
         }
         condition(driver, now)
     }
@@ -193,7 +193,7 @@ pub(crate) fn copy(id: CommandId) -> impl Condition<Result<Copy>> {
 pub(crate) fn state(id: CommandId, limit: Duration) -> impl Condition<Result<State>> {
     let deadline = after(Instant::now(), limit);
     on_record(id, move |record, ending, now| {
-        record.set_unattended(true);
+        record.set_not_reading(true);
         match (ending, record.prompt.take()) {
             (Some(ending), _) => Wait::Done(ending.map(State::Finished)),
             (None, Some(prompt)) if prompt.is_certain() => {
@@ -216,7 +216,7 @@ pub(crate) fn pattern(
     let deadline = after(Instant::now(), limit);
     let (mut grown_by, mut search_at) = (None, Instant::now());
     on_record(id, move |record, ending, now| {
-        record.set_unattended(true);
+        record.set_not_reading(true);
         if ending.is_none() && now < search_at.min(deadline) {
             return Wait::Pending(Some(search_at.min(deadline)));
         }
@@ -249,7 +249,7 @@ pub(crate) fn pattern(
 pub(crate) fn entered(id: CommandId) -> impl Condition<Result<()>> {
     let mut is_asked = false;
     let mut answer = on_record(id, |record, ending, now| {
-        record.set_unattended(true);
+        record.set_not_reading(true);
         let prompt = record.prompt.clone().filter(|prompt| !prompt.is_certain());
         Wait::Done(match (record.entered.clone(), ending, prompt) {
             (Some(Err(error)), ..) => {

@@ -53,7 +53,7 @@ async fn open_folder(from: &Path, to: &Path) -> Result<(PathBuf, Spool)> {
         None if to.is_dir() && !is_content => {
             let cause =
                 "the source has no name of its own, so name a folder that does not exist yet";
-            Err(local::refusal(&to, Kind::IsAFolder, cause))
+            Err(local::transfer_error(&to, Kind::IsAFolder, cause))
         }
         _ => Ok(to),
     })

@@ -46,7 +46,7 @@ pub(super) async fn download_file(
     let mut requests = Requests::new(shell, transfer)?;
     let route = opening_route(shell);
     let first = match route {
-        Route::InReplyWithProbe => BLOCK,
+        Route::InReplyWithByteTest => BLOCK,
         _ => SMALLEST_PIECE,
     };
     let open = requests.command(route, "files_open", &[first.to_string().as_bytes()]);
@@ -58,7 +58,7 @@ pub(super) async fn download_file(
         requests: &requests,
         empty: Checksum::of_tool(tool),
         size,
-        is_raw: has_passed_probe(&opened),
+        is_raw: has_passed_byte_test(&opened),
         length: 4 * first,
         asked: 0,
         pending: VecDeque::new(),
@@ -195,12 +195,12 @@ pub(super) fn opening_route(shell: &Handle) -> Route<'static> {
         .driver
         .with(|driver, _| driver.session.may_carry_raw_bytes())
     {
-        true => Route::InReplyWithProbe,
+        true => Route::InReplyWithByteTest,
         false => Route::InReply,
     }
 }
 
-pub(super) fn has_passed_probe(outcome: &Outcome) -> bool {
+pub(super) fn has_passed_byte_test(outcome: &Outcome) -> bool {
     let values: Vec<u8> = (0..=255).rev().collect();
     memchr::memmem::find(outcome.stderr().bytes(), &values).is_some()
 }

@@ -4,7 +4,7 @@
 
 use super::Transfer;
 use super::checksum::Checksum;
-use super::download::{ATTEMPTS, has_passed_probe, opening_route};
+use super::download::{ATTEMPTS, has_passed_byte_test, opening_route};
 use super::local::Spool;
 use super::request::{Pending, Requests, Route};
 use crate::adapter::handle::Handle;
@@ -42,7 +42,7 @@ pub(super) async fn download_folder(
     requests.path = path.to_vec();
     let separator = uuid::Uuid::new_v4().simple().to_string();
     for attempt in 0..ATTEMPTS {
-        let route = match attempt == 0 && has_passed_probe(&opened) {
+        let route = match attempt == 0 && has_passed_byte_test(&opened) {
             true => Route::Raw,
             false => Route::BeforeReply(&separator),
         };

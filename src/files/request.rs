@@ -32,8 +32,8 @@ const MESSAGES: [(&str, Kind); 11] = [
 pub(super) enum Route<'a> {
     /// They follow the fields of the reply.
     InReply,
-    /// So they do, and the request also tests whether the link carries every byte value.
-    InReplyWithProbe,
+    /// They follow the fields too, and the request also tests whether the link carries every byte value.
+    InReplyWithByteTest,
     /// They come as they are, as the request's stderr. Other output can get mixed in.
     Raw,
     /// They stream as the request's stdout, before this separator and the reply.
@@ -94,7 +94,7 @@ impl<'a> Requests<'a> {
         words.extend(arguments.iter().map(|argument| argument.to_vec()));
         match route {
             Route::InReply => Command::request("files_call", words),
-            Route::InReplyWithProbe => Command::request("files_probe", words).with_raw_output(),
+            Route::InReplyWithByteTest => Command::request("files_probe", words).with_raw_output(),
             Route::Raw => Command::request("files_raw", words).with_raw_output(),
             Route::BeforeReply(_) => Command::request("files_tagged", words),
         }

@@ -14,13 +14,13 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     /// Adds each line of `secret`, as typed and as a terminal echoes it, if there is room.
-    pub(crate) fn add(&mut self, secret: &[u8], is_brief: bool) -> bool {
+    pub(crate) fn add(&mut self, secret: &[u8], is_temporary: bool) -> bool {
         let all = with(&self.all, secret);
         if all.iter().map(Vec::len).sum::<usize>() > MAX_SECRETS {
             return false;
         }
         self.all = all;
-        if !is_brief {
+        if !is_temporary {
             self.lasting = with(&self.lasting, secret);
         }
         true
@@ -31,7 +31,7 @@ impl Secrets {
         &self.all
     }
 
-    pub(crate) fn forget_brief(&mut self) {
+    pub(crate) fn forget_temporary(&mut self) {
         if self.all.len() > self.lasting.len() {
             self.all.clone_from(&self.lasting);
         }

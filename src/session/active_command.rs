@@ -42,7 +42,7 @@ pub(super) struct ActiveCommand {
     pub(super) refusal: Option<Failure>,
     pub(super) scope: Box<Scope>,
     pub(super) hooks: Hooks,
-    pub(super) is_unattended: bool,
+    pub(super) has_no_handle: bool,
     /// The later commands of its batch that the shell already has.
     pub(super) followers: Option<Box<Followers>>,
     /// The command's stream of input, until the helper asks for it.
@@ -91,7 +91,7 @@ impl ActiveCommand {
                 separates_stderr: entry.command.separates_stderr,
                 ..Hooks::default()
             },
-            is_unattended: entry.command.is_unattended,
+            has_no_handle: entry.command.has_no_handle,
             followers: None,
             #[cfg(feature = "blocking")]
             stream: entry.command.stream,
@@ -248,11 +248,15 @@ impl ActiveCommand {
     pub(super) fn on_stop_method(&mut self, method: StopMethod, ctrl_cs: CtrlCs, discards: bool) {
         self.ctrl_cs = ctrl_cs;
         self.may_be_suspended = matches!(method, StopMethod::Suspend);
-        self.was_signalled |= matches!(method, StopMethod::ShellAndJob(_));
+        self.was_signalled |= matches!(method, StopMethod::SignalShellAndJob(_));
         let interruption = self.interruption.get_or_insert_default();
-        let is_key = !matches!(method, StopMethod::Shell | StopMethod::ShellAndJob(_));
+        let is_key = !matches!(
+            method,
+            StopMethod::SignalShell | StopMethod::SignalShellAndJob(_)
+        );
         interruption.output_may_be_missing |= is_key && discards;
-        interruption.cut_short |= !matches!(method, StopMethod::Cancel(_) | StopMethod::Shell);
+        interruption.cut_short |=
+            !matches!(method, StopMethod::Cancel(_) | StopMethod::SignalShell);
         // These keys reach only the program, and the shell goes on with the rest of the command.
         interruption.rest_may_have_run |= matches!(method, StopMethod::Quit | StopMethod::Suspend);
     }

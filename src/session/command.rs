@@ -46,7 +46,7 @@ pub struct Command {
     pub(crate) is_quiet: bool,
     pub(super) writer: Option<super::quiet::Writer>,
     /// Its caller only waits for its result, and has no handle to type into it.
-    pub(crate) is_unattended: bool,
+    pub(crate) has_no_handle: bool,
     pub(crate) separates_stderr: bool,
     #[cfg(feature = "blocking")]
     pub(crate) stream: Option<super::InputStream>,
@@ -72,7 +72,7 @@ impl Command {
             is_drawn: false,
             is_quiet: false,
             writer: None,
-            is_unattended: false,
+            has_no_handle: false,
             separates_stderr: false,
             #[cfg(feature = "blocking")]
             stream: None,

@@ -24,30 +24,31 @@ pub(super) enum StopMethod {
     /// Ctrl-Z, and then SIGKILL for the stopped job once the shell is back.
     Suspend,
     /// SIGINT for the shell's process group, as Ctrl-C would send.
-    Shell,
+    SignalShell,
     /// SIGINT for the shell, so that it drops the rest of the command, and then this signal for the
     /// job.
-    ShellAndJob(Signal),
+    SignalShellAndJob(Signal),
     /// A signal for a program that no command started.
-    Job(Signal),
+    SignalJob(Signal),
 }
 
 pub(super) type StopMethods = &'static [StopMethod];
 
 pub(super) const CANCEL: StopMethod = StopMethod::Cancel(&[CTRL_C]);
-const TERM: StopMethod = StopMethod::ShellAndJob(Signal::TERM);
-const KILL: StopMethod = StopMethod::ShellAndJob(Signal::KILL);
+const TERM: StopMethod = StopMethod::SignalShellAndJob(Signal::TERM);
+const KILL: StopMethod = StopMethod::SignalShellAndJob(Signal::KILL);
 
 pub(super) const LOCAL_TERMINAL: StopMethods = &[CANCEL, TERM, KILL, KILL];
-pub(super) const LOCAL_PIPES: StopMethods = &[StopMethod::Shell, TERM, KILL, KILL];
+pub(super) const LOCAL_PIPES: StopMethods = &[StopMethod::SignalShell, TERM, KILL, KILL];
 pub(super) const REMOTE_TERMINAL: StopMethods =
     &[CANCEL, CANCEL, StopMethod::Quit, StopMethod::Suspend];
 /// These are for a link that can carry signals itself, such as an ssh library's channel.
-pub(super) const REMOTE_PIPES: StopMethods = &[StopMethod::Shell; 4];
+pub(super) const REMOTE_PIPES: StopMethods = &[StopMethod::SignalShell; 4];
+/// These are for a program that no command started.
 pub(super) const UNTRACKED: StopMethods = &[
     CANCEL,
-    StopMethod::Job(Signal::TERM),
-    StopMethod::Job(Signal::KILL),
+    StopMethod::SignalJob(Signal::TERM),
+    StopMethod::SignalJob(Signal::KILL),
 ];
 
 pub(super) struct Escalation {

@@ -25,7 +25,7 @@ pub(super) enum Label {
     Between,
     /// The prompt that follows a quiet command. It is not shown, since a person still sees the one
     /// before it.
-    Repeat,
+    RedrawnPrompt,
 }
 
 #[derive(Default)]
@@ -118,7 +118,7 @@ impl EventQueue {
     }
 
     pub(super) fn hide(&mut self, secret: &Secret) -> Result<(), Refusal> {
-        let is_added = self.secrets.add(&secret.text, secret.is_brief);
+        let is_added = self.secrets.add(&secret.text, secret.is_temporary);
         is_added.then_some(()).ok_or(Refusal::TooLarge {
             what: "the session's secrets",
             limit: MAX_SECRETS,
@@ -130,10 +130,10 @@ impl EventQueue {
         self.secrets.all()
     }
 
-    pub(super) fn forget_brief_secrets(&mut self) {
+    pub(super) fn forget_temporary_secrets(&mut self) {
         self.flush_redactor(Stream::Stdout);
         self.flush_redactor(Stream::Stderr);
-        self.secrets.forget_brief();
+        self.secrets.forget_temporary();
     }
 
     /// Does the same as [`text`](Self::text) for a command's output, but faster when the bytes need no
@@ -159,7 +159,7 @@ impl EventQueue {
             let is_ours = memchr::memmem::find(&bytes, b"__exitmark").is_some();
             label = if is_ours { Label::Echo } else { Label::Between };
         }
-        if !matches!(label, Label::Between | Label::Repeat) && !self.has_data_markers {
+        if !matches!(label, Label::Between | Label::RedrawnPrompt) && !self.has_data_markers {
             return self.redact(label, stream, bytes);
         }
         let opening = self.opening.clone();
@@ -266,10 +266,10 @@ impl EventQueue {
         let id = match label {
             Label::Echo => return self.push(Event::Echo { stream, bytes }),
             Label::Output(id) => Some(id),
-            Label::Between | Label::Repeat => None,
+            Label::Between | Label::RedrawnPrompt => None,
         };
         self.tail.push(&bytes);
-        let is_quiet = label == Label::Repeat || id.is_some() && id == self.quiet;
+        let is_quiet = label == Label::RedrawnPrompt || id.is_some() && id == self.quiet;
         if self.watched && !is_quiet || id.is_some() && id == self.drawn {
             let bytes = bytes.clone();
             self.push(Event::Screen { id, stream, bytes });

@@ -254,13 +254,13 @@ impl Session {
         match &mut self.checked {
             Some(checked) if stream == Stream::Stdout => {
                 let decoded = checked.decode(now, &chunk);
-                self.take_decoded(now, decoded);
+                self.feed_decoded(now, decoded);
             }
             _ if self.machine.is_running_ahead() || !self.sequencer.is_empty() => {
                 self.sequencer.push(stream, chunk);
-                self.take_in_sequence(now, self.sequencer.is_full());
+                self.feed_in_sequence(now, self.sequencer.is_full());
             }
-            _ => self.take_output(now, stream, chunk),
+            _ => self.feed_output(now, stream, chunk),
         }
     }
 
@@ -294,7 +294,7 @@ impl Session {
         let is_link_due = self.link_deadline().is_some_and(|at| at <= now);
         if let Some(checked) = self.checked.as_mut().filter(|_| is_link_due) {
             let overdue = checked.take_overdue(now);
-            self.take_decoded(now, overdue);
+            self.feed_decoded(now, overdue);
         }
         self.step(now, Machine::fire_due);
         if let Some(checked) = self.checked.as_mut().filter(|_| is_link_due) {
@@ -304,7 +304,7 @@ impl Session {
             });
         }
         if !self.sequencer.is_empty() {
-            self.take_in_sequence(now, false);
+            self.feed_in_sequence(now, false);
         }
     }
 

@@ -95,7 +95,7 @@ impl Queue {
     }
 
     /// The next such command that is not quiet.
-    pub(super) fn next_of_callers(&self, inside: Option<CommandId>) -> Option<CommandId> {
+    pub(super) fn next_user_command(&self, inside: Option<CommandId>) -> Option<CommandId> {
         let mut entries = self.entries.iter().filter(|entry| !entry.command.is_quiet);
         Some(entries.find(|entry| entry.command.inside == inside)?.id)
     }

@@ -16,11 +16,11 @@ use crate::filter::{Filter, Piece};
 use crate::marker::Kind;
 
 impl Session {
-    pub(super) fn take_decoded(&mut self, now: Instant, decoded: Vec<Decoded>) {
+    pub(super) fn feed_decoded(&mut self, now: Instant, decoded: Vec<Decoded>) {
         for piece in decoded {
             if let Some(checked) = &mut self.checked {
                 let bytes = checked.accept(now, piece, &mut self.machine.writes);
-                self.take_output(now, Stream::Stdout, bytes);
+                self.feed_output(now, Stream::Stdout, bytes);
             }
         }
         self.step(now, |_| ());
@@ -29,9 +29,9 @@ impl Session {
     /// Takes all that is still held back, since the link has ended.
     pub(super) fn finish_output(&mut self, now: Instant) {
         if let Some(decoded) = self.checked.as_mut().map(|checked| checked.finish()) {
-            self.take_decoded(now, decoded);
+            self.feed_decoded(now, decoded);
         }
-        self.take_in_sequence(now, true);
+        self.feed_in_sequence(now, true);
         let machine = &mut self.machine;
         machine.now = now;
         for (filter, stream) in self
@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// Takes the output that has waited, as far as it is in order; with `all`, the rest too.
-    pub(super) fn take_in_sequence(&mut self, now: Instant, all: bool) {
+    pub(super) fn feed_in_sequence(&mut self, now: Instant, all: bool) {
         let opening = self.machine.format.opening();
         loop {
             let mut next =
@@ -59,14 +59,14 @@ impl Session {
             let mut in_order = streams.clone().filter(|&it| !self.machine.is_ahead_on(it));
             let piece = in_order.find_map(&mut next);
             match piece.or_else(|| streams.filter(|_| all).find_map(next)) {
-                Some((stream, piece)) => self.take_output(now, stream, piece),
+                Some((stream, piece)) => self.feed_output(now, stream, piece),
                 None => return,
             }
         }
     }
 
     #[inline(always)]
-    pub(super) fn take_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
+    pub(super) fn feed_output(&mut self, now: Instant, stream: Stream, chunk: Bytes) {
         let (filter, machine) = (&mut self.filters[stream as usize], &mut self.machine);
         machine.now = now;
         if machine.phase().is_closed() {

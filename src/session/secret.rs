@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone)]
 pub struct Secret {
     pub(super) text: Vec<u8>,
-    pub(super) is_brief: bool,
+    pub(super) is_temporary: bool,
 }
 
 impl Secret {
@@ -14,7 +14,7 @@ impl Secret {
     /// is also an ordinary word, such as the user's name.
     pub fn brief(text: impl AsRef<[u8]>) -> Self {
         Self {
-            is_brief: true,
+            is_temporary: true,
             ..Self::from(text)
         }
     }
@@ -32,7 +32,7 @@ impl<T: AsRef<[u8]>> From<T> for Secret {
     fn from(text: T) -> Self {
         Self {
             text: text.as_ref().to_vec(),
-            is_brief: false,
+            is_temporary: false,
         }
     }
 }

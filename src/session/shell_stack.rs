@@ -64,13 +64,13 @@ impl ShellStack {
 
     /// How many shells are around the one that `outer` started.
     pub(super) fn depth_of(&self, outer: CommandId) -> Option<usize> {
-        let is_its = |entry: &Entry| {
+        let belongs_to_it = |entry: &Entry| {
             entry
                 .outer
                 .as_ref()
                 .is_some_and(|command| command.id == outer)
         };
-        self.0.iter().position(is_its)
+        self.0.iter().position(belongs_to_it)
     }
 
     /// Marks the shell at `depth`, and all shells within it, as being left.

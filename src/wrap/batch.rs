@@ -24,7 +24,7 @@ pub(crate) enum Role {
 impl Wrapper {
     /// Whether this shell can be sent commands ahead. Nobody else may type into it meanwhile.
     pub(crate) fn can_run_ahead(&self) -> bool {
-        self.has_hooks() && self.dialect != Dialect::Fish && !self.watched && !self.erases
+        self.has_hooks() && self.syntax().evaluate_batch.is_some() && !self.watched && !self.erases
     }
 
     /// Whether followers go into a variable. At an interrupt, dash drops the input that it has buffered,
@@ -69,10 +69,7 @@ impl Wrapper {
 
     /// What follows a head's own command in its line, if its followers are stored.
     pub(super) fn evaluate_followers(&self, head: u64) -> String {
-        let evaluate = match self.dialect {
-            Dialect::Posix => r#"\command eval "$(__exitmark_print "$__exitmark_batch")""#,
-            _ => r#"\builtin 'eval' "$__exitmark_batch""#,
-        };
+        let evaluate = self.syntax().evaluate_batch.unwrap_or_default();
         let close = self.hook("close_batch", &[]);
         format!("{} then {evaluate};fi;{close}", self.if_follows(head))
     }

@@ -41,7 +41,7 @@ pub(crate) enum Language {
 /// field of [`Syntax`], because a new dialect could inherit such a field without that review.
 #[cfg(feature = "check")]
 #[rustfmt::skip]
-const CHECKED: &[(Dialect, Language)] = &[
+const ALLOW_LIST_DIALECTS: &[(Dialect, Language)] = &[
     (Dialect::Posix, Language::Posix),
     (Dialect::Bash, Language::Bash(&[])),
     (Dialect::Zsh, Language::Bash(&[
@@ -112,7 +112,9 @@ impl Dialect {
 
     #[cfg(feature = "check")]
     pub(crate) fn language(self) -> Option<Language> {
-        let found = CHECKED.iter().find(|(dialect, _)| *dialect == self);
+        let found = ALLOW_LIST_DIALECTS
+            .iter()
+            .find(|(dialect, _)| *dialect == self);
         found.map(|&(_, language)| language)
     }
 

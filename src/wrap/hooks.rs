@@ -7,7 +7,12 @@ use super::batch::Role;
 use super::scope::Piped;
 use super::{Dialect, Wrapper, code};
 
-/// What one command needs.
+/// A line must stay under 1,000 bytes. This is what the hooks leave of that for the command's text, and
+/// what is left if the line also starts a batch.
+const LONGEST_WORD: usize = 460;
+const LONGEST_WORD_OF_A_HEAD: usize = 160;
+
+/// The hooks that one command needs. They have nothing to do with the shell's prompt hook.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Hooks {
     /// The keys that it leaves unread are dropped, so that the shell does not run them.
@@ -21,15 +26,15 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    pub(super) fn lengthen_line(self) -> bool {
+    pub(super) fn lengthens_line(self) -> bool {
         self.drops_keys || self.has_streams() || matches!(self.role, Role::Head { .. })
     }
 
     /// Whether a word of the command's text fits into a terminal's line beside these hooks.
     pub(super) fn leave_room_for(self, word: &str) -> bool {
         match self.role {
-            Role::Head { .. } => word.len() <= 160,
-            _ => !self.lengthen_line() || word.len() <= 460,
+            Role::Head { .. } => word.len() <= LONGEST_WORD_OF_A_HEAD,
+            _ => !self.lengthens_line() || word.len() <= LONGEST_WORD,
         }
     }
 
@@ -55,20 +60,13 @@ impl Hooks {
 impl Wrapper {
     /// Whether this shell can run hooks. A checked link reads its lines in its own way.
     pub(crate) fn has_hooks(&self) -> bool {
-        self.dialect != Dialect::PowerShell && !self.is_checked
+        self.syntax().hook_functions.is_some() && !self.is_checked
     }
 
     /// The definitions of the hooks, for the set-up.
     pub(super) fn hook_functions(&self) -> String {
-        let shared = || code(include_str!("hooks.sh")) + &code(include_str!("batch.sh"));
-        match self.dialect {
-            _ if !self.has_hooks() => String::new(),
-            Dialect::Bash | Dialect::Zsh => shared(),
-            Dialect::Posix => (shared().replace(r"\builtin return", r"\return"))
-                .replace(r"\builtin ", r"\command "),
-            Dialect::Fish => code(include_str!("hooks.fish")),
-            Dialect::PowerShell => String::new(),
-        }
+        let functions = self.syntax().hook_functions.filter(|_| self.has_hooks());
+        functions.map_or_else(String::new, |functions| functions())
     }
 
     /// The template of a command's line, with its hooks around it.
@@ -97,7 +95,8 @@ impl Wrapper {
         if hooks.role != Role::Alone && self.stores_followers() {
             steps.push(self.evaluate_followers(number));
         }
-        // After Ctrl-Z, zsh takes its terminal back only at the end of the line. Its prompt hook drops them.
+        // After Ctrl-Z, zsh takes its terminal back only at the end of the line. So there the prompt
+        // hook drops the unread keys.
         if hooks.drops_keys && self.dialect != Dialect::Zsh {
             steps.push(self.hook("drop_keys", &[]));
         }
@@ -110,7 +109,9 @@ impl Wrapper {
         let [open, close] = self.syntax().whole;
         match self.dialect {
             Dialect::Fish | Dialect::PowerShell => call,
-            _ => format!(r"{open}{call}&&\:{close} 2>/dev/null"),
+            Dialect::Bash | Dialect::Zsh | Dialect::Posix => {
+                format!(r"{open}{call}&&\:{close} 2>/dev/null")
+            }
         }
     }
 
@@ -120,7 +121,7 @@ impl Wrapper {
         // Anything before the function's name would be taken for keys.
         let template = match self.dialect {
             Dialect::Fish | Dialect::PowerShell => "CALL",
-            _ => r"CALL&&\:",
+            Dialect::Bash | Dialect::Zsh | Dialect::Posix => r"CALL&&\:",
         };
         let mut line = Vec::new();
         let call = self.call("keep_keys", &[&self.token], "");
@@ -136,4 +137,18 @@ impl Wrapper {
         self.push_line(&mut line, "CALL", "CALL", &self.hook("read_link", &[]));
         line
     }
+}
+
+/// The functions for bash and zsh.
+pub(super) fn bash_functions() -> String {
+    code(include_str!("hooks.sh")) + &code(include_str!("batch.sh"))
+}
+
+/// The same functions for a shell that has no `builtin`.
+pub(super) fn posix_functions() -> String {
+    (bash_functions().replace(r"\builtin return", r"\return")).replace(r"\builtin ", r"\command ")
+}
+
+pub(super) fn fish_functions() -> String {
+    code(include_str!("hooks.fish"))
 }

@@ -83,7 +83,7 @@ pub(crate) enum Aftermath {
     Stopped,
 }
 
-/// What goes as [`Data`](data::Data).
+/// Whether a long payload is the command's text or its input.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Payload {
     Text,
@@ -260,14 +260,15 @@ impl Wrapper {
         bytes.enumerate().map(spell).collect()
     }
 
-    /// Whether the set-up may follow its loader at once. Other shells read ahead, or change line ends.
+    /// Whether the set-up may follow its loader at once, which saves a round trip behind a relay. That is
+    /// safe only in bash. The other shells read ahead, or their line editors change line ends.
     pub(crate) fn takes_setup_unasked(&self) -> bool {
         self.relayed && !self.watched && self.dialect == Dialect::Bash
     }
 
     /// The set-up for a checked link, or why this shell cannot have one.
     pub(crate) fn checked_setup(&self) -> Result<String, &'static str> {
-        match (self.syntax().checks, self.on_terminal()) {
+        match (self.syntax().supports_checked_link, self.on_terminal()) {
             (true, true) => Ok(self.script() + &checked::script(&self.format)),
             (true, false) => Err("a checked link needs a terminal"),
             (false, _) => Err("a checked link needs bash or a POSIX shell"),
@@ -319,7 +320,7 @@ impl Wrapper {
         let syntax = self.syntax();
         let run = self.run_line(command, scope)?;
         let input = self.redirection(scope, hooks);
-        let has_hooks = hooks.lengthen_line();
+        let has_hooks = hooks.lengthens_line();
         // A blank command would report the status of the command before it, so it is replaced by one
         // that does nothing.
         let command = if text::is_blank(command) {
@@ -373,7 +374,7 @@ impl Wrapper {
         line
     }
 
-    /// The lines that give a command its input on a checked link, which carries no data.
+    /// The lines that give a command its input on a checked link, which cannot carry payloads.
     pub(crate) fn store(&self, input: &[u8]) -> impl Iterator<Item = Vec<u8>> {
         let words = Quoting::Printf.words(input, false).into_iter().enumerate();
         words.map(|(index, word)| self.call_line(&self.call("store", &[&index], &word)))

@@ -8,7 +8,7 @@ const SIGTSTP: [i32; 2] = [20, 18];
 
 /// When a shell sends queries to its terminal, and stalls until they are answered.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Asks {
+pub(crate) enum SendsQueries {
     Never,
     AtItsPrompt,
     Always,
@@ -16,11 +16,11 @@ pub(crate) enum Asks {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Quirks {
-    pub(crate) asks: Asks,
+    pub(crate) sends_queries: SendsQueries,
     /// Its line editor turns bracketed paste off only as it accepts a line.
-    pub(crate) announces_lines: bool,
+    pub(crate) ends_pastes_at_enter: bool,
     /// A `$?` of 256 plus a signal's number means death by that signal, as in ksh93.
-    pub(super) tells_signals: bool,
+    pub(super) adds_256_to_signals: bool,
     /// After Ctrl-Z its `$?` can be 0, or still the status of the command before.
     pub(super) misreports_ctrl_z: bool,
     /// Plug-ins of its line editor act on every typed byte, so our lines are pasted where possible.
@@ -33,7 +33,7 @@ impl Quirks {
     /// The status that a plain `$?` stands for.
     pub(crate) fn status(self, reported: Status) -> Status {
         match reported {
-            Status::Code(code) if self.tells_signals => Status::of_wait(code),
+            Status::Code(code) if self.adds_256_to_signals => Status::of_wait(code),
             _ => reported,
         }
     }

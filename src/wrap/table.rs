@@ -5,7 +5,8 @@
 //! The typed lines have few blanks on purpose. A line editor with plug-ins takes up to a millisecond
 //! for each byte, expands the word before a blank, and doubles a blank after a bracket.
 
-use super::quirks::{Asks, Quirks};
+use super::hooks;
+use super::quirks::{Quirks, SendsQueries};
 use super::quote::Quoting;
 use super::scope::ScopeSyntax;
 
@@ -26,7 +27,8 @@ pub(super) struct Syntax {
     /// answer to the line editor. Like all our lines it holds `__exitmark`, by which the history
     /// filters know it.
     pub(super) loader: &'static str,
-    /// Two lines, of which the second starts with tildes. They print a marker with those that arrive.
+    /// Two lines that report how many of the second line's leading tildes have survived. Each ssh on the
+    /// way drops one.
     pub(super) count_tildes: &'static str,
     /// Code that must run after the script, outside any `eval`.
     pub(super) after_load: &'static str,
@@ -61,7 +63,12 @@ pub(super) struct Syntax {
     /// assignment.
     pub(super) erase: &'static str,
     /// Whether `fetch.sh` and `checked.sh` work in this shell, so that it can use a checked link.
-    pub(super) checks: bool,
+    pub(super) supports_checked_link: bool,
+    /// Gives the functions of `hooks.rs`. Without them, a command has neither streamed input nor its
+    /// stderr apart, and its unread keys are not dropped.
+    pub(super) hook_functions: Option<fn() -> String>,
+    /// Evaluates the stored commands of a batch. Without it, they are sent one by one.
+    pub(super) evaluate_batch: Option<&'static str>,
     pub(super) quirks: Quirks,
     pub(super) enter: u8,
     /// Keys that make a shell at its prompt run the prompt hook again.
@@ -117,11 +124,13 @@ pub(super) const POSIX: Syntax = Syntax {
     // A shell with stopped jobs refuses `exit`, unless that was its last command too.
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
-    checks: true,
+    supports_checked_link: true,
+    hook_functions: Some(hooks::posix_functions),
+    evaluate_batch: Some(r#"\command eval "$(__exitmark_print "$__exitmark_batch")""#),
     quirks: Quirks {
-        asks: Asks::Never,
-        announces_lines: false,
-        tells_signals: true,
+        sends_queries: SendsQueries::Never,
+        ends_pastes_at_enter: false,
+        adds_256_to_signals: true,
         misreports_ctrl_z: true,
         needs_pastes: false,
         always_edits: false,
@@ -168,10 +177,12 @@ pub(super) const BASH: Syntax = Syntax {
         options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR; \builtin printf '\037'; \builtin trap -p EXIT)" "$_" && \:; } 2>/dev/null; "#,
         ..POSIX.scope
     },
+    hook_functions: Some(hooks::bash_functions),
+    evaluate_batch: Some(r#"\builtin 'eval' "$__exitmark_batch""#),
     quirks: Quirks {
-        asks: Asks::Never,
-        announces_lines: true,
-        tells_signals: false,
+        sends_queries: SendsQueries::Never,
+        ends_pastes_at_enter: true,
+        adds_256_to_signals: false,
         misreports_ctrl_z: false,
         needs_pastes: false,
         always_edits: false,
@@ -211,7 +222,7 @@ pub(super) const ZSH: Syntax = Syntax {
         ],
         ..POSIX.scope
     },
-    checks: false,
+    supports_checked_link: false,
     quirks: Quirks {
         needs_pastes: true,
         ..BASH.quirks
@@ -259,11 +270,13 @@ pub(super) const FISH: Syntax = Syntax {
     close: "CALL",
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
-    checks: false,
+    supports_checked_link: false,
+    hook_functions: Some(hooks::fish_functions),
+    evaluate_batch: None,
     quirks: Quirks {
-        asks: Asks::AtItsPrompt,
-        announces_lines: false,
-        tells_signals: false,
+        sends_queries: SendsQueries::AtItsPrompt,
+        ends_pastes_at_enter: false,
+        adds_256_to_signals: false,
         misreports_ctrl_z: true,
         needs_pastes: false,
         always_edits: true,
@@ -316,11 +329,13 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     close: "CALL",
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
-    checks: false,
+    supports_checked_link: false,
+    hook_functions: None,
+    evaluate_batch: None,
     quirks: Quirks {
-        asks: Asks::Always,
-        announces_lines: false,
-        tells_signals: false,
+        sends_queries: SendsQueries::Always,
+        ends_pastes_at_enter: false,
+        adds_256_to_signals: false,
         misreports_ctrl_z: false,
         needs_pastes: false,
         always_edits: false,

@@ -65,14 +65,14 @@ pub(super) fn actions(mut arguments: &[Word]) -> Result<Vec<Action>, Fault> {
         } else if let Some(values) = values(&word.text) {
             for value in values {
                 if let Some(word) = arguments.split_off_first() {
-                    is_no_command_part(word, unknown)?;
+                    refuse_if_ambiguous(word, unknown)?;
                     if let Value::Path = value {
                         actions.push(Action::Data(vec![word.clone()]));
                     }
                 }
             }
         } else {
-            is_no_command_part(word, unknown)?;
+            refuse_if_ambiguous(word, unknown)?;
             let is_unknown = word.text.contains(UNKNOWN) || word.text.starts_with('-');
             unknown = unknown.or(is_unknown.then_some(word));
             actions.push(Action::Data(vec![word.clone()]));
@@ -81,9 +81,9 @@ pub(super) fn actions(mut arguments: &[Word]) -> Result<Vec<Action>, Fault> {
     Ok(actions)
 }
 
-/// Refuses a word that could start or end a command, if an `unknown` word before it leaves that
-/// open.
-fn is_no_command_part(word: &Word, unknown: Option<&Word>) -> Result<(), Fault> {
+/// Refuses a word that could start or end a command, if an `unknown` word before it makes it
+/// impossible to tell whether it does.
+fn refuse_if_ambiguous(word: &Word, unknown: Option<&Word>) -> Result<(), Fault> {
     match unknown.filter(|_| matches!(&*word.text, ";" | "+") || ACTIONS.contains(&&*word.text)) {
         None => Ok(()),
         Some(unknown) if unknown.text.contains(UNKNOWN) => Err(unknown.not_literal()),

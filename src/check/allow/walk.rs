@@ -126,7 +126,7 @@ impl Walk<'_> {
             ))
             .map_err(|fault| fault.in_command(&token.span))?;
             below = match token.symbol() {
-                None if only_success_goes_on(tokens, index) => moved,
+                None if next_runs_only_on_success(tokens, index) => moved,
                 None => moved.min(below),
                 Some("&&" | "|" | "|&" | "!") => below,
                 Some(_) => open.last().map_or(outermost, |compound| compound.below),
@@ -369,7 +369,7 @@ fn before(tokens: &[Token], index: usize) -> Option<&Kind> {
 }
 
 /// Whether the next command runs only after the one at `index` has succeeded in this shell.
-fn only_success_goes_on(tokens: &[Token], index: usize) -> bool {
+fn next_runs_only_on_success(tokens: &[Token], index: usize) -> bool {
     let may_not_count = matches!(
         before(tokens, index),
         Some(Kind::Time(_) | Kind::Symbol("||" | "|" | "|&" | "!"))

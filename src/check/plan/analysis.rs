@@ -1,4 +1,4 @@
-//! Works out which files each step of a text reads and writes, from its redirections and its
+//! Works out which files each step of a script reads and writes, from its redirections and its
 //! programs' arguments. Where that cannot be known, it gives the reason why the step must run
 //! alone.
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::new_file::NewFile;
 use super::system::Mode;
 use super::worker::{in_background, to_the_end};
-use super::{about, refusal};
+use super::{io_error_at, transfer_error};
 use crate::adapter::io::Sink;
 use crate::{Error, Result, TransferErrorKind as Kind};
 
@@ -43,7 +43,7 @@ impl Destination {
     /// Names the file in the error of a failed write.
     pub(crate) fn explain(&self, error: Error) -> Error {
         match error {
-            Error::Io(error) => about(&self.path)(error),
+            Error::Io(error) => io_error_at(&self.path)(error),
             other => other,
         }
     }
@@ -62,12 +62,12 @@ fn open(path: &Path) -> Result<(File, Option<NewFile>)> {
     let is_descriptor = descriptors.iter().any(|it| path.starts_with(it));
     if is_descriptor || path.metadata().is_ok_and(|old| !old.is_file()) {
         let file = File::options().append(true).open(path);
-        return Ok((file.map_err(about(path))?, None));
+        return Ok((file.map_err(io_error_at(path))?, None));
     }
     // The file is written through a link, so that the link stays.
     let resolved = match path.canonicalize() {
         Err(_) if path.is_symlink() => {
-            return Err(refusal(
+            return Err(transfer_error(
                 path,
                 Kind::NotFound,
                 "it is a link that leads nowhere",
@@ -75,8 +75,8 @@ fn open(path: &Path) -> Result<(File, Option<NewFile>)> {
         }
         other => other.or_else(|_| std::path::absolute(path)),
     };
-    let new_file = NewFile::create(&resolved.map_err(about(path))?)?;
-    let file = new_file.content.try_clone().map_err(about(path))?;
+    let new_file = NewFile::create(&resolved.map_err(io_error_at(path))?)?;
+    let file = new_file.content.try_clone().map_err(io_error_at(path))?;
     Ok((file, Some(new_file)))
 }
 

@@ -21,7 +21,7 @@ pub(super) use self::spool::Spool;
 pub(super) use self::worker::in_background;
 use crate::{Error, TransferErrorKind as Kind};
 
-pub(super) fn refusal(path: &Path, kind: Kind, cause: &str) -> Error {
+pub(super) fn transfer_error(path: &Path, kind: Kind, cause: &str) -> Error {
     Error::Transfer {
         path: path.to_owned(),
         kind,
@@ -30,7 +30,7 @@ pub(super) fn refusal(path: &Path, kind: Kind, cause: &str) -> Error {
 }
 
 /// Turns the failure of a call on `path` into an error that has a kind, and names the path.
-fn about(path: &Path) -> impl Fn(io::Error) -> Error {
+fn io_error_at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| {
         let kind = match error.kind() {
             // A caller wants to know this one as it is: the reader of a pipe has seen enough.
@@ -44,7 +44,7 @@ fn about(path: &Path) -> impl Fn(io::Error) -> Error {
             }
             _ => Kind::Other,
         };
-        refusal(path, kind, &error.to_string())
+        transfer_error(path, kind, &error.to_string())
     }
 }
 

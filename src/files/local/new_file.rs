@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::system::{self, Mode};
-use super::{about, folder_of, refusal};
+use super::{folder_of, io_error_at, transfer_error};
 use crate::{Result, TransferErrorKind as Kind};
 
 pub(super) struct NewFile {
@@ -26,7 +26,11 @@ impl NewFile {
         }
         let content = match system::unnamed_file(folder_of(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Err(refusal(path, Kind::NotFound, "its folder does not exist"));
+                return Err(transfer_error(
+                    path,
+                    Kind::NotFound,
+                    "its folder does not exist",
+                ));
             }
             // A file can be writable in a folder that is not.
             Err(_) if exists => tempfile::tempfile(),
@@ -34,7 +38,7 @@ impl NewFile {
         };
         Ok(Self {
             path: path.to_owned(),
-            content: content.map_err(about(path))?,
+            content: content.map_err(io_error_at(path))?,
         })
     }
 
@@ -45,7 +49,7 @@ impl NewFile {
             Err(_) if system::link(&self.content, &self.path, mode).is_ok() => Ok(()),
             Err(_) => self.copy_and_rename(mode),
         };
-        result.map_err(about(&self.path))
+        result.map_err(io_error_at(&self.path))
     }
 
     /// Creates the file where the system cannot give a name to a file that has none.
@@ -75,7 +79,9 @@ impl NewFile {
 /// A running program counts as writable, since a rename can replace it.
 pub(super) fn check_writable(path: &Path) -> Result<()> {
     match File::options().write(true).open(path) {
-        Err(error) if error.kind() != ErrorKind::ExecutableFileBusy => Err(about(path)(error)),
+        Err(error) if error.kind() != ErrorKind::ExecutableFileBusy => {
+            Err(io_error_at(path)(error))
+        }
         _ => Ok(()),
     }
 }

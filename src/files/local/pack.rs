@@ -9,7 +9,7 @@ use filetime::FileTime;
 use tar::{Builder, EntryType, Header};
 
 use super::source_file::{SourceFile, changed};
-use super::{about, refusal, system};
+use super::{io_error_at, system, transfer_error};
 use crate::{Result, TransferErrorKind as Kind};
 
 pub(super) fn pack(folder: &Path, out: impl Write) -> Result<()> {
@@ -17,9 +17,9 @@ pub(super) fn pack(folder: &Path, out: impl Write) -> Result<()> {
         builder: Builder::new(out),
         first_names: HashMap::new(),
     };
-    let metadata = fs::metadata(folder).map_err(about(folder))?;
+    let metadata = fs::metadata(folder).map_err(io_error_at(folder))?;
     packer.add(folder, Path::new("."), &metadata)?;
-    packer.builder.finish().map_err(about(folder))
+    packer.builder.finish().map_err(io_error_at(folder))
 }
 
 struct Packer<W: Write> {
@@ -36,30 +36,34 @@ impl<W: Write> Packer<W> {
         } else if metadata.is_file() {
             self.add_file(path, name)
         } else if metadata.is_symlink() {
-            let target = fs::read_link(path).map_err(about(path))?;
+            let target = fs::read_link(path).map_err(io_error_at(path))?;
             (self.add_link(header(EntryType::Symlink, metadata), name, &target))
-                .map_err(about(path))
+                .map_err(io_error_at(path))
         } else if system::is_socket(metadata) {
             // A socket means nothing without its process, and `tar` leaves it out too.
             Ok(())
         } else {
-            Err(refusal(path, Kind::Other, "it is not a regular file"))
+            Err(transfer_error(
+                path,
+                Kind::Other,
+                "it is not a regular file",
+            ))
         }
     }
 
     fn add_folder(&mut self, path: &Path, name: &Path, metadata: &Metadata) -> Result<()> {
         let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let names = entries.map_err(about(path))?.into_iter();
+        let names = entries.map_err(io_error_at(path))?.into_iter();
         let mut names: Vec<_> = names.map(|entry| entry.file_name()).collect();
         names.sort();
         for child in names {
             let path = path.join(&child);
-            let metadata = fs::symlink_metadata(&path).map_err(about(&path))?;
+            let metadata = fs::symlink_metadata(&path).map_err(io_error_at(&path))?;
             self.add(&path, &name.join(&child), &metadata)?;
         }
         // The folder comes after its content, because busybox sets its time and permissions at once.
         let mut header = header(EntryType::Directory, metadata);
-        (self.builder.append_data(&mut header, name, io::empty())).map_err(about(path))
+        (self.builder.append_data(&mut header, name, io::empty())).map_err(io_error_at(path))
     }
 
     fn add_file(&mut self, path: &Path, name: &Path) -> Result<()> {
@@ -67,7 +71,9 @@ impl<W: Write> Packer<W> {
         if let Some(identity) = system::identity_if_linked(&file.metadata) {
             if let Some(first) = self.first_names.get(&identity).cloned() {
                 let header = header(EntryType::Link, &file.metadata);
-                return self.add_link(header, name, &first).map_err(about(path));
+                return self
+                    .add_link(header, name, &first)
+                    .map_err(io_error_at(path));
             }
             let name = name.strip_prefix(".").unwrap_or(name);
             self.first_names.insert(identity, name.to_owned());
@@ -80,7 +86,7 @@ impl<W: Write> Packer<W> {
         (self
             .builder
             .append_data(&mut header, name, (&mut file).take(size)))
-        .map_err(about(path))?;
+        .map_err(io_error_at(path))?;
         match file.count == size {
             true => file.verify(),
             false => Err(changed(path)),

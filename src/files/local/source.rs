@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::pack::pack;
 use super::source_file::SourceFile;
 use super::worker::{Sender, Worker, in_background};
-use super::{about, refusal, system};
+use super::{io_error_at, system, transfer_error};
 use crate::files::upload::{CHUNK, Chunk, Chunks};
 use crate::{Result, TransferErrorKind as Kind};
 
@@ -26,7 +26,7 @@ impl Source {
         let path = path.to_owned();
         in_background(move || match path.is_dir() {
             true if may_be_folder => Self::of_folder(&path),
-            true => Err(refusal(&path, Kind::IsAFolder, "it is a folder")),
+            true => Err(transfer_error(&path, Kind::IsAFolder, "it is a folder")),
             false => Self::of_file(&path),
         })
         .await
@@ -73,7 +73,7 @@ fn send_file(mut file: SourceFile, path: &Path, sender: &Sender<Chunk>) -> Resul
     loop {
         let mut bytes = Vec::with_capacity(CHUNK);
         let read = (&mut file).take(CHUNK as u64).read_to_end(&mut bytes);
-        if read.map_err(about(path))? < CHUNK {
+        if read.map_err(io_error_at(path))? < CHUNK {
             return file.verify().map(|()| chunk(bytes, true));
         }
         sender.send(Ok(chunk(bytes, false)))?;

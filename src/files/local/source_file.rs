@@ -7,7 +7,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use super::{about, refusal, system};
+use super::{io_error_at, system, transfer_error};
 use crate::files::checksum::Checksum;
 use crate::{Result, TransferErrorKind as Kind};
 
@@ -24,8 +24,8 @@ pub(super) struct SourceFile {
 
 impl SourceFile {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(about(path))?;
-        let metadata = file.metadata().map_err(about(path))?;
+        let file = File::open(path).map_err(io_error_at(path))?;
+        let metadata = file.metadata().map_err(io_error_at(path))?;
         Ok(Self {
             path: path.to_owned(),
             file,
@@ -42,7 +42,7 @@ impl SourceFile {
 
     /// Fails unless the file still starts with the bytes that were read, and none are missing.
     pub(super) fn verify(mut self) -> Result<()> {
-        let now = self.file.metadata().map_err(about(&self.path))?;
+        let now = self.file.metadata().map_err(io_error_at(&self.path))?;
         if !now.is_file() || system::is_unchanged(&self.metadata, &now) {
             return Ok(());
         }
@@ -50,7 +50,7 @@ impl SourceFile {
         let first_reading = std::mem::replace(&mut self.checksum, Checksum::cksum());
         self.limit = std::mem::take(&mut self.count);
         let again = (self.file.rewind()).and_then(|()| io::copy(&mut self, &mut io::sink()));
-        again.map_err(about(&self.path))?;
+        again.map_err(io_error_at(&self.path))?;
         match was_whole && first_reading.text() == self.checksum.text() {
             true => Ok(()),
             false => Err(changed(&self.path)),
@@ -59,7 +59,7 @@ impl SourceFile {
 }
 
 pub(super) fn changed(path: &Path) -> crate::Error {
-    refusal(path, Kind::Changed, "it has changed while it was read")
+    transfer_error(path, Kind::Changed, "it has changed while it was read")
 }
 
 impl Read for SourceFile {

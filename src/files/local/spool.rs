@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::unpack::unpack;
 use super::worker::{in_background, to_the_end};
-use super::{about, folder_of, refusal};
+use super::{folder_of, io_error_at, transfer_error};
 use crate::adapter::io::Sink;
 use crate::{Result, TransferErrorKind as Kind};
 
@@ -26,12 +26,16 @@ impl Spool {
     pub(crate) async fn near(path: PathBuf) -> Result<Self> {
         in_background(move || {
             if !folder_of(&path).exists() {
-                return Err(refusal(&path, Kind::NotFound, "its folder does not exist"));
+                return Err(transfer_error(
+                    &path,
+                    Kind::NotFound,
+                    "its folder does not exist",
+                ));
             }
             let file = tempfile::tempfile_in(&path)
                 .or_else(|_| tempfile::tempfile_in(folder_of(&path)))
                 .or_else(|_| tempfile::tempfile());
-            let file = Arc::new(file.map_err(about(&path))?);
+            let file = Arc::new(file.map_err(io_error_at(&path))?);
             Ok(Self { path, file })
         })
         .await
@@ -68,6 +72,6 @@ impl Spool {
         work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (file, path) = (Arc::clone(&self.file), self.path.clone());
-        in_background(move || work(&file).map_err(about(&path))).await
+        in_background(move || work(&file).map_err(io_error_at(&path))).await
     }
 }

@@ -15,7 +15,7 @@ use tar::{Archive, Entry, EntryType};
 
 use super::new_file::{NewFile, check_writable};
 use super::system::{self, Mode};
-use super::{about, refusal};
+use super::{io_error_at, transfer_error};
 use crate::{Error, Result, TransferErrorKind as Kind};
 
 pub(super) fn unpack(archive: &File, folder: &Path) -> Result<()> {
@@ -37,10 +37,10 @@ fn for_each_entry(
     folder: &Path,
     mut visit: impl FnMut(&mut FileEntry<'_, '_>) -> Result<()>,
 ) -> Result<()> {
-    archive.rewind().map_err(about(folder))?;
+    archive.rewind().map_err(io_error_at(folder))?;
     let mut archive = Archive::new(archive);
-    for entry in archive.entries_with_seek().map_err(about(folder))? {
-        let mut entry = entry.map_err(about(folder))?;
+    for entry in archive.entries_with_seek().map_err(io_error_at(folder))? {
+        let mut entry = entry.map_err(io_error_at(folder))?;
         if entry.header().entry_type() != EntryType::XGlobalHeader {
             visit(&mut entry)?;
         }
@@ -71,29 +71,32 @@ impl Unpacker {
 
     fn apply(&mut self, entry: &mut FileEntry<'_, '_>) -> Result<()> {
         let (path, exists) = self.locate(entry)?;
-        let mode = entry.header().mode().map_err(about(&path))? & 0o1777;
-        let seconds = entry.header().mtime().map_err(about(&path))?;
+        let mode = entry.header().mode().map_err(io_error_at(&path))? & 0o1777;
+        let seconds = entry.header().mtime().map_err(io_error_at(&path))?;
         let time = FileTime::from_unix_time(seconds.try_into().unwrap_or(0), 0);
         match entry.header().entry_type() {
             EntryType::Directory if exists => return Ok(()),
             EntryType::Directory => {
-                system::create_private_folder(&path).map_err(about(&path))?;
+                system::create_private_folder(&path).map_err(io_error_at(&path))?;
                 self.new_folders.push((path, mode, time));
                 return Ok(());
             }
             EntryType::Symlink => {
-                let target = entry.link_name().map_err(about(&path))?.unwrap_or_default();
+                let target = entry
+                    .link_name()
+                    .map_err(io_error_at(&path))?
+                    .unwrap_or_default();
                 if exists {
-                    fs::remove_file(&path).map_err(about(&path))?;
+                    fs::remove_file(&path).map_err(io_error_at(&path))?;
                 }
-                system::symlink(target, &path).map_err(about(&path))?;
+                system::symlink(target, &path).map_err(io_error_at(&path))?;
             }
             _ if exists && check_writable(&path).is_err() => return Ok(()),
             EntryType::Link => {
                 let source = self.link_source(entry, &path)?;
                 match exists {
-                    true => write(File::open(source).map_err(about(&path))?, &path, mode)?,
-                    false => fs::hard_link(source, &path).map_err(about(&path))?,
+                    true => write(File::open(source).map_err(io_error_at(&path))?, &path, mode)?,
+                    false => fs::hard_link(source, &path).map_err(io_error_at(&path))?,
                 }
             }
             _ => write(entry, &path, mode)?,
@@ -105,27 +108,39 @@ impl Unpacker {
 
     fn finish_folders(&self) -> Result<()> {
         for (path, mode, time) in self.new_folders.iter().rev() {
-            filetime::set_file_mtime(path, *time).map_err(about(path))?;
-            system::set_mode(path, *mode).map_err(about(path))?;
+            filetime::set_file_mtime(path, *time).map_err(io_error_at(path))?;
+            system::set_mode(path, *mode).map_err(io_error_at(path))?;
         }
         Ok(())
     }
 
     /// Where an entry goes, and whether something of the same kind is there. Another kind is refused.
     fn locate(&self, entry: &FileEntry<'_, '_>) -> Result<(PathBuf, bool)> {
-        let path = self.within(&entry.path().map_err(about(&self.root))?)?;
+        let path = self.within(&entry.path().map_err(io_error_at(&self.root))?)?;
         let old = fs::symlink_metadata(&path).ok();
         let is_same_kind = match entry.header().entry_type() {
             EntryType::Directory => fs::Metadata::is_dir,
             EntryType::Symlink => fs::Metadata::is_symlink,
             EntryType::Regular | EntryType::Link | EntryType::GNUSparse => fs::Metadata::is_file,
-            _ => return Err(refusal(&path, Kind::Other, "it is not a regular file")),
+            _ => {
+                return Err(transfer_error(
+                    &path,
+                    Kind::Other,
+                    "it is not a regular file",
+                ));
+            }
         };
         match old {
             Some(old) if is_same_kind(&old) => Ok((path, true)),
-            Some(old) if old.is_dir() => Err(refusal(&path, Kind::IsAFolder, "it is a folder")),
+            Some(old) if old.is_dir() => {
+                Err(transfer_error(&path, Kind::IsAFolder, "it is a folder"))
+            }
             Some(_) if entry.header().entry_type().is_dir() => Err(not_a_folder(&path)),
-            Some(_) => Err(refusal(&path, Kind::Other, "it is another kind of file")),
+            Some(_) => Err(transfer_error(
+                &path,
+                Kind::Other,
+                "it is another kind of file",
+            )),
             None if path == self.root && !entry.header().entry_type().is_dir() => {
                 Err(not_a_folder(&path))
             }
@@ -135,12 +150,17 @@ impl Unpacker {
 
     /// The file of which a hard link is another name.
     fn link_source(&self, entry: &FileEntry<'_, '_>, path: &Path) -> Result<PathBuf> {
-        let name = entry.link_name().map_err(about(path))?.unwrap_or_default();
+        let name = entry
+            .link_name()
+            .map_err(io_error_at(path))?
+            .unwrap_or_default();
         let source = self.within(&name)?;
         match fs::symlink_metadata(&source) {
-            Ok(metadata) if !metadata.is_file() => {
-                Err(refusal(&source, Kind::Other, "it is not a regular file"))
-            }
+            Ok(metadata) if !metadata.is_file() => Err(transfer_error(
+                &source,
+                Kind::Other,
+                "it is not a regular file",
+            )),
             _ => Ok(source),
         }
     }
@@ -151,7 +171,7 @@ impl Unpacker {
         for component in name.components().filter(|it| *it != Component::CurDir) {
             let Component::Normal(part) = component else {
                 let cause = format!("the archive names {name:?}, which is outside the folder");
-                return Err(refusal(&self.root, Kind::Other, &cause));
+                return Err(transfer_error(&self.root, Kind::Other, &cause));
             };
             if fs::symlink_metadata(&path).is_ok_and(|folder| !folder.is_dir()) {
                 return Err(not_a_folder(&path));
@@ -163,13 +183,13 @@ impl Unpacker {
 }
 
 fn not_a_folder(path: &Path) -> Error {
-    refusal(path, Kind::NotAFolder, "it is not a folder")
+    transfer_error(path, Kind::NotAFolder, "it is not a folder")
 }
 
 fn write(content: impl Read, path: &Path, mode: u32) -> Result<()> {
     let mut file = NewFile::create(path)?;
     let mut content = BufReader::with_capacity(128 * 1024, content);
-    io::copy(&mut content, &mut file.content).map_err(about(path))?;
+    io::copy(&mut content, &mut file.content).map_err(io_error_at(path))?;
     file.commit(Mode::Exactly(mode))
 }
 

@@ -2,7 +2,7 @@
 //!
 //! On the way out, the session's lines are split into frames with checksums, and are sent until the
 //! shell acknowledges them. On the way in, markers arrive in several copies, and are decoded into
-//! ordinary ones. So the state machine above sees a link that is slow, but true.
+//! ordinary ones. So the state machine above sees a slow but reliable link.
 //! `wrap/checked.rs` has the format.
 
 mod frame_sender;

@@ -15,7 +15,7 @@ use crate::session::held_keys::Held;
 use crate::session::heuristics::{self, Shape};
 use crate::session::terminal_queries::is_terminal_reply;
 use crate::session::{CTRL_C, Foreground, Refusal, Secret, millis};
-use crate::wrap::quirks::Asks;
+use crate::wrap::quirks::SendsQueries;
 
 /// How long keys wait for a sign that their reader is there, in cases where no sign may ever come.
 const HOLD: Duration = millis(2000);
@@ -157,8 +157,10 @@ impl Machine {
             (Phase::Typed(_), _) if is_watched && !held.is_secret && !self.writes.is_typing() => {
                 self.monitor.quiet_at(HOLD)
             }
-            (Phase::Idle, _) if held.target.is_none() || held.target != self.next_of_callers() => {
-                self.repeat_ends().or(now)
+            (Phase::Idle, _)
+                if held.target.is_none() || held.target != self.next_user_command() =>
+            {
+                self.prompt_redrawn_at().or(now)
             }
             _ => None,
         }
@@ -239,8 +241,8 @@ impl Machine {
         self.writes.press(Bytes::copy_from_slice(reply));
         // If neither the shell nor a command reads the reply, it is left on the next line, so a barrier
         // must clear it.
-        match (self.asks(), &self.phase) {
-            (Asks::Never, _) | (Asks::AtItsPrompt, Phase::Running(_)) => {
+        match (self.sends_queries(), &self.phase) {
+            (SendsQueries::Never, _) | (SendsQueries::AtItsPrompt, Phase::Running(_)) => {
                 self.prompt.require_barrier()
             }
             _ => {}

@@ -43,7 +43,7 @@ use crate::marker::Format;
 use crate::output::tail::Tail;
 use crate::wrap::Dialect;
 use crate::wrap::batch::Role;
-use crate::wrap::quirks::Asks;
+use crate::wrap::quirks::SendsQueries;
 
 pub(super) struct Machine {
     pub(super) options: Options,
@@ -86,7 +86,7 @@ pub(super) struct Machine {
     #[cfg(feature = "blocking")]
     pub(super) may_have_processes: bool,
     /// The last line whose start was reported by shell integration was a person's, and not ours.
-    is_line_a_persons: bool,
+    is_line_from_person: bool,
 }
 
 /// A change that the filters must make before the next output. It is queued, because they cannot be
@@ -134,7 +134,7 @@ impl Machine {
             closing: None,
             #[cfg(feature = "blocking")]
             may_have_processes: false,
-            is_line_a_persons: false,
+            is_line_from_person: false,
         };
         machine.greet();
         machine
@@ -208,7 +208,7 @@ impl Machine {
                 .command()
                 .filter(|command| !command.is_quiet)
                 .map(|command| command.id)
-                .or_else(|| self.next_of_callers()),
+                .or_else(|| self.next_user_command()),
         }
     }
 
@@ -267,8 +267,8 @@ impl Machine {
     }
 
     /// The next command that is not quiet. Keys and interrupts are for that one.
-    fn next_of_callers(&self) -> Option<CommandId> {
-        self.queue.next_of_callers(self.shells.inside())
+    fn next_user_command(&self) -> Option<CommandId> {
+        self.queue.next_user_command(self.shells.inside())
     }
 
     /// Whether the last line of the phase's command is known not to have gone out.
@@ -316,11 +316,13 @@ impl Machine {
     /// Says when the foreground shell sends queries to its terminal. A shell that is not known yet may
     /// do so at any time.
     #[inline]
-    fn asks(&self) -> Asks {
+    fn sends_queries(&self) -> SendsQueries {
         let dialect = self
             .phase
             .handshake()
             .map_or_else(|| self.dialect(), Handshake::dialect);
-        dialect.map_or(Asks::Always, |dialect| dialect.quirks().asks)
+        dialect.map_or(SendsQueries::Always, |dialect| {
+            dialect.quirks().sends_queries
+        })
     }
 }

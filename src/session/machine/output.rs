@@ -14,7 +14,7 @@ use crate::session::heuristics::{self, Shape};
 use crate::session::shell::Shell;
 use crate::session::terminal_queries::OtherAnswerer;
 use crate::session::{CommandId, Event, Stream, share};
-use crate::wrap::quirks::Asks;
+use crate::wrap::quirks::SendsQueries;
 use crate::wrap::typed;
 
 impl Machine {
@@ -45,7 +45,9 @@ impl Machine {
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
             #[cfg(feature = "blocking")]
             Piece::Between(bytes) if self.hold_closing_output(bytes) => return,
-            Piece::Between(bytes) if self.repeat_ends().is_some() => (Label::Repeat, bytes),
+            Piece::Between(bytes) if self.prompt_redrawn_at().is_some() => {
+                (Label::RedrawnPrompt, bytes)
+            }
             Piece::Between(bytes) => (Label::Between, bytes),
             Piece::Echo(bytes) => (Label::Echo, bytes),
             Piece::Started { marker, shown } => {
@@ -66,7 +68,7 @@ impl Machine {
                 }
             }
         }
-        self.answer_queries(bytes, !matches!(label, Label::Echo | Label::Repeat));
+        self.answer_queries(bytes, !matches!(label, Label::Echo | Label::RedrawnPrompt));
         if label == Label::Echo && self.has_plain_echo() {
             if self.echo.hold(share(chunk, bytes)) {
                 self.release_echo();
@@ -76,8 +78,10 @@ impl Machine {
         self.events.text(label, stream, share(chunk, bytes));
         match label {
             Label::Output(_) => self.monitor.on_output(self.now, bytes.len()),
-            Label::Between | Label::Repeat if self.options.watched => self.on_prompt_text(bytes),
-            Label::Between | Label::Repeat | Label::Echo => {}
+            Label::Between | Label::RedrawnPrompt if self.options.watched => {
+                self.on_prompt_text(bytes)
+            }
+            Label::Between | Label::RedrawnPrompt | Label::Echo => {}
         }
     }
 
@@ -102,7 +106,7 @@ impl Machine {
     }
 
     /// When the prompt that follows a quiet command will have been drawn, if it is being drawn now.
-    pub(super) fn repeat_ends(&self) -> Option<Instant> {
+    pub(super) fn prompt_redrawn_at(&self) -> Option<Instant> {
         let is_repeated = self.events.quiet.is_some() && self.is_on_screen();
         (self.prompt.drawn_at()).filter(|&at| is_repeated && self.now < at)
     }
@@ -178,16 +182,16 @@ impl Machine {
 
     #[inline]
     pub(super) fn answer_queries(&mut self, bytes: &[u8], is_shown: bool) {
-        let is_commands = |command: &ActiveCommand| {
+        let is_from_command = |command: &ActiveCommand| {
             command.started().is_some() && !command.may_have_lost_its_end()
         };
-        match (self.asks(), &self.phase) {
-            (Asks::Never, _) => return self.queries.pass_over(),
+        match (self.sends_queries(), &self.phase) {
+            (SendsQueries::Never, _) => return self.queries.pass_over(),
             // A file that is being downloaded may hold any bytes.
             (_, Phase::Running(command)) if command.request.is_some_and(|it| it.has_raw_output) => {
                 return;
             }
-            (Asks::AtItsPrompt, Phase::Running(command)) if is_commands(command) => {
+            (SendsQueries::AtItsPrompt, Phase::Running(command)) if is_from_command(command) => {
                 return self.queries.pass_over();
             }
             _ => {}
@@ -205,12 +209,14 @@ impl Machine {
         self.prompt.on_prompt_marker(self.now);
         self.monitor.inspect_at_once(self.now);
         self.events.forget_tail();
-        self.forget_brief_secrets();
+        self.forget_temporary_secrets();
     }
 
     fn on_prompt_text(&mut self, bytes: &[u8]) {
         self.prompt.on_prompt_text(self.now, self.events.tail());
-        let announces = self.dialect().is_some_and(|it| it.quirks().announces_lines);
+        let announces = self
+            .dialect()
+            .is_some_and(|it| it.quirks().ends_pastes_at_enter);
         if matches!(self.phase, Phase::Idle) && self.prompt.may_have_line() && announces {
             let accepts = |text: &[u8]| memchr::memmem::find(text, PASTE_MODE_OFF).is_some();
             if accepts(bytes) || accepts(self.events.tail().bytes()) {
@@ -229,11 +235,11 @@ impl Machine {
         let is_free = matches!(self.phase, Phase::Idle | Phase::Busy(_));
         let report = match report {
             Integration::CommandStart => {
-                self.is_line_a_persons = is_free;
+                self.is_line_from_person = is_free;
                 is_free.then_some(report)
             }
             Integration::CommandEnd(_) => {
-                std::mem::take(&mut self.is_line_a_persons).then_some(report)
+                std::mem::take(&mut self.is_line_from_person).then_some(report)
             }
             Integration::Folder(folder) => Some(Integration::Folder(self.events.folder(folder))),
             _ => Some(report),

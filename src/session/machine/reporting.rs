@@ -111,8 +111,8 @@ impl Machine {
         }
         // Keys that were meant for this command are dropped with it. A person's keys stay, for the
         // prompt.
-        let is_its = |held: &Held| held.target == Some(id) && held.is_for_command;
-        let input_unread = self.held_keys.discard(is_its) || command.has_dropped_keys;
+        let belongs_to_it = |held: &Held| held.target == Some(id) && held.is_for_command;
+        let input_unread = self.held_keys.discard(belongs_to_it) || command.has_dropped_keys;
         let (duration, interruption) = (command.duration(self.now), command.interruption(status));
         let is_success = status.success() && command.timed_out_at().is_none();
         self.batches.on_end(id, Some(is_success));
@@ -135,7 +135,7 @@ impl Machine {
 
     /// Remembers the true folder, and returns it with any secrets replaced.
     fn note_folder(&mut self, cwd: Option<PathBuf>) -> Option<PathBuf> {
-        self.forget_brief_secrets();
+        self.forget_temporary_secrets();
         if self.shells.len() == 1 && cwd.is_some() && cwd != self.cwd {
             self.cwd.clone_from(&cwd);
         }
@@ -144,9 +144,9 @@ impl Machine {
         Some(shown)
     }
 
-    pub(super) fn forget_brief_secrets(&mut self) {
+    pub(super) fn forget_temporary_secrets(&mut self) {
         if !self.held_keys.has_secret() {
-            self.events.forget_brief_secrets();
+            self.events.forget_temporary_secrets();
         }
     }
 

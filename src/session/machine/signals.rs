@@ -24,7 +24,7 @@ impl Machine {
         self.discard_unread(true);
         self.note_stop_method(method);
         self.prompt.require_barrier();
-        if let StopMethod::Shell | StopMethod::ShellAndJob(_) = method {
+        if let StopMethod::SignalShell | StopMethod::SignalShellAndJob(_) = method {
             self.act(Action::InterruptShell { shell });
         }
         match method {
@@ -35,8 +35,10 @@ impl Machine {
                 self.writes.press(&b"\x1a\x1a"[..]);
                 self.prompt.leave_aftermath(Aftermath::Stopped);
             }
-            StopMethod::Job(signal) | StopMethod::ShellAndJob(signal) => self.signal_job(signal),
-            StopMethod::Shell => {}
+            StopMethod::SignalJob(signal) | StopMethod::SignalShellAndJob(signal) => {
+                self.signal_job(signal)
+            }
+            StopMethod::SignalShell => {}
         }
     }
 

@@ -9,7 +9,7 @@ use crate::session::escalation::Escalation;
 use crate::session::handshake::Handshake;
 use crate::session::heuristics::{self, Shape};
 use crate::session::{Action, CommandId, Event, log};
-use crate::wrap::quirks::Asks;
+use crate::wrap::quirks::SendsQueries;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Timer {
@@ -232,8 +232,9 @@ impl Machine {
         let printed = self.events.tail().bytes();
         let seems_to_ask = !matches!(heuristics::shape(printed), Shape::Blank | Shape::Unclear);
         let new = self.monitor.on_pause(seems_to_ask);
-        let is_answered =
-            self.options.watched || self.link.answers_queries || self.asks() == Asks::Always;
+        let is_answered = self.options.watched
+            || self.link.answers_queries
+            || self.sends_queries() == SendsQueries::Always;
         if is_answered || !self.queries.on_pause(printed, new) {
             return;
         }

@@ -74,7 +74,7 @@ use crate::session::{
     after, log,
 };
 use crate::wrap::probe::Hello;
-use crate::wrap::{quirks::Asks, reject_nul};
+use crate::wrap::{quirks::SendsQueries, reject_nul};
 use crate::{Signal, Status};
 
 impl Machine {
@@ -99,7 +99,9 @@ impl Machine {
             self.load(hello, status, number);
         }
         match self.phase {
-            Phase::Idle if self.must_stop_dropping() => self.sync("it drops keys"),
+            Phase::Idle if self.must_stop_dropping() => {
+                self.sync("the shell is still discarding unread keys")
+            }
             Phase::Syncing(_) => {}
             _ => self.events.release_end(),
         }
@@ -108,14 +110,14 @@ impl Machine {
         self.pause_upload_for_others();
         while matches!(self.phase, Phase::Idle | Phase::Busy(_)) && self.type_next() {}
         // Until the first shell is ready, the handshake has a time-out of its own.
-        let has_clock = self.phase.is_starting()
+        let has_own_deadline = self.phase.is_starting()
             || self
                 .phase
                 .command()
                 .and_then(ActiveCommand::deadline)
                 .is_some();
         self.queue
-            .run_clock(self.now, !has_clock, self.options.timeout);
+            .run_clock(self.now, !has_own_deadline, self.options.timeout);
         if !self.has_plain_echo() {
             self.release_echo();
         }
@@ -175,7 +177,9 @@ impl Machine {
         if let Some(command) = self.phase.command().filter(|command| !command.is_quiet) {
             return self.interrupt(command.id);
         }
-        let next = self.next_of_callers().and_then(|id| self.queue.remove(id));
+        let next = self
+            .next_user_command()
+            .and_then(|id| self.queue.remove(id));
         if let Some(entry) = &next {
             self.fail(entry.id, Failure::Cancelled);
         }
@@ -388,7 +392,7 @@ impl Machine {
         self.on_keys_kept();
         match &mut self.phase {
             Phase::Syncing(barrier) if barrier.is_answered_by(marker.number()) => {
-                if self.asks() == Asks::AtItsPrompt {
+                if self.sends_queries() == SendsQueries::AtItsPrompt {
                     self.queries.await_next(self.now);
                 }
                 self.go(Phase::Idle, "the barrier was answered");
@@ -670,9 +674,9 @@ impl Machine {
             .monitor
             .on_seen(self.now, &seen, self.phase.command().is_some());
         let is_other = !seen.is_shell || is_read && !is_shell;
-        let is_shell = is_shell && is_read && !self.writes.is_typing();
+        let is_shell_reading = is_shell && is_read && !self.writes.is_typing();
         match &self.phase {
-            Phase::Idle if is_shell => self.prompt.on_shell_idle(),
+            Phase::Idle if is_shell_reading => self.prompt.on_shell_idle(),
             Phase::Idle if is_other && self.prompt.may_have_line() => {
                 self.become_busy("a program runs")
             }
@@ -681,13 +685,13 @@ impl Machine {
                 self.become_busy("a program runs")
             }
             Phase::Busy(_) if self.asks_a_person() => {}
-            phase if phase.is_held_up() && is_shell => self.reclaim_prompt(),
-            Phase::Typed(command) if is_shell && command.is_given_up() => self.recover(),
+            phase if phase.is_held_up() && is_shell_reading => self.reclaim_prompt(),
+            Phase::Typed(command) if is_shell_reading && command.is_given_up() => self.recover(),
             Phase::Running(command) if command.is_quiet && command.escalation.is_none() => {}
-            Phase::Running(command) if is_shell && is_replaced && command.is_given_up() => {
+            Phase::Running(command) if is_shell_reading && is_replaced && command.is_given_up() => {
                 self.recover()
             }
-            Phase::Running(command) if is_shell && !is_replaced => {
+            Phase::Running(command) if is_shell_reading && !is_replaced => {
                 let reader =
                     heuristics::reader_in_command(self.events.tail().bytes(), command.ctrl_cs());
                 match reader {
@@ -903,6 +907,7 @@ impl Machine {
                     inside: None,
                     error,
                 });
+                // This phase has no shell and no handshake. The caller closes the session next.
                 Phase::Restarting
             }
             Phase::Entering(mut command, handshake) => {

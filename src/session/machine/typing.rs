@@ -58,7 +58,7 @@ impl Machine {
         // when they are safe. And a shell with stopped jobs leaves only at a second `exit`, with no
         // line between the two.
         let may_get_keys = !command.is_quiet
-            && (wrapper.relayed || !command.is_unattended)
+            && (wrapper.relayed || !command.has_no_handle)
             && !self.shells.is_leaving();
         command.hooks.drops_keys =
             may_get_keys && wrapper.on_terminal() && wrapper.has_hooks() && !self.options.watched;

@@ -11,7 +11,8 @@ const LAST_SIGNAL: i32 = 64;
 /// Gives the child a session of its own. With `on_terminal`, its standard input becomes the
 /// controlling terminal. This makes only async-signal-safe calls, and allocates nothing.
 pub(super) fn prepare(on_terminal: bool) -> io::Result<()> {
-    // SAFETY: it touches no memory. Through libc, since gVisor gives 0, which rustix does not expect.
+    // SAFETY: `setsid` touches no memory. We call libc, because gVisor's `setsid` returns 0, which rustix
+    // does not expect.
     if unsafe { libc::setsid() } < 0 {
         return Err(io::Error::last_os_error());
     }
