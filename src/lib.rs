@@ -127,6 +127,7 @@ pages! {
     Markers "docs/markers.md"
     Remote "docs/remote.md"
     Screens "docs/screens.md"
+    Shells "docs/shells.md"
     Systems "docs/systems.md"
     Tmux "docs/tmux.md"
     Troubleshooting "docs/troubleshooting.md"
