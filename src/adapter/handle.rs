@@ -216,12 +216,6 @@ impl CommandHandle {
         self.driver.wait(waits::update(self.id)).await
     }
 
-    /// Has the result keep all output, for a layer that reads updates but does not show them.
-    #[allow(dead_code)]
-    pub(crate) fn keep_read_output(&self) {
-        self.change_record(|record| record.keeps_read_output = true);
-    }
-
     /// Notes that a copy to a writer begins or ends. The shell waits for a copy, whoever else waits.
     pub(crate) fn count_copy(&self, change: isize) {
         self.change_record(|record| {

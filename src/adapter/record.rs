@@ -28,8 +28,6 @@ pub(super) struct Record {
     /// `None` while all output is kept.
     capture_limit: Option<usize>,
     has_overflowed: bool,
-    /// The result keeps even the output that has been read.
-    pub(super) keeps_read_output: bool,
     pub(super) started: Option<Instant>,
     pub(super) is_job: bool,
     pub(super) timed_out: bool,
@@ -56,7 +54,6 @@ impl Record {
             captures: [Capture::new(limit), Capture::new(limit)],
             capture_limit,
             has_overflowed: false,
-            keeps_read_output: false,
             started: None,
             is_job: false,
             timed_out: false,
@@ -141,7 +138,7 @@ impl Record {
 
     /// Frees the middle of the output that the caller has read, so that streaming takes little memory.
     fn drop_read_output(&mut self) {
-        let may_drop = self.capture_limit.is_none() && !self.keeps_read_output;
+        let may_drop = self.capture_limit.is_none();
         let Some(live) = self.live.as_ref().filter(|_| may_drop) else {
             return;
         };
