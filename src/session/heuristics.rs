@@ -194,7 +194,7 @@ pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
 
 fn names_a_secret(text: &str) -> bool {
     // These are also parts of other words, such as "bypass" and "shipping".
-    const WORDS: [&str; 4] = ["pass", "passe", "pin", "otp"];
+    const WORDS: [&str; 6] = ["pass", "passe", "pin", "otp", "token", "secret"];
     // These mean a secret wherever they stand, as in "Benutzerpasswort".
     const PARTS: [&str; 12] = [
         "password",
@@ -210,7 +210,43 @@ fn names_a_secret(text: &str) -> bool {
         "パスワード",
         "암호",
     ];
+    // Before one of these, the question is about a secret, and does not ask for it.
+    const ABOUT: [&str; 6] = ["file", "name", "path", "hint", "length", "id"];
     let lower = text.to_lowercase();
-    let mut words = lower.split(|c: char| !c.is_alphabetic());
-    PARTS.iter().any(|part| lower.contains(part)) || words.any(|word| WORDS.contains(&word))
+    let words = lower.split(|c: char| !c.is_alphabetic());
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    words.iter().enumerate().any(|(index, word)| {
+        let is_secret = WORDS.contains(word) || PARTS.iter().any(|part| word.contains(part));
+        is_secret
+            && words
+                .get(index + 1)
+                .is_none_or(|next| !ABOUT.contains(next))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Foreground, question};
+
+    #[test]
+    fn a_remote_question_is_for_a_secret_only_if_it_names_one() {
+        let is_secret = |text: &str| question(text.as_bytes(), &Foreground::default()).secret;
+        for text in [
+            "[sudo] password for me: ",
+            "Enter PIN: ",
+            "API token: ",
+            "请输入密码：",
+            "パスワード: ",
+        ] {
+            assert!(is_secret(text), "{text}");
+        }
+        for text in [
+            "Bypass cache: ",
+            "Shipping: ",
+            "Password file name: ",
+            "Secret name: ",
+        ] {
+            assert!(!is_secret(text), "{text}");
+        }
+    }
 }
