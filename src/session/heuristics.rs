@@ -50,6 +50,17 @@ pub(super) fn shape(printed: &[u8]) -> Shape {
     }
 }
 
+/// Whether a command that pauses after this output may well be waiting for input.
+pub(super) fn seems_to_ask(printed: &[u8]) -> bool {
+    // Debuggers prompt with their name in brackets, as in "(gdb) ".
+    let line = last_line(printed);
+    let name = line
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(") "));
+    name.is_some_and(|name| name.chars().all(char::is_alphabetic))
+        || !matches!(shape(printed), Shape::Blank | Shape::Unclear)
+}
+
 /// Whether a line editor has turned bracketed paste on, and has not turned it off again.
 pub(super) fn takes_pastes(printed: &[u8]) -> bool {
     memmem::rfind(printed, PASTE_MODE_ON) > memmem::rfind(printed, PASTE_MODE_OFF)
@@ -226,7 +237,13 @@ fn names_a_secret(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Foreground, question};
+    use super::{Foreground, question, seems_to_ask};
+
+    #[test]
+    fn a_debuggers_prompt_seems_to_ask_and_a_count_does_not() {
+        assert!(seems_to_ask(b"-> import os\r\n(Pdb) "));
+        assert!(!seems_to_ask(b"(12) "));
+    }
 
     #[test]
     fn a_remote_question_is_for_a_secret_only_if_it_names_one() {

@@ -7,7 +7,7 @@ use super::{Machine, Phase};
 use crate::session::active_command::ActiveCommand;
 use crate::session::escalation::Escalation;
 use crate::session::handshake::Handshake;
-use crate::session::heuristics::{self, Shape};
+use crate::session::heuristics;
 use crate::session::{Action, CommandId, Event, log};
 use crate::wrap::quirks::SendsQueries;
 
@@ -230,8 +230,7 @@ impl Machine {
 
     fn on_pause(&mut self) {
         let printed = self.events.tail().bytes();
-        let seems_to_ask = !matches!(heuristics::shape(printed), Shape::Blank | Shape::Unclear);
-        let new = self.monitor.on_pause(seems_to_ask);
+        let new = self.monitor.on_pause(heuristics::seems_to_ask(printed));
         let is_answered = self.options.watched
             || self.link.answers_queries
             || self.sends_queries() == SendsQueries::Always;
