@@ -35,18 +35,18 @@ impl Way {
     }
 }
 
-const MAKE_TREE: &str = r#"mkdir -p tree/empty 'tree/a b' tree/locked; cd tree
+const MAKE_TREE: &str = r#"mkdir -p tree/empty 'tree/a b' tree/locked tree/links; cd tree
 printf 'any\0bytes' >"a b/$(printf '\303\251\n\377 -*')"; echo run >run; echo key >.key; echo x >locked/x
-echo long >"$(printf %0200d 7)"; ln run again; ln -s run link; ln -s /nowhere/../x dangling
+echo long >"$(printf %0200d 7)"; echo y >links/y; ln links/y links/z; ln -s ../run links/a; ln -s /nowhere/../x links/dangling
 chmod 750 run .; chmod 600 .key; chmod 500 locked; touch -t 200102030405 run empty locked .; cd .."#;
 
-/// All that a copy of a folder must keep.
+/// All that a copy of a folder must keep. Busybox makes links last, which changes their folder's time.
 fn describe(shell: &Shell, folder: &str) -> String {
-    let facts = r"/usr/bin/find . -type l -printf '%p %l\n' -o -printf '%p %y %m %n %Ts\n' | sort";
-    let content = "/usr/bin/find . -type f -exec md5sum {} + | sort";
+    let facts = r"find . -name links -o -type l -printf '%p %l\n' -o -printf '%p %y %m %n %Ts\n' | sort";
+    let content = "find . -type f -exec md5sum {} + | sort";
     say(
         shell,
-        &format!("(cd '{folder}' && export LC_ALL=C && {facts} && {content})"),
+        &format!("(cd '{folder}' && export LC_ALL=C PATH=/usr/bin:/bin && {facts} && {content})"),
     )
 }
 

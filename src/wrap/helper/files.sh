@@ -41,7 +41,7 @@ files_raw() {
 files_tagged() {
     echo "$1"
     shift
-    "$@" | while pieces=$(dd bs=65536 count=16 2>/dev/null | encode) && [ -n "$pieces" ]; do
+    "$@" | while pieces=$(copy_exactly 1048576 | encode) && [ -n "$pieces" ]; do
         for piece in $pieces; do say reply "$piece"; done
     done
 }
@@ -64,9 +64,9 @@ files_head() {
     [ "$1" = 0 ] || head -c "$1"
 }
 
-# files_truncate FILE SIZE
+# files_truncate FILE SIZE: the second way is for older versions of uutils, which take only UTF-8 names.
 files_truncate() {
-    dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null
+    dd if=/dev/null of="$1" bs=1 seek="$2" 2>/dev/null || truncate -s "$2" /dev/stdout 1<>"$1"
 }
 
 # files_begin PATH [NAME]: sets `checksum_tool` and `path`. If PATH is a folder, NAME is added to it. The path
@@ -121,22 +121,22 @@ files_probe() {
 # files_read PATH OFFSET COUNT: replies with the checksum of a piece, and then prints the piece.
 files_read() {
     files_begin "$1"
-    files_reply ok "$(tail -c "+$(($2 + 1))" "$path" 2>/dev/null | head -c "$3" | files_checksum)"
-    tail -c "+$(($2 + 1))" "$path" 2>/dev/null | head -c "$3"
+    files_reply ok "$(tail -c "+$(($2 + 1))" <"$path" 2>/dev/null | head -c "$3" | files_checksum)"
+    tail -c "+$(($2 + 1))" <"$path" 2>/dev/null | head -c "$3"
 }
 
 # files_read_blocks PATH FIRST COUNT: does the same faster, for blocks of 64 KiB and with `files_raw`.
 files_read_blocks() {
     files_begin "$1"
-    files_reply ok "$(dd if="$path" bs=65536 skip="$2" count="$3" 2>/dev/null | files_checksum)" &
-    dd if="$path" bs=65536 skip="$2" count="$3" 2>/dev/null
+    files_reply ok "$(dd bs=65536 skip="$2" count="$3" <"$path" 2>/dev/null | files_checksum)" &
+    dd bs=65536 skip="$2" count="$3" <"$path" 2>/dev/null
     wait
 }
 
 # files_verify PATH SIZE: replies with the checksum of the file's first SIZE bytes.
 files_verify() {
     files_begin "$1"
-    files_reply ok "$(head -c "$2" "$path" | files_checksum)"
+    files_reply ok "$(head -c "$2" <"$path" | files_checksum)"
 }
 
 # files_open_folder PATH: starts the download of a folder.
