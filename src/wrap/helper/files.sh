@@ -323,6 +323,7 @@ files_unpack() {
     files_head "$size" <&7 | TAR_OPTIONS='' tar -xpof - -C "$copy/tree" || return
     exec 4>&- 5<&- 6<&- 7<&- 8<&-
     rm -f "$staged"
+    cp_version=$(cp --version 2>/dev/null)
     files_merge check "$copy/tree" "$path" && files_merge apply "$copy/tree" "$path"
 }
 
@@ -333,6 +334,23 @@ files_type() {
     elif [ -e "$1" ]; then type=other
     else type=missing
     fi
+}
+
+# files_overwrite_many FROM TO: writes a folder's files into the old ones with one process for many files,
+# where `files_merge` takes two for each. Only GNU's `cp` is known to keep all else about an old file. What
+# is not done here stays in FROM.
+files_overwrite_many() {
+    case $cp_version in *GNU*) from=$1 to=$2 ;; *) return 0 ;; esac
+    set --
+    for entry in "$from"/* ''; do
+        old=$to/${entry##*/}
+        # shellcheck disable=SC3067
+        if [ -f "$entry" ] && [ ! -h "$entry" ] && [ -O "$old" ] && [ -w "$old" ]; then set -- "$@" "$entry"; fi
+        case $#/$entry in
+        0/*) ;;
+        256/* | "$#/") cp --preserve=timestamps "$@" "$to/" 2>/dev/null && rm -f "$@"; set -- ;;
+        esac
+    done
 }
 
 # files_merge check|apply FROM TO: moves what is new into place, and writes into the files that exist. The
@@ -353,6 +371,7 @@ files_merge() {
         ;;
     */folder/folder)
         [ -w "$2" ] || chmod u+w "$2"
+        [ "$1" = check ] || files_overwrite_many "$2" "$3"
         for entry in "$2"/* "$2"/.[!.]* "$2"/..?*; do
             files_merge "$1" "$entry" "${3%/}/${entry##*/}" || return
         done
