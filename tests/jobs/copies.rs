@@ -42,7 +42,8 @@ chmod 750 run .; chmod 600 .key; chmod 500 locked; touch -t 200102030405 run emp
 
 /// All that a copy of a folder must keep. Busybox makes links last, which changes their folder's time.
 fn describe(shell: &Shell, folder: &str) -> String {
-    let facts = r"find . -name links -o -type l -printf '%p %l\n' -o -printf '%p %y %m %n %Ts\n' | sort";
+    let facts =
+        r"find . -name links -o -type l -printf '%p %l\n' -o -printf '%p %y %m %n %Ts\n' | sort";
     let content = "find . -type f -exec md5sum {} + | sort";
     say(
         shell,
@@ -218,5 +219,21 @@ fn a_full_disk_is_named_and_keeps_the_old_file() {
             say(&shell, &format!("wc -c <{name}; rm {name}")).trim(),
             size.to_string()
         );
+    }
+}
+
+#[test]
+fn a_link_that_carries_only_seven_bits_gets_a_safe_encoding() {
+    let strip = r"/usr/bin/stdbuf -o0 /usr/bin/tr '\200-\377' '\000-\177'";
+    let link = Program::new("sh").args(["-c", &format!("{strip} | sh | {strip}")]);
+    let shell = open(Transport::pipes(link), options());
+    let folder = settle(&shell);
+    fs::create_dir(folder.path().join("tree")).unwrap();
+    fs::write(folder.path().join("tree/file"), random(100_000)).unwrap();
+    for way in Way::BOTH {
+        way.copy(&shell, folder.path(), "tree", "copy").unwrap();
+        way.copy(&shell, folder.path(), "copy/file", "file")
+            .unwrap();
+        say(&shell, "cmp tree/file file && rm -r copy file");
     }
 }
