@@ -1,4 +1,4 @@
-//! Uploads and downloads.
+//! Uploads from a reader and downloads to a writer. `copies.rs` tests `put` and `get`.
 
 use std::ffi::OsStr;
 use std::fs;
