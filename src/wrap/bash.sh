@@ -608,7 +608,7 @@ __exitmark_clean_history() {
 
 # Sets the shell up, and prints the ready marker.
 __exitmark_start() {
-    \builtin local FUNCNEST='' receives='?'
+    \builtin local FUNCNEST='' receives='?' count
     __exitmark_number=$__exitmark_shell __exitmark_status=0 __exitmark_cut='' __exitmark_pieces=''
     __exitmark_options='' __exitmark_out=0 __exitmark_err='' __exitmark_plain='' __exitmark_quiet=''
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
@@ -654,8 +654,9 @@ __exitmark_start() {
     __exitmark_attach
     __exitmark_escape_folder
     [[ -x /bin/sh ]] && \builtin type -P sed >/dev/null && receives=0
-    # A terminal holds echo back while its reader lags. This marker pushes it out ahead of the ready marker.
-    __exitmark_say "$__exitmark_shell;D;?;loaded,"
+    # While its reader lags, a terminal holds back up to 4 KiB of echo, and each write releases some. These
+    # markers push the set-up's echo out ahead of the ready marker, so that a person does not see it.
+    [[ -n $__exitmark_unwatched ]] || for ((count = 0; count < 12; count += 1)); do __exitmark_say "$__exitmark_shell;D;?;loaded,"; done
     __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }
 

@@ -426,7 +426,7 @@ __exitmark_prepare() {
 
 # Sets the shell up, and prints the ready marker. The options and the trap that it sets must outlast it.
 __exitmark_start() {
-    \builtin local FUNCNEST=500 receives='?'
+    \builtin local FUNCNEST=500 receives='?' count
     if [[ -o restricted ]] || (( ${+functions[builtin]} )); then
         [[ -o restricted ]] && receives='it is a restricted shell' || receives='it has a function named builtin'
         \printf "$__exitmark_open%s;F;?;%s$__exitmark_stop" "$__exitmark_shell" "$receives"
@@ -437,7 +437,8 @@ __exitmark_start() {
     [[ $__exitmark_link == terminal ]] || __exitmark_guard
     [[ -z $__exitmark_unwatched ]] || \builtin unsetopt zle prompt_cr prompt_sp correct correct_all
     [[ -x /bin/sh ]] && \builtin whence -p sed >/dev/null && receives=0
-    # A terminal holds echo back while its reader lags. This marker pushes it out ahead of the ready marker.
-    __exitmark_say "$__exitmark_shell;D;?;loaded,"
+    # While its reader lags, a terminal holds back up to 4 KiB of echo, and each write releases some. These
+    # markers push the set-up's echo out ahead of the ready marker, so that a person does not see it.
+    [[ -n $__exitmark_unwatched ]] || for ((count = 0; count < 12; count += 1)); do __exitmark_say "$__exitmark_shell;D;?;loaded,"; done
     __exitmark_say "$__exitmark_shell;R;$receives;$__exitmark_dir"
 }

@@ -25,6 +25,9 @@ fn each_link(name: &str, test: impl Fn(Shell)) {
     }
 }
 
+/// Prints "late" once its shell has begun to close, which it knows by the script among the shell's children.
+const LATE: &str = r#"sh -c 'until grep -qs "must_wai[t]" /dev/null $(sed "s,[0-9][0-9]*,/proc/&/cmdline,g" /proc/$PPID/task/$PPID/children); do sleep 0.02; done; echo late' &"#;
+
 /// Runs a command, closes the shell, and gives all that was printed from then on.
 fn printed_until_closed(shell: Shell, command: &str) -> String {
     let events = shell.events();
@@ -55,14 +58,14 @@ fn output_that_goes_through_a_filter_arrives() {
 #[test]
 #[ignore = "needs fish"]
 fn no_prompt_follows_the_late_output() {
-    let printed = printed_until_closed(pty("fish"), "sh -c 'sleep 0.5; echo late' &");
-    let (_, after) = printed.split_once("late\n").unwrap();
+    let printed = printed_until_closed(pty("fish"), LATE);
+    let (_, after) = printed.rsplit_once("late").unwrap();
     assert!(!after.contains('⏎'), "{printed:?}");
 }
 
 fn late_output_arrives(name: &str) {
     each_link(name, |shell| {
-        let printed = printed_until_closed(shell, "sh -c 'sleep 0.2; echo late' &");
+        let printed = printed_until_closed(shell, LATE);
         assert!(printed.contains("late"), "{printed:?}");
         assert!(!printed.contains("exitmark"), "{printed:?}");
     });

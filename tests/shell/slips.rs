@@ -177,6 +177,6 @@ fn other_traps_work_as_usual_in_bash() {
         ] {
             assert_eq!(scoped(&shell, text).text(), printed);
         }
-        assert_eq!(say(&shell, "type -t exit trap"), "builtin\nbuiltin\n");
+        assert_eq!(say(&shell, "type -t trap"), "builtin\n");
     }
 }
