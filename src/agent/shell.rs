@@ -165,7 +165,9 @@ impl NamedShell {
     fn on_prepared(&mut self, is_in_folder: bool) {
         match self.folders.first() {
             Some(folder) if !is_in_folder && self.last_folder.is_none() => {
-                self.failure = Some(format!("it cannot change to the folder {folder:?}"));
+                self.failure = Some(format!(
+                    "its folder {folder:?} does not exist on its machine, or may not be entered"
+                ));
                 self.close();
             }
             _ => self.phase = Phase::Ready,

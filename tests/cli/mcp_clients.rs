@@ -113,3 +113,18 @@ fn a_client_that_reads_no_answers_is_not_read_from_either() {
     let pause = std::time::Duration::from_secs(1);
     assert!(std::iter::from_fn(|| count.recv_timeout(pause).ok()).count() < 100);
 }
+
+#[test]
+fn the_check_in_the_manual_works() {
+    let home = TempDir::new().unwrap();
+    let mut command = crate::exitmark(home.path(), &["mcp"]);
+    command.stdin(std::process::Stdio::piped());
+    let mut server = crate::built::Process(command.spawn().unwrap());
+    let page = include_str!("../../docs/mcp.md").lines();
+    for message in page.filter(|line| line.starts_with(r#"{"jsonrpc""#)) {
+        writeln!(server.0.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+    let stdout = std::io::BufReader::new(server.0.stdout.take().unwrap());
+    let answer = std::io::BufRead::lines(stdout).nth(1).unwrap().unwrap();
+    assert!(answer.contains(r#""output":"hello\n""#), "{answer}");
+}
