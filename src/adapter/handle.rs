@@ -94,11 +94,6 @@ impl Handle {
         (command.stream.iter()).for_each(|stream| stream.connect(&self.driver));
     }
 
-    /// Queues a command, and waits for its result.
-    pub(crate) async fn run(&self, command: Command) -> Result<Outcome> {
-        self.submit(command, false)?.outcome().await
-    }
-
     pub(crate) async fn wait<T>(&self, condition: impl Condition<T>) -> T {
         self.driver.wait(condition).await
     }

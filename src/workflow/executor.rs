@@ -22,7 +22,7 @@ use crate::{Command, Error, Outcome, Result, Update};
 /// What is known of the files of a plan's stage.
 enum Stage {
     /// The files have not been inspected yet. This command inspects them.
-    Unknown(Command),
+    Unknown(Box<Command>),
     /// Different names are different files, so the steps can overlap.
     Independent,
     /// The files may be linked, or could not be inspected, so the steps run one at a time.
@@ -63,8 +63,11 @@ impl Executor {
         let cancel = Cancel::new();
         let worker = |shell| Worker::new(shell, cancel.clone(), definition.scratch_folder);
         let workers = shells.into_iter().map(worker).collect();
-        let stage =
-            |file_check: Option<Command>| file_check.map_or(Stage::Independent, Stage::Unknown);
+        let stage = |file_check: Option<Command>| {
+            file_check
+                .map(Box::new)
+                .map_or(Stage::Independent, Stage::Unknown)
+        };
         Self {
             results: Results::new(&mut definition, schedule),
             workers,
@@ -218,7 +221,8 @@ impl Executor {
         } else if let Some(stage) = stage
             && let Stage::Unknown(file_check) = &self.stages[stage]
         {
-            let internal_result = self.workers[shell].check_files(stage, file_check.clone());
+            let internal_result =
+                self.workers[shell].check_files(stage, Command::clone(file_check));
             self.on_internal_result(internal_result);
         } else {
             self.start(step, shell);

@@ -141,7 +141,7 @@ impl Plan {
 
     async fn find_missing(&self, shell: &Handle) -> Result<Vec<MissingInput>> {
         match self.input_check() {
-            Some(command) => self.missing(&shell.run(command).await?),
+            Some(command) => self.missing(&shell.submit(command, false)?.outcome().await?),
             None => Ok(Vec::new()),
         }
     }

@@ -53,7 +53,7 @@ const ALLOW_LIST_DIALECTS: &[(Dialect, Language)] = &[
 
 impl Dialect {
     /// The dialect that is assumed until a shell has said what it is.
-    #[cfg(any(feature = "blocking", feature = "check"))]
+    #[cfg(feature = "check")]
     pub(crate) const ASSUMED: Self = Self::Posix;
 
     pub(super) const ALL: [Self; 5] = [

@@ -10,7 +10,6 @@ use std::io;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
-use exitmark::wrap::Dialect;
 use exitmark::{Event, Events, Stream};
 
 use super::display::{Display, write_output};
@@ -48,16 +47,11 @@ impl Collected {
 
 impl LateOutput {
     /// Starts to collect. The shell must not have been given a step yet.
-    pub(super) fn collect(events: Events, dialect: Dialect) -> Self {
+    pub(super) fn collect(events: Events) -> Self {
         let shared = Arc::new((Mutex::new(Collected::default()), Condvar::new()));
         let own = Arc::clone(&shared);
-        // What comes before the first step is the shell's banner. fish draws its prompt between
-        // commands, and that cannot be told from a program's output.
-        let events = events
-            .skip_while(|event| !matches!(event, Event::Started { .. }))
-            .filter(move |event| {
-                dialect != Dialect::Fish || !matches!(event, Event::Between { .. })
-            });
+        // What comes before the first step is the shell's banner and prompt.
+        let events = events.skip_while(|event| !matches!(event, Event::Started { .. }));
         let thread = thread::spawn(move || collect(events, &own.0, &own.1));
         Self {
             shared,

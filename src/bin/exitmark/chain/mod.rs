@@ -123,7 +123,7 @@ fn run(args: &Args, shutdown: &Shutdown) -> ExitResult {
     // `ssh -tt` brings a terminal of its own.
     let has_terminal = shutdown.target.terminal
         || shell.run("if test -t 1; then echo; fi")?.stdout().dropped() > 0;
-    let mut late_output = LateOutput::collect(shell.events(), dialect);
+    let mut late_output = LateOutput::collect(shell.events());
     let mut run = steps.workflow().timeout(args.timeout).start(shell);
     shutdown.run.get_or_init(|| run.cancel_handle());
 
