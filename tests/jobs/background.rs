@@ -492,7 +492,7 @@ fn there_is_a_limit_to_jobs() {
 
 fn it_cannot_take_the_terminal(name: &str) {
     let shell = pty(name);
-    for text in ["cat /dev/tty", "stty -echo </dev/tty"].repeat(5) {
+    for text in ["/bin/cat /dev/tty", "stty -echo </dev/tty"].repeat(5) {
         let job = shell.background(text).unwrap();
         assert_eq!(say(&shell, "echo next"), "next\n");
         let outcome = job.wait().unwrap();

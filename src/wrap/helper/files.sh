@@ -128,8 +128,11 @@ files_read() {
 # files_read_blocks PATH FIRST COUNT: does the same faster, for blocks of 64 KiB and with `files_raw`.
 files_read_blocks() {
     files_begin "$1"
-    files_reply ok "$(dd bs=65536 skip="$2" count="$3" <"$path" 2>/dev/null | files_checksum)" &
-    dd bs=65536 skip="$2" count="$3" <"$path" 2>/dev/null
+    set -- bs=65536 skip="$2" count="$3"
+    # Without this flag, some versions of uutils' `dd` drop the end of a block that they print.
+    ! dd iflag=fullblock count=0 </dev/null 2>/dev/null || set -- "$@" iflag=fullblock
+    files_reply ok "$(dd "$@" <"$path" 2>/dev/null | files_checksum)" &
+    dd "$@" <"$path" 2>/dev/null
     wait
 }
 

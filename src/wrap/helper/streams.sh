@@ -90,8 +90,9 @@ feed_input() {
     streams_watch
 }
 
+# Older versions of uutils' `dd` can drop the end of a larger block that they print.
 send_stderr_once() {
-    dd bs=1048576 count=1 <&6 | send stderr
+    dd ibs=1048576 obs=1024 count=1 <&6 | send stderr
 }
 
 # Sends a command's stderr. One read takes all that is in the pipe, so a read that starts after the command

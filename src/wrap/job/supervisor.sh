@@ -139,13 +139,22 @@ kill_job() {
 
 ## Output
 
+# append_to FILE: passes on at once whatever it reads, and ends after 1 MiB at most. On its standard
+# output, older versions of uutils' `dd` hold bytes back, lose some and truncate the file. BSD's `dd` has
+# none of these faults, and no `oflag=append`.
+append_to() {
+    if [ -n "$dd_can_append" ]; then
+        dd bs=16384 count=64 of="$1" oflag=append conv=notrunc
+    else
+        dd bs=16384 count=64 >>"$1"
+    fi
+}
+
 # Copies standard input into the parts of the named stream, until it ends.
 store_stream() {
     stream=$1 start=0 length=0
     set -- "$stream.0"
-    # `dd` passes on at once whatever it reads, and ends after 1 MiB at most. It must write to a pipe,
-    # because some versions of uutils' `dd` overwrite a file that they should append to.
-    while dd bs=16384 count=64 | cat >>"$stream.$start" && new_length=$(($(wc -c <"$stream.$start"))); do
+    while append_to "$stream.$start" && new_length=$(($(wc -c <"$stream.$start"))); do
         [ "$new_length" != "$length" ] || return 0
         length=$new_length
         [ "$length" -ge 1048576 ] || continue
@@ -259,6 +268,7 @@ case $shell_group in 0 | "$group") job_group=none ;; *) job_group=$group ;; esac
 
 echo $$ >keeper || exit
 {
+    dd if=/dev/null of=stdout.0 oflag=append conv=notrunc && dd_can_append=1 || dd_can_append=''
     [ ! -p stderr ] || { store_stream stderr <stderr & }
     store_stream stdout <stdout
     wait
