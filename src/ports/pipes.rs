@@ -159,7 +159,15 @@ impl Port for Pipes {
             }
         }
         let waits = self.late_output.is_some() && self.outputs.iter().any(|output| output.is_open);
-        Ok((!waits).then(|| self.process.reap()))
+        if waits {
+            return Ok(None);
+        }
+        let status = self.process.reap();
+        // The shell's children could print until now, such as the name of a folder that is to be removed.
+        for output in &mut self.outputs {
+            output.drain(buffer, session, now);
+        }
+        Ok(Some(status))
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -24,7 +24,8 @@ job_prepare() {
     for base in "$first" /tmp "${TMPDIR-}" /dev/shm; do
         case $base in *[[:cntrl:]]* | [!/]* | '') continue ;; esac
         folder=${base%/}/$1
-        printf 'trying %s\n' "$folder" | send reply
+        # A folder that the session has not heard of would never be removed.
+        printf 'trying %s\n' "$folder" | send reply || return
         mkdir "$folder" || continue
         case ${10}/${11} in none/split | */apart) stderr=stderr ;; *) stderr=stdout ;; esac
         cause=$(job_fill_folder "$@" 2>&1) || { rm -rf "$folder"; job_refuse "$cause"; }
