@@ -139,12 +139,11 @@ kill_job() {
 
 ## Output
 
-# append_to FILE: passes on at once whatever it reads, and ends after 1 MiB at most. On its standard
-# output, older versions of uutils' `dd` hold bytes back, lose some and truncate the file. BSD's `dd` has
-# none of these faults, and no `oflag=append`.
-append_to() {
-    if [ -n "$dd_can_append" ]; then
-        dd bs=16384 count=64 of="$1" oflag=append conv=notrunc
+# append_to FILE LENGTH: passes on at once whatever it reads, and ends after 1 MiB at most. Older versions
+# of uutils' `dd` lose bytes on their standard output, and hold bytes back with `conv=notrunc`. BSD's `dd`
+# has neither fault, and no `seek_bytes`.
+    if [ -n "$dd_can_seek" ]; then
+        dd bs=16384 count=64 of="$1" oflag=seek_bytes seek="$2"
     else
         dd bs=16384 count=64 >>"$1"
     fi
@@ -154,7 +153,7 @@ append_to() {
 store_stream() {
     stream=$1 start=0 length=0
     set -- "$stream.0"
-    while append_to "$stream.$start" && new_length=$(($(wc -c <"$stream.$start"))); do
+    while append_to "$stream.$start" "$length" && new_length=$(($(wc -c <"$stream.$start"))); do
         [ "$new_length" != "$length" ] || return 0
         length=$new_length
         [ "$length" -ge 1048576 ] || continue
@@ -268,7 +267,7 @@ case $shell_group in 0 | "$group") job_group=none ;; *) job_group=$group ;; esac
 
 echo $$ >keeper || exit
 {
-    dd if=/dev/null of=stdout.0 oflag=append conv=notrunc && dd_can_append=1 || dd_can_append=''
+    dd if=/dev/null of=stdout.0 oflag=seek_bytes && dd_can_seek=1 || dd_can_seek=''
     [ ! -p stderr ] || { store_stream stderr <stderr & }
     store_stream stdout <stdout
     wait
