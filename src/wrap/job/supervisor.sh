@@ -139,21 +139,20 @@ kill_job() {
 
 ## Output
 
-# append_to FILE LENGTH: passes on at once whatever it reads, and ends after 1 MiB at most. Older versions
-# of uutils' `dd` lose bytes on their standard output, and hold bytes back with `conv=notrunc`. BSD's `dd`
-# has neither fault, and no `seek_bytes`.
-    if [ -n "$dd_can_seek" ]; then
-        dd bs=16384 count=64 of="$1" oflag=seek_bytes seek="$2"
-    else
-        dd bs=16384 count=64 >>"$1"
-    fi
+# append_to FILE: passes on at once whatever it reads, and ends after 1 MiB at most. Some versions of
+# uutils' `dd` truncate a file that they should append to, and drop the end of a larger block.
+append_to() {
+    case $dd_version in
+    *uutils*) dd bs=1024 count=1024 | cat >>"$1" ;;
+    *) dd bs=16384 count=64 >>"$1" ;;
+    esac
 }
 
 # Copies standard input into the parts of the named stream, until it ends.
 store_stream() {
     stream=$1 start=0 length=0
     set -- "$stream.0"
-    while append_to "$stream.$start" "$length" && new_length=$(($(wc -c <"$stream.$start"))); do
+    while append_to "$stream.$start" && new_length=$(($(wc -c <"$stream.$start"))); do
         [ "$new_length" != "$length" ] || return 0
         length=$new_length
         [ "$length" -ge 1048576 ] || continue
@@ -267,7 +266,7 @@ case $shell_group in 0 | "$group") job_group=none ;; *) job_group=$group ;; esac
 
 echo $$ >keeper || exit
 {
-    dd if=/dev/null of=stdout.0 oflag=seek_bytes && dd_can_seek=1 || dd_can_seek=''
+    dd_version=$(dd --version </dev/null)
     [ ! -p stderr ] || { store_stream stderr <stderr & }
     store_stream stdout <stdout
     wait
