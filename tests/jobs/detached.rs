@@ -162,7 +162,7 @@ fn past_the_limit_it_goes_on_and_its_reader_is_told_the_limit() {
         if let Some(start) = name.strip_prefix("stdout.") {
             let path = kept.folder().join(&name);
             stored += path.metadata().unwrap().len();
-            if start.parse::<u64>().unwrap() < 1023 << 20 {
+            if start.parse::<u64>().unwrap() < 1020 << 20 {
                 std::fs::remove_file(path).unwrap();
             }
         }

@@ -139,11 +139,12 @@ kill_job() {
 
 ## Output
 
-# append_to FILE: passes on at once whatever it reads, and ends after 1 MiB at most. Some versions of
-# uutils' `dd` truncate a file that they should append to, and drop the end of a larger block.
+# append_to FILE LENGTH: passes on at once whatever it reads, and ends after 1 MiB at most. Some versions
+# of uutils' `dd` truncate a file on their standard output, and hold bytes back from a pipe or with
+# `conv=notrunc`. The way that suits them makes GNU's `dd` truncate the file.
 append_to() {
     case $dd_version in
-    *uutils*) dd bs=1024 count=1024 | cat >>"$1" ;;
+    *uutils*) dd bs=16384 count=64 of="$1" oflag=seek_bytes seek="$2" ;;
     *) dd bs=16384 count=64 >>"$1" ;;
     esac
 }
@@ -152,7 +153,7 @@ append_to() {
 store_stream() {
     stream=$1 start=0 length=0
     set -- "$stream.0"
-    while append_to "$stream.$start" && new_length=$(($(wc -c <"$stream.$start"))); do
+    while append_to "$stream.$start" "$length" && new_length=$(($(wc -c <"$stream.$start"))); do
         [ "$new_length" != "$length" ] || return 0
         length=$new_length
         [ "$length" -ge 1048576 ] || continue
