@@ -70,7 +70,7 @@ fn in_raw_mode_ctrl_c_is_a_key() {
     let job_shell = pty("bash");
     let job = start(
         &job_shell,
-        "stty raw -echo; echo up; head -c 3 | od -An -tx1",
+        "/bin/stty raw -echo; echo up; head -c 3 | od -An -tx1",
     );
     expect(&job, "up");
     job.send("\x03\0a").unwrap();
@@ -84,7 +84,10 @@ fn in_raw_mode_ctrl_c_is_a_key() {
 fn keys_wait_for_a_job_that_is_slow_to_read_them() {
     let shell = pty("bash");
     let _folder = settle(&shell);
-    let job = start(&shell, &format!("stty -echo; echo up; {UNTIL_GO}; wc -c"));
+    let job = start(
+        &shell,
+        &format!("/bin/stty -echo; echo up; {UNTIL_GO}; wc -c"),
+    );
     expect(&job, "up");
     job.send("123456789\r".repeat(50_000) + "\x04").unwrap();
     for too_much in ["x".repeat(5000), "\r".repeat(2 << 20)] {
@@ -114,7 +117,7 @@ fn it_has_a_screen_that_follows_the_shells_size() {
     let shell = pty("bash");
     let _folder = settle(&shell);
     shell.resize(50, 10).unwrap();
-    let text = r"show() { printf '\033[2J\033[3;2H%s.' $(stty size | tr ' ' x); }
+    let text = r"show() { printf '\033[2J\033[3;2H%s.' $(/bin/stty size | tr ' ' x); }
         trap show WINCH; show; until [ -e go ]; do sleep 0.02; done; read -r line";
     let job = start(&shell, text);
     for (size, cols) in [(" 10x50.", 60), (" 10x60.", 60)] {
