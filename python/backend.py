@@ -6,6 +6,7 @@ program, and leaves it in maturin's data folder. Both builds ask for the same fe
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +20,9 @@ import maturin
 Settings = Mapping[str, Any] | None
 
 DATA = Path(__file__).parent / "data"
+
+# maturin would warn that the project has another backend than its own.
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 
 def _build_command(settings: Settings) -> str:

@@ -18,8 +18,6 @@ import exitmark
 
 BASH = ["bash", "--norc", "--noprofile"]
 GIGABYTE = 10**9
-# Lines of 80 bytes, as in a log.
-STREAM = f"yes {'x' * 79} | head -c {GIGABYTE}"
 
 
 def seconds(work: Callable[[], object], times: int = 1) -> float:
@@ -64,15 +62,22 @@ def round_trips() -> None:
         compare("python/roundtrip-pexpect", 41, ours, lambda: seconds(ask_pexpect, 100))
 
 
-def streaming() -> None:
-    def ours(terminal: bool) -> None:
-        with exitmark.Shell(BASH, terminal=terminal) as shell:
-            updates = shell.start(STREAM)
-            assert sum(len(it.data) for it in updates if isinstance(it, exitmark.Output)) == GIGABYTE
+def log_lines(size: int) -> str:
+    """A command that prints this many bytes, in lines of 80."""
+    return f"yes {'x' * 79} 2>/dev/null | head -c {size}"
 
-    def theirs() -> None:
+
+def streaming() -> None:
+    def ours(size: int, terminal: bool) -> float:
+        def stream() -> None:
+            assert sum(len(it.data) for it in shell.start(log_lines(size)) if isinstance(it, exitmark.Output)) == size
+
+        with exitmark.Shell(BASH, terminal=terminal) as shell:
+            return seconds(stream)
+
+    def pexpect_reads() -> None:
         # This is pexpect's fastest way: large reads, and no search for a pattern.
-        with pexpect.spawn("bash", ["-c", STREAM], timeout=600) as child:
+        with pexpect.spawn("bash", ["-c", log_lines(GIGABYTE)], timeout=600) as child:
             size = 0
             try:
                 while True:
@@ -80,11 +85,18 @@ def streaming() -> None:
             except pexpect.EOF:
                 assert size == GIGABYTE + GIGABYTE // 80
 
+    def pexpect_expects() -> None:
+        # This is its usual way. It keeps all output in memory, so it gets only a tenth as much.
+        with pexpect.spawn("bash", ["-c", log_lines(GIGABYTE // 10)], timeout=600) as child:
+            child.expect(pexpect.EOF)
+            assert len(child.before) > GIGABYTE // 10
+
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    compare("python/stream-pexpect", 3, lambda: seconds(lambda: ours(True)), lambda: seconds(theirs))
-    compare("python/stream-pipes-pexpect", 1, lambda: seconds(lambda: ours(False)), lambda: seconds(theirs))
+    compare("python/stream-pipes", 1, lambda: ours(GIGABYTE, terminal=False), lambda: seconds(pexpect_reads))
+    compare("python/stream-terminal", 1, lambda: ours(GIGABYTE, terminal=True), lambda: seconds(pexpect_reads))
     growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
     print(f"cost/python-stream-megabytes {growth / 1024:.2f}", flush=True)
+    compare("python/stream-expect", 3, lambda: ours(GIGABYTE // 10, terminal=True), lambda: seconds(pexpect_expects))
 
 
 def many_shells() -> None:
