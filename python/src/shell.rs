@@ -54,14 +54,15 @@ impl Shell {
         self.converted(None, start, |_, output, _| Ok(output))
     }
 
-    fn converted<T: Send + 'static, R: for<'py> IntoPyObject<'py>, F>(
+    fn converted<T, R, F>(
         &self,
         args: Args,
         start: impl FnOnce(Handles) -> F,
         convert: fn(Python<'_>, T, &Args) -> PyResult<R>,
     ) -> PyResult<Operation>
     where
-        R: 'static,
+        T: Send + 'static,
+        R: for<'py> IntoPyObject<'py> + 'static,
         F: Future<Output = exitmark::Result<T>> + Send + 'static,
     {
         let handles = self.0.get()?;
