@@ -324,12 +324,11 @@ impl AsyncAgent {
         let (id, handle) = self.find(id, |record| record.handle.clone())?;
         let _waiting = self.mark_waiting(id);
         let is_over = |state: &AgentState| state.find(Some(id)).ok().is_none_or(Record::is_over);
-        let mut note = None;
+        let (mut note, was_over) = (None, handle.is_none());
         match handle {
+            // A job gets SIGTERM. Ctrl-C would leave its `&` processes running, since they ignore it.
             Some(handle) => handle.interrupt(),
-            None => {
-                note = Some("It was over already, so nothing was stopped. `jobs` lists what runs.")
-            }
+            None => note = Some("It was over already, so nothing was stopped."),
         }
         // Closing the shell is a last resort, which a short `max_wait` must not bring forward.
         let deadline = self.deadline(began, STOPPING);
@@ -352,6 +351,14 @@ impl AsyncAgent {
             .state()
             .update(|state| state.answer(id, View::New, self.max_output))?;
         answer.notes.extend(note.map(String::from));
+        if was_over {
+            self.state().read(|state| {
+                let others = state.records.iter().filter(|it| !it.is_over());
+                answer
+                    .notes
+                    .extend(others.map(|it| it.report(true).summary));
+            });
+        }
         Ok(answer)
     }
 

@@ -182,8 +182,18 @@ impl Record {
                 duration,
                 interruption,
                 input_unread,
+                ended_shell,
                 ..
             } => {
+                if nested::is_exit(&self.text)
+                    && self.inside.is_empty()
+                    && !self.is_job
+                    && !ended_shell
+                {
+                    let note =
+                        "The shell stays, with its state. For a fresh one, name another `shell`.";
+                    self.notes.push(note.into());
+                }
                 if *input_unread {
                     let note = "It did not read all that was typed. The rest was dropped.";
                     self.notes.push(note.into());

@@ -195,7 +195,7 @@ impl NamedShell {
             format!("inside {text:?}")
         });
         self.notes.push(format!(
-            "The shell of {ended:?} has ended. Commands now run {now}."
+            "The shell of {ended:?} has ended, which ends its jobs. Commands now run {now}."
         ));
         self.levels.truncate(depth);
         (self.is_ending, self.has_unreported_exit) = (false, true);

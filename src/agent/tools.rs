@@ -82,7 +82,7 @@ pub const TOOLS: &[Tool] = &[
             (
                 "shell",
                 Type::String,
-                "Any name, to use another shell than \"main\". Each runs one command at a time.",
+                "Any name, to use another shell than \"main\". Each starts fresh, with its own folder and variables.",
             ),
             WAIT,
             UNTIL,
@@ -146,7 +146,8 @@ pub const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "stop",
-        description: "Stop a command or job: Ctrl-C, then harder means. Get its status and last output.",
+        description: "Stop a command with Ctrl-C, or a job and its children with SIGTERM; then harder \
+            means. Get its status and last output. To give a job Ctrl-C, use `send`.",
         is_read_only: false,
         arguments: &[ID],
     },
@@ -296,6 +297,10 @@ impl Type {
             (Self::String, Value::String(_))
             | (Self::Boolean, Value::Bool(_))
             | (Self::Number, Value::Number(_)) => Some(value),
+            // Models sometimes quote a number.
+            (Self::Integer | Self::Number, Value::String(text)) => {
+                self.check(Value::Number(text.parse().ok()?))
+            }
             // Some clients have only floating-point numbers, and write 3 as 3.0.
             (Self::Integer, Value::Number(number)) => {
                 let whole = number.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0);

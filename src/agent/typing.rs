@@ -40,7 +40,13 @@ impl AgentState {
         if let Some(name) = input.keys.iter().find(|name| !crate::screen::is_key(name)) {
             return Err(crate::Error::UnknownKey(name.clone()).to_string());
         }
-        let text = input.text.replace("\r\n", "\r").replace('\n', "\r");
+        let text = input.text.replace("\r\n", "\n");
+        // Enter sends CR. But later lines are typed ahead, and if a line editor has the terminal when
+        // they arrive, a CR among them is not translated for the program that reads next.
+        let text = match record.transcript.is_full_screen() || input.secret {
+            true => text.replace('\n', "\r"),
+            false => text.replacen('\n', "\r", 1),
+        };
         let has_text = input.secret || !text.is_empty();
         let typed = match input.secret {
             true => handle.send_secret(Secret::brief(text.trim_end_matches('\r'))),

@@ -12,7 +12,7 @@ use crate::client::{Client, assert_has, assert_refused, text};
 #[test]
 fn an_added_argument_is_ignored_and_a_misspelt_one_is_not() {
     let mut client = Client::start(&[]);
-    let added = json!({"command": "echo hi", "wait_for_previous": true, "description": "Greet"});
+    let added = json!({"command": "echo hi", "wait_for_previous": true, "wait_seconds": "30"});
     assert_has(&client.call("run", added), json!({"output": "hi\n"}));
     for (name, value, cause) in [
         ("backgroud", json!(true), "did you mean `background`"),
@@ -20,7 +20,7 @@ fn an_added_argument_is_ignored_and_a_misspelt_one_is_not() {
         ("cwd", json!("/usr"), "use `cd`"),
         (
             "wait_seconds",
-            json!("5"),
+            json!("soon"),
             "`wait_seconds` must be a number",
         ),
     ] {

@@ -197,3 +197,27 @@ fn bad_calls_are_refused_with_their_cause() {
         assert_refused(&Client::start(&["--shell", shell]).run("true"), cause);
     }
 }
+
+#[test]
+fn stop_names_what_still_runs_and_ends_a_jobs_children() {
+    let mut client = Client::start(&[]);
+    let job = "sleep 600 >/dev/null 2>&1 & echo $! >pid; wait";
+    client.call(
+        "run",
+        json!({"command": job, "background": true, "wait_seconds": 0}),
+    );
+    let child = client.line_in("pid");
+    assert_says(&client.run("exit"), "The shell stays");
+    assert_says(&client.call("stop", json!({})), "Job 1 (");
+    client.call("stop", json!({"id": 1}));
+    crate::built::assert_ends(&child);
+}
+
+#[test]
+fn lines_that_are_typed_ahead_of_a_line_editor_stay_lines() {
+    let mut client = Client::start(&[]);
+    client.run("read -ep 'A: ' a; read b");
+    let done = client.call("send", json!({"text": "x\ny\n", "wait_seconds": 60}));
+    assert_has(&done, json!({"exitCode": 0}));
+    assert_eq!(client.say("echo $a-$b"), "x-y\n");
+}
