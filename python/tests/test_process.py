@@ -1,6 +1,5 @@
 """How the package behaves within its process: threads, Ctrl-C, `fork`, and the interpreter's exit."""
 
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -51,14 +50,23 @@ def test_threads_share_a_shell_or_have_their_own(shell: Shell) -> None:
 @pytest.mark.parametrize("wait", ["shell.run(SLEEPER)", "shell.start(SLEEPER).wait()", "list(shell.start(SLEEPER))"])
 def test_ctrl_c_raises_and_interrupts(wait: str) -> None:
     child = python(f"""
-        shell = exitmark.Shell()
+        import sys, time
+
+        def press_ctrl_c():
+            waits = ("run", "wait", "__next__")
+            while not os.path.exists("pid") or sys._current_frames()[main].f_code.co_name not in waits:
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        # The other thread then runs only while this one waits without the GIL.
+        sys.setswitchinterval(600)
+        shell, main = exitmark.Shell(), threading.get_ident()
+        threading.Thread(target=press_ctrl_c).start()
         try:
             {wait}
         except KeyboardInterrupt:
             print(shell.run("echo $?", queue_timeout=60).text, end="")
     """)
-    eventually(Path("pid").exists)
-    child.send_signal(signal.SIGINT)
     assert output_of(child) == "130\n"
 
 
