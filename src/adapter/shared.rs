@@ -58,7 +58,8 @@ impl<D: EventSource> SharedDriver<D> {
 
     /// Waits until `condition` holds. The event loop keeps the time, so this needs no runtime.
     pub(crate) async fn wait<T>(&self, mut condition: impl Condition<T, D>) -> T {
-        let mut must_yield = self.wait_count.fetch_add(1, Ordering::Relaxed) % WAITS_PER_YIELD == 0;
+        let count = self.wait_count.fetch_add(1, Ordering::Relaxed);
+        let mut must_yield = count.is_multiple_of(WAITS_PER_YIELD);
         let waiter = Waiter::default();
         poll_fn(|cx| {
             if std::mem::take(&mut must_yield) {

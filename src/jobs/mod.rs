@@ -333,10 +333,13 @@ impl Jobs {
         let (keyboard, folder) = (job.keyboard.as_mut()?, job.folder.as_mut()?);
         let mut batch = keyboard.next_batch()?;
         folder.follower.expect_activity(now);
-        while folder.is_local {
-            let count = local::type_keys(&path_from_bytes(folder.path.clone()), &batch);
-            keyboard.consume(count);
-            batch = keyboard.next_batch().filter(|_| count == batch.len)?;
+        if folder.is_local {
+            // This ends once no keys are left, or the job has no room for more.
+            loop {
+                let count = local::type_keys(&path_from_bytes(folder.path.clone()), &batch);
+                keyboard.consume(count);
+                batch = keyboard.next_batch().filter(|_| count == batch.len)?;
+            }
         }
         let (inside, request) = (job.inside, remote::type_keys(&folder.path, &batch));
         let purpose = Purpose::Keys(id, batch.len);

@@ -22,9 +22,8 @@ pub(super) fn programs(text: &[u8]) -> Vec<String> {
         match first {
             Some("case" | "switch") => break,
             Some(word) if word.len() <= MAX_NAME && word.chars().all(is_plain) => {
-                if !DULL.contains(&word) && !names.iter().any(|name| name == word) {
-                    names.push(word.to_owned());
-                }
+                let is_new = !DULL.contains(&word) && !names.iter().any(|name| name == word);
+                names.extend(is_new.then(|| word.to_owned()));
             }
             _ => {}
         }

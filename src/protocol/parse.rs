@@ -21,6 +21,10 @@ impl ClientMessage {
     /// # Errors
     ///
     /// The `error` message to send back, with whichever ids could be read.
+    #[allow(
+        clippy::result_large_err,
+        reason = "the error is the reply, and is sent at once"
+    )]
     pub fn parse(json: &[u8]) -> Result<Option<Self>, ServerMessage> {
         let line = json.strip_suffix(b"\n");
         let json = line.map_or(json, |line| line.strip_suffix(b"\r").unwrap_or(line));
