@@ -95,7 +95,8 @@ fn throughput(folder: &Path) {
                 .stdout(File::create(&copy).unwrap());
             assert!(ssh.status().unwrap().success());
         };
-        let ways: [(&str, &dyn Fn(), &dyn Fn()); 2] =
+        type Work<'a> = &'a dyn Fn();
+        let ways: [(&str, Work<'_>, Work<'_>); 2] =
             [("upload", &put, &plain_put), ("download", &get, &plain_get)];
         for (way, ours, theirs) in ways {
             let name = format!("{way}/{link}");

@@ -37,6 +37,7 @@ pub(super) struct ActiveCommand {
     pub(super) is_drawn: bool,
     pub(super) is_quiet: bool,
     pub(super) request: Option<Request>,
+    #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
     pub(super) loads_helper_for: Option<CommandId>,
     /// Why the helper would not run the command. This is reported in place of its status.
     pub(super) refusal: Option<Failure>,

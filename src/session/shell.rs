@@ -22,6 +22,7 @@ pub(super) struct Shell {
     /// Markers have been seen on stderr, so a command's end must be awaited there too.
     marks_stderr: bool,
     /// The line that starts the link reader has been typed.
+    #[cfg_attr(not(feature = "blocking"), expect(dead_code))]
     pub(super) has_started_link_reader: bool,
     /// There is no terminal between us and the shell that would act on the bytes meant for a link
     /// reader.

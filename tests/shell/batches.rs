@@ -26,6 +26,10 @@ fn run(shell: &Shell, batch: impl Into<Batch>) -> Vec<String> {
     summary(shell.run_batch(batch).unwrap())
 }
 
+fn wait_until_up(command: &exitmark::Running) {
+    (command.wait_for(&Regex::new("up").unwrap(), PATIENCE)).unwrap();
+}
+
 fn gives_each_result(shell: &Shell) {
     let commands = ["cd /usr", "pwd", "sh -c 'echo 3; exit 3'", "printf end"];
     assert_eq!(
@@ -73,7 +77,7 @@ fn is_cancelled_by_an_interrupt(shell: &Shell) {
     for (slow, interrupted) in [("echo up; sleep 100", 1), (polite, 2)] {
         let batch = Batch::new(["true", slow, &touch]).keep_going(true);
         let commands = shell.start_batch(batch).unwrap();
-        (commands[1].wait_for(&Regex::new("up").unwrap(), PATIENCE)).unwrap();
+        wait_until_up(&commands[1]);
         commands[interrupted].interrupt();
         assert!(commands[1].wait().unwrap().interrupted());
         assert_eq!(summary(vec![commands[2].wait()]), ["Cancelled"]);
@@ -140,7 +144,7 @@ fn an_interrupt_spares_what_an_earlier_command_left_running() {
     for shell in both("bash") {
         let commands = shell.start_batch(["sleep 100 &", "echo up; sleep 100", "true"]);
         let commands = commands.unwrap();
-        (commands[1].wait_for(&Regex::new("up").unwrap(), PATIENCE)).unwrap();
+        wait_until_up(&commands[1]);
         commands[1].interrupt();
         commands[1].wait().unwrap();
         say(&shell, "kill $!");

@@ -146,11 +146,11 @@ fn an_exit_trap_runs_when_its_command_ends(name: &str) {
 each_shell!(an_exit_trap_runs_when_its_command_ends: bash zsh dash ash ksh mksh);
 
 fn an_exit_trap_runs_after_an_interrupt(name: &str) {
+    let up = exitmark::Regex::new("up\n").unwrap();
     for shell in shells(name) {
         let text = "set -e; trap 'echo bye' EXIT; sh -c 'echo up; exec sleep 100'";
         let running = shell.start(Command::new(text).scoped_options(true));
         let running = running.unwrap();
-        let up = exitmark::Regex::new("up\n").unwrap();
         running.wait_for(&up, PATIENCE).unwrap();
         running.interrupt();
         let outcome = running.wait().unwrap();

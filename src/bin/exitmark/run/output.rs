@@ -80,11 +80,12 @@ impl<'a> Printer<'a> {
                 }
                 Event::Screen { stream, bytes, .. } => write(stream, &bytes)?,
                 Event::Between { stream, bytes, .. } => self.write_between(stream, &bytes)?,
-                Event::AwaitingInput { prompt, .. } if prompt.is_certain() && !self.has_keys => {
-                    if !std::mem::replace(&mut has_warned, true) {
-                        let cause = "the command waits for keys, but stdin is no terminal";
-                        eprintln!("\nrun: {cause}; Ctrl-C stops it");
-                    }
+                Event::AwaitingInput { prompt, .. }
+                    if prompt.is_certain() && !self.has_keys && !has_warned =>
+                {
+                    has_warned = true;
+                    let cause = "the command waits for keys, but stdin is no terminal";
+                    eprintln!("\nrun: {cause}; Ctrl-C stops it");
                 }
                 Event::Finished { id, .. } | Event::Unstoppable { id, .. } if id == own => break,
                 Event::Failed { id, .. } => drop(self.failed.insert(id)),
