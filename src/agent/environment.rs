@@ -72,7 +72,7 @@ pub(super) fn first_command(dialect: Dialect, folders: &[PathBuf]) -> Command {
             r#"test -n "$LC_ALL$LC_CTYPE$LANG"; or set -gx LANG C.UTF-8
             functions -q ps; or function ps; COLUMNS=100000 command ps $argv; end"#
         }
-        _ => {
+        Dialect::Bash | Dialect::Zsh | Dialect::Posix => {
             r#"[ -n "${LC_ALL-}${LC_CTYPE-}${LANG-}" ] || export LANG=C.UTF-8
             case $(command -v ps) in /*) eval 'ps() { env COLUMNS=100000 ps "$@"; }' ;; esac"#
         }

@@ -1,4 +1,4 @@
-//! The blocking shell. Each method blocks on the future of the same name in
+//! The blocking shell. Each method that waits blocks on the future of the same name in
 //! [`asynchronous`](crate::asynchronous), and runs the shell's event loop while it waits.
 
 mod files;

@@ -79,7 +79,9 @@ pub(super) fn next_report(text: &mut &[u8]) -> Option<(String, Report)> {
         };
         *text = &text[start..];
         let (heading, body) = text.split_at(memchr(b'\n', text)? + 1);
-        let Some((name, mut report, counts)) = parse_heading(heading) else {
+        // A heading that was cut off runs into the next one.
+        let is_whole = memmem::find(&heading[1..], b"report exitmark-").is_none();
+        let Some((name, mut report, counts)) = parse_heading(heading).filter(|_| is_whole) else {
             *text = &text[1..];
             continue;
         };

@@ -58,7 +58,9 @@ impl From<Error> for Rejection {
         let code = match &error {
             Error::Refused(Refusal::NotRunning(_) | Refusal::NothingAsks) => ErrorCode::NotRunning,
             Error::Refused(Refusal::QueueFull(_) | Refusal::TooManyJobs(_)) => ErrorCode::QueueFull,
-            Error::Refused(Refusal::TooLarge { .. }) => ErrorCode::TooLarge,
+            Error::Refused(Refusal::TooLarge { .. } | Refusal::BatchTooLong(_)) => {
+                ErrorCode::TooLarge
+            }
             Error::Refused(Refusal::NoTerminal | Refusal::JobHasNoTerminal) => {
                 ErrorCode::NoTerminal
             }

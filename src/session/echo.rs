@@ -1,8 +1,8 @@
 //! Tells a terminal's echo of our lines from what background processes print at the same time.
 //!
 //! Both arrive between typing a line and the shell's answer to it. Without a line editor the echo is
-//! the line itself, so whatever else has arrived is output that the caller must not lose. If the echo
-//! is not as expected, everything counts as echo, since part of the wrapper could otherwise be shown.
+//! the line itself, so whatever else has arrived is output that the caller must not lose. If that rest
+//! names the wrapper, as a trace does, it counts as echo too.
 
 use bytes::Bytes;
 use memchr::memmem;
@@ -11,6 +11,8 @@ use memchr::memmem;
 const MAX_HELD: usize = 1 << 20;
 /// A piece of the echo is found by this many of its first bytes.
 const ANCHOR: usize = 12;
+/// No trace or redrawing of a line is longer than this. In a longer piece, each line is judged alone.
+const LONGEST_TRACE: usize = 4096;
 const CTRL_U: u8 = 0x15;
 /// This is how a terminal erases one character.
 const RUBOUT: &[u8] = b"\x08 \x08";
@@ -42,13 +44,12 @@ impl EchoSplitter {
 
     /// Gives `sink` all that was held, in order, and tells it which pieces are echo.
     pub(super) fn release(&mut self, mut sink: impl FnMut(bool, Bytes)) {
-        // The terminal adds a carriage return to each line feed.
-        let echoed = |line: &Bytes| line.len() + memchr::memchr_iter(b'\n', line).count();
-        let is_only_echo = self.held_size <= self.typed.iter().map(echoed).sum();
-        let split = (!is_only_echo).then(|| split(self.held.concat().into(), &self.typed.concat()));
-        match split.flatten() {
-            Some(pieces) => (pieces.into_iter()).for_each(|(is_echo, bytes)| sink(is_echo, bytes)),
-            None => self.held.drain(..).for_each(|bytes| sink(true, bytes)),
+        // Nearly always, the echo is all that has come, in one piece.
+        if self.held == self.typed {
+            self.held.drain(..).for_each(|bytes| sink(true, bytes));
+        } else {
+            let pieces = split(self.held.concat().into(), &self.typed.concat());
+            (pieces.into_iter()).for_each(|(is_echo, bytes)| sink(is_echo, bytes));
         }
         self.typed.clear();
         self.held.clear();
@@ -56,31 +57,47 @@ impl EchoSplitter {
     }
 }
 
-/// Cuts `printed` into pieces of echo and of other output, if it holds the whole echo of `typed`.
-fn split(mut printed: Bytes, typed: &[u8]) -> Option<Vec<(bool, Bytes)>> {
+/// Cuts `printed` into pieces, and says of each whether it is an echo of `typed`.
+fn split(mut printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
     let mut pieces = Vec::new();
-    for part in typed.split(|&key| key == CTRL_U) {
-        let lines: Vec<&[u8]> = part.split(|&key| key == b'\n').collect();
-        let echo = lines.join(&b"\r\n"[..]);
-        let mut rest = &echo[..];
-        // A long echo is written in blocks, and other output can come between them.
-        while !rest.is_empty() {
-            let start = memmem::find(&printed, &rest[..rest.len().min(ANCHOR)])?;
-            pieces.push((false, printed.split_to(start)));
-            let length = (printed.iter().zip(rest))
+    for mut rest in typed.split(|&key| key == CTRL_U || key == b'\n') {
+        // Other output can come between the blocks of an echo, and a full terminal drops its echo.
+        while !rest.is_empty()
+            && let Some(start) = memmem::find(&printed, &rest[..rest.len().min(ANCHOR)])
+        {
+            push_other(&mut pieces, printed.split_to(start));
+            let same = (printed.iter().zip(rest))
                 .take_while(|(a, b)| a == b)
                 .count();
-            pieces.push((true, printed.split_to(length)));
-            rest = &rest[length..];
-        }
-        while printed.starts_with(RUBOUT) {
-            pieces.push((true, printed.split_to(RUBOUT.len())));
+            rest = &rest[same..];
+            let end = if rest.is_empty() {
+                echo_of_last_key(&printed[same..])
+            } else {
+                0
+            };
+            pieces.push((true, printed.split_to(same + end)));
         }
     }
-    pieces.push((false, printed));
-    let is_ours = |bytes: &Bytes| memmem::find(bytes, b"exitmark").is_some();
-    let shows_wrapper = (pieces.iter()).any(|(is_echo, bytes)| !is_echo && is_ours(bytes));
-    (!shows_wrapper).then_some(pieces)
+    push_other(&mut pieces, printed);
+    pieces
+}
+
+/// How many bytes at the start of `printed` are the echo of Enter or of Ctrl-U.
+fn echo_of_last_key(printed: &[u8]) -> usize {
+    let returns = printed.iter().take_while(|&&byte| byte == b'\r').count();
+    match printed.get(returns) {
+        Some(b'\n') => returns + 1,
+        _ => (printed.chunks(RUBOUT.len()).take_while(|it| *it == RUBOUT)).count() * RUBOUT.len(),
+    }
+}
+
+fn push_other(pieces: &mut Vec<(bool, Bytes)>, other: Bytes) {
+    let names_wrapper = |bytes: &[u8]| memmem::find(bytes, b"exitmark").is_some();
+    if other.len() <= LONGEST_TRACE || !names_wrapper(&other) {
+        return pieces.push((names_wrapper(&other), other));
+    }
+    let lines = other.split_inclusive(|&byte| byte == b'\n');
+    pieces.extend(lines.map(|line| (names_wrapper(line), other.slice_ref(line))));
 }
 
 #[cfg(test)]
@@ -109,6 +126,12 @@ mod tests {
             other_output("ab\x15 c\n", "1ab\x08 \x08\x08 \x08 c\r\n2"),
             "12"
         );
+    }
+
+    #[test]
+    fn a_terminal_may_leave_line_feeds_as_they_are_or_drop_the_echo() {
+        assert_eq!(other_output("a b\n", "1\na b\n2\n"), "1\n2\n");
+        assert_eq!(other_output(LINE, "1\n2\n"), "1\n2\n");
     }
 
     #[test]

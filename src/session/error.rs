@@ -79,7 +79,7 @@ pub enum JobError {
     #[error("no job has this token: it was removed, or is another user's or on another machine")]
     Unknown,
     /// Only a job that has ended can be removed.
-    #[error("the job is still running")]
+    #[error("the job is still running; attach to it and stop it first")]
     Running,
     /// It went without leaving its status and all its output.
     #[error("the job was lost, as by a reboot or a full disk; its status is unknown")]
@@ -192,4 +192,7 @@ pub enum Refusal {
     /// The command's terminal is busy with its stream of input.
     #[error("no keys can be typed while the command's input is being streamed")]
     InputIsStreamed,
+    /// The batch has more commands than the [queue](super::Options::queue_limit) can ever hold.
+    #[error("a batch can have at most {0} commands; split it into several")]
+    BatchTooLong(usize),
 }

@@ -1,7 +1,8 @@
 //! Sends an [`InputStream`] over the link to the command that reads it.
 //!
 //! The other end is `wrap/helper/streams.sh`. A caller's command may stop reading at any time, and
-//! must stay interruptible, so it gets one batch each time that the helper asks. A request always
+//! must stay interruptible, so it gets one piece each time that the helper asks. One of our own requests, such as
+//! an upload, always
 //! reads to the end, so it gets everything as fast as the link takes it.
 
 use std::collections::VecDeque;
@@ -13,15 +14,15 @@ use bytes::Bytes;
 use super::input_stream::{InputStream, Next};
 use super::link_reader::{self, LinkReader};
 
-/// The first batch is small, since many commands never read theirs. Each later one is twice as large.
-const FIRST_BATCH: usize = 48 * 1024;
-const LARGEST_BATCH: usize = 768 * 1024;
-/// No more than this can be unread on the other side: one batch, and the largest pipe.
-const MOST_UNREAD: usize = LARGEST_BATCH + (1 << 20);
+/// The first piece is small, since many commands never read theirs. Each later one is twice as large.
+const FIRST_PIECE: usize = 48 * 1024;
+const LARGEST_PIECE: usize = 768 * 1024;
+/// No more than this can be unread on the other side: one piece, and the largest pipe.
+const MOST_UNREAD: usize = LARGEST_PIECE + (1 << 20);
 /// These many bytes make a line of base64 that any terminal takes.
 const LINE: usize = 720;
 /// The `sed` of busybox and BSD reads one line ahead, so an empty one follows.
-const END_OF_BATCH: &[u8] = b"#@#\n\n";
+const END_OF_PIECE: &[u8] = b"#@#\n\n";
 
 pub(super) struct InputFeed {
     stream: InputStream,
@@ -32,8 +33,8 @@ pub(super) struct InputFeed {
     is_cut: bool,
     /// A line for the link reader that goes before anything else.
     connect: Option<Bytes>,
-    batch: usize,
-    /// The last batches, oldest first, of which the command may leave some unread.
+    piece: usize,
+    /// The last pieces, oldest first, of which the command may leave some unread.
     sent: VecDeque<Bytes>,
     /// For a request on a terminal: the last one or two bytes, which base64 cannot spell yet.
     remainder: Vec<u8>,
@@ -47,7 +48,7 @@ impl InputFeed {
             is_wanted: false,
             is_cut: false,
             connect: None,
-            batch: FIRST_BATCH,
+            piece: FIRST_PIECE,
             sent: VecDeque::new(),
             remainder: Vec::new(),
         }
@@ -80,7 +81,7 @@ impl InputFeed {
     }
 
     /// Ctrl-C makes a terminal drop the input that waits in it, which may have held the end of a
-    /// batch. So the helper gets one more, which does no harm if it reaches the shell.
+    /// piece. So the helper gets one more, which does no harm if it reaches the shell.
     pub(super) fn on_input_dropped(&mut self) {
         (self.is_cut, self.is_wanted) = (true, true);
         self.sent.clear();
@@ -94,9 +95,9 @@ impl InputFeed {
     /// The command has ended, and left this many bytes unread. They go back into the stream.
     pub(super) fn on_unread(&mut self, mut count: usize) {
         while count > 0
-            && let Some(batch) = self.sent.pop_back()
+            && let Some(piece) = self.sent.pop_back()
         {
-            let unread = batch.slice(batch.len().saturating_sub(count)..);
+            let unread = piece.slice(piece.len().saturating_sub(count)..);
             count -= unread.len();
             self.stream.put_back(unread);
         }
@@ -109,7 +110,7 @@ impl InputFeed {
         }
         let next = match self.is_cut {
             true => Next::End,
-            false => self.stream.take(self.batch),
+            false => self.stream.take(self.piece),
         };
         let bytes = match next {
             Next::Nothing => return None,
@@ -118,7 +119,7 @@ impl InputFeed {
                 self.is_wanted = false;
                 return Some(reader.map_or_else(
                     || {
-                        [lines(&self.remainder), END_OF_BATCH.into()]
+                        [lines(&self.remainder), END_OF_PIECE.into()]
                             .concat()
                             .into()
                     },
@@ -126,7 +127,7 @@ impl InputFeed {
                 ));
             }
         };
-        self.batch = LARGEST_BATCH.min(2 * self.batch);
+        self.piece = LARGEST_PIECE.min(2 * self.piece);
         Some(match (reader, self.is_request) {
             (Some(reader), true) => reader.input(&[&bytes]),
             (None, true) => {
@@ -141,14 +142,14 @@ impl InputFeed {
                     Some(reader) => {
                         reader.input(&[format!("{}\n", bytes.len()).as_bytes(), &bytes])
                     }
-                    None => [lines(&bytes), END_OF_BATCH.into()].concat().into(),
+                    None => [lines(&bytes), END_OF_PIECE.into()].concat().into(),
                 }
             }
         })
     }
 
-    fn remember(&mut self, batch: Bytes) {
-        self.sent.push_back(batch);
+    fn remember(&mut self, piece: Bytes) {
+        self.sent.push_back(piece);
         let mut length: usize = self.sent.iter().map(Bytes::len).sum();
         while let Some(oldest) = self.sent.front()
             && length - oldest.len() >= MOST_UNREAD
@@ -180,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn a_command_gets_a_batch_when_it_asks_and_the_next_gets_what_it_left() {
+    fn a_command_gets_a_piece_when_it_asks_and_the_next_gets_what_it_left() {
         let stream = InputStream::new();
         stream.push("abcdef".into());
         let mut first = InputFeed::new(stream.clone(), false);

@@ -44,9 +44,12 @@ impl Queue {
         commands: &[Command],
         options: &Options,
     ) -> Result<(), Refusal> {
-        let count = self.entries.len() + commands.len();
-        if count > options.queue_limit.max(1) {
-            return Err(Refusal::QueueFull(count - 1));
+        let limit = options.queue_limit.max(1);
+        if commands.len() > limit {
+            return Err(Refusal::BatchTooLong(limit));
+        }
+        if self.entries.len() + commands.len() > limit {
+            return Err(Refusal::QueueFull(self.entries.len()));
         }
         if (commands.iter()).any(|command| command.scope.input.unsent().len() > MAX_INPUT) {
             return Err(Refusal::TooLarge {

@@ -2,7 +2,8 @@
 # The wrapper for bash 3.2 and later. The session loads it once, and then types a short line for each
 # command. That line calls `run`, which prints the begin marker and prepares the command's code. It
 # evaluates the code, and calls `end`, which prints the status. If bash drops the line, as it does at
-# Ctrl-C, the prompt hook prints the status instead.
+# Ctrl-C, the prompt hook prints the status instead. A short, plain command takes the faster `go` and
+# `keep`, which fall back on those two.
 #
 # docs/dialects.md says what each function must do, and lists the variables that all dialects share.
 # `\builtin` gets past the user's aliases and functions, and a local FUNCNEST past their limit on nesting.

@@ -10,17 +10,6 @@ use super::hooks::Hooks;
 use super::scope::Scope;
 use super::{Dialect, WrapError, Wrapper};
 
-/// A command's part in a run of several.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Role {
-    #[default]
-    Alone,
-    /// Others follow it. If their text was stored, it came in this many pieces.
-    Head { pieces: usize },
-    /// It was sent ahead, and shares the hooks of its head.
-    Follower,
-}
-
 impl Wrapper {
     /// Whether this shell can be sent commands ahead. Nobody else may type into it meanwhile.
     pub(crate) fn can_run_ahead(&self) -> bool {

@@ -3,7 +3,6 @@
 //!
 //! All of it goes into the same line as the command, so it costs no round trip.
 
-use super::batch::Role;
 use super::scope::Piped;
 use super::{Dialect, Wrapper, code};
 
@@ -23,6 +22,17 @@ pub(crate) struct Hooks {
     pub(crate) separates_stderr: bool,
     /// Its part in a batch.
     pub(crate) role: Role,
+}
+
+/// A command's part in a run of several.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Role {
+    #[default]
+    Alone,
+    /// Others follow it. If their text was stored, it came in this many pieces.
+    Head { pieces: usize },
+    /// It was sent ahead, and shares the hooks of its head.
+    Follower,
 }
 
 impl Hooks {

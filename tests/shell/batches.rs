@@ -179,7 +179,11 @@ fn a_stream_of_quick_commands_is_stopped_and_each_result_is_true() {
 fn a_refused_batch_runs_nothing() {
     let shell = open(Transport::pipes(program("sh")), options());
     assert!(shell.run_batch(["v=set", "echo \0"]).is_err());
-    assert!(shell.run_batch(vec!["v=set"; 1025]).is_err());
+    let error = shell.run_batch(vec!["v=set"; 1025]).unwrap_err();
+    assert!(
+        error.to_string().contains("at most 1024 commands"),
+        "{error}"
+    );
     assert!(shell.run_batch([""; 0]).unwrap().is_empty());
     assert_eq!(say(&shell, "echo ${v-unset}"), "unset\n");
 }

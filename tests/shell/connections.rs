@@ -96,7 +96,8 @@ fn a_signal_interrupts_without_a_terminal(name: &str) {
         .unwrap();
     expect(&mut running, "up\n");
     running.interrupt();
-    assert_eq!(running.wait().unwrap().status().code(), Some(130));
+    let outcome = running.wait().unwrap();
+    assert_eq!(outcome.status().code(), Some(130), "{outcome:?}");
     assert_eq!(say(&shell, "echo $v"), "kept\n");
 }
 each_shell!(a_signal_interrupts_without_a_terminal: bash sh);

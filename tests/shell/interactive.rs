@@ -35,7 +35,8 @@ pub(crate) fn leave_unread(shell: &Shell, keys: &str) {
     let gate = Gate::new();
     let mut running = shell.start(format!("echo up; {}", gate.command())).unwrap();
     expect(&mut running, "up\n");
-    running.send(keys).unwrap();
+    // In a watched shell these are a person's keys, which the shell keeps.
+    shell.send(keys).unwrap();
     gate.open();
     assert!(running.wait().unwrap().success());
 }
@@ -361,10 +362,8 @@ fn an_interrupt_clears_a_program_that_stray_input_started() {
         tempfile::tempdir().unwrap(),
     );
     say(&shell, &format!("cd {}", folder.path().display()));
-    leave_unread(
-        &shell,
-        "sh -c 'trap \"\" INT TERM; echo $$ >pid; exec sleep 100'\r",
-    );
+    let line = "sh -c 'trap \"\" INT TERM; echo $$ >pid; exec sleep 100'\r";
+    shell.send(line).unwrap();
     let pid = || std::fs::read_to_string(folder.path().join("pid")).unwrap_or_default();
     eventually("the shell runs the input", || pid().ends_with('\n'));
     let held_up = shell.start("echo never").unwrap();

@@ -31,20 +31,22 @@ fn a_command_that_is_stuck_on_its_way_is_not_called_unstarted() {
     say(&shell, "true");
 
     let stall = gate.lock().unwrap();
-    // The first is on the link, the second is queued, and both will run.
-    let mut waiting = [
-        shell.start(pay.clone()).unwrap(),
-        shell.start(pay.clone()).unwrap(),
-    ];
-    for running in &mut waiting {
-        let outcome = running.wait().unwrap();
-        assert!(outcome.timed_out() && outcome.started() && outcome.still_running());
-    }
+    // The first is on the link, and will run. The second times out in the queue, and so never runs.
+    let [sent, queued] = [(); 2].map(|()| shell.start(pay.clone()).unwrap());
+    let outcome = sent.wait().unwrap();
+    assert!(outcome.timed_out() && outcome.started() && outcome.still_running());
+    assert!(matches!(
+        queued.wait(),
+        Err(exitmark::Error::NoStatus {
+            failure: exitmark::session::Failure::QueueTimedOut { .. },
+            ..
+        })
+    ));
     let never = shell.run(pay).unwrap();
     assert!(never.timed_out() && !never.started());
     drop(stall);
     say(&shell, "true");
-    assert_eq!(std::fs::read_to_string(ledger).unwrap(), "paid\npaid\n");
+    assert_eq!(std::fs::read_to_string(ledger).unwrap(), "paid\n");
     child.kill().unwrap();
     child.wait().unwrap();
 }

@@ -155,7 +155,8 @@ fn a_query_is_answered_only_for_a_program_that_waits_for_it() {
         (r"\e[6n", "R", "[1;1"),
         (r"\e[c", "c", "[?1;2"),
         (r"\e[>c", "c", "[>0;0;0"),
-        (r"\e]11;?\a", r"\", "]11;rgb:0000/0000/0000"),
+        (r"\e]11;?\a", "\x07", "]11;rgb:0000/0000/0000"),
+        (r"\e]11;?\e\\", r"\", "]11;rgb:0000/0000/0000"),
     ] {
         assert_eq!(
             say(&shell, &format!("ask '{query}' '{end}'")).trim_end(),

@@ -1,8 +1,8 @@
 //! Holds the new content of a local file until it is verified, and then puts it in place.
 //!
-//! The content waits in a file that has no name, so nothing is left behind even if the process is
-//! killed. It replaces an old file by a rename if that loses nothing. Otherwise it is written into the
-//! old file, which keeps that file's other names, owner, attributes and mounts.
+//! The content waits in a file that has no name, so a kill during the transfer leaves nothing. On Linux
+//! it replaces an old file by a rename if that loses nothing. Otherwise it is written into the old file,
+//! which keeps that file's other names, owner, attributes and mounts.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};

@@ -1,4 +1,4 @@
-//! Windows' ports, on this system's terminals and pipes.
+//! Tests the ports that Windows uses, by running them on Unix terminals and pipes.
 
 use std::path::Path;
 use std::time::{Duration, Instant};

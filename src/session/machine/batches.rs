@@ -9,8 +9,7 @@ use crate::session::active_command::ActiveCommand;
 use crate::session::batch::{Followers, MOST_AHEAD, Stored};
 use crate::session::queue::Queued;
 use crate::session::{Batch, CommandId, Failure, Refusal, Stream};
-use crate::wrap::batch::Role;
-use crate::wrap::hooks::Hooks;
+use crate::wrap::hooks::{Hooks, Role};
 use crate::wrap::scope::Input;
 
 /// What is typed around a head's own lines.

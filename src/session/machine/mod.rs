@@ -42,7 +42,7 @@ use super::{Action, Command, CommandId, Link, Options};
 use crate::marker::Format;
 use crate::output::tail::Tail;
 use crate::wrap::Dialect;
-use crate::wrap::batch::Role;
+use crate::wrap::hooks::Role;
 use crate::wrap::quirks::SendsQueries;
 
 pub(super) struct Machine {

@@ -49,8 +49,8 @@
 //!
 //! # What always holds
 //!
-//! The active command lives inside the phase, so there is at most one, and `end_command` gives it exactly
-//! one ending. Every call to the session makes one change and then calls `advance`, which takes all the
+//! The active command lives inside the phase, so there is at most one, and from there it leaves only
+//! through `end_command`. Every call to the session makes one change and then calls `advance`, which takes all the
 //! steps that have become possible. So no caller needs to know what a change leads to.
 
 use std::path::PathBuf;

@@ -42,7 +42,8 @@ impl Machine {
         }
         self.keep_keys();
         let shell = self.shell().ok_or(Failure::ShellExited)?.pid;
-        // The first command may be typed before an adapter has said whether the shell is local.
+        // An interrupt is to spare the processes that the shell has now. This does not wait to learn whether
+        // the shell is local, which may be unknown at the first command.
         self.act(Action::NoteJobs { shell });
         let Shell {
             wrapper,

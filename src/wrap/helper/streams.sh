@@ -2,13 +2,13 @@
 # Gives a command or a request a stream of input, and keeps a command's stderr apart, though there is only
 # one link. src/session/input_feed.rs is the other end.
 #
-# On a terminal, input comes as lines of base64 between two `#`, and the line `#@#` ends a batch of them.
+# On a terminal, input comes as lines of base64 between two `#`, and the line `#@#` ends a piece of them.
 # Should such a line ever reach the shell, it is a comment. On pipes, input comes from the link reader in
 # link.sh, through a named pipe.
 
-# Prints the lines of one batch, ready for `base64 -d`. A terminal's reply to a query can arrive between two
+# Prints the lines of one piece, ready for `base64 -d`. A terminal's reply to a query can arrive between two
 # lines. Its arguments are a command to run `sed` by.
-read_batch() {
+read_piece() {
     "$@" sed -n -e '/@/q' -e '/#/!d' -e 's/^[^#]*#//' -e 'y/#/\n/' -e p
 }
 
@@ -52,7 +52,7 @@ with_input() {
         {
             modes=$(stty -g) && stty -echo -isig -icanon min 1 time 0
             say want
-            read_batch
+            read_piece
             restore_modes
         } | base64 -d | { ("$@"); say enough; cat >/dev/null; }
     elif folder=$(make_private_folder) && mkfifo "$folder/link"; then
@@ -67,16 +67,16 @@ with_input() {
     fi
 }
 
-# Passes the session's stream on to a command, one batch at a time. A batch is held in memory until the
-# command takes it, so the link stays free for an interrupt. An empty batch is the end.
+# Passes the session's stream on to a command, one piece at a time. A piece is held in memory until the
+# command takes it, so the link stays free for an interrupt. An empty piece is the end.
 feed_input() {
     # This waits until the shell opens the pipe. Descriptor 8 keeps what the command leaves unread.
     exec 7>"$folder/input" 8<"$folder/input"
     if [ "$link" = terminal ]; then
         # To a terminal that collects lines without echo, sshd feigns an echo.
         modes=$(stty -g) && stty -echo -icanon min 1 time 0
-        while say want && batch=$(read_batch without_job_control) && [ -n "$batch" ]; do
-            printf %s "$batch" | base64 -d >&7
+        while say want && piece=$(read_piece without_job_control) && [ -n "$piece" ]; do
+            printf %s "$piece" | base64 -d >&7
         done
         restore_modes
     else

@@ -168,7 +168,9 @@ pub(crate) fn typing(dialect: Dialect, folder: &[u8], keys: &[u8], message: &str
     match dialect {
         Dialect::Fish | Dialect::PowerShell => call,
         // After `&&`, a failure trips neither errexit nor an `ERR` trap.
-        _ => [b"{ ", &call[..], br"; } 2>/dev/null && \:"].concat(),
+        Dialect::Bash | Dialect::Zsh | Dialect::Posix => {
+            [b"{ ", &call[..], br"; } 2>/dev/null && \:"].concat()
+        }
     }
 }
 
@@ -178,7 +180,9 @@ fn with_private_text(dialect: Dialect, text: &[u8], call: &[u8]) -> Vec<u8> {
     let text = dialect.quote(text);
     match dialect {
         Dialect::PowerShell => [&text, b" | ".as_slice(), call].concat(),
-        _ => [b"__exitmark_private=".as_slice(), &text, b" ", call].concat(),
+        Dialect::Bash | Dialect::Zsh | Dialect::Posix | Dialect::Fish => {
+            [b"__exitmark_private=".as_slice(), &text, b" ", call].concat()
+        }
     }
 }
 

@@ -64,9 +64,18 @@ impl<'a> Printer<'a> {
         // An error from it comes again below.
         let _ = running.wait_timeout(Duration::ZERO);
         let (own, mut keys, mut has_warned) = (running.id(), None, false);
+        let mut is_asking = false;
         while !self.failed.remove(&own)
             && let Some(event) = self.events.next()
         {
+            match &event {
+                Event::AwaitingInput { prompt, .. } => is_asking = prompt.is_certain(),
+                Event::Output { .. } | Event::Resumed { .. } => is_asking = false,
+                Event::TimedOut { .. } if is_asking => {
+                    eprintln!("\nrun: the command was waiting for input when it timed out");
+                }
+                _ => {}
+            }
             match event {
                 Event::Started { id, .. } if id == own => {
                     self.has_started = true;

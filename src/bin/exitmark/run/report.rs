@@ -17,8 +17,12 @@ pub(crate) fn line(command: &str, outcome: &Outcome) -> String {
     if outcome.timed_out() {
         status.insert_str(0, "timed out, ");
     }
-    let (duration, command) = (outcome.duration(), on_one_line(command));
-    format!("[{status}, {duration:.1?}] {command}")
+    // Quick commands of a batch can end in the same chunk of output, and so seem to take no time.
+    let duration = match outcome.duration().as_secs_f64() * 1e3 {
+        millis if millis < 1.0 => format!("{:.1}ms", millis.max(0.1)),
+        _ => format!("{:.1?}", outcome.duration()),
+    };
+    format!("[{status}, {duration}] {}", on_one_line(command))
 }
 
 /// Escapes line ends and other control characters, which a terminal would act on.
