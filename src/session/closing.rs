@@ -54,7 +54,10 @@ impl Session {
     pub(crate) fn begin_closing(&mut self, now: Instant, has_processes: Option<bool>) -> bool {
         let is_idle = self.free_shell().is_some();
         let machine = &mut self.machine;
-        let is_needed = has_processes.unwrap_or(machine.may_have_processes);
+        // A caller's connection may end only with a Ctrl-D, which a shell that drops keys would ignore.
+        let drops_keys = machine.shell().is_some_and(|shell| shell.is_dropping_keys);
+        let is_needed = has_processes.unwrap_or(machine.may_have_processes)
+            || drops_keys && machine.link.process.is_none();
         if !is_idle || !is_needed || machine.options.checked {
             return false;
         }

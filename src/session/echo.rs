@@ -63,7 +63,7 @@ fn split(mut printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
     for mut rest in typed.split(|&key| key == CTRL_U || key == b'\n') {
         // Other output can come between the blocks of an echo, and a full terminal drops its echo.
         while !rest.is_empty()
-            && let Some(start) = memmem::find(&printed, &rest[..rest.len().min(ANCHOR)])
+            && let Some(start) = find_start(&printed, rest)
         {
             push_other(&mut pieces, printed.split_to(start));
             let same = (printed.iter().zip(rest))
@@ -80,6 +80,15 @@ fn split(mut printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
     }
     push_other(&mut pieces, printed);
     pieces
+}
+
+/// Where `echo` starts in `printed`, even if other output has come within its first bytes.
+fn find_start(printed: &[u8], echo: &[u8]) -> Option<usize> {
+    let find = |part: &[u8]| memmem::find(printed, &part[..part.len().min(ANCHOR)]);
+    find(echo).or_else(|| {
+        let mut cuts = (1..echo.len().min(ANCHOR)).rev();
+        cuts.find_map(|cut| memmem::rfind(&printed[..find(&echo[cut..])?], &echo[..cut]))
+    })
 }
 
 /// How many bytes at the start of `printed` are the echo of Enter or of Ctrl-U.
@@ -126,6 +135,14 @@ mod tests {
             other_output("ab\x15 c\n", "1ab\x08 \x08\x08 \x08 c\r\n2"),
             "12"
         );
+    }
+
+    #[test]
+    fn output_can_come_at_any_place_in_the_echo() {
+        for at in 0..LINE.len() - 1 {
+            let printed = format!("@{}@{}@", &LINE[..at], &LINE[at..]);
+            assert_eq!(other_output(LINE, printed.leak()), "@@@", "{at}");
+        }
     }
 
     #[test]

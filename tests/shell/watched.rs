@@ -184,10 +184,11 @@ fn a_terminals_unread_answer_does_not_spoil_the_next_command(name: &str) {
 each_shell!(a_terminals_unread_answer_does_not_spoil_the_next_command: bash sh zsh);
 
 /// A line that is typed ahead starts a program, which must get a person's keys and none of ours.
-fn assert_type_ahead_is_awaited(shell: &Shell) {
+/// Only a watched shell keeps what is typed ahead during one of our commands.
+fn assert_type_ahead_is_awaited(shell: &Shell, is_watched: bool) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("notes");
-    for is_tracked in [true, false] {
+    for is_tracked in [is_watched, false] {
         let line = format!("cat >{}\r", file.display());
         if is_tracked {
             leave_unread(shell, &line);
@@ -210,10 +211,10 @@ fn assert_type_ahead_is_awaited(shell: &Shell) {
 
 fn a_command_waits_for_what_was_typed_ahead(name: &str) {
     for watched in [true, false] {
-        assert_type_ahead_is_awaited(&open(
-            Transport::pty(program(name)),
-            options().watched(watched),
-        ));
+        assert_type_ahead_is_awaited(
+            &open(Transport::pty(program(name)), options().watched(watched)),
+            watched,
+        );
     }
 }
 each_shell!(a_command_waits_for_what_was_typed_ahead: bash sh zsh ksh);
@@ -223,7 +224,7 @@ each_shell!(a_command_waits_for_what_was_typed_ahead: bash sh zsh ksh);
 fn a_remote_command_waits_for_what_was_typed_ahead() {
     let sshd = crate::sshd::Sshd::start("");
     let ssh = Program::from(sshd.ssh("-t") + " bash --norc").env("TERM", "xterm");
-    assert_type_ahead_is_awaited(&open(Transport::pty(ssh), options().watched(true)));
+    assert_type_ahead_is_awaited(&open(Transport::pty(ssh), options().watched(true)), true);
 }
 
 #[test]

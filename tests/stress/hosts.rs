@@ -30,7 +30,7 @@ fn start(shell: &Shell, command: &str) -> Running {
 }
 
 fn start_job(shell: &Shell) -> String {
-    say(shell, "nohup sleep 100 >/dev/null 2>&1 &");
+    say(shell, "sleep 100 >/dev/null 2>&1 &");
     say(shell, "echo $!")
 }
 

@@ -56,7 +56,8 @@ fn every_result_is_right_or_an_error() {
     let (mut random, mut right) = (random(), 0);
     for round in 0..count(12, 400) {
         let (master, mut child) = crate::shells::portable_sh();
-        let mut limits = [random.usize(..40_000), usize::MAX];
+        // The echo of the set-up alone takes up to half of this.
+        let mut limits = [random.usize(..160_000), usize::MAX];
         limits.rotate_left(usize::from(round % 6 == 0));
         let reader = Rough {
             inner: master.try_clone_reader().unwrap(),

@@ -80,7 +80,10 @@ fn many_commands_in_one_shell() {
 #[test]
 fn searching_a_flood_again_and_again_takes_little_memory() {
     alone(|| {
-        let shell = pty("bash");
+        let shell = crate::shells::open(
+            exitmark::Transport::pty(crate::shells::program("bash")),
+            crate::shells::options().capture_limit(4 << 20),
+        );
         let running = shell.start("yes").unwrap();
         let line = exitmark::Regex::new("y\n").unwrap();
         for _ in 0..count(300, 3000) {

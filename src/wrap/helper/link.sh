@@ -59,10 +59,11 @@ check_link() {
 
 link_read() {
     trap '' HUP INT QUIT TERM
+    # This comes first, since dash may already have buffered its first command.
+    note_older_children
     # This waits until the shell opens the other end.
     exec >"$1/lines" 6>/dev/null
     rm -rf "$1"
-    note_older_children
     while IFS= read -r line; do
         case $line in '#! '*) ;; *) printf '%s\n' "$line"; continue ;; esac
         set -f
