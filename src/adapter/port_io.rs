@@ -203,7 +203,8 @@ impl PortIo {
         let shell = session.local_shell();
         let waits = match self.port.as_mut().map(|port| port.leftovers(shell)) {
             Some(Leftovers::End(has_any)) => session.begin_closing(now, has_any),
-            Some(Leftovers::Stay) | None => false,
+            Some(Leftovers::Stay) => session.begin_leaving(now),
+            None => false,
         };
         session.handle_hang_up();
         if !waits {

@@ -31,6 +31,8 @@ pub(super) struct Closing {
     echo: Option<Vec<u8>>,
     /// How many streams have yet to bring the last answer.
     awaited: usize,
+    /// Only a barrier was typed, so its first answer is its last.
+    is_barrier: bool,
     /// The wait has ended, and the shell is being hung up on.
     pub(super) is_over: bool,
     started_at: Instant,
@@ -54,10 +56,7 @@ impl Session {
     pub(crate) fn begin_closing(&mut self, now: Instant, has_processes: Option<bool>) -> bool {
         let is_idle = self.free_shell().is_some();
         let machine = &mut self.machine;
-        // A caller's connection may end only with a Ctrl-D, which a shell that drops keys would ignore.
-        let drops_keys = machine.shell().is_some_and(|shell| shell.is_dropping_keys);
-        let is_needed = has_processes.unwrap_or(machine.may_have_processes)
-            || drops_keys && machine.link.process.is_none();
+        let is_needed = has_processes.unwrap_or(machine.may_have_processes);
         if !is_idle || !is_needed || machine.options.checked {
             return false;
         }
@@ -71,12 +70,36 @@ impl Session {
             held: shell.wrapper.on_terminal().then(Vec::new),
             echo,
             awaited: 1 + usize::from(shell.marks_stderr()),
+            is_barrier: false,
             is_over: false,
             started_at: now,
             last_output_at: now,
         });
         machine.keep_keys();
         machine.writes.type_line(keys);
+        true
+    }
+
+    /// Has a shell that will outlive the session stop dropping keys, and says whether that is awaited.
+    pub(crate) fn begin_leaving(&mut self, now: Instant) -> bool {
+        let (is_idle, machine) = (self.is_idle(), &mut self.machine);
+        let number = machine.next_number();
+        let Some(shell) = machine.shell().filter(|it| is_idle && it.is_dropping_keys) else {
+            return false;
+        };
+        let barrier = shell.wrapper.sync(number, None);
+        machine.closing = Some(Closing {
+            number,
+            held: Some(Vec::new()),
+            echo: None,
+            awaited: 1,
+            is_barrier: true,
+            is_over: false,
+            started_at: now,
+            last_output_at: now,
+        });
+        machine.keep_keys();
+        machine.writes.type_line(barrier);
         true
     }
 
@@ -125,7 +148,7 @@ impl Machine {
     pub(super) fn on_closing_marker(&mut self, marker: &Marker<'_>) {
         let is_ours = |closing: &&mut Closing| closing.number == marker.number();
         if let Some(closing) = self.closing.as_mut().filter(is_ours) {
-            let is_last = marker.status().success();
+            let is_last = marker.status().success() || closing.is_barrier;
             closing.awaited = closing.awaited.saturating_sub(is_last.into());
             closing.last_output_at = self.now;
             self.release_closing_output();

@@ -58,9 +58,19 @@ impl EchoSplitter {
 }
 
 /// Cuts `printed` into pieces, and says of each whether it is an echo of `typed`.
-fn split(mut printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
+fn split(printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
+    split_exactly(printed.clone(), typed).unwrap_or_else(|| {
+        let mut pieces = Vec::new();
+        push_other(&mut pieces, printed);
+        pieces
+    })
+}
+
+/// Gives `None` if the shell has redrawn the line in its own way, as ksh does.
+fn split_exactly(mut printed: Bytes, typed: &[u8]) -> Option<Vec<(bool, Bytes)>> {
     let mut pieces = Vec::new();
-    for mut rest in typed.split(|&key| key == CTRL_U || key == b'\n') {
+    for line in typed.split(|&key| key == CTRL_U || key == b'\n') {
+        let mut rest = line;
         // Other output can come between the blocks of an echo, and a full terminal drops its echo.
         while !rest.is_empty()
             && let Some(start) = find_start(&printed, rest)
@@ -77,18 +87,24 @@ fn split(mut printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
             };
             pieces.push((true, printed.split_to(same + end)));
         }
+        (rest.is_empty() || rest == line).then_some(())?;
     }
     push_other(&mut pieces, printed);
-    pieces
+    let is_redrawn = (pieces.iter()).any(|(is_echo, bytes)| !is_echo && bytes.contains(&RUBOUT[0]));
+    (!is_redrawn).then_some(pieces)
 }
 
 /// Where `echo` starts in `printed`, even if other output has come within its first bytes.
 fn find_start(printed: &[u8], echo: &[u8]) -> Option<usize> {
     let find = |part: &[u8]| memmem::find(printed, &part[..part.len().min(ANCHOR)]);
-    find(echo).or_else(|| {
-        let mut cuts = (1..echo.len().min(ANCHOR)).rev();
-        cuts.find_map(|cut| memmem::rfind(&printed[..find(&echo[cut..])?], &echo[..cut]))
-    })
+    let if_cut_at = |cut: usize| memmem::rfind(&printed[..find(&echo[cut..])?], &echo[..cut]);
+    match find(echo) {
+        Some(0) => Some(0),
+        whole => (1..echo.len().min(ANCHOR))
+            .filter_map(if_cut_at)
+            .chain(whole)
+            .min(),
+    }
 }
 
 /// How many bytes at the start of `printed` are the echo of Enter or of Ctrl-U.

@@ -15,7 +15,7 @@ function __exitmark_drop_keys
     set -l last $status
     test -n "$__exitmark_dropping"; or return $last
     set -g __exitmark_dropping
-    __exitmark_word=$__exitmark_token /bin/sh -c 'trap "" INT QUIT TSTP; dropped=0
+    __exitmark_word=$__exitmark_token /bin/sh -c 'trap "" INT QUIT TSTP; dropped=0 since=$(date +%s)
         while [ -t 0 ]; do
             read -r keys || sleep 0.05
             case $keys in
@@ -23,6 +23,7 @@ function __exitmark_drop_keys
             *$__exitmark_word*) exit $dropped ;;
             esac
             dropped=1
+            [ $(($(date +%s) - since)) -le 30 ] || exit 1
         done'
     or __exitmark_say "$__exitmark_number;D;?;unread,"
     return $last

@@ -24,6 +24,7 @@ __exitmark_drop_keys() {
     __exitmark_saved=$? __exitmark_dropped='' __exitmark_failures=0
     # The prompt hook comes here if the shell has dropped the line that ran a batch.
     case $__exitmark_head in ?*) \set -- "$__exitmark_saved"; __exitmark_close_batch || \:; __exitmark_saved=$1 ;; esac
+    case $__exitmark_dropping in ?*) __exitmark_read_clock && __exitmark_clock=$__exitmark_name ;; esac
     while \builtin test -n "$__exitmark_dropping" && \builtin test -t 0; do
         __exitmark_keys=''
         # Ctrl-D makes the read fail. So does a terminal that was left non-blocking, again and again.
@@ -31,7 +32,12 @@ __exitmark_drop_keys() {
         case $__exitmark_keys in
         *[!\ ]*__exitmark_keep_keys*"$__exitmark_token"*) __exitmark_dropping='' __exitmark_dropped=1 ;;
         *"$__exitmark_token"*) __exitmark_dropping='' ;;
-        *) __exitmark_dropped=1 ;;
+        *)
+            __exitmark_dropped=1
+            # No keys are on their way for 30 seconds. The session has gone, and somebody else is typing.
+            __exitmark_read_clock
+            case $((__exitmark_name - __exitmark_clock > 3000)) in 1) __exitmark_dropping='' ;; esac
+            ;;
         esac
     done
     __exitmark_keys=''

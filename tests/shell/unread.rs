@@ -83,6 +83,19 @@ fn in_a_watched_shell_a_commands_keys_are_dropped_and_a_persons_are_kept() {
 }
 
 #[test]
+fn a_console_that_stays_logged_in_takes_keys_again_afterwards() {
+    let (master, mut child) = crate::shells::portable_sh();
+    let (reader, writer) = (master.try_clone_reader(), master.take_writer());
+    let shell = Shell::connect(reader.unwrap(), writer.unwrap(), options()).unwrap();
+    say(&shell, "true");
+    // Dropping the writer types Ctrl-D, which ends a shell that is at its prompt.
+    shell.close();
+    crate::shells::eventually("the shell has ended", || {
+        child.try_wait().unwrap().is_some()
+    });
+}
+
+#[test]
 fn keys_for_the_prompt_still_reach_it() {
     let shell = pty("bash");
     started(&shell, "true").wait().unwrap();
