@@ -104,7 +104,7 @@ fn dropping_cleans_up() {
     let shell = open(Options::new());
     let variable = text(&shell, "printf %s \"$TMUX\"");
     let fields: Vec<&str> = variable.split(',').collect();
-    text(&shell, "nohup sleep 600 >/dev/null 2>&1 &");
+    text(&shell, "sleep 600 >/dev/null 2>&1 &");
     let child = text(&shell, "echo $!");
     drop(shell);
     assert!(!Path::new(fields[0]).parent().unwrap().exists());

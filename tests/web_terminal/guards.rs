@@ -162,7 +162,7 @@ fn shells_and_their_jobs_end_with_their_socket_and_with_the_server() {
     let mut server = Server::start(&[]);
     let mut sockets = [admitted(&server).unwrap(), admitted(&server).unwrap()];
     let pids = sockets.each_mut().map(|socket| {
-        run(socket, "nohup sleep 600 >/dev/null 2>&1 &");
+        run(socket, "sleep 600 >/dev/null 2>&1 &");
         run(socket, "echo $$ $!")
     });
     let [first, _second] = sockets;

@@ -37,10 +37,12 @@ export class SuspensionDetector {
    * Resolves to `{isOwn}` if the command may have left a suspended job, and otherwise to null.
    * `isOwn` is false if the job could also be one that the person suspended earlier.
    */
-  async findSuspendedJob(client, { exitCode, interrupted }) {
+  async findSuspendedJob(client, { exitCode, interrupted, code }) {
     // The last resort of an interrupt is to suspend a remote program, and then kill it.
     const hasCode = SUSPENDED_CODES.includes(exitCode) && !interrupted;
-    if (exitCode === undefined || !(this.#hasCtrlZ || hasCode)) return null;
+    // After Ctrl-Z, fish reports no status that can be trusted.
+    const hasEnded = exitCode !== undefined || code === "unknown-status";
+    if (!hasEnded || !(this.#hasCtrlZ || hasCode)) return null;
     const options = { queueTimeoutMs: LIST_JOBS_TIMEOUT_MS };
     const { output } = await client.executeCommand(LIST_JOBS, LIST_JOBS_TIMEOUT_MS, options);
     const jobs = [...output.matchAll(SUSPENDED_JOB)].map((match) => withoutSpaces(match[1]));
