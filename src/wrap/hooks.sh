@@ -8,6 +8,7 @@
 #   dropping  set from the start of a command that takes keys, until the session has sent the token
 #   streams   the folder of named pipes for the running command's input and stderr, if it has any
 #   saved     `$?` as a function found it
+#   keys      a line that has been read from the terminal. In bash it first goes to the array `lines`
 
 __exitmark_dropping='' __exitmark_streams=''
 
@@ -45,9 +46,18 @@ __exitmark_drop_keys() {
     \builtin return "$__exitmark_saved"
 }
 
+# read_keys: reads one line into `keys`, and not a byte more, since our next line may be right behind it.
+case ${KSH_VERSION-}/${BASH_VERSION-} in
 # ksh93 runs the prompt hook from within its own reading of the terminal, which it cannot do twice at once.
-case ${KSH_VERSION-} in
 Version*) __exitmark_read_keys() { __exitmark_keys=$(/bin/sh -c 'read -r keys; printf %s "$keys"'); } ;;
+# The `read` of bash takes all that is there, if a command has turned the terminal's line mode off.
+/[4-9].*)
+    __exitmark_read_keys() {
+        \builtin mapfile -n 1 __exitmark_lines
+        __exitmark_keys=${__exitmark_lines-}
+        \builtin test -n "$__exitmark_keys"
+    }
+    ;;
 *) __exitmark_read_keys() { \builtin read -r __exitmark_keys; } ;;
 esac
 

@@ -50,6 +50,17 @@ fn unread_keys(name: &str) {
 }
 each_shell!(unread_keys: bash sh zsh ash ksh mksh fish fish4);
 
+/// Without line mode, one read of the terminal can return several lines.
+fn the_next_command_is_not_taken_for_keys(name: &str) {
+    let shell = pty(name);
+    assert!(shell.run("stty -icanon").unwrap().success());
+    for number in 0..50 {
+        let running = shell.start(format!("echo {number}")).unwrap();
+        assert_eq!(running.wait().unwrap().text(), format!("{number}\n"));
+    }
+}
+each_shell!(the_next_command_is_not_taken_for_keys: bash sh zsh ash ksh mksh fish fish4);
+
 #[test]
 #[ignore = "needs sshd"]
 fn keys_and_secrets_that_a_remote_command_leaves_never_run() {
