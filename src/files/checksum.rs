@@ -3,22 +3,17 @@
 //! POSIX's `cksum` is the first choice, because it is several times faster. Many builds of busybox
 //! leave it out, but they have `md5sum`.
 
-use crc::{CRC_32_CKSUM, Crc, Digest, Table};
-
-static CKSUM: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_CKSUM);
+use crc_fast::{CrcAlgorithm, Digest};
 
 #[derive(Clone)]
 pub(super) enum Checksum {
-    Cksum {
-        digest: Digest<'static, u32, Table<16>>,
-        length: u64,
-    },
+    Cksum { digest: Box<Digest>, length: u64 },
     Md5(md5::Context),
 }
 
 impl Checksum {
     pub(super) fn cksum() -> Self {
-        let digest = CKSUM.digest();
+        let digest = Box::new(Digest::new(CrcAlgorithm::Crc32Cksum));
         Self::Cksum { digest, length: 0 }
     }
 

@@ -2,8 +2,8 @@
 # The wrapper for bash 3.2 and later. The session loads it once, and then types a short line for each
 # command. That line calls `run`, which prints the begin marker and prepares the command's code. It
 # evaluates the code, and calls `end`, which prints the status. If bash drops the line, as it does at
-# Ctrl-C, the prompt hook prints the status instead. A short, plain command takes the faster `go` and
-# `keep`, which fall back on those two.
+# Ctrl-C, the prompt hook prints the status instead. A short, plain command starts with the faster `go`,
+# and its success is reported by `keep` on a terminal and by `succeed` on pipes.
 #
 # docs/dialects.md says what each function must do, and lists the variables that all dialects share.
 # `\builtin` gets past the user's aliases and functions, and a local FUNCNEST past their limit on nesting.
@@ -13,8 +13,9 @@
 #   declared     before 4.4: how PROMPT_COMMAND was declared at the start
 #   hook         the text that PROMPT_COMMAND runs
 #   prompts      when nobody watches: a prompt that shows only while a command's end is unreported
-#   lean         set while `go` and `keep` may use their fast paths
-#   plain quiet  the shell's state that each of those two fast paths needs, or empty to turn it off
+#   lean         set while the fast paths may be used
+#   plain quiet usual  the state that the fast path of `go`, `keep` and `end` needs, or empty to turn it off
+#   between      what `keep` leaves of the hook between commands: all of it if prompts are announced
 #   begin        the printf format of a begin marker
 #   success      the printf format of an end marker with status 0
 #   note         the line that follows a command's own, to call `keep`
@@ -301,7 +302,7 @@ __exitmark_exits_in_command() {
 # go SHELL NUMBER TEXT _: a faster `run` for most commands. Bash copies a function's body on every call, so
 # this function and `keep` hold only the common case. The last argument keeps TEXT out of $_.
 __exitmark_go() {
-    case $?$1$- in
+    case $?$1$-${__exitmark_between:+${PROMPT_COMMAND[*]@a}} in
     "$__exitmark_plain")
         PROMPT_COMMAND[7463]=$__exitmark_hook __exitmark_code=$'\n'$3$__exitmark_note __exitmark_number=$2 __exitmark_status=''
         \builtin printf "$__exitmark_begin" "$2" >&0 || __exitmark_say "$2;B" "$__exitmark_lf"
@@ -310,14 +311,25 @@ __exitmark_go() {
     esac
 }
 
+# The same on pipes, where the shell has no prompt. `compose` explains the copy of descriptor 0.
+[[ $__exitmark_link == terminal ]] || __exitmark_go() {
+    case $?$1$- in
+    "$__exitmark_plain")
+        __exitmark_code=$'\\exec <&76 76<&-; __exitmark_code=\n'$3$__exitmark_note __exitmark_number=$2 __exitmark_status=''
+        __exitmark_say "$2;B" "$__exitmark_lf"
+        ;;
+    *) __exitmark_run "$1" "$2" 0 n "$3" ;;
+    esac
+}
+
 # keep ARGUMENT: saves $?, $_ and PIPESTATUS from within the command's `eval`, whose end would overwrite
 # them. After a plain success it also prints the end marker. Otherwise it fails, so that `end` runs.
 __exitmark_keep() {
-    case $?$-${PIPESTATUS[1]-}${PWD-}${__exitmark_quiet:+${PROMPT_COMMAND[*]@a}} in
+    case $?$-${PIPESTATUS[1]-}${PWD-}${__exitmark_quiet:+${PROMPT_COMMAND[*]@a}${HISTIGNORE-}} in
     "$__exitmark_quiet")
         \builtin printf "$__exitmark_success" "$__exitmark_number" "$__exitmark_dir" >&0 ||
             __exitmark_say "$__exitmark_number;E;0;$__exitmark_dir"
-        __exitmark_status=0 __exitmark_argument=$1 __exitmark_statuses=0 PROMPT_COMMAND[7463]=''
+        __exitmark_status=0 __exitmark_argument=$1 __exitmark_statuses=0 PROMPT_COMMAND[7463]=$__exitmark_between
         ;;
     *) ! __exitmark_kept=$? __exitmark_statuses=${PIPESTATUS[@]} __exitmark_argument=$1 ;;
     esac
@@ -329,7 +341,7 @@ __exitmark_run() {
     __exitmark_before=${__exitmark_aborted:-$?}
     \builtin local FUNCNEST=
     [[ $- != *[xva]* ]] || __exitmark_pause_tracing
-    __exitmark_code='' __exitmark_plain='' __exitmark_quiet=''
+    __exitmark_code='' __exitmark_plain='' __exitmark_quiet='' __exitmark_usual=''
     if [[ $1 == "$__exitmark_shell" && ($3 == 0 || $__exitmark_pieces == "$2.$3") ]] &&
         ! __exitmark_is_unfit "$2"; then
         # If PS1 has reported the last command's end, that was in a subshell, which put nothing back.
@@ -405,11 +417,23 @@ __exitmark_handle_old_version() {
 # Reports the command's end, unless that has been done.
 __exitmark_end() {
     __exitmark_last=$?
-    if [[ -n $__exitmark_status ]] || __exitmark_is_unfit "$__exitmark_number"; then
+    if [[ -n $__exitmark_status ]]; then
+        \builtin return "$__exitmark_last"
+    elif [[ $__exitmark_kept$-$__exitmark_statuses${PWD-}$__exitmark_cut == "$__exitmark_usual" ]]; then
+        __exitmark_succeed
+    elif __exitmark_is_unfit "$__exitmark_number"; then
         \builtin return "$__exitmark_last"
     else
         __exitmark_finish
     fi
+}
+
+# A faster `finish` for a plain success on pipes. There `keep` cannot print the marker, since our copies of
+# the pipes are closed while the command runs.
+__exitmark_succeed() {
+    __exitmark_say "$__exitmark_number;E;0;$__exitmark_dir"
+    __exitmark_status=0 __exitmark_kept=''
+    ! __exitmark_lacks_int_trap || __exitmark_guard
 }
 
 # Prints the end marker, and puts back whatever was changed for the command.
@@ -448,12 +472,24 @@ __exitmark_finish() {
     [[ -z $__exitmark_options ]] || __exitmark_resume 0
     # On pipes another line of ours follows, which `set -v` must not print.
     [[ $__exitmark_link == terminal || $- != *v* ]] || __exitmark_pause_tracing
-    # Note what `go` and `keep` will see in the common case: a success in the same folder, with nothing
-    # traced. They assign to PROMPT_COMMAND, so that must be neither read-only nor exported.
-    __exitmark_plain='' __exitmark_quiet=''
-    [[ -z $__exitmark_lean || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* || ${PROMPT_COMMAND[*]@a} == *[rx]* ]] ||
-        __exitmark_plain=0$__exitmark_shell$- __exitmark_quiet=0$-$__exitmark_pwd${PROMPT_COMMAND[*]@a}
+    __exitmark_plain='' __exitmark_quiet='' __exitmark_usual=''
+    [[ -z $__exitmark_lean || -n $__exitmark_aborted || $- == *[xva]* || $__exitmark_statuses == *[!0-9]* ]] ||
+        __exitmark_expect_success
     \builtin return "$__exitmark_last"
+}
+
+# Notes what the fast paths will see in the common case: a success in the same folder, with nothing traced.
+# They assign to PROMPT_COMMAND, so that must be neither read-only nor exported.
+__exitmark_expect_success() {
+    \builtin local attributes="${PROMPT_COMMAND[*]@a}"
+    [[ $attributes != *[rx]* ]] || \builtin return 0
+    # A person may change the attributes between our commands, so `go` looks at them if there are prompts.
+    __exitmark_plain=0$__exitmark_shell$-${__exitmark_between:+$attributes} __exitmark_before=0
+    if [[ $__exitmark_link == terminal ]]; then
+        __exitmark_quiet=0$-$__exitmark_pwd$attributes${HISTIGNORE-}
+    else
+        __exitmark_usual=0$-0$__exitmark_pwd
+    fi
 }
 
 # The prompt hook. When a job dies of SIGINT, bash drops the rest of the line and comes here.
@@ -615,6 +651,7 @@ __exitmark_start() {
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
     __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action='' __exitmark_carried=''
+    __exitmark_usual='' __exitmark_between=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
     # Each `!` keeps errexit and an ERR trap quiet. The first is also a syntax error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'
@@ -622,7 +659,7 @@ __exitmark_start() {
     __exitmark_success="$__exitmark_open%s;E;0;%s$__exitmark_stop"
     __exitmark_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
     ((__exitmark_version >= 404)) || __exitmark_declared=$(\builtin declare -p PROMPT_COMMAND 2>&-) || \:
-    [[ $__exitmark_version -lt 501 || $__exitmark_link/$__exitmark_announce != terminal/ ]] || __exitmark_lean=1
+    ((__exitmark_version < 501)) || __exitmark_lean=1 __exitmark_between=${__exitmark_announce:+$__exitmark_hook}
     if [[ $__exitmark_link != terminal ]]; then
         # Markers go to copies of the pipes, which survive `exec >log`. Their numbers are far above those
         # that scripts pick.

@@ -52,6 +52,8 @@ use crate::marker::Format;
 const MOST_EDITED: usize = 256;
 const MOST_TYPED: usize = 4096;
 
+const NO_INPUT: &str = " </dev/null";
+
 /// A shell that nobody watches exports these, so that no pager waits for a key.
 const UNWATCHED: &str =
     "PAGER=cat GIT_PAGER=cat MANPAGER=cat SYSTEMD_PAGER=cat GH_PAGER=cat AWS_PAGER=";
@@ -336,12 +338,19 @@ impl Wrapper {
             .map(|(index, word)| self.call_line(&self.call("add", &[&number, &index], word)))
             .collect();
         let plain = syntax.run_plain.filter(|(_, unless)| {
-            let is_lean = self.on_terminal() && !self.announce && mode == 'n' && words.is_empty();
-            let is_scoped = scope.has_own_options || !input.is_empty() || has_hooks;
+            let is_lean = !self.is_checked && mode == 'n' && words.is_empty();
+            let has_usual_input = input == if self.on_terminal() { "" } else { NO_INPUT };
+            let is_scoped = scope.has_own_options || !has_usual_input || has_hooks;
             is_lean && !is_scoped && !unless.iter().any(|word| text::holds(command, word))
         });
         lines.push(match plain {
-            Some((run, _)) => self.last_line(run, &self.call("go", &[&self.shell, &number], &last)),
+            Some((on_terminal, _)) => {
+                let call = self.call("go", &[&self.shell, &number], &last) + " _";
+                match self.on_terminal() {
+                    true => self.last_line(on_terminal, &call),
+                    false => self.last_line(&run.replace("INPUT", &input), &call),
+                }
+            }
             None => {
                 let call = self.call("run", &[&self.shell, &number, &words.len(), &mode], &last);
                 let run = self.with_hooks(&run.replace("INPUT", &input), number, hooks);
@@ -411,7 +420,7 @@ impl Wrapper {
             Input::Unsent(_) | Input::Stored => r#" <"$__exitmark_input""#,
             Input::Usual if self.on_terminal() && !self.is_non_interactive => "",
             Input::Terminal if self.on_terminal() => "",
-            Input::Usual | Input::Terminal | Input::Empty => " </dev/null",
+            Input::Usual | Input::Terminal | Input::Empty => NO_INPUT,
         };
         [output, input, &hooks.redirections(scope.piped)].concat()
     }

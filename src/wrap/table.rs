@@ -41,7 +41,8 @@ pub(super) struct Syntax {
     pub(super) call: &'static str,
     /// Runs a command on a terminal. `eval` is at top level, where `typeset` and `set --` last.
     pub(super) run: &'static str,
-    /// A faster `run`, for a short command that holds none of these words.
+    /// A faster `run` that calls `go`, for a short command that holds none of these words. On pipes
+    /// such a command calls `go` too, in the line of `run_piped`.
     pub(super) run_plain: Option<(&'static str, &'static [&'static str])>,
     /// Runs a command on pipes.
     pub(super) run_piped: Option<&'static str>,
@@ -157,7 +158,7 @@ pub(super) const BASH: Syntax = Syntax {
     after_load: r";[[ -z ${__exitmark_unwatched-} ]]||\command set +o emacs +o vi",
     run: r#"CALL&&\:;\builtin eval -- "${__exitmark_code:LINENO=0}"INPUT&&{ \:;} 2>&-;{ __exitmark_end&&\:;} 2>&-"#,
     run_plain: Some((
-        r#"CALL _;\builtin eval "${__exitmark_code:__exitmark_code=0}"||{ __exitmark_end&&\:;} 2>&-"#,
+        r#"CALL;\builtin eval "${__exitmark_code:__exitmark_code=0}"||{ __exitmark_end&&\:;} 2>&-"#,
         &[
             "$_",
             "${_",
@@ -165,6 +166,7 @@ pub(super) const BASH: Syntax = Syntax {
             "LINENO",
             "PROMPT_COMMAND",
             "builtin",
+            "exit",
         ],
     )),
     run_piped: Some(

@@ -8,6 +8,7 @@
 use std::env;
 use std::time::Duration;
 
+use exitmark::session::HandshakeError;
 use exitmark::wrap::Dialect;
 use exitmark::{Error, Options, Program, Transport};
 
@@ -22,13 +23,20 @@ pub(crate) struct Attempt {
     pub(crate) has_terminal: bool,
 }
 
+impl Attempt {
+    /// The connection that the flags name, which for `auto` is a pseudo-terminal.
+    pub(crate) fn as_given(args: &ShellArgs, options: Options) -> Self {
+        Self {
+            transport: args.transport(),
+            options,
+            has_terminal: args.transport != Kind::Pipes,
+        }
+    }
+}
+
 /// The ways to connect, in the order in which to try them. There is at least one.
 pub(crate) fn attempts(args: &ShellArgs, options: Options, wants_terminal: bool) -> Vec<Attempt> {
-    let as_given = Attempt {
-        transport: args.transport(),
-        options: options.clone(),
-        has_terminal: args.transport != Kind::Pipes,
-    };
+    let as_given = Attempt::as_given(args, options.clone());
     let words = (args.shell.as_deref()).and_then(shlex::split);
     let words = words.unwrap_or_default();
     let is_open = args.transport == Kind::Auto && !wants_terminal && !args.checked;
@@ -65,8 +73,14 @@ pub(crate) fn attempts(args: &ShellArgs, options: Options, wants_terminal: bool)
     vec![first, as_given]
 }
 
-/// Whether an attempt that failed in this way is a reason to make the next one.
-pub(crate) fn is_worth_retrying(error: &Error) -> bool {
+/// Whether an attempt that failed in this way is a reason to make the next one. If it took long, the
+/// user is told how to avoid that.
+pub(crate) fn may_retry(subcommand: &str, error: &Error) -> bool {
+    if let Error::Handshake(HandshakeError::TimedOut { .. }) = error {
+        eprintln!(
+            "{subcommand}: no shell has answered on pipes, so it gets a terminal; -t in --shell skips this wait"
+        );
+    }
     matches!(error, Error::Handshake(_) | Error::Question(_))
 }
 

@@ -13,6 +13,7 @@ use exitmark::{Command, DetachedJob, JobToken, Stream, Update};
 use tokio::io::{self, AsyncWrite, AsyncWriteExt, stderr, stdout};
 use tokio::time::timeout;
 
+use crate::connect::Attempt;
 use crate::exit::{ExitResult, code_of, conclude};
 use crate::one_shot;
 use crate::runtime::{block_on, until_signal};
@@ -104,7 +105,7 @@ async fn finish_despite_signal(start: impl Future<Output = ExitResult>) -> ExitR
 }
 
 pub(crate) fn attach(args: &Attach) -> ExitCode {
-    one_shot::run("attach", &args.shell, async |shell| {
+    one_shot::run("attach", as_given(&args.shell), async |shell| {
         let job = shell.attach(&args.token).await?;
         if args.stop {
             job.interrupt();
@@ -123,7 +124,7 @@ pub(crate) fn attach(args: &Attach) -> ExitCode {
 }
 
 pub(crate) fn jobs(args: &Jobs) -> ExitCode {
-    one_shot::run("jobs", &args.shell, async |shell| {
+    one_shot::run("jobs", as_given(&args.shell), async |shell| {
         for job in shell.jobs().await? {
             let line = match args.json {
                 true => serde_json::to_string(&ListedJob::from(&job))?,
@@ -162,10 +163,14 @@ fn describe(job: &DetachedJob) -> String {
 }
 
 pub(crate) fn remove(args: &Remove) -> ExitCode {
-    one_shot::run("remove", &args.shell, async |shell| {
+    one_shot::run("remove", as_given(&args.shell), async |shell| {
         shell.remove_job(&args.token).await?;
         Ok(0)
     })
+}
+
+fn as_given(args: &ShellArgs) -> Vec<Attempt> {
+    vec![Attempt::as_given(args, args.options())]
 }
 
 async fn write(mut stream: impl AsyncWrite + Unpin, bytes: &[u8]) -> io::Result<()> {

@@ -13,6 +13,7 @@ use exitmark::{Transfer, TransferErrorKind as Kind};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use tokio::io::{stdin, stdout};
 
+use crate::connect::{Attempt, attempts, is_named};
 use crate::exit::{ExitResult, conclude};
 use crate::one_shot;
 use crate::shell::ShellArgs;
@@ -61,7 +62,7 @@ pub(crate) fn put(args: &Put) -> ExitCode {
         return conclude("put", Err(refusal));
     }
     let from = &with_home(from);
-    one_shot::run("put", &args.shell, async |shell: &Shell| {
+    one_shot::run("put", fastest_first(&args.shell), async |shell: &Shell| {
         let copy = async |to: Transfer<'_>| match is_dash(from) {
             true => shell.upload(stdin(), to).await,
             false => shell.put(from, to).await,
@@ -78,13 +79,26 @@ pub(crate) fn get(args: &Get) -> ExitCode {
     let to = &with_home(to);
     // A bar would be drawn over the file's own text.
     let has_bar = !(is_dash(to) && io::stdout().is_terminal());
-    one_shot::run("get", &args.shell, async |shell: &Shell| {
+    one_shot::run("get", fastest_first(&args.shell), async |shell: &Shell| {
         let copy = async |from: Transfer<'_>| match is_dash(to) {
             true => shell.download(from, stdout()).await,
             false => shell.get(from, to).await,
         };
         flags.copy(from, from, has_bar, copy).await
     })
+}
+
+/// The ways to connect. Pipes come first, since a terminal is several times slower.
+fn fastest_first(args: &ShellArgs) -> Vec<Attempt> {
+    let mut args = args.clone();
+    // On a terminal ssh looks for its escape key in every byte, which takes a third of an upload's time.
+    if let Some(line) = &mut args.shell
+        && let Some((name, rest)) = line.split_once(' ')
+        && is_named(name, "ssh")
+    {
+        *line = format!("{name} -e none {rest}");
+    }
+    attempts(&args, args.options(), false)
 }
 
 impl Flags {

@@ -139,7 +139,9 @@ files_read_blocks() {
 # files_verify PATH SIZE: replies with the checksum of the file's first SIZE bytes.
 files_verify() {
     files_begin "$1"
-    files_reply ok "$(head -c "$2" <"$path" | files_checksum)"
+    # Reading the file itself is several times faster than a pipe, but right only if it has not grown.
+    sum=$(files_checksum <"$path") && [ $(($(wc -c <"$path"))) = "$2" ] || sum=$(head -c "$2" <"$path" | files_checksum)
+    files_reply ok "$sum"
 }
 
 # files_open_folder PATH: starts the download of a folder.
@@ -237,7 +239,8 @@ files_receive() {
     size=$3
     case $1/$2 in
     "$id/pause") files_pause; return ;;
-    "$id/end") sum=$(files_head "$size" <&6 | files_checksum) ;;
+    # Where the trailer can be cut off the file, the checksum needs no pipe, which is several times faster.
+    "$id/end") sum=$(if files_truncate /dev/fd/4 "$size" 2>/dev/null; then files_checksum; else files_head "$size" | files_checksum; fi <&6) ;;
     *) sum='' ;;
     esac
     case $sum in '') false ;; "$4" | "$5") ;; *) false ;; esac ||

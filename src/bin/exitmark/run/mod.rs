@@ -15,13 +15,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use exitmark::session::HandshakeError;
 use exitmark::{Command, Error, Outcome, Shell};
 
 use self::output::Printer;
 use self::signals::Signals;
 use self::streams::Streams;
-use crate::connect::{attempts, is_worth_retrying};
+use crate::connect::{attempts, may_retry};
 use crate::exit::{ExitResult, NO_STATUS, code_of, conclude, seconds};
 use crate::shell::ShellArgs;
 
@@ -144,13 +143,8 @@ fn connect(args: &Args, signals: &Signals) -> exitmark::Result<Connection> {
             });
         };
         shell.close();
-        if attempts.len() == 0 || !is_worth_retrying(&error) || signals.exit_code().is_some() {
+        if attempts.len() == 0 || signals.exit_code().is_some() || !may_retry("run", &error) {
             return Err(error);
-        }
-        if let Error::Handshake(HandshakeError::TimedOut { .. }) = error {
-            eprintln!(
-                "run: no shell has answered on pipes, so it gets a terminal; -t in --shell skips this wait"
-            );
         }
     }
     unreachable!("there is always an attempt, and the last one returns")
