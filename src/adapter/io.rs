@@ -5,6 +5,8 @@
 
 use std::io::{self, Read, Write};
 
+use bytes::Bytes;
+
 pub(crate) trait Source {
     /// Reads `count` bytes, or fewer if the input ends first.
     async fn take(&mut self, count: u64) -> io::Result<Vec<u8>>;
@@ -33,6 +35,11 @@ pub(crate) trait Sink {
             bytes = &bytes[self.write_some(bytes).await?..];
         }
         self.flush().await
+    }
+
+    /// Does the same as [`put`](Self::put). A sink that hands its bytes to a thread saves a copy.
+    async fn put_shared(&mut self, bytes: Bytes) -> io::Result<()> {
+        self.put(&bytes).await
     }
 }
 

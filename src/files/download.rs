@@ -11,6 +11,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use super::Transfer;
 use super::checksum::Checksum;
 use super::request::{Pending, Requests, Route};
@@ -21,7 +23,7 @@ use crate::{Outcome, Result, TransferErrorKind as Kind};
 /// Raw pieces are made of blocks of this size, which `files.sh` relies on.
 const BLOCK: u64 = 64 * 1024;
 const SMALLEST_PIECE: u64 = 12 * 1024;
-const LARGEST_RAW_PIECE: u64 = 120 * BLOCK;
+const LARGEST_RAW_PIECE: u64 = 240 * BLOCK;
 const LARGEST_TAGGED_PIECE: u64 = 32 * BLOCK;
 /// Pieces grow while they take less time than this, so that a slow link still shows progress.
 const QUICK: Duration = Duration::from_millis(700);
@@ -87,8 +89,8 @@ pub(super) async fn download_file(
             continue;
         };
         pieces.ask_ahead()?;
-        sink.put(bytes).await?;
-        whole.update(bytes);
+        whole.update(&bytes);
+        sink.put_shared(bytes).await?;
         (done, failures) = (done + count, 0);
         (transfer.on_progress)(done, Some(size));
     }
@@ -148,7 +150,9 @@ impl Pieces<'_> {
             false => LARGEST_TAGGED_PIECE,
         };
         if outcome.duration() < QUICK {
-            self.length = self.length.max(largest.min(count * 8));
+            // The next piece is to take about four times `QUICK`.
+            let growth = 4 * QUICK.as_millis() / outcome.duration().as_millis().max(1);
+            self.length = (self.length).max(largest.min(count * growth.min(64) as u64));
             if self.is_raw {
                 self.length = self.length.next_multiple_of(BLOCK);
             }
@@ -157,14 +161,14 @@ impl Pieces<'_> {
     }
 
     /// The piece that a request has brought, or `None` if it has to be fetched again.
-    fn verified<'o>(&self, outcome: &'o Outcome, count: u64) -> Result<Option<&'o [u8]>> {
+    fn verified(&self, outcome: &Outcome, count: u64) -> Result<Option<Bytes>> {
         self.requests.check_ended(outcome)?;
         let Ok(([sum], tagged)) = self.requests.parse(outcome.bytes()) else {
             return Ok(None);
         };
-        let bytes = match self.is_raw {
-            true => outcome.stderr().bytes(),
-            false => tagged,
+        let (output, bytes) = match self.is_raw {
+            true => (outcome.stderr(), outcome.stderr().bytes()),
+            false => (outcome.stdout(), tagged),
         };
         if !self.is_intact(bytes, sum) {
             return Ok(None);
@@ -173,7 +177,7 @@ impl Pieces<'_> {
         // file being so, as in /proc.
         match bytes.get(..count as usize) {
             None if !self.is_raw => Err(self.requests.error(Kind::Changed, "it has shrunk")),
-            piece => Ok(piece),
+            piece => Ok(piece.map(|piece| output.share(piece))),
         }
     }
 

@@ -136,6 +136,12 @@ impl Output {
         self.dropped
     }
 
+    /// A part of [`bytes`](Self::bytes) that can outlive this, without a copy.
+    #[cfg(feature = "blocking")]
+    pub(crate) fn share(&self, part: &[u8]) -> Bytes {
+        self.bytes.slice_ref(part)
+    }
+
     /// Takes away a last character or escape sequence that is not complete.
     #[cfg(feature = "blocking")]
     pub(crate) fn split_off_unfinished(&mut self) -> Bytes {

@@ -11,16 +11,21 @@ use rustix::io::Errno;
 
 use crate::Stream;
 use crate::session::Session;
-use crate::sys::Descriptor;
+use crate::sys::{Descriptor, LargePipe};
 
 /// After the shell's exit we read at most this much, which is more than a pipe or terminal buffers.
 /// Anything beyond it comes from a background job, and may never end.
 const LAST_OUTPUT: usize = 2 << 20;
+/// A pipe that has carried this much is enlarged.
+const BULK: usize = 4 << 20;
 
 pub(super) struct Source {
     pub(super) fd: Descriptor,
     stream: Stream,
     pub(super) is_open: bool,
+    /// How many bytes are still to be read before the output counts as bulk.
+    until_bulk: usize,
+    _large_pipe: Option<LargePipe>,
 }
 
 impl Source {
@@ -30,6 +35,8 @@ impl Source {
             fd: Arc::new(fd),
             stream,
             is_open: true,
+            until_bulk: BULK,
+            _large_pipe: None,
         })
     }
 
@@ -45,6 +52,10 @@ impl Source {
             result => result?,
         };
         self.is_open = count > 0;
+        if (1..=count).contains(&self.until_bulk) {
+            self._large_pipe = LargePipe::new(&self.fd);
+        }
+        self.until_bulk = self.until_bulk.saturating_sub(count);
         if self.is_open {
             session.handle_output(now, self.stream, Bytes::copy_from_slice(&buffer[..count]));
         }

@@ -68,7 +68,7 @@ impl Command {
     }
 
     /// How much of a quiet command's output is kept, whatever the caller's limit is.
-    pub(crate) const MAX_QUIET_OUTPUT: usize = 8 << 20;
+    pub(crate) const MAX_QUIET_OUTPUT: usize = 16 << 20;
 
     pub(crate) fn quiet(
         text: Vec<u8>,

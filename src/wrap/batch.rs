@@ -11,9 +11,11 @@ use super::scope::Scope;
 use super::{Dialect, WrapError, Wrapper};
 
 impl Wrapper {
-    /// Whether this shell can be sent commands ahead. Nobody else may type into it meanwhile.
+    /// Whether this shell is sent commands ahead. Nobody else may type into it meanwhile. A local shell is
+    /// faster without, since a round trip to it costs less than the conditions do.
     pub(crate) fn can_run_ahead(&self) -> bool {
-        self.has_hooks() && self.syntax().evaluate_batch.is_some() && !self.watched && !self.erases
+        let is_able = self.has_hooks() && self.syntax().evaluate_batch.is_some();
+        is_able && self.relayed && !self.watched && !self.erases
     }
 
     /// Whether followers go into a variable. At an interrupt, dash drops the input that it has buffered,

@@ -94,84 +94,92 @@ fn is_cancelled_by_an_interrupt(shell: &Shell) {
     assert_eq!(summary(results)[2], "0 after\n");
 }
 
-fn batches(name: &str) {
-    for shell in both(name) {
-        gives_each_result(&shell);
-        is_cancelled_by_an_interrupt(&shell);
+fn leaves_the_shell_as_single_commands_do(shell: &Shell) {
+    let commands = Batch::new(["true", "(exit 4)", "echo $?", "(exit 5)"]).keep_going(true);
+    assert_eq!(run(shell, commands), ["0 ", "4 ", "0 4\n", "5 "]);
+    assert_eq!(run(shell, ["echo $?", "(exit 6)", "true"])[0], "0 5\n");
+    assert_eq!(say(shell, "echo $?"), "6\n");
+
+    let traced = run(shell, ["true", "set -x", "true", "set +x", "echo end"]);
+    assert!(
+        traced
+            .iter()
+            .all(|it| it.starts_with("0 ") && !it.contains("exitmark")),
+        "{traced:?}"
+    );
+
+    let strict = run(shell, ["set -e", "true", "false && true", "echo never"]);
+    assert_eq!(strict, ["0 ", "0 ", "1 ", "Cancelled"]);
+    let ended = run(shell, ["true", "exit 7", "true"]);
+    assert!(ended[1].starts_with("7 ") && ended[2] == "ShellExited");
+}
+
+fn spares_what_an_earlier_command_left_running(shell: &Shell) {
+    let commands = shell.start_batch(["sleep 100 &", "echo up; sleep 100", "true"]);
+    let commands = commands.unwrap();
+    wait_until_up(&commands[1]);
+    commands[1].interrupt();
+    commands[1].wait().unwrap();
+    say(shell, "kill $!");
+}
+
+fn stops_a_stream_of_quick_commands_with_true_results(shell: &Shell) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |n: usize| folder.path().join(n.to_string());
+    let touch = |n| format!("touch {}; sleep 0.02", file(n).display());
+    let commands = shell.start_batch((0..1000).map(touch)).unwrap();
+    commands[3].wait().unwrap();
+    shell.interrupt();
+    for (n, command) in commands.iter().enumerate() {
+        match command.wait() {
+            Ok(outcome) => assert!(file(n).exists() || !outcome.success()),
+            Err(Error::NoStatus {
+                failure: Failure::Cancelled | Failure::NotDelivered,
+                ..
+            }) => assert!(!file(n).exists()),
+            Err(error) => panic!("{n}: {error}"),
+        }
+    }
+    assert_eq!(say(shell, "echo next"), "next\n");
+    assert!(!file(999).exists());
+}
+
+fn check(name: &str, shell: &Shell) {
+    gives_each_result(shell);
+    is_cancelled_by_an_interrupt(shell);
+    if name == "bash" {
+        spares_what_an_earlier_command_left_running(shell);
+        stops_a_stream_of_quick_commands_with_true_results(shell);
+    }
+    if name != "fish" {
+        leaves_the_shell_as_single_commands_do(shell);
     }
 }
-each_shell!(batches: bash sh zsh ash ksh mksh fish);
 
+fn local(name: &str) {
+    both(name).iter().for_each(|shell| check(name, shell));
+}
+each_shell!(local: bash sh zsh ash ksh mksh fish);
+
+/// Only a remote shell is sent the commands ahead.
 #[test]
-#[ignore = "needs sshd"]
+#[ignore = "needs sshd and every shell"]
 fn over_ssh_with_and_without_a_terminal() {
     let sshd = Sshd::start("");
-    for transport in [
-        Transport::pty(sshd.ssh("-tt")),
-        Transport::pipes(sshd.ssh("-T")),
+    for line in [
+        "bash --norc",
+        "dash",
+        "zsh -f",
+        "busybox ash",
+        "ksh",
+        "mksh",
     ] {
-        let shell = open(transport, options());
-        gives_each_result(&shell);
-        is_cancelled_by_an_interrupt(&shell);
-    }
-}
-
-fn the_shell_is_left_as_after_single_commands(name: &str) {
-    for shell in both(name) {
-        let commands = Batch::new(["true", "(exit 4)", "echo $?", "(exit 5)"]).keep_going(true);
-        assert_eq!(run(&shell, commands), ["0 ", "4 ", "0 4\n", "5 "]);
-        assert_eq!(run(&shell, ["echo $?", "(exit 6)", "true"])[0], "0 5\n");
-        assert_eq!(say(&shell, "echo $?"), "6\n");
-
-        let traced = run(&shell, ["true", "set -x", "true", "set +x", "echo end"]);
-        assert!(
-            traced
-                .iter()
-                .all(|it| it.starts_with("0 ") && !it.contains("exitmark")),
-            "{traced:?}"
-        );
-
-        let strict = run(&shell, ["set -e", "true", "false && true", "echo never"]);
-        assert_eq!(strict, ["0 ", "0 ", "1 ", "Cancelled"]);
-        let ended = run(&shell, ["true", "exit 7", "true"]);
-        assert!(ended[1].starts_with("7 ") && ended[2] == "ShellExited");
-    }
-}
-each_shell!(the_shell_is_left_as_after_single_commands: bash sh zsh ash ksh mksh);
-
-#[test]
-fn an_interrupt_spares_what_an_earlier_command_left_running() {
-    for shell in both("bash") {
-        let commands = shell.start_batch(["sleep 100 &", "echo up; sleep 100", "true"]);
-        let commands = commands.unwrap();
-        wait_until_up(&commands[1]);
-        commands[1].interrupt();
-        commands[1].wait().unwrap();
-        say(&shell, "kill $!");
-    }
-}
-
-#[test]
-fn a_stream_of_quick_commands_is_stopped_and_each_result_is_true() {
-    for shell in both("bash") {
-        let folder = tempfile::tempdir().unwrap();
-        let file = |n: usize| folder.path().join(n.to_string());
-        let touch = |n| format!("touch {}; sleep 0.02", file(n).display());
-        let commands = shell.start_batch((0..1000).map(touch)).unwrap();
-        commands[3].wait().unwrap();
-        shell.interrupt();
-        for (n, command) in commands.iter().enumerate() {
-            match command.wait() {
-                Ok(outcome) => assert!(file(n).exists() || !outcome.success()),
-                Err(Error::NoStatus {
-                    failure: Failure::Cancelled | Failure::NotDelivered,
-                    ..
-                }) => assert!(!file(n).exists()),
-                Err(error) => panic!("{n}: {error}"),
-            }
+        let name = line.split(' ').next().unwrap();
+        let ssh = |flag| sshd.ssh(flag).arg(format!("exec {line}"));
+        for transport in [Transport::pty(ssh("-tt")), Transport::pipes(ssh("-T"))] {
+            eprintln!("{transport:?}");
+            check(name, &open(transport, options()));
         }
-        assert_eq!(say(&shell, "echo next"), "next\n");
-        assert!(!file(999).exists());
     }
 }
 

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::new_file::NewFile;
 use super::system::Mode;
 use super::worker::{in_background, to_the_end};
@@ -82,9 +84,14 @@ fn open(path: &Path) -> Result<(File, Option<NewFile>)> {
 
 impl Sink for &mut Destination {
     async fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (file, owned) = (Arc::clone(&self.file), bytes.to_vec());
-        let written = in_background(move || Ok((&*file).write_all(&owned))).await;
-        written.map_err(io::Error::other)?.map(|()| bytes.len())
+        self.put_shared(Bytes::copy_from_slice(bytes)).await?;
+        Ok(bytes.len())
+    }
+
+    async fn put_shared(&mut self, bytes: Bytes) -> io::Result<()> {
+        let file = Arc::clone(&self.file);
+        let written = in_background(move || Ok((&*file).write_all(&bytes))).await;
+        written.map_err(io::Error::other)?
     }
 
     async fn flush(&mut self) -> io::Result<()> {

@@ -77,3 +77,12 @@ impl CommandStart {
         SortedProcesses::default()
     }
 }
+
+/// These systems enlarge a busy pipe by themselves.
+pub(crate) enum LargePipe {}
+
+impl LargePipe {
+    pub(crate) fn new(_: &OwnedFd) -> Option<Self> {
+        None
+    }
+}

@@ -30,7 +30,7 @@ pub(crate) use self::ids::{group_of, session_of, shell_within, signal, signal_gr
 pub(crate) use self::jobs::{has_reader, write_to_pipe};
 #[cfg(target_os = "linux")]
 use self::linux as os;
-pub(crate) use self::os::{CommandStart, MAX_SOCKET_PATH, Reserve, process_info, spawn};
+pub(crate) use self::os::{CommandStart, LargePipe, MAX_SOCKET_PATH, Reserve, process_info, spawn};
 pub(crate) use self::poller::Poller;
 pub(crate) use self::process::Process;
 #[cfg(feature = "async")]

@@ -1,6 +1,7 @@
 //! Supports Linux and gVisor, where `/proc` lets us list and inspect a shell's processes.
 
 mod command_start;
+mod large_pipe;
 mod procfs;
 mod readers;
 mod reserve;
@@ -13,6 +14,7 @@ use rustix::pty::OpenptFlags;
 use rustix::termios::InputModes;
 
 pub(crate) use self::command_start::CommandStart;
+pub(crate) use self::large_pipe::LargePipe;
 pub(crate) use self::procfs::process_info;
 pub(super) use self::procfs::{session_members, was_started_by_nohup};
 pub(super) use self::readers::is_read;
