@@ -63,7 +63,7 @@ fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
 }
 
 fn start_sleeping(shell: &Shell) -> Running {
-    let mut running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
+    let running = shell.start("sh -c 'echo up; exec sleep 100'").unwrap();
     let up = running.wait_for(&Regex::new("up\n").unwrap(), PATIENCE);
     assert!(matches!(up, Ok(Found::Match(_))), "{up:?}");
     running
@@ -82,7 +82,7 @@ fn commands_run_and_are_interrupted_and_the_console_outlives_its_user() {
             (outcome.bytes(), outcome.status()),
             (&b"a\nb\xff"[..], Status::Code(3))
         );
-        let mut running = start_sleeping(&shell);
+        let running = start_sleeping(&shell);
         running.interrupt();
         assert_eq!(running.wait().unwrap().status().code(), Some(130));
         drop(shell);
@@ -94,7 +94,7 @@ fn commands_run_and_are_interrupted_and_the_console_outlives_its_user() {
 fn an_unplugged_port_is_an_error_with_the_output_so_far() {
     let board = Board::start("busybox ash");
     let shell = board.console();
-    let mut running = start_sleeping(&shell);
+    let running = start_sleeping(&shell);
     drop(board);
     let Err(Error::NoStatus {
         failure: Failure::Lost,

@@ -26,7 +26,7 @@ async fn open(sshd: &Sshd, terminal: bool) -> Shell {
 }
 
 async fn start_sleeping(shell: &Shell) -> Running {
-    let mut running = shell.start("sh -c 'echo up; exec sleep 30'").unwrap();
+    let running = shell.start("sh -c 'echo up; exec sleep 30'").unwrap();
     let up = Regex::new("up\n").unwrap();
     let up = running.wait_for(&up, Duration::from_secs(60)).await;
     assert!(matches!(up, Ok(Found::Match(_))), "{up:?}");
@@ -61,7 +61,7 @@ async fn with_and_without_one_a_command_is_interrupted_and_the_shell_exits() {
     let sshd = Sshd::start("");
     for terminal in [true, false] {
         let shell = open(&sshd, terminal).await;
-        let mut running = start_sleeping(&shell).await;
+        let running = start_sleeping(&shell).await;
         running.interrupt();
         assert_eq!(running.wait().await.unwrap().status().code(), Some(130));
         let last = shell.run("printf bye; exit 6").await.unwrap();
@@ -100,7 +100,7 @@ async fn closing_hangs_up_on_the_far_shell() {
 async fn a_cut_connection_has_no_status() {
     let sshd = Sshd::start("");
     let shell = open(&sshd, true).await;
-    let mut running = start_sleeping(&shell).await;
+    let running = start_sleeping(&shell).await;
     sshd.cut_connections();
     let lost = running.wait().await;
     assert!(

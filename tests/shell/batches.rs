@@ -175,7 +175,7 @@ fn over_ssh_with_and_without_a_terminal() {
         "mksh",
     ] {
         let name = line.split(' ').next().unwrap();
-        let ssh = |flag| sshd.ssh(flag).arg(format!("exec {line}"));
+        let ssh = |flag| format!("{} exec {line}", sshd.ssh(flag));
         for transport in [Transport::pty(ssh("-tt")), Transport::pipes(ssh("-T"))] {
             eprintln!("{transport:?}");
             check(name, &open(transport, options()));
