@@ -111,7 +111,10 @@ fn leaves_the_shell_as_single_commands_do(shell: &Shell) {
     let strict = run(shell, ["set -e", "true", "false && true", "echo never"]);
     assert_eq!(strict, ["0 ", "0 ", "1 ", "Cancelled"]);
     let ended = run(shell, ["true", "exit 7", "true"]);
-    assert!(ended[1].starts_with("7 ") && ended[2] == "ShellExited");
+    assert!(
+        ended[1].starts_with("7 ") && ended[2] == "ShellExited",
+        "{ended:?}"
+    );
 }
 
 fn spares_what_an_earlier_command_left_running(shell: &Shell) {
@@ -151,13 +154,15 @@ fn check(name: &str, shell: &Shell) {
         spares_what_an_earlier_command_left_running(shell);
         stops_a_stream_of_quick_commands_with_true_results(shell);
     }
-    if name != "fish" {
-        leaves_the_shell_as_single_commands_do(shell);
-    }
 }
 
 fn local(name: &str) {
-    both(name).iter().for_each(|shell| check(name, shell));
+    for shell in both(name) {
+        check(name, &shell);
+        if name != "fish" {
+            leaves_the_shell_as_single_commands_do(&shell);
+        }
+    }
 }
 each_shell!(local: bash sh zsh ash ksh mksh fish);
 
@@ -178,7 +183,9 @@ fn over_ssh_with_and_without_a_terminal() {
         let ssh = |flag| format!("{} exec {line}", sshd.ssh(flag));
         for transport in [Transport::pty(ssh("-tt")), Transport::pipes(ssh("-T"))] {
             eprintln!("{transport:?}");
-            check(name, &open(transport, options()));
+            check(name, &open(transport.clone(), options()));
+            // This takes a new shell, since mksh on pipes cannot report an `exit` after an interrupt.
+            leaves_the_shell_as_single_commands_do(&open(transport, options()));
         }
     }
 }
