@@ -14,8 +14,9 @@ export LC_ALL=C
 trap "" INT QUIT XFSZ
 
 # Echo is turned off, since it is slower than all the rest. So is line mode: if a terminal collects lines
-# without echo, sshd fakes an echo, in packets that are too large for ssh.
-modes=$([ -t 0 ] && stty -g) && stty -echo -isig -icanon min 1 time 0
+# without echo, sshd fakes an echo, in packets that are too large for ssh. With the other three off too,
+# Linux copies the input without looking at each byte.
+modes=$([ -t 0 ] && stty -g) && stty -echo -isig -icanon -icrnl -ixon min 1 time 0
 printf "$1" >&3 || printf "$1" >/dev/tty
 # A terminal's reply to a query can arrive between two lines.
 lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)
@@ -23,8 +24,8 @@ lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)
 [ -z "$modes" ] || stty "$modes" || (
     IFS=:
     set -- $modes
-    for flag in 1,isig 2,icanon 8,echo; do
-        [ $((0x$4 & ${flag%,*})) = 0 ] || stty "${flag#*,}"
+    for flag in "$1 & 256,icrnl" "$1 & 1024,ixon" "$4 & 1,isig" "$4 & 2,icanon" "$4 & 8,echo"; do
+        [ $((0x${flag%,*})) = 0 ] || stty "${flag#*,}"
     done
     stty time $((0x${10})) min $((0x${11}))
 )

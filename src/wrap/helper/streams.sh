@@ -19,8 +19,8 @@ restore_modes() {
         IFS=:
         # shellcheck disable=SC2086
         set -- $modes
-        for flag in 1,isig 2,icanon 8,echo; do
-            [ $((0x$4 & ${flag%,*})) = 0 ] || stty "${flag#*,}"
+        for flag in "$1 & 256,icrnl" "$1 & 1024,ixon" "$4 & 1,isig" "$4 & 2,icanon" "$4 & 8,echo"; do
+            [ $((0x${flag%,*})) = 0 ] || stty "${flag#*,}"
         done
         stty time $((0x${10})) min $((0x${11}))
     )
@@ -50,7 +50,8 @@ with_input() {
     trap '' INT QUIT TSTP
     if [ "$link" = terminal ]; then
         {
-            modes=$(stty -g) && stty -echo -isig -icanon min 1 time 0
+            # With all five off, Linux copies the input without looking at each byte.
+            modes=$(stty -g) && stty -echo -isig -icanon -icrnl -ixon min 1 time 0
             say want
             read_piece
             restore_modes
