@@ -247,7 +247,12 @@ on_ctrl_c() {
     if [ -n "$ignores_sigint" ]; then
         must_stop=1
     elif find_job_processes; then
-        kill -INT $processes
+        # The end of a pipeline comes first, or it could see its input end and finish with status 0.
+        writers='' others=''
+        for id in $processes; do
+            if [ -p "/proc/$id/fd/1" ]; then writers="$writers $id"; else others="$others $id"; fi
+        done
+        kill -INT $others $writers
     fi
 }
 
