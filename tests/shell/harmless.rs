@@ -160,6 +160,21 @@ fn nothing_follows_the_output_of_an_exit(name: &str) {
 }
 each_shell!(nothing_follows_the_output_of_an_exit: bash zsh dash ash ksh mksh fish);
 
+fn a_hang_up_adds_nothing_to_the_output(name: &str) {
+    let shell = pty(name);
+    say(&shell, "true");
+    // A shell that is waiting at its prompt is the one that tidies up.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    let events = shell.events();
+    shell.close();
+    for event in events {
+        if let Event::Between { bytes, .. } = event {
+            assert!(bytes.is_empty(), "{bytes:?}");
+        }
+    }
+}
+each_shell!(a_hang_up_adds_nothing_to_the_output: bash fish fish4);
+
 #[test]
 fn exit_works_as_usual_in_bash() {
     let shell = pty("bash");

@@ -80,6 +80,8 @@ pub(super) struct Machine {
     /// When the caller stopped reading the shell's output, if it has.
     pub(super) backlog_since: Option<Instant>,
     pub(super) is_hung_up: bool,
+    /// Since the hang-up, the shell's line editor has begun to reset its terminal.
+    has_begun_reset: bool,
     #[cfg(feature = "blocking")]
     pub(super) closing: Option<super::closing::Closing>,
     /// The text of some command has suggested that it leaves a process running.
@@ -130,6 +132,7 @@ impl Machine {
             hidden_cwd: None,
             backlog_since: None,
             is_hung_up: false,
+            has_begun_reset: false,
             #[cfg(feature = "blocking")]
             closing: None,
             #[cfg(feature = "blocking")]

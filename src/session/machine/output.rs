@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::{Machine, Phase};
 use crate::filter::{PASTE_MODE_OFF, Piece};
 use crate::marker::{Kind, Marker};
+use crate::output::tail::readable;
 use crate::parser::Integration;
 use crate::session::active_command::ActiveCommand;
 use crate::session::event_queue::Label;
@@ -42,6 +43,7 @@ impl Machine {
             Piece::Between(bytes) if self.has_shell_left() || self.is_relay_hung_up() => {
                 return self.on_relay_message(share(chunk, bytes));
             }
+            Piece::Between(bytes) if self.is_terminal_reset(bytes) => (Label::Echo, bytes),
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
             #[cfg(feature = "blocking")]
             Piece::Between(bytes) if self.hold_closing_output(bytes) => return,
@@ -97,6 +99,16 @@ impl Machine {
         }
         let is_relayed = |shell: &Shell| shell.wrapper.relayed && shell.wrapper.on_terminal();
         self.is_hung_up && self.shell().is_some_and(is_relayed)
+    }
+
+    /// Whether these bytes belong to the blanks and escape sequences with which a line editor tidies its
+    /// terminal after a hang-up. They may come in any pieces, and only a person who watches needs them.
+    fn is_terminal_reset(&mut self, bytes: &[u8]) -> bool {
+        if self.is_hung_up && !self.options.watched {
+            let has_editor = self.dialect().is_some_and(|it| it.quirks().always_edits);
+            self.has_begun_reset |= has_editor && readable(bytes).trim().is_empty();
+        }
+        self.has_begun_reset
     }
 
     /// Takes what a relay prints once its shell has gone, such as ssh's "Connection closed". A terminal
