@@ -92,19 +92,24 @@ impl Machine {
         self.shell().is_some_and(Shell::has_left_terminal)
     }
 
-    fn is_relay_hung_up(&self) -> bool {
+    /// Whether the hang-up has been sent, which a gentle closing puts off.
+    fn is_hang_up_sent(&self) -> bool {
         #[cfg(feature = "blocking")]
         if self.closing.as_ref().is_some_and(|it| !it.is_over) {
             return false;
         }
+        self.is_hung_up
+    }
+
+    fn is_relay_hung_up(&self) -> bool {
         let is_relayed = |shell: &Shell| shell.wrapper.relayed && shell.wrapper.on_terminal();
-        self.is_hung_up && self.shell().is_some_and(is_relayed)
+        self.is_hang_up_sent() && self.shell().is_some_and(is_relayed)
     }
 
     /// Whether these bytes belong to the blanks and escape sequences with which a line editor tidies its
     /// terminal after a hang-up. They may come in any pieces, and only a person who watches needs them.
     fn is_terminal_reset(&mut self, bytes: &[u8]) -> bool {
-        if self.is_hung_up && !self.options.watched {
+        if self.is_hang_up_sent() && !self.options.watched {
             let has_editor = self.dialect().is_some_and(|it| it.quirks().always_edits);
             self.has_begun_reset |= has_editor && readable(bytes).trim().is_empty();
         }
