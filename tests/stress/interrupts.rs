@@ -134,8 +134,8 @@ fn ctrl_c_is_pressed_again(name: &str) {
         assert_eq!(say(&shell, &format!("echo {round}")), format!("{round}\n"));
     }
 }
-// Not dash, ash and PowerShell, which such a Ctrl-C can crash: see docs/limits.md.
-each_shell!(ctrl_c_is_pressed_again: bash zsh ksh mksh fish fish4);
+// Such a Ctrl-C can crash dash, ash and PowerShell, and leave SIGINT blocked in ksh: see docs/limits.md.
+each_shell!(ctrl_c_is_pressed_again: bash zsh mksh fish fish4);
 
 #[test]
 fn with_every_core_busy() {
