@@ -8,8 +8,8 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use memchr::memmem;
 
+use super::echo::EchoSplitter;
 use super::event_queue::Label;
 use super::machine::{Machine, Phase};
 use super::{Session, Stream, millis};
@@ -19,16 +19,14 @@ use crate::marker::Marker;
 pub(crate) const SILENCE: Duration = millis(1500);
 /// A server that keeps printing holds the closing up for no longer than this.
 pub(crate) const LONGEST_WAIT: Duration = millis(3000);
-/// The most output that is held back while the line's echo is awaited.
-const MAX_HELD: usize = 1 << 20;
 
 pub(super) struct Closing {
     /// The number that the shell's answers carry.
     number: u64,
     /// What a terminal has printed since the line was typed, until the first answer. Its echo is in there.
-    held: Option<Vec<u8>>,
-    /// The line as a terminal echoes it, or `None` if a line editor draws it in its own way.
-    echo: Option<Vec<u8>>,
+    held: Option<EchoSplitter>,
+    /// The terminal echoes the line as it is, so the echo can be told from other output.
+    has_plain_echo: bool,
     /// How many streams have yet to bring the last answer.
     awaited: usize,
     /// Only a barrier was typed, so its first answer is its last.
@@ -64,11 +62,11 @@ impl Session {
         let Some(shell) = machine.shell().filter(|shell| shell.unfit.is_none()) else {
             return false;
         };
-        let (keys, echo) = shell.wrapper.close(number);
+        let keys = shell.wrapper.close(number);
         machine.closing = Some(Closing {
             number,
-            held: shell.wrapper.on_terminal().then(Vec::new),
-            echo,
+            held: shell.wrapper.on_terminal().then(EchoSplitter::default),
+            has_plain_echo: shell.wrapper.has_plain_echo(),
             awaited: 1 + usize::from(shell.marks_stderr()),
             is_barrier: false,
             is_over: false,
@@ -90,8 +88,8 @@ impl Session {
         let barrier = shell.wrapper.sync(number, None);
         machine.closing = Some(Closing {
             number,
-            held: Some(Vec::new()),
-            echo: None,
+            held: Some(EchoSplitter::default()),
+            has_plain_echo: false,
             awaited: 1,
             is_barrier: true,
             is_over: false,
@@ -138,11 +136,17 @@ impl Machine {
         let Some(held) = &mut closing.held else {
             return false;
         };
-        held.extend_from_slice(bytes);
-        if held.len() > MAX_HELD {
+        if held.hold(Bytes::copy_from_slice(bytes)) {
             self.release_closing_output();
         }
         true
+    }
+
+    /// Notes a line that is written while the first answer is awaited, so that its echo can be found.
+    pub(super) fn on_closing_line(&mut self, line: &Bytes) {
+        if let Some(held) = self.closing.as_mut().and_then(|it| it.held.as_mut()) {
+            held.on_typed(line.clone());
+        }
     }
 
     pub(super) fn on_closing_marker(&mut self, marker: &Marker<'_>) {
@@ -157,38 +161,13 @@ impl Machine {
 
     fn release_closing_output(&mut self) {
         if let Some(closing) = &mut self.closing
-            && let (Some(held), Some(echo)) = (closing.held.take(), &closing.echo)
+            && let Some(mut held) = closing.held.take().filter(|_| closing.has_plain_echo)
         {
-            let output = Bytes::from(without_echo(held, echo));
-            self.events.text(Label::Between, Stream::Stdout, output);
+            held.release(|is_echo, bytes| {
+                if !is_echo {
+                    self.events.text(Label::Between, Stream::Stdout, bytes);
+                }
+            });
         }
-    }
-}
-
-/// What is left of `printed` without the echo of our line.
-fn without_echo(mut printed: Vec<u8>, echo: &[u8]) -> Vec<u8> {
-    // `set -v` prints the line a second time.
-    while let Some(at) = memmem::find(&printed, echo) {
-        // Before the line, a word is typed and erased again.
-        let start = memmem::rfind(&printed[..at], b"__exitmark=").unwrap_or(at);
-        let end = memchr::memchr(b'\n', &printed[at..]).map_or(printed.len(), |end| at + end + 1);
-        printed.drain(start..end);
-    }
-    // ksh draws the line in its own way, even without a line editor.
-    let lines = printed.split_inclusive(|&byte| byte == b'\n');
-    let output = lines.filter(|line| memmem::find(line, b"exitmark").is_none());
-    output.flatten().copied().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_echo;
-
-    #[test]
-    fn output_on_both_sides_of_the_echo_is_kept() {
-        let left = |printed: &str| without_echo(printed.into(), b" __exitmark_close 7");
-        assert_eq!(left("a__exitmark=\x08 __exitmark_close 7\r\nb"), b"ab");
-        assert_eq!(left("no echo\n"), b"no echo\n");
-        assert_eq!(left("a\n_\x08_exitmark_close 7\nb"), b"a\nb");
     }
 }

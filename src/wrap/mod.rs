@@ -472,16 +472,15 @@ impl Wrapper {
         [erase.as_bytes(), &self.call_line(&call)].concat()
     }
 
-    /// The keys that prepare the shell for being closed, and the line as a plain terminal echoes it.
+    /// The keys that prepare the shell for being closed.
     /// The shell answers with two [`Sync`](crate::marker::Kind::Sync) markers, the last with status 0.
     #[cfg(feature = "blocking")]
-    pub(crate) fn close(&self, number: u64) -> (Vec<u8>, Option<Vec<u8>>) {
+    pub(crate) fn close(&self, number: u64) -> Vec<u8> {
         let (syntax, mut line) = (self.syntax(), Vec::new());
         let call = self.call("close", &[&number], "");
         self.push_line(&mut line, syntax.close, "CALL", &call);
         let erase = if self.on_terminal() { syntax.erase } else { "" };
-        let echo = (!self.is_edited()).then(|| line.trim_ascii_end().to_vec());
-        ([erase.as_bytes(), &line].concat(), echo)
+        [erase.as_bytes(), &line].concat()
     }
 
     /// A call of one of the wrapper's functions, whose last argument is the quoted `word`, if any.

@@ -23,6 +23,8 @@ impl Machine {
             return Some(keys);
         }
         let text = self.writes.take_text()?;
+        #[cfg(feature = "blocking")]
+        self.on_closing_line(&text);
         if self.has_plain_echo() {
             self.echo.on_typed(text.clone());
         }
