@@ -111,7 +111,8 @@ fn much_output_takes_little_memory() {
             "peak: {} KiB, of which {anonymous} not mapped files",
             status_of("self", "VmHWM")
         );
-        assert!(anonymous < 10_000);
+        // It takes 9 to 11 MB, depending on how far the reader falls behind.
+        assert!(anonymous < 13_000);
         drop(outcome);
         assert!(
             shell
