@@ -69,6 +69,8 @@ pub(super) struct Handshake {
     may_start_sh: bool,
     /// A probe has been typed, and nothing else since.
     awaits_answer: bool,
+    /// A program was seen to ask without any text, and has been given time to show some.
+    has_awaited_text: bool,
     /// Something has come on stderr since that probe.
     has_stderr: bool,
     /// How many probes in a row have brought a complaint in place of an answer.
@@ -140,6 +142,7 @@ impl Handshake {
             takes_pastes: false,
             may_start_sh: !options.checked,
             awaits_answer: false,
+            has_awaited_text: false,
             has_stderr: false,
             complaints: 0,
         }
@@ -387,7 +390,13 @@ impl Handshake {
                 *judge_at = (*judge_at).min(*blind_at);
                 None
             }
+            // The kernel can show a reader before its question has reached us, so we look once more.
+            Reader::Asker if self.printed.line().is_empty() && !self.has_awaited_text => {
+                (self.has_awaited_text, *judge_at) = (true, now + 2 * PROMPT_PAUSE);
+                None
+            }
             Reader::Asker | Reader::LikelyAsker => {
+                self.has_awaited_text = false;
                 self.stage = Stage::Asked {
                     is_half_answered: false,
                 };
