@@ -8,7 +8,9 @@ use exitmark::session::Failure;
 use exitmark::{Error, Shell, Status, Transport};
 
 use crate::interactive::{expect, prompt_of};
-use crate::shells::{SLEEPER, eventually, open, options, program, pty, say, stop, time_out};
+use crate::shells::{
+    SLEEPER, eventually, is_running, open, options, program, pty, say, stop, time_out,
+};
 use crate::sshd::Sshd;
 
 fn links(sshd: &Sshd) -> [Transport; 3] {
@@ -78,15 +80,17 @@ fn remote_commands_are_stopped_by_keys_and_ssh_is_spared() {
     for (ignored, code) in [("USR1", 130), ("INT", 131), ("INT QUIT", 148)] {
         let mut running = shell
             .start(format!(
-                "sh -c 'trap \"\" {ignored}; echo up; exec sleep 100'"
+                "sh -c 'trap \"\" {ignored}; echo $$; echo up; exec sleep 100'"
             ))
             .unwrap();
         expect(&mut running, "up\n");
-        assert_eq!(stop(&mut running).status().code(), Some(code));
+        let outcome = stop(&mut running);
+        assert_eq!(outcome.status().code(), Some(code));
+        // Bash can miss a death and go on listing the job as stopped, so the process itself is checked.
+        say(&shell, "true");
+        let pid = outcome.text().lines().next().unwrap().to_owned();
+        eventually("the program's end", || !is_running(&pid));
     }
-    eventually("no stopped job", || {
-        !say(&shell, "jobs").contains("Stopped")
-    });
 
     let mut asking = shell.start("read -sp 'Password: ' v").unwrap();
     let mut hint = prompt_of(&mut asking);
