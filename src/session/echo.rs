@@ -1,8 +1,8 @@
 //! Tells a terminal's echo of our lines from what background processes print at the same time.
 //!
 //! Both arrive between typing a line and the shell's answer to it. Without a line editor the echo is
-//! the line itself, so whatever else has arrived is output that the caller must not lose. If that rest
-//! names the wrapper, as a trace does, it counts as echo too.
+//! the line itself, so whatever else has arrived is output that the caller must not lose. Lines of that rest
+//! which name the wrapper, as a trace does, count as echo too.
 
 use bytes::Bytes;
 use memchr::memmem;
@@ -11,8 +11,8 @@ use memchr::memmem;
 const MAX_HELD: usize = 1 << 20;
 /// A piece of the echo is found by this many of its first bytes.
 const ANCHOR: usize = 12;
-/// No trace or redrawing of a line is longer than this. In a longer piece, each line is judged alone.
-const LONGEST_TRACE: usize = 4096;
+/// By default, `set -x` starts each line with this.
+const TRACE_PREFIX: &[u8] = b"+";
 const CTRL_U: u8 = 0x15;
 /// This is how a terminal erases one character.
 const RUBOUT: &[u8] = b"\x08 \x08";
@@ -116,13 +116,18 @@ fn echo_of_last_key(printed: &[u8]) -> usize {
     }
 }
 
+/// Adds what is no exact echo. It may still hold a trace of our line, or a redrawing of it.
 fn push_other(pieces: &mut Vec<(bool, Bytes)>, other: Bytes) {
     let names_wrapper = |bytes: &[u8]| memmem::find(bytes, b"exitmark").is_some();
-    if other.len() <= LONGEST_TRACE || !names_wrapper(&other) {
-        return pieces.push((names_wrapper(&other), other));
+    if !names_wrapper(&other) {
+        return pieces.push((false, other));
     }
+    // The trace of one of our functions goes on with steps that do not name it.
+    let is_ours = |line: &[u8]| {
+        names_wrapper(line) || line.starts_with(TRACE_PREFIX) || line.contains(&RUBOUT[0])
+    };
     let lines = other.split_inclusive(|&byte| byte == b'\n');
-    pieces.extend(lines.map(|line| (names_wrapper(line), other.slice_ref(line))));
+    pieces.extend(lines.map(|line| (is_ours(line), other.slice_ref(line))));
 }
 
 #[cfg(test)]
@@ -173,5 +178,15 @@ mod tests {
         assert_eq!(other_output(LINE, traced), "");
         let redrawn = "\r< 1 2 'echo a'; __exitmark_end                          \r\n";
         assert_eq!(other_output(LINE, redrawn), "");
+    }
+
+    #[test]
+    fn lines_beside_a_trace_or_a_redrawn_line_are_kept() {
+        let verbose = format!("1\n{LINE}2\n{LINE}3\n");
+        assert_eq!(other_output(LINE, verbose.leak()), "1\n2\n3\n");
+        let traced = format!("{LINE}1\n+ __exitmark_run 1 2\n+ return 0\n2\n");
+        assert_eq!(other_output(LINE, traced.leak()), "1\n2\n");
+        let redrawn = "1\n_\x08__exitmark_run 1 2\x08 'echo a'; __exitmark_end\n2";
+        assert_eq!(other_output(LINE, redrawn), "1\n2");
     }
 }
