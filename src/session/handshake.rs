@@ -24,6 +24,8 @@ const FIRST_RETRY: Duration = millis(250);
 const LAST_RETRY: Duration = millis(2000);
 /// If a person watches, the probe waits this long after a prompt, so that the prompt is drawn whole.
 const PROMPT_PAUSE: Duration = millis(20);
+/// How long a question's text may lag behind the kernel's word that its program reads.
+const QUESTION_LAG: Duration = millis(40);
 /// Any other output is judged after this pause.
 const PAUSE: Duration = millis(100);
 /// The longest wait for a prompt before probing without one.
@@ -392,7 +394,7 @@ impl Handshake {
             }
             // The kernel can show a reader before its question has reached us, so we look once more.
             Reader::Asker if self.printed.line().is_empty() && !self.has_awaited_text => {
-                (self.has_awaited_text, *judge_at) = (true, now + 2 * PROMPT_PAUSE);
+                (self.has_awaited_text, *judge_at) = (true, now + QUESTION_LAG);
                 None
             }
             Reader::Asker | Reader::LikelyAsker => {

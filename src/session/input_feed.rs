@@ -1,9 +1,8 @@
 //! Sends an [`InputStream`] over the link to the command that reads it.
 //!
 //! The other end is `wrap/helper/streams.sh`. A caller's command may stop reading at any time, and
-//! must stay interruptible, so it gets one piece each time that the helper asks. One of our own requests, such as
-//! an upload, always
-//! reads to the end, so it gets everything as fast as the link takes it.
+//! must stay interruptible, so it gets one piece each time that the helper asks. One of our own
+//! requests, such as an upload, always reads to the end, so it gets everything as fast as the link takes it.
 
 use std::collections::VecDeque;
 

@@ -104,6 +104,21 @@ fn the_kernel_counts_before_the_shape() {
 }
 
 #[test]
+fn a_question_is_reported_with_its_text_though_the_kernel_shows_its_reader_first() {
+    let mut shell = Simulation::new(Options::new(), Link::new().terminal(true).process(PID));
+    let seen = shell.foreground.insert(Foreground::default());
+    (seen.reading, seen.secret) = (Some(true), true);
+    while shell.looks == 0 {
+        shell.pass(1);
+    }
+    shell.print("Password: ");
+    shell.pass(200);
+    let mut questions = shell.events();
+    questions.retain(|event| event.starts_with("asks"));
+    assert_eq!(questions, ["asks \"Password: \" false"]);
+}
+
+#[test]
 fn a_prompt_can_be_named() {
     let mut shell = Simulation::new(
         Options::new().prompt_ending("Box: "),
