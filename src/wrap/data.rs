@@ -17,6 +17,8 @@
 
 use bytes::Bytes;
 
+/// The script that reads the data on the shell's machine.
+pub(super) const RECEIVER: &str = concat!(include_str!("modes.sh"), include_str!("receive.sh"));
 /// With its last escape and its two `#`, a line stays under the 1,024 bytes that a macOS terminal
 /// takes.
 const LINE: usize = 960;
@@ -112,7 +114,7 @@ mod tests {
 
     fn received(wire: Vec<u8>) -> Option<Vec<u8>> {
         let mut reader = Command::new("/bin/sh")
-            .args(["-c", include_str!("receive.sh"), "sh", "go"])
+            .args(["-c", super::RECEIVER, "sh", "go"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -596,7 +596,7 @@ impl Wrapper {
                 ""
             },
         ];
-        let receiver = format!("shell={}\n", self.pid) + &code(include_str!("receive.sh"));
+        let receiver = format!("shell={}\n", self.pid) + &code(data::RECEIVER);
         let settings = [
             ("open", escape(opening.as_bytes()[0]) + &opening[1..]),
             ("stop", escape(stop)),

@@ -20,15 +20,7 @@ modes=$([ -t 0 ] && stty -g) && stty -echo -isig -icanon -icrnl -ixon min 1 time
 printf "$1" >&3 || printf "$1" >/dev/tty
 # A terminal's reply to a query can arrive between two lines.
 lines=$(sed -n -e "/#/!q" -e "s/^[^#]*#//" -e "y/~/ /" -e p)
-# `restore_modes` in helper/streams.sh explains the second way.
-[ -z "$modes" ] || stty "$modes" || (
-    IFS=:
-    set -- $modes
-    for flag in "$1 & 256,icrnl" "$1 & 1024,ixon" "$4 & 1,isig" "$4 & 2,icanon" "$4 & 8,echo"; do
-        [ $((0x${flag%,*})) = 0 ] || stty "${flag#*,}"
-    done
-    stty time $((0x${10})) min $((0x${11}))
-)
+restore_modes "$modes"
 
 case $lines in *"_${#lines}#") ;; *) exit 1 ;; esac
 set -f

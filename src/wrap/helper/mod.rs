@@ -13,8 +13,9 @@ use std::fmt::Write;
 use super::{Dialect, Wiring, Wrapper, code};
 
 /// The files that define the helper's functions.
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("core.sh"),
+    include_str!("../modes.sh"),
     include_str!("link.sh"),
     include_str!("streams.sh"),
     include_str!("files.sh"),

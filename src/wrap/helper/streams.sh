@@ -12,20 +12,6 @@ read_piece() {
     "$@" sed -n -e '/@/q' -e '/#/!d' -e 's/^[^#]*#//' -e 'y/#/\n/' -e p
 }
 
-# Gives the terminal the `modes` that `stty -g` has printed. Older versions of uutils' `stty` cannot read
-# those, so the settings that we change are then taken from Linux's numbers.
-restore_modes() {
-    [ -z "$modes" ] || stty "$modes" 2>/dev/null || (
-        IFS=:
-        # shellcheck disable=SC2086
-        set -- $modes
-        for flag in "$1 & 256,icrnl" "$1 & 1024,ixon" "$4 & 1,isig" "$4 & 2,icanon" "$4 & 8,echo"; do
-            [ $((0x${flag%,*})) = 0 ] || stty "${flag#*,}"
-        done
-        stty time $((0x${10})) min $((0x${11}))
-    )
-}
-
 # Runs a program outside the terminal's job control, so that it can read while a command is in front.
 without_job_control() {
     if command -v setsid >/dev/null; then
@@ -54,7 +40,7 @@ with_input() {
             modes=$(stty -g) && stty -echo -isig -icanon -icrnl -ixon min 1 time 0
             say want
             read_piece
-            restore_modes
+            restore_modes "$modes"
         } | base64 -d | { ("$@"); say enough; cat >/dev/null; }
     elif folder=$(make_private_folder) && mkfifo "$folder/link"; then
         trap 'rm -rf "$folder"; exit' HUP TERM PIPE
@@ -79,7 +65,7 @@ feed_input() {
         while say want && piece=$(read_piece without_job_control) && [ -n "$piece" ]; do
             printf %s "$piece" | base64 -d >&7
         done
-        restore_modes
+        restore_modes "$modes"
     else
         connect_input "$folder"
         while read -r size && copy_exactly "$size" >&7; do
