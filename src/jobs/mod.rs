@@ -301,7 +301,9 @@ impl Jobs {
             }
         };
         let path = found.folder.to_vec();
-        let is_local = session.is_local() && local::is_accessible(&path_from_bytes(path.clone()));
+        // The reply may be read only after the shell has ended. The folder must still be removed then.
+        let may_be_local = session.is_local() || session.dialect().is_none();
+        let is_local = may_be_local && local::is_accessible(&path_from_bytes(path.clone()));
         if is_local {
             local::remove_file(&path_from_bytes(remote::bookmark(&path, &job.reader)));
         }
