@@ -153,6 +153,15 @@ impl Handle {
     pub(crate) fn exit_status(&self) -> Option<Status> {
         self.driver.with(|driver, _| driver.exit)
     }
+
+    /// Whether this handle's shell has ended, or the link to it has.
+    #[cfg(feature = "agent")]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.driver.with(|driver, _| {
+            let is_left = |outer| !driver.session.is_entered(outer);
+            driver.exit.is_some() || self.outer().is_some_and(is_left)
+        })
+    }
 }
 
 /// What a caller types.

@@ -140,6 +140,8 @@ impl NamedShell {
             }
             Event::Failed { id, failure } => {
                 self.on_command_end(*id);
+                // The event that tells of the shell's end comes later, and the next call must wait for it.
+                self.is_ending |= self.innermost().is_some_and(|it| it.handle().has_ended());
                 if self.is_preparing(*id)
                     || matches!(failure, crate::session::Failure::Unfit { .. })
                 {
