@@ -6,7 +6,7 @@ use super::{Foreground, Link, Options, Stream};
 use crate::Status;
 use crate::marker::{Format, Marker};
 use crate::wrap::probe::Hello;
-use crate::wrap::{Wiring, Wrapper};
+use crate::wrap::{Dialect, Wiring, Wrapper};
 
 /// What is known of one shell.
 pub(super) struct Shell {
@@ -64,8 +64,10 @@ impl Shell {
         wrapper.pid = hello.pid;
         wrapper.token = format!("k{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
         // Loading the helper later takes round trips, which are cheap only for a local shell. A
-        // checked link is so slow that it gets only what it needs.
-        wrapper.has_helper = cfg!(feature = "blocking") && wrapper.relayed && !options.checked;
+        // checked link is so slow that it gets only what it needs. PowerShell would take seconds to
+        // read the helper through its line editor, which only the set-up bypasses.
+        let is_slow_later = wrapper.relayed || hello.dialect == Dialect::PowerShell;
+        wrapper.has_helper = cfg!(feature = "blocking") && is_slow_later && !options.checked;
         let may_lose_end = options.checked || wrapper.relayed || !link.keeps_output;
         wrapper.announce = hello.terminal && (options.watched || may_lose_end);
         Self {
