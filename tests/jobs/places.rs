@@ -95,7 +95,10 @@ fn a_remote_job_reports_while_a_command_holds_the_shell() {
             .collect();
         assert_eq!(counted, expected);
         let outcome = flood.wait().unwrap();
-        assert!(outcome.interrupted() && outcome.bytes().chunks_exact(2).all(|it| it == b"y\n"));
+        assert!(outcome.interrupted(), "{:?}", outcome.status());
+        let text = outcome.text();
+        let strays: Vec<_> = text.lines().filter(|line| *line != "y").take(5).collect();
+        assert_eq!(strays, [""; 0]);
     }
 }
 
