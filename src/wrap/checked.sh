@@ -9,6 +9,8 @@
 #   held        the status before it, and then its own
 #   sum rest    a checksum, and the text that is yet to enter it
 #   letters     the characters that count in one
+#   stored      how many pieces of a command's input have been stored
+#   gap         until that is all of them, an ending that spoils the name of the input's file
 #   short       a marker without its detail, after its checksum
 
 __exitmark_letters=' !"#$%&'\''()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~'
@@ -35,12 +37,16 @@ __exitmark_say() {
     \command printf "$@" 1>&"$__exitmark_out" || \command printf "$@" >/dev/tty || \:
 } 2>/dev/null
 
-# store INDEX TEXT: adds a piece to the next command's input. If that fails, the command's redirection fails
-# too.
+# store INDEX COUNT TEXT: adds one of COUNT pieces to the next command's input. A piece can be lost, since
+# the Ctrl-C that resets a slow link may cut this function short. Unless all are stored, the command's
+# redirection fails.
 __exitmark_store() {
+    case $1 in 0) __exitmark_gap=/is-incomplete __exitmark_stored=0 ;; "$__exitmark_stored") ;; *) \return 0 ;; esac
     case $1/$__exitmark_input in 0/?*) __exitmark_unlink ;; esac
     case $1 in 0) __exitmark_input=$(\command -p mktemp "${TMPDIR:-/tmp}/exitmark-input.XXXXXXXX") ;; esac
-    \command printf %b "$2" >>"$__exitmark_input" || { __exitmark_unlink; __exitmark_input=; }
+    \command printf %b "$3" >>"$__exitmark_input" || { __exitmark_unlink; __exitmark_input=; \return 0; }
+    __exitmark_stored=$(($1 + 1))
+    case $__exitmark_stored in "$2") __exitmark_gap='' ;; esac
 }
 
 # Reads a line in frames, and sets `line` to its code unless it has run already. A damaged call may have
@@ -68,6 +74,6 @@ __exitmark_hand_back() {
 
 # A damaged call still has one of its halves intact, by which bash keeps it out of the history.
 case ${BASH_VERSION-} in ?*) \command printf -v HISTIGNORE %s "${HISTIGNORE-}: __exi*:*tmark_" 2>/dev/null || \: ;; esac
-__exitmark_fetched='' __exitmark_held=0
+__exitmark_fetched='' __exitmark_held=0 __exitmark_stored=0 __exitmark_gap=''
 __exitmark_hand_back
 __exitmark_say "$__exitmark_shell;R;1;$__exitmark_dir"

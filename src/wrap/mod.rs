@@ -385,8 +385,11 @@ impl Wrapper {
 
     /// The lines that give a command its input on a checked link, which cannot carry payloads.
     pub(crate) fn store(&self, input: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-        let words = Quoting::Printf.words(input, false).into_iter().enumerate();
-        words.map(|(index, word)| self.call_line(&self.call("store", &[&index], &word)))
+        let words = Quoting::Printf.words(input, false);
+        let count = words.len();
+        let words = words.into_iter().enumerate();
+        words
+            .map(move |(index, word)| self.call_line(&self.call("store", &[&index, &count], &word)))
     }
 
     /// A line that removes the input of a command that will not run.
@@ -417,6 +420,9 @@ impl Wrapper {
         };
         let input = match scope.input {
             _ if hooks.streams_input => "",
+            Input::Unsent(_) | Input::Stored if self.is_checked => {
+                r#" <"$__exitmark_input$__exitmark_gap""#
+            }
             Input::Unsent(_) | Input::Stored => r#" <"$__exitmark_input""#,
             Input::Usual if self.on_terminal() && !self.is_non_interactive => "",
             Input::Terminal if self.on_terminal() => "",

@@ -195,3 +195,18 @@ fn a_damaged_call_stays_out_of_the_history() {
         "{history}"
     );
 }
+
+#[test]
+fn a_command_does_not_run_with_a_part_of_its_input() {
+    let shell = open(Transport::pty(program("bash")), options().checked(true));
+    let count = || Command::new("wc -c").stdin("x".repeat(2000));
+    assert_eq!(shell.run(count()).unwrap().text(), "2000\n");
+    // This stands for the Ctrl-C that resets a slow link, and hits the shell as it stores a piece.
+    say(&shell, r#"eval "real$(declare -f __exitmark_store)""#);
+    for lost in ["0", "1", "$(($2 - 1))"] {
+        let store = format!(r#"[ "$1" = {lost} ] || real__exitmark_store "$@""#);
+        say(&shell, &format!("__exitmark_store() {{ {store}; }}"));
+        let outcome = shell.run(count()).unwrap();
+        assert_eq!(outcome.status().code(), Some(1), "{lost}: {outcome:?}");
+    }
+}
