@@ -12,7 +12,7 @@ use exitmark::{Connection, Error, Shell, Signal, Status};
 use rustix::process::{Pid, kill_process_group};
 
 use crate::interactive::expect;
-use crate::shells::{PATIENCE, eventually, exists, options, portable_sh, say};
+use crate::shells::{PATIENCE, eventually, exists, kill, options, portable_sh, say};
 
 fn piped(line: &str) -> Command {
     let mut words = line.split(' ');
@@ -150,9 +150,11 @@ fn closing_hangs_up_and_then_kills() {
 #[test]
 fn an_exit_is_seen_though_a_job_holds_the_streams() {
     let shell = whole("sh");
-    let job = say(&shell, "sleep 100 & echo $!");
+    // The job must outlive the hang-up that follows the shell's end.
+    let job = say(&shell, "trap '' HUP; sleep 100 & echo $!");
     assert_eq!(shell.run("exit 6").unwrap().status(), Status::Code(6));
-    say(&whole("sh"), &format!("kill {job}"));
+    shell.close();
+    kill(&job);
 }
 
 /// Passes output on in small pieces, with a pause before each.
