@@ -203,6 +203,11 @@ pub(super) fn question(printed: &[u8], seen: &Foreground) -> Prompt {
     }
 }
 
+/// Whether the unfinished last line names a secret, as "Enter your password" does.
+pub(super) fn speaks_of_a_secret(printed: &[u8]) -> bool {
+    names_a_secret(&last_line(printed))
+}
+
 fn names_a_secret(text: &str) -> bool {
     // These are also parts of other words, such as "bypass" and "shipping".
     const WORDS: [&str; 6] = ["pass", "passe", "pin", "otp", "token", "secret"];

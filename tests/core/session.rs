@@ -668,6 +668,30 @@ fn a_remote_secret_waits_for_a_question_or_a_pause() {
     }
 }
 
+/// A watched shell does not drop what its command leaves unread, and would run the secret.
+#[test]
+fn in_a_remote_watched_shell_a_pause_alone_releases_no_secret() {
+    for (printed, is_typed) in [
+        ("Code: ", true),
+        ("Enter your password", true),
+        ("0% [Waiting for headers]", false),
+        ("Reading package lists...", false),
+        ("Password changed\r\n", false),
+        ("", false),
+    ] {
+        let mut shell = Simulation::new(Options::new().watched(true), Link::new()).ready("tty");
+        shell.pass(1000);
+        shell.start("sudo apt update");
+        shell.print(printed);
+        shell.session.send_secret(shell.now, "hunter2").unwrap();
+        shell.pass(9000);
+        assert_eq!(shell.typed().contains("hunter2"), is_typed, "{printed}");
+        shell.mark("2;E;0;/");
+        shell.pass(60_000);
+        assert!(!shell.typed().contains("hunter2"), "{printed}");
+    }
+}
+
 #[test]
 fn after_ctrl_c_fish_gets_its_answer_before_the_next_command() {
     for (prompt, wait, answer) in [("\x1b[0c", 0, "\x1b[?1;2c"), ("", 300, "")] {

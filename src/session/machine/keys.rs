@@ -190,8 +190,9 @@ impl Machine {
         match heuristics::shape(printed) {
             Shape::Question | Shape::AnyPrompt => Some(self.now),
             Shape::ShellPrompt => None,
-            Shape::Blank if !is_safe => None,
-            _ => self.monitor.quiet_at(HOLD),
+            // A command that is only busy falls silent too, so a pause alone is no sign of a reader.
+            _ if is_safe || heuristics::speaks_of_a_secret(printed) => self.monitor.quiet_at(HOLD),
+            _ => None,
         }
     }
 
