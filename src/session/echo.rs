@@ -2,10 +2,13 @@
 //!
 //! Both arrive between typing a line and the shell's answer to it. Without a line editor the echo is
 //! the line itself, so whatever else has arrived is output that the caller must not lose. Lines of that rest
-//! which name the wrapper, as a trace does, count as echo too.
+//! which name the wrapper, as a trace does, count as echo too. So do the rows in which ksh and ash draw our
+//! line, since their line editors cannot be turned off.
 
 use bytes::Bytes;
 use memchr::memmem;
+
+use crate::output::tail::readable;
 
 /// More than this is not held back while the answer is awaited.
 const MAX_HELD: usize = 1 << 20;
@@ -59,23 +62,24 @@ impl EchoSplitter {
 
 /// Cuts `printed` into pieces, and says of each whether it is an echo of `typed`.
 fn split(printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
-    split_exactly(printed.clone(), typed).unwrap_or_else(|| {
-        let mut pieces = Vec::new();
-        push_other(&mut pieces, printed);
-        pieces
-    })
+    split_exactly(printed.clone(), typed).unwrap_or_else(|| split_by_rows(printed, typed))
 }
 
-/// Gives `None` if the shell has redrawn the line in its own way, as ksh does.
+/// Finds the terminal's own echo, wherever other output has come between its bytes. Gives `None` if the
+/// shell has traced our lines, or has drawn them in its own way as ksh and ash do.
 fn split_exactly(mut printed: Bytes, typed: &[u8]) -> Option<Vec<(bool, Bytes)>> {
+    (count_names(&printed) <= count_names(typed)).then_some(())?;
     let mut pieces = Vec::new();
-    for line in typed.split(|&key| key == CTRL_U || key == b'\n') {
+    for line in lines(typed) {
         let mut rest = line;
         // Other output can come between the blocks of an echo, and a full terminal drops its echo.
         while !rest.is_empty()
             && let Some(start) = find_start(&printed, rest)
         {
-            push_other(&mut pieces, printed.split_to(start));
+            let other = printed.split_to(start);
+            let is_row_break = rest != line && other.ends_with(b"\n") && text_of(&other).is_empty();
+            (!is_row_break).then_some(())?;
+            push_other(&mut pieces, other, typed)?;
             let same = (printed.iter().zip(rest))
                 .take_while(|(a, b)| a == b)
                 .count();
@@ -89,9 +93,20 @@ fn split_exactly(mut printed: Bytes, typed: &[u8]) -> Option<Vec<(bool, Bytes)>>
         }
         (rest.is_empty() || rest == line).then_some(())?;
     }
-    push_other(&mut pieces, printed);
-    let is_redrawn = (pieces.iter()).any(|(is_echo, bytes)| !is_echo && bytes.contains(&RUBOUT[0]));
-    (!is_redrawn).then_some(pieces)
+    push_other(&mut pieces, printed, typed)?;
+    Some(pieces)
+}
+
+/// Adds what has come beside an exact echo, unless it shows that the shell has drawn our lines itself.
+fn push_other(pieces: &mut Vec<(bool, Bytes)>, mut other: Bytes, typed: &[u8]) -> Option<()> {
+    (count_names(&other) == 0 && !is_redrawn(&other)).then_some(())?;
+    // A line editor that starts sends escape sequences, and may cut the echo short in its first bytes.
+    let last = other.split_off(memchr::memrchr(b'\n', &other).map_or(0, |at| at + 1));
+    pieces.extend([
+        (false, other),
+        (starts_a_line(&text_of(&last), typed), last),
+    ]);
+    Some(())
 }
 
 /// Where `echo` starts in `printed`, even if other output has come within its first bytes.
@@ -116,18 +131,56 @@ fn echo_of_last_key(printed: &[u8]) -> usize {
     }
 }
 
-/// Adds what is no exact echo. It may still hold a trace of our line, or a redrawing of it.
-fn push_other(pieces: &mut Vec<(bool, Bytes)>, other: Bytes) {
-    let names_wrapper = |bytes: &[u8]| memmem::find(bytes, b"exitmark").is_some();
-    if !names_wrapper(&other) {
-        return pieces.push((false, other));
+/// Says of each row whether it belongs to a trace of our lines, or to a line editor's drawing of them.
+fn split_by_rows(printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
+    let mut rows = printed.split_inclusive(|&byte| byte == b'\n').peekable();
+    let mut pieces = Vec::new();
+    // The end of the row before, if that was ours.
+    let mut drawn = Vec::new();
+    while let Some(row) = rows.next() {
+        let text = text_of(row);
+        // The trace of one of our functions goes on with steps that do not name it.
+        let is_marked = count_names(row) > 0 || row.starts_with(TRACE_PREFIX) || is_redrawn(row);
+        // ash breaks a line at the terminal's edge, even if nothing is left of it.
+        let continues =
+            !drawn.is_empty() && memmem::find(typed, &[&*drawn, &text].concat()).is_some();
+        let starts = match text.is_empty() {
+            // ksh moves to a new row before it redraws a line that the terminal has echoed already.
+            true => rows
+                .peek()
+                .map_or(!row.ends_with(b"\n"), |next| is_redrawn(next)),
+            false => starts_a_line(&text, typed),
+        };
+        let is_ours = is_marked || continues || starts;
+        drawn.clear();
+        if is_ours {
+            drawn.extend(&text[text.len().saturating_sub(ANCHOR)..]);
+        }
+        pieces.push((is_ours, printed.slice_ref(row)));
     }
-    // The trace of one of our functions goes on with steps that do not name it.
-    let is_ours = |line: &[u8]| {
-        names_wrapper(line) || line.starts_with(TRACE_PREFIX) || line.contains(&RUBOUT[0])
-    };
-    let lines = other.split_inclusive(|&byte| byte == b'\n');
-    pieces.extend(lines.map(|line| (is_ours(line), other.slice_ref(line))));
+    pieces
+}
+
+/// How often these bytes name the wrapper.
+fn count_names(bytes: &[u8]) -> usize {
+    memmem::find_iter(bytes, b"exitmark").count()
+}
+
+fn is_redrawn(bytes: &[u8]) -> bool {
+    bytes.contains(&RUBOUT[0])
+}
+
+fn lines(typed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    typed.split(|&key| key == CTRL_U || key == b'\n')
+}
+
+fn starts_a_line(text: &[u8], typed: &[u8]) -> bool {
+    lines(typed).any(|line| line.starts_with(text))
+}
+
+/// A row without its escape sequences and its line end.
+fn text_of(row: &[u8]) -> Vec<u8> {
+    readable(row).trim_matches(['\r', '\n']).into()
 }
 
 #[cfg(test)]
@@ -188,5 +241,40 @@ mod tests {
         assert_eq!(other_output(LINE, traced.leak()), "1\n2\n");
         let redrawn = "1\n_\x08__exitmark_run 1 2\x08 'echo a'; __exitmark_end\n2";
         assert_eq!(other_output(LINE, redrawn), "1\n2");
+    }
+
+    #[test]
+    fn the_line_feed_that_starts_a_redrawing_is_echo() {
+        let printed = format!("\n{LINE}1\n\n\n _\x08__exitmark_run 1 2\n");
+        assert_eq!(other_output(LINE, printed.leak()), "\n1\n\n");
+    }
+
+    #[test]
+    fn an_echo_that_is_cut_short_and_drawn_again_is_all_echo() {
+        for at in 0..LINE.len() {
+            let printed = format!("1\n{}{LINE}2\n", &LINE[..at]);
+            assert_eq!(other_output(LINE, printed.leak()), "1\n2\n", "{at}");
+        }
+    }
+
+    #[test]
+    fn a_short_first_row_is_echo() {
+        let printed = "1\n __exit\r\nmark_run 1 2 'echo a'; __exitmark_end\n2\n";
+        assert_eq!(other_output(LINE, printed), "1\n2\n");
+    }
+
+    #[test]
+    fn a_line_that_is_broken_into_rows_is_echo_at_any_width() {
+        let text = LINE.trim_end();
+        for width in 12..text.len() {
+            let rows = text.as_bytes().chunks(width);
+            let mut drawn = rows.collect::<Vec<_>>().join(&b"\r\n"[..]);
+            drawn.extend(b"\r\n".iter().filter(|_| text.len().is_multiple_of(width)));
+            let drawn = String::from_utf8(drawn).unwrap();
+            for echo in ["", LINE] {
+                let printed = format!("1\n{echo}{drawn}\n2\n");
+                assert_eq!(other_output(LINE, printed.leak()), "1\n2\n", "{width}");
+            }
+        }
     }
 }

@@ -10,8 +10,10 @@ use super::{Foreground, Prompt};
 use crate::filter::PASTE_MODE_OFF;
 use crate::output::tail::{excerpt, last_line, readable};
 use crate::wrap::Dialect;
+use crate::wrap::quirks::Quirks;
 
 const PASTE_MODE_ON: &[u8] = b"\x1b[?2004h";
+const CURSOR_QUERY: &[u8] = b"\x1b[6n";
 
 /// What the last line of some output looks like.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +95,17 @@ fn names_a_place(text: &str) -> bool {
 
 fn without_echoed_keys(text: &str) -> String {
     text.replace("^C", "").replace(r"^\", "").replace("^Z", "")
+}
+
+/// Whether these bytes are all that an unwatched shell with these quirks prints at its prompt. They must not
+/// pass for a background process's output, since the caller's own terminal would answer a query among them.
+pub(super) fn is_only_prompt(bytes: &[u8], unwatched: Option<Quirks>) -> bool {
+    match unwatched.map(|quirks| quirks.prompt_characters) {
+        None => false,
+        // ash asks where the cursor is, even after an empty prompt.
+        Some(None) => bytes == CURSOR_QUERY,
+        Some(Some(characters)) => readable(bytes).chars().all(|it| characters.contains(it)),
+    }
 }
 
 /// Whether a console shows its `login:` prompt.

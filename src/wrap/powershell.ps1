@@ -153,6 +153,7 @@ $global:__exitmark_reported = $true
 $global:__exitmark_pieces = ''
 if ($__exitmark_unwatched) {
     Remove-Module PSReadLine -ErrorAction Ignore
+    # PowerShell would show its default in place of an empty prompt. table.rs names this text too.
     $function:global:prompt = { '> ' }
     $global:ProgressPreference = 'SilentlyContinue'
 } elseif (Get-Module PSReadLine) {

@@ -27,6 +27,8 @@ pub(crate) struct Quirks {
     pub(crate) needs_pastes: bool,
     /// Its line editor stays on when nobody watches, and may hold a terminal's late reply to a query.
     pub(crate) always_edits: bool,
+    /// The characters that it prints at each prompt even when nobody watches, apart from escape sequences.
+    pub(crate) prompt_characters: Option<&'static str>,
 }
 
 impl Quirks {

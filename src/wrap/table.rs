@@ -135,6 +135,7 @@ pub(super) const POSIX: Syntax = Syntax {
         misreports_ctrl_z: true,
         needs_pastes: false,
         always_edits: false,
+        prompt_characters: None,
     },
     enter: b'\n',
     nudge: b"\x03",
@@ -188,6 +189,7 @@ pub(super) const BASH: Syntax = Syntax {
         misreports_ctrl_z: false,
         needs_pastes: false,
         always_edits: false,
+        prompt_characters: None,
     },
     ..POSIX
 };
@@ -282,6 +284,8 @@ pub(super) const FISH: Syntax = Syntax {
         misreports_ctrl_z: true,
         needs_pastes: false,
         always_edits: true,
+        // It marks a last line that may lack its line feed, and then erases the mark.
+        prompt_characters: Some("⏎~ \r"),
     },
     enter: b'\n',
     nudge: b"\x1e",
@@ -341,6 +345,7 @@ pub(super) const POWERSHELL: Syntax = Syntax {
         misreports_ctrl_z: false,
         needs_pastes: false,
         always_edits: false,
+        prompt_characters: Some("> "),
     },
     enter: b'\r',
     nudge: b"\x03",

@@ -97,6 +97,29 @@ fn a_command_sees_a_terminal_only_if_one_is_asked_for() {
 }
 
 #[test]
+#[ignore = "needs the other shells"]
+fn on_a_terminal_no_shell_adds_its_prompt_or_its_redrawing_to_the_output() {
+    let home = tempfile::tempdir().unwrap();
+    for shell in [
+        "bash",
+        "sh",
+        "zsh -f",
+        "busybox ash",
+        "env LC_ALL=C ksh",
+        "env LC_ALL=C.UTF-8 ksh",
+        "mksh",
+        "fish",
+        "pwsh -NoLogo",
+    ] {
+        let flags = ["-n", "--transport", "pty", "--shell", shell];
+        let args = [&flags[..], &["echo a", "echo b"]].concat();
+        let ran = run(home.path(), &args, io::empty());
+        let printed = String::from_utf8_lossy(&ran.stdout);
+        assert_eq!(printed, "a\nb\n", "{shell}: {}", ran.stderr);
+    }
+}
+
+#[test]
 fn joined_outputs_keep_their_order() {
     let home = tempfile::tempdir().unwrap();
     let (mut reader, writer) = io::pipe().unwrap();

@@ -1,15 +1,20 @@
 //! What becomes of a shell's other processes, and of their output, when it is closed.
 
-use exitmark::{Event, Shell, Transport};
+use exitmark::{Event, Shell, Stream, Transport};
 
 use crate::shells::{both, eventually, is_running, kill, open, options, program, pty, say};
 use crate::sshd::Sshd;
 
 /// The shell on every local link, and over ssh with and without a terminal.
 fn each_link(name: &str, test: impl Fn(Shell)) {
-    both(name).into_iter().for_each(&test);
     #[cfg(feature = "tmux")]
     test(open(Transport::tmux(program(name)), options()));
+    each_direct_link(name, test);
+}
+
+/// The same without tmux, which types each key by itself.
+fn each_direct_link(name: &str, test: impl Fn(Shell)) {
+    both(name).into_iter().for_each(&test);
     let sshd = Sshd::start("");
     let remote = match name {
         "bash" => "bash --norc",
@@ -52,6 +57,41 @@ fn output_that_goes_through_a_filter_arrives() {
                 assert_eq!(printed.trim_end(), "hello", "{name}: {filter}");
             });
         }
+    }
+}
+
+/// The commands have 80 different lengths, so a line editor breaks them at every column.
+fn nothing_but_the_output_is_reported(name: &str) {
+    each_direct_link(name, |shell| {
+        say(&shell, "echo first");
+        let events = shell.events();
+        for length in (1..=80).chain([900, 3000]) {
+            let word = "x".repeat(length);
+            let outcome = match length % 2 {
+                0 => shell.run(format!("echo {word}")),
+                _ => shell.start(format!("echo {word}")).unwrap().wait(),
+            };
+            assert_eq!(outcome.unwrap().text(), word + "\n");
+        }
+        shell.close();
+        let between = events.filter_map(|event| match event {
+            Event::Between {
+                stream: Stream::Stdout,
+                bytes,
+                ..
+            } => Some(bytes),
+            _ => None,
+        });
+        let between: Vec<_> = between.collect();
+        assert!(between.is_empty(), "{name}: {between:?}");
+    });
+}
+
+#[test]
+#[ignore = "needs every shell and sshd"]
+fn no_shell_adds_its_echo_or_its_prompt_to_the_output() {
+    for name in ["bash", "zsh", "dash", "ash", "ksh", "mksh", "fish"] {
+        nothing_but_the_output_is_reported(name);
     }
 }
 

@@ -11,12 +11,15 @@ use crate::output::tail::readable;
 use crate::parser::Integration;
 use crate::session::active_command::ActiveCommand;
 use crate::session::event_queue::Label;
-use crate::session::heuristics::{self, Shape};
+use crate::session::heuristics::{self, Shape, is_only_prompt};
 use crate::session::shell::Shell;
 use crate::session::terminal_queries::OtherAnswerer;
 use crate::session::{CommandId, Event, Stream, share};
-use crate::wrap::quirks::SendsQueries;
+use crate::wrap::quirks::{Quirks, SendsQueries};
 use crate::wrap::typed;
+
+/// The detail of the marker by which a shell says that it has dropped keys.
+const KEYS_UNREAD: &[u8] = b"unread,";
 
 impl Machine {
     /// Takes what the running command has printed.
@@ -31,8 +34,11 @@ impl Machine {
     }
 
     pub(in crate::session) fn on_piece(&mut self, stream: Stream, piece: Piece<'_>, chunk: &Bytes) {
-        if !matches!(piece, Piece::Echo(_)) {
-            self.release_echo();
+        match &piece {
+            Piece::Echo(_) | Piece::Integration(_) => {}
+            // These markers answer none of our lines, and can come in the middle of their echo.
+            Piece::Marker(it) if it.kind() == Kind::Prompt || it.detail() == KEYS_UNREAD => {}
+            _ => self.release_echo(),
         }
         let (label, bytes) = match piece {
             Piece::Output { bytes, .. } if self.has_shell_left() => {
@@ -44,6 +50,9 @@ impl Machine {
                 return self.on_relay_message(share(chunk, bytes));
             }
             Piece::Between(bytes) if self.is_terminal_reset(bytes) => (Label::Echo, bytes),
+            Piece::Between(bytes) if is_only_prompt(bytes, self.unwatched_quirks()) => {
+                (Label::Echo, bytes)
+            }
             Piece::Output { number, bytes } => (Label::Output(CommandId(number)), bytes),
             #[cfg(feature = "blocking")]
             Piece::Between(bytes) if self.hold_closing_output(bytes) => return,
@@ -109,11 +118,12 @@ impl Machine {
     /// Whether these bytes belong to the blanks and escape sequences with which a line editor tidies its
     /// terminal after a hang-up. They may come in any pieces, and only a person who watches needs them.
     fn is_terminal_reset(&mut self, bytes: &[u8]) -> bool {
-        if self.is_hang_up_sent() && !self.options.watched {
-            let has_editor = self.dialect().is_some_and(|it| it.quirks().always_edits);
-            self.has_begun_reset |= has_editor && readable(bytes).trim().is_empty();
-        }
-        self.has_begun_reset
+        let Some(quirks) = self.unwatched_quirks().filter(|_| self.is_hang_up_sent()) else {
+            return self.has_begun_reset;
+        };
+        self.has_begun_reset |= quirks.always_edits && readable(bytes).trim().is_empty();
+        // ksh only ends its row.
+        self.has_begun_reset || matches!(bytes, b"\n" | b"\r\n")
     }
 
     /// Takes what a relay prints once its shell has gone, such as ssh's "Connection closed". A terminal
@@ -143,7 +153,7 @@ impl Machine {
             #[cfg(feature = "blocking")]
             (Kind::Sync, _) if self.closing.is_some() => self.on_closing_marker(marker),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
-            (Kind::Data, _) if marker.detail() == b"unread," => self.events.on_keys_dropped(),
+            (Kind::Data, _) if marker.detail() == KEYS_UNREAD => self.events.on_keys_dropped(),
             (Kind::Data, _) if marker.detail() == b"unedited," => {
                 (self.shells.innermost_mut().into_iter()).for_each(|it| it.takes_pastes = false);
             }
@@ -286,5 +296,12 @@ impl Machine {
                 self.events.text(label, Stream::Stdout, bytes);
             });
         }
+    }
+
+    /// The shell's quirks, if it is on a terminal that nobody watches.
+    fn unwatched_quirks(&self) -> Option<Quirks> {
+        let is_unwatched = |shell: &&Shell| shell.wrapper.on_terminal() && !self.options.watched;
+        let shell = self.shell().filter(is_unwatched)?;
+        Some(shell.wrapper.dialect().quirks())
     }
 }
