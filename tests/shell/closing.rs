@@ -1,6 +1,6 @@
 //! What becomes of a shell's other processes, and of their output, when it is closed.
 
-use exitmark::{Event, Shell, Stream, Transport};
+use exitmark::{Batch, Command, Event, Shell, Stream, Transport};
 
 use crate::shells::{both, eventually, is_running, kill, open, options, program, pty, say};
 use crate::sshd::Sshd;
@@ -73,6 +73,9 @@ fn nothing_but_the_output_is_reported(name: &str) {
             };
             assert_eq!(outcome.unwrap().text(), word + "\n");
         }
+        let steps = ["echo a", "sh -c 'exit 4'", "echo b"];
+        let batch = Batch::new(steps.map(|text| Command::new(text).separate_stderr(true)));
+        assert_eq!(shell.run_batch(batch.keep_going(true)).unwrap().len(), 3);
         shell.close();
         let between = events.filter_map(|event| match event {
             Event::Between {

@@ -18,9 +18,6 @@ use crate::session::{CommandId, Event, Stream, share};
 use crate::wrap::quirks::{Quirks, SendsQueries};
 use crate::wrap::typed;
 
-/// The detail of the marker by which a shell says that it has dropped keys.
-const KEYS_UNREAD: &[u8] = b"unread,";
-
 impl Machine {
     /// Takes what the running command has printed.
     #[inline(always)]
@@ -37,7 +34,7 @@ impl Machine {
         match &piece {
             Piece::Echo(_) | Piece::Integration(_) => {}
             // These markers answer none of our lines, and can come in the middle of their echo.
-            Piece::Marker(it) if it.kind() == Kind::Prompt || it.detail() == KEYS_UNREAD => {}
+            Piece::Marker(it) if matches!(it.kind(), Kind::Prompt | Kind::Data) => {}
             _ => self.release_echo(),
         }
         let (label, bytes) = match piece {
@@ -153,7 +150,7 @@ impl Machine {
             #[cfg(feature = "blocking")]
             (Kind::Sync, _) if self.closing.is_some() => self.on_closing_marker(marker),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
-            (Kind::Data, _) if marker.detail() == KEYS_UNREAD => self.events.on_keys_dropped(),
+            (Kind::Data, _) if marker.detail() == b"unread," => self.events.on_keys_dropped(),
             (Kind::Data, _) if marker.detail() == b"unedited," => {
                 (self.shells.innermost_mut().into_iter()).for_each(|it| it.takes_pastes = false);
             }
