@@ -1,5 +1,5 @@
 //! What a shell does just before and after a command that takes keys, streams its input, or keeps
-//! its stderr apart. The shell's side is in `hooks.sh` and `hooks.fish`.
+//! its stderr apart. The shell's side is in `hooks.sh`, `hooks.fish` and `hooks.ps1`.
 //!
 //! All of it goes into the same line as the command, so it costs no round trip.
 
@@ -70,13 +70,13 @@ impl Hooks {
 impl Wrapper {
     /// Whether this shell can run hooks. A checked link reads its lines in its own way.
     pub(crate) fn has_hooks(&self) -> bool {
-        self.syntax().hook_functions.is_some() && !self.is_checked
+        !self.is_checked
     }
 
     /// The definitions of the hooks, for the set-up.
     pub(super) fn hook_functions(&self) -> String {
-        let functions = self.syntax().hook_functions.filter(|_| self.has_hooks());
-        functions.map_or_else(String::new, |functions| functions())
+        let functions = self.has_hooks().then(self.syntax().hook_functions);
+        functions.unwrap_or_default()
     }
 
     /// The template of a command's line, with its hooks around it.
@@ -106,8 +106,8 @@ impl Wrapper {
             steps.push(self.evaluate_followers(number));
         }
         // After Ctrl-Z, zsh takes its terminal back only at the end of the line. So there the prompt
-        // hook drops the unread keys.
-        if hooks.drops_keys && self.dialect != Dialect::Zsh {
+        // hook drops the unread keys. So does PowerShell's, whose lines are slow to type.
+        if hooks.drops_keys && !matches!(self.dialect, Dialect::Zsh | Dialect::PowerShell) {
             steps.push(self.hook("drop_keys", &[]));
         }
         steps.join(";")
@@ -126,7 +126,7 @@ impl Wrapper {
     }
 
     /// The lines that end the dropping of keys. The second is for a shell that dropped keys in a
-    /// subshell, or never got that far. With `erases`, a half-typed line is erased first.
+    /// subshell, which PowerShell never does. With `erases`, a half-typed line is erased first.
     pub(crate) fn keep_keys(&self, erases: bool) -> Vec<u8> {
         // Anything before the function's name would be taken for keys.
         let template = match self.dialect {
@@ -137,7 +137,11 @@ impl Wrapper {
         let call = self.call("keep_keys", &[&self.token], "");
         self.push_line(&mut line, template, "CALL", &call);
         let erase = if erases { self.syntax().erase } else { "" };
-        [erase.as_bytes(), &line, &line].concat()
+        let count = match self.dialect {
+            Dialect::PowerShell => 1,
+            _ => 2,
+        };
+        [erase.as_bytes(), &line.repeat(count)].concat()
     }
 
     /// The line that starts the helper's link reader.
@@ -161,4 +165,8 @@ pub(super) fn posix_functions() -> String {
 
 pub(super) fn fish_functions() -> String {
     code(include_str!("hooks.fish"))
+}
+
+pub(super) fn powershell_functions() -> String {
+    code(include_str!("hooks.ps1"))
 }

@@ -124,6 +124,7 @@ function global:__exitmark_hook {
         if (Get-Variable __exitmark_prompting -ErrorAction Ignore) { return 'PS> ' }
         $__exitmark_prompting = $true
         if ($__exitmark_announce) { __exitmark_report P $__exitmark_status }
+        __exitmark_drop_keys
         & $__exitmark_users_prompt
     }
 }

@@ -65,9 +65,8 @@ pub(super) struct Syntax {
     pub(super) erase: &'static str,
     /// Whether `fetch.sh` and `checked.sh` work in this shell, so that it can use a checked link.
     pub(super) supports_checked_link: bool,
-    /// Gives the functions of `hooks.rs`. Without them, a command has neither streamed input nor its
-    /// stderr apart, and its unread keys are not dropped.
-    pub(super) hook_functions: Option<fn() -> String>,
+    /// Gives the functions of `hooks.rs`.
+    pub(super) hook_functions: fn() -> String,
     /// Evaluates the stored commands of a batch. Without it, they are sent one by one.
     pub(super) evaluate_batch: Option<&'static str>,
     pub(super) quirks: Quirks,
@@ -126,7 +125,7 @@ pub(super) const POSIX: Syntax = Syntax {
     leave: &["exit", r"\exit; \exit", r"\kill -KILL $$"],
     erase: "__exitmark=\x15",
     supports_checked_link: true,
-    hook_functions: Some(hooks::posix_functions),
+    hook_functions: hooks::posix_functions,
     evaluate_batch: Some(r#"\command eval "$(__exitmark_print "$__exitmark_batch")""#),
     quirks: Quirks {
         sends_queries: SendsQueries::Never,
@@ -180,7 +179,7 @@ pub(super) const BASH: Syntax = Syntax {
         options: r#"{ __exitmark_scope "$?" "$(\builtin trap -p ERR; \builtin printf '\037'; \builtin trap -p EXIT)" "$_" && \:; } 2>/dev/null; "#,
         ..POSIX.scope
     },
-    hook_functions: Some(hooks::bash_functions),
+    hook_functions: hooks::bash_functions,
     evaluate_batch: Some(r#"\builtin 'eval' "$__exitmark_batch""#),
     quirks: Quirks {
         sends_queries: SendsQueries::Never,
@@ -275,7 +274,7 @@ pub(super) const FISH: Syntax = Syntax {
     leave: &["exit", "exit", "command kill -KILL $fish_pid"],
     erase: "\x15",
     supports_checked_link: false,
-    hook_functions: Some(hooks::fish_functions),
+    hook_functions: hooks::fish_functions,
     evaluate_batch: None,
     quirks: Quirks {
         sends_queries: SendsQueries::AtItsPrompt,
@@ -336,7 +335,7 @@ pub(super) const POWERSHELL: Syntax = Syntax {
     leave: &["exit", "[Environment]::Exit(1)"],
     erase: "\x15",
     supports_checked_link: false,
-    hook_functions: None,
+    hook_functions: hooks::powershell_functions,
     evaluate_batch: None,
     quirks: Quirks {
         sends_queries: SendsQueries::Always,

@@ -59,7 +59,7 @@ fn the_next_command_is_not_taken_for_keys(name: &str) {
         assert_eq!(running.wait().unwrap().text(), format!("{number}\n"));
     }
 }
-each_shell!(the_next_command_is_not_taken_for_keys: bash sh zsh ash ksh mksh fish fish4);
+each_shell!(the_next_command_is_not_taken_for_keys: bash sh zsh ash ksh mksh fish fish4 pwsh);
 
 #[test]
 #[ignore = "needs sshd"]
@@ -78,6 +78,44 @@ fn keys_and_secrets_that_a_remote_command_leaves_never_run() {
     assert!(deaf.wait().unwrap().input_unread());
     assert_eq!(say(&shell, "echo next"), "next\n");
     assert!(!folder.path().join("secret").exists());
+}
+
+#[test]
+#[ignore = "needs sshd and pwsh"]
+fn keys_that_a_powershell_command_leaves_never_run() {
+    let (sshd, folder) = (Sshd::start(""), tempfile::tempdir().unwrap());
+    let pwsh = say(&pty("sh"), "command -v pwsh");
+    let login = format!("{} exec {} -NoProfile", sshd.ssh("-tt"), pwsh.trim());
+    let touch = format!("touch {}/typed", folder.path().display());
+    for shell in [pty("pwsh"), open(Transport::pty(login), options())] {
+        // PowerShell keeps the terminal raw until a program has started, so the program says when that is.
+        let start = |program: &str| {
+            let running = shell.start(program.replacen('\'', "'echo up; ", 1));
+            let running = running.unwrap();
+            (running.wait_for(&Regex::new("up").unwrap(), PATIENCE)).unwrap();
+            running
+        };
+        for keys in [format!("\x04{touch}\r{touch}\r"), touch.clone()] {
+            let gate = Gate::new();
+            let deaf = start(&gate.command());
+            deaf.send(&keys).unwrap();
+            gate.open();
+            let outcome = deaf.wait().unwrap();
+            assert!(outcome.success() && outcome.input_unread(), "{keys:?}");
+            assert_eq!(say(&shell, "echo next"), "next\n");
+        }
+
+        let reader = start("sh -c 'read -r line; exit 4'");
+        reader.send("all of it\r").unwrap();
+        let outcome = reader.wait().unwrap();
+        assert!(outcome.status().code() == Some(4) && !outcome.input_unread());
+
+        let stopped = start("sh -c 'exec sleep 600'");
+        stopped.send(format!("{touch}\r\x03{touch}\r")).unwrap();
+        assert!(!stopped.wait().unwrap().success());
+        assert_eq!(say(&shell, "echo next"), "next\n");
+    }
+    assert!(!folder.path().join("typed").exists());
 }
 
 #[test]
