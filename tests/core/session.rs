@@ -680,9 +680,11 @@ fn in_a_remote_watched_shell_a_pause_alone_releases_no_secret() {
         ("", false),
     ] {
         let mut shell = Simulation::new(Options::new().watched(true), Link::new()).ready("tty");
+        shell.submit("sudo apt update");
         shell.pass(1000);
-        shell.start("sudo apt update");
-        shell.print(printed);
+        assert!(shell.typed().contains("sudo"));
+        shell.mark("2;B");
+        shell.print(&format!("\n{printed}"));
         shell.session.send_secret(shell.now, "hunter2").unwrap();
         shell.pass(9000);
         assert_eq!(shell.typed().contains("hunter2"), is_typed, "{printed}");
