@@ -1,9 +1,9 @@
 //! Tells a terminal's echo of our lines from what background processes print at the same time.
 //!
 //! Both arrive between typing a line and the shell's answer to it. Without a line editor the echo is
-//! the line itself, so whatever else has arrived is output that the caller must not lose. Lines of that rest
-//! which name the wrapper, as a trace does, count as echo too. So do the rows in which ksh and ash draw our
-//! line, since their line editors cannot be turned off.
+//! the line itself, so whatever else has arrived is output that the caller must not lose. A shell can also
+//! print our line by itself: as a trace, or in ksh and ash by a line editor that cannot be turned off. The
+//! output is then judged row by row, which is less exact.
 
 use bytes::Bytes;
 use memchr::memmem;
@@ -133,14 +133,16 @@ fn echo_of_last_key(printed: &[u8]) -> usize {
 
 /// Says of each row whether it belongs to a trace of our lines, or to a line editor's drawing of them.
 fn split_by_rows(printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
-    let mut rows = printed.split_inclusive(|&byte| byte == b'\n').peekable();
-    let mut pieces = Vec::new();
+    let rows = printed.split_inclusive(|&byte| byte == b'\n');
+    // The trace of one of our functions goes on with steps that do not name it.
+    let is_step = |row: &[u8]| row.starts_with(TRACE_PREFIX);
+    let is_traced = rows.clone().any(|row| is_step(row) && count_names(row) > 0);
+    let (mut rows, mut pieces) = (rows.peekable(), Vec::new());
     // The end of the row before, if that was ours.
     let mut drawn = Vec::new();
     while let Some(row) = rows.next() {
         let text = text_of(row);
-        // The trace of one of our functions goes on with steps that do not name it.
-        let is_marked = count_names(row) > 0 || row.starts_with(TRACE_PREFIX) || is_redrawn(row);
+        let is_marked = count_names(row) > 0 || is_traced && is_step(row) || is_redrawn(row);
         // ash breaks a line at the terminal's edge, even if nothing is left of it.
         let continues =
             !drawn.is_empty() && memmem::find(typed, &[&*drawn, &text].concat()).is_some();
@@ -239,8 +241,8 @@ mod tests {
         assert_eq!(other_output(LINE, verbose.leak()), "1\n2\n3\n");
         let traced = format!("{LINE}1\n+ __exitmark_run 1 2\n+ return 0\n2\n");
         assert_eq!(other_output(LINE, traced.leak()), "1\n2\n");
-        let redrawn = "1\n_\x08__exitmark_run 1 2\x08 'echo a'; __exitmark_end\n2";
-        assert_eq!(other_output(LINE, redrawn), "1\n2");
+        let redrawn = "+1\n_\x08__exitmark_run 1 2\x08 'echo a'; __exitmark_end\n2";
+        assert_eq!(other_output(LINE, redrawn), "+1\n2");
     }
 
     #[test]
