@@ -87,12 +87,13 @@ fn keys_that_a_powershell_command_leaves_never_run() {
     let pwsh = say(&pty("sh"), "command -v pwsh");
     let login = format!("{} exec {} -NoProfile", sshd.ssh("-tt"), pwsh.trim());
     let touch = format!("touch {}/typed", folder.path().display());
+    let up = Regex::new("up").unwrap();
     for shell in [pty("pwsh"), open(Transport::pty(login), options())] {
         // PowerShell keeps the terminal raw until a program has started, so the program says when that is.
         let start = |program: &str| {
             let running = shell.start(program.replacen('\'', "'echo up; ", 1));
             let running = running.unwrap();
-            (running.wait_for(&Regex::new("up").unwrap(), PATIENCE)).unwrap();
+            running.wait_for(&up, PATIENCE).unwrap();
             running
         };
         for keys in [format!("\x04{touch}\r{touch}\r"), touch.clone()] {
