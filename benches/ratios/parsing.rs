@@ -134,11 +134,10 @@ pub(crate) fn run() {
             let chunks: Vec<&[u8]> = bytes.chunks(size).collect();
             let mut ours = Filter::new(Parser::new(&Format::invisible().with_id(ID)));
             let all = regex_lines(&regex, &[&bytes]);
-            // The others miss a marker that a chunk cuts, and memmem counts near misses too.
+            // memmem counts near misses too.
+            assert!(name == "near-miss" || memmem(&finder, &[&bytes]) == all);
+            // The others miss a marker that a chunk cuts.
             let (bare, lines) = (memmem(&finder, &chunks), regex_lines(&regex, &chunks));
-            assert!(
-                matches!(name, "near-miss" | "dense") || size == 64 || (bare, lines) == (all, all)
-            );
             let mut ours = || timed(|| filter(&mut ours, &chunks), all);
             let bare = || timed(|| memmem(&finder, &chunks), bare);
             let against_memmem = compare(301, &mut ours, bare);
