@@ -93,6 +93,24 @@ fn it_outlives_a_cut_connection() {
     outlives(plain(), |_held| sshd.cut_connections(), terminal);
 }
 
+/// PowerShell waits for every process that holds a request's stderr, and a job's reporter lives long.
+#[test]
+#[ignore = "needs sshd, fish and pwsh"]
+fn a_remote_fish_or_powershell_follows_it_and_stays_free() {
+    let (sshd, local) = (Sshd::start(""), pty("sh"));
+    for (name, flag) in [("fish", "--no-config"), ("pwsh", "-NoProfile")] {
+        let folder = settle(&local);
+        let kept = detach(&local, format!("echo before; {UNTIL_GO}; exit 42"));
+        let path = say(&local, &format!("command -v {name}"));
+        let login = format!("{} exec {} {flag}", sshd.ssh("-tt"), path.trim());
+        let shell = open(Transport::pty(login), options());
+        let job = shell.attach(&kept.0).unwrap();
+        expect(&job, "before\n");
+        say(&shell, &format!("touch {}/go", folder.path().display()));
+        assert_eq!(job.wait().unwrap().status(), Status::Code(42), "{name}");
+    }
+}
+
 #[test]
 fn it_outlives_our_own_process() {
     const NAME: &str = "detached::it_outlives_our_own_process";

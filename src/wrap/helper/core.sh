@@ -62,7 +62,8 @@ main() {
     fi
     # The shell's `$?` is to stay as it was.
     trap 'exit "$last_status"' EXIT
-    exec 3>&1
+    # PowerShell gives us a pipe for stderr, and would wait for any process that we leave holding it.
+    exec 3>&1 2>/dev/null
     # After `exec </dev/tty`, the shell's descriptor for markers can only be read.
     say start || exec 3>/dev/tty
     [ "$mode" != input ] || set -- with_input "$@"
