@@ -14,10 +14,10 @@ function global:__exitmark_drop_keys {
     $wasInput = [Console]::TreatControlCAsInput
     [Console]::TreatControlCAsInput = $true
     while ($__exitmark_dropping) {
-        $keys = [Console]::ReadLine()
-        # Ctrl-D gives nothing, and so does a terminal that has gone, again and again.
-        if ($null -eq $keys) { [Threading.Thread]::Sleep(50) }
-        $isToken = "$keys".Contains($__exitmark_token)
+        # `ReadLine` would print the keys a second time.
+        $keys = ''
+        do { $keys += [Console]::ReadKey($true).KeyChar } until ($keys[-1] -in "`r", "`n")
+        $isToken = $keys.Contains($__exitmark_token)
         if ($isToken -or ([datetime]::UtcNow - $since).TotalSeconds -gt 30) { $global:__exitmark_dropping = $false }
         if (-not $isToken -or $keys -match '\S.*__exitmark_keep_keys') { __exitmark_say "$__exitmark_number;D;?;unread," }
     }
