@@ -201,7 +201,9 @@ fn options_end_with_the_command(name: &str) {
         let flags = ends(shell, scoped("echo $? $-"), 0).text();
         assert!(flags.starts_with("3 ") && flags.contains('u'), "{flags}");
 
-        let running = shell.start(scoped("set -x; echo on$v; sleep 60")).unwrap();
+        // The program itself says that it runs, since ash can crash at a Ctrl-C while it prints a trace.
+        let traced = scoped("set -x; sh -c 'echo on$0; exec sleep 60' $v");
+        let running = shell.start(traced).unwrap();
         running
             .wait_for(
                 &exitmark::Regex::new("on1\n").unwrap(),
