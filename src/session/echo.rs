@@ -97,7 +97,8 @@ fn split_exactly(mut printed: Bytes, typed: &[u8]) -> Option<Vec<(bool, Bytes)>>
     Some(pieces)
 }
 
-/// Adds what has come beside an exact echo, unless it shows that the shell has drawn our lines itself.
+/// Adds what has come beside an exact echo. Gives `None` if it shows that the shell has drawn our lines
+/// itself.
 fn push_other(pieces: &mut Vec<(bool, Bytes)>, mut other: Bytes, typed: &[u8]) -> Option<()> {
     (count_names(&other) == 0 && !is_redrawn(&other)).then_some(())?;
     // A line editor that starts sends escape sequences, and may cut the echo short in its first bytes.
@@ -163,7 +164,7 @@ fn split_by_rows(printed: Bytes, typed: &[u8]) -> Vec<(bool, Bytes)> {
     pieces
 }
 
-/// How often these bytes name the wrapper.
+/// How often the word "exitmark" occurs, which is part of every name in the wrapper.
 fn count_names(bytes: &[u8]) -> usize {
     memmem::find_iter(bytes, b"exitmark").count()
 }

@@ -97,8 +97,9 @@ fn without_echoed_keys(text: &str) -> String {
     text.replace("^C", "").replace(r"^\", "").replace("^Z", "")
 }
 
-/// Whether these bytes are all that an unwatched shell with these quirks prints at its prompt. They must not
-/// pass for a background process's output, since the caller's own terminal would answer a query among them.
+/// Whether these bytes hold nothing but what an unwatched shell prints at its prompt. They must not pass
+/// for a background process's output, since the caller's own terminal would answer a query among them.
+/// `unwatched` is the shell's quirks, or `None` if a person watches it or it has no terminal.
 pub(super) fn is_only_prompt(bytes: &[u8], unwatched: Option<Quirks>) -> bool {
     match unwatched.map(|quirks| quirks.prompt_characters) {
         None => false,

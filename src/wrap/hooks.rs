@@ -106,7 +106,8 @@ impl Wrapper {
             steps.push(self.evaluate_followers(number));
         }
         // After Ctrl-Z, zsh takes its terminal back only at the end of the line. So there the prompt
-        // hook drops the unread keys. So does PowerShell's, whose lines are slow to type.
+        // hook drops the unread keys. PowerShell uses its prompt hook too, because each character that is
+        // added to its line costs a query to the terminal.
         if hooks.drops_keys && !matches!(self.dialect, Dialect::Zsh | Dialect::PowerShell) {
             steps.push(self.hook("drop_keys", &[]));
         }

@@ -154,7 +154,7 @@ $global:__exitmark_reported = $true
 $global:__exitmark_pieces = ''
 if ($__exitmark_unwatched) {
     Remove-Module PSReadLine -ErrorAction Ignore
-    # PowerShell would show its default in place of an empty prompt. table.rs names this text too.
+    # PowerShell would show its default in place of an empty prompt. `prompt_characters` in table.rs must match.
     $function:global:prompt = { '> ' }
     $global:ProgressPreference = 'SilentlyContinue'
 } elseif (Get-Module PSReadLine) {

@@ -65,7 +65,7 @@ pub(super) struct Syntax {
     pub(super) erase: &'static str,
     /// Whether `fetch.sh` and `checked.sh` work in this shell, so that it can use a checked link.
     pub(super) supports_checked_link: bool,
-    /// Gives the functions of `hooks.rs`.
+    /// Gives the shell code of the hooks that `hooks.rs` puts around a command.
     pub(super) hook_functions: fn() -> String,
     /// Evaluates the stored commands of a batch. Without it, they are sent one by one.
     pub(super) evaluate_batch: Option<&'static str>,
@@ -283,7 +283,7 @@ pub(super) const FISH: Syntax = Syntax {
         misreports_ctrl_z: true,
         needs_pastes: false,
         always_edits: true,
-        // It marks a last line that may lack its line feed, and then erases the mark.
+        // Before each prompt, fish prints a sign for a missing line feed, which it then overwrites.
         prompt_characters: Some("⏎~ \r"),
     },
     enter: b'\n',

@@ -119,7 +119,7 @@ impl Machine {
             return self.has_begun_reset;
         };
         self.has_begun_reset |= quirks.always_edits && readable(bytes).trim().is_empty();
-        // ksh only ends its row.
+        // At a hang-up, ksh prints a line end and nothing else.
         self.has_begun_reset || matches!(bytes, b"\n" | b"\r\n")
     }
 
