@@ -1,17 +1,56 @@
 //! Interrupts, time-outs and deaths at any moment.
 
 use std::collections::HashMap;
+use std::io::Write;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use exitmark::session::Failure;
 use exitmark::wrap::Dialect;
-use exitmark::{Command, Error, Event, Shell, Transport};
+use exitmark::{Command, Error, Event, Options, Outcome, Program, Shell, Status, Transport};
 
 use crate::shells::{PATIENCE, open, options, program, say};
 use crate::{count, random};
 
-fn interrupt_at_random(shell: &Shell, rounds: usize) {
+/// Whether the result says truly that the shell, or one of its subshells, died of SIGABRT or SIGSEGV.
+fn reports_a_crash(shell: &Shell, result: &Result<Outcome, Error>) -> bool {
+    let is_a_crash = |status: Status| matches!(status.code(), Some(134 | 139));
+    match result {
+        // The subshell that would have printed the status has died.
+        Ok(outcome) if outcome.status() == Status::Unknown => {
+            let text = outcome.text();
+            text.contains("Aborted") || text.contains("Segmentation fault")
+        }
+        Ok(outcome) => is_a_crash(outcome.status()),
+        Err(_) => shell.exit_status().is_some_and(is_a_crash),
+    }
+}
+
+/// No shell may crash, except dash. About one interrupt in 17,000 corrupts its heap, as docs/limits.md
+/// explains. That must be reported as a crash and stay rare, and a new shell then takes the remaining rounds.
+fn interrupt_at_random(name: &str, transport: fn(Program) -> Transport, options: Options) {
+    let mut rounds = 0..count(60, 2000);
+    let allowed = if name == "sh" { count(1, 3) } else { 0 };
+    let (mut random, mut crashes) = (random(), Vec::new());
+    while !rounds.is_empty() {
+        let shell = open(transport(program(name)), options.clone());
+        crashes.extend(interrupt_until_a_crash(&shell, &mut rounds, &mut random));
+        assert!(crashes.len() <= allowed, "{crashes:#?}");
+    }
+    if !crashes.is_empty() {
+        // This is written past the test harness, which would hide it for a test that passes.
+        writeln!(std::io::stderr(), "dash crashed: {crashes:?}").unwrap();
+    }
+}
+
+/// Returns a description of the round in which the shell crashed, if it did.
+fn interrupt_until_a_crash(
+    shell: &Shell,
+    rounds: &mut Range<usize>,
+    random: &mut fastrand::Rng,
+) -> Option<String> {
+    let commands = 2 * rounds.len();
     let events = shell.events();
     let endings = std::thread::spawn(move || {
         let mut endings = HashMap::new();
@@ -27,8 +66,7 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
         _ => ("while :; do :; done", ["(exit ", ")"]),
     };
     let exit = |code: u8| subshell.join(&code.to_string());
-    let mut random = random();
-    for round in 0..rounds {
+    for round in rounds {
         let (text, own) = match random.u8(..6) {
             0 => ("sleep 100".to_owned(), None),
             1 => (spin.to_owned(), None),
@@ -52,6 +90,9 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
             running.wait()
         };
         let context = format!("round {round}, {:.20} at {moment:?}: {result:?}", text);
+        if reports_a_crash(shell, &result) {
+            return Some(context);
+        }
         match result {
             Ok(outcome) => {
                 let code = outcome.status().code();
@@ -71,9 +112,11 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
             Err(_) => panic!("{context}"),
         }
         let next = shell.run(format!("echo {round}; {}", exit(5)));
-        let is_right = |next: &exitmark::Outcome| {
-            next.text() == format!("{round}\n") && next.status().code() == Some(5)
-        };
+        if reports_a_crash(shell, &next) {
+            return Some(format!("{context}, then {next:?}"));
+        }
+        let is_right =
+            |next: &Outcome| next.text() == format!("{round}\n") && next.status().code() == Some(5);
         assert!(
             next.as_ref().is_ok_and(is_right),
             "{context}, then {next:?} and {:?}",
@@ -84,31 +127,23 @@ fn interrupt_at_random(shell: &Shell, rounds: usize) {
     let endings = endings.join().unwrap();
     assert_eq!(
         (endings.len(), endings.values().max()),
-        (2 * rounds, Some(&1))
+        (commands, Some(&1))
     );
+    None
 }
 
 fn on_a_terminal(name: &str) {
-    interrupt_at_random(
-        &open(Transport::pty(program(name)), options()),
-        count(60, 2000),
-    );
+    interrupt_at_random(name, Transport::pty, options());
 }
 each_shell!(on_a_terminal: bash sh zsh mksh fish fish4);
 
 fn watched(name: &str) {
-    interrupt_at_random(
-        &open(Transport::pty(program(name)), options().watched(true)),
-        count(60, 2000),
-    );
+    interrupt_at_random(name, Transport::pty, options().watched(true));
 }
 each_shell!(watched: bash zsh);
 
 fn on_pipes(name: &str) {
-    interrupt_at_random(
-        &open(Transport::pipes(program(name)), options()),
-        count(60, 2000),
-    );
+    interrupt_at_random(name, Transport::pipes, options());
 }
 each_shell!(on_pipes: bash sh zsh ash ksh);
 
