@@ -95,7 +95,8 @@ impl Outcome {
     }
 
     /// Whether an interrupt killed one of its programs, and yet the shell may have gone on with the
-    /// rest. A remote shell does, and so does one with an `INT` trap.
+    /// rest. A remote shell does, and so does one with an `INT` trap. On pipes, most shells also run the
+    /// command around an interrupted `$(…)`.
     pub fn rest_may_have_run(&self) -> bool {
         self.interruption.is_some_and(|it| it.rest_may_have_run)
     }

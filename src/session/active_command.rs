@@ -261,6 +261,13 @@ impl ActiveCommand {
         interruption.rest_may_have_run |= matches!(method, StopMethod::Quit | StopMethod::Suspend);
     }
 
+    /// Notes that the shell may have run a part of the command after the interrupt had reached it.
+    pub(super) fn on_shell_continued(&mut self) {
+        if let Some(interruption) = &mut self.interruption {
+            interruption.rest_may_have_run = true;
+        }
+    }
+
     /// Takes an end marker, and gives the status and folder once the command has ended on every stream.
     pub(super) fn on_end(
         &mut self,

@@ -32,6 +32,7 @@
 #   aborted      the status of a command that `abort` has ended, since bash's own $? is then 1
 #   carried      during a request of the session's own: the statuses and $_ of the user's last command
 #   trapped      $? as the INT trap found it, which may run while `last` is in use
+#   interrupted  the simple command after which the INT trap ran
 #   unsure       bash 3.2: set while a status of 0 would stand for a syntax error
 
 # write DESCRIPTOR FIELDS AFTER: prints one marker to one descriptor.
@@ -440,6 +441,11 @@ __exitmark_succeed() {
 __exitmark_finish() {
     \builtin local FUNCNEST=
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
+    # A trap waits for the current command, so that has run even if the signal ended a substitution in it.
+    case $__exitmark_last/$__exitmark_interrupted in
+    130/*) ;;
+    *'$('* | *'`'*) __exitmark_say "$__exitmark_number;D;?;continued," ;;
+    esac
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | "cut${__exitmark_before-}") __exitmark_last=130 ;; esac
     [[ $__exitmark_unsure/$__exitmark_kept/$__exitmark_last != 1//0 ]] || __exitmark_last=2
@@ -455,7 +461,7 @@ __exitmark_finish() {
     [[ -z $__exitmark_carried ]] ||
         __exitmark_statuses=${__exitmark_carried%%/*} __exitmark_argument=${__exitmark_carried#*/} __exitmark_carried=''
     __exitmark_status=$__exitmark_last __exitmark_cut='' __exitmark_kept='' __exitmark_unsure=''
-    __exitmark_code='' __exitmark_text='' __exitmark_exits='' __exitmark_due=''
+    __exitmark_code='' __exitmark_text='' __exitmark_exits='' __exitmark_due='' __exitmark_interrupted=''
     [[ $__exitmark_last$__exitmark_aborted == 0 || -z $__exitmark_scoped$__exitmark_unguarded ]] || __exitmark_leave_trap
     [[ -z $__exitmark_scoped ]] || __exitmark_unscope
     [[ -z $__exitmark_input ]] || __exitmark_unlink
@@ -596,7 +602,8 @@ __exitmark_close() {
 __exitmark_guard() {
     __exitmark_unguarded=
     \builtin trap '{ __exitmark_trapped=$?; [[ -n $__exitmark_status || ${FUNCNAME-} == __exitmark_* ]] ||
-        { __exitmark_cut=cut __exitmark_kept=${__exitmark_kept:-$__exitmark_trapped} __exitmark_unguarded=1; \builtin history 1 2; }; } 2>/dev/null' INT
+        { __exitmark_cut=cut __exitmark_kept=${__exitmark_kept:-$__exitmark_trapped} __exitmark_unguarded=1 \
+            __exitmark_interrupted=$BASH_COMMAND; \builtin history 1 2; }; } 2>/dev/null' INT
 }
 
 # Whether a command has reset the INT trap. Printing to a closed descriptor tells that without a subshell:
@@ -651,7 +658,7 @@ __exitmark_start() {
     __exitmark_kept='' __exitmark_argument='' __exitmark_statuses='' __exitmark_exits='' __exitmark_long=''
     __exitmark_unsure='' __exitmark_unguarded='' __exitmark_lean='' __exitmark_stdin=- __exitmark_declared=''
     __exitmark_input='' __exitmark_scoped='' __exitmark_aborted='' __exitmark_exit_action='' __exitmark_carried=''
-    __exitmark_usual='' __exitmark_between=''
+    __exitmark_usual='' __exitmark_between='' __exitmark_interrupted=''
     __exitmark_hook='{ __exitmark_prompt && \:; } 2>/dev/null'
     # Each `!` keeps errexit and an ERR trap quiet. The first is also a syntax error after unfinished text.
     __exitmark_note=$'\n''! { ! __exitmark_keep "$_";} 2>&-'

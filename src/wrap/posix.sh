@@ -342,6 +342,11 @@ __exitmark_end() {
     __exitmark_last=$?
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
+    # A trap waits for the current command, so that has run even if the signal ended a substitution in it.
+    case $__exitmark_cut/$__exitmark_last in
+    */130 | */137 | */143 | */258 | */265 | */271) ;;
+    cut/*) __exitmark_say "$__exitmark_number;D;?;continued," ;;
+    esac
     # A list that SIGINT cut short has neither succeeded nor kept the last command's status.
     case $__exitmark_cut$__exitmark_last in cut0 | cut256 | "cut${__exitmark_before-}") __exitmark_last=${__exitmark_aborted:-130} ;; esac
     case $__exitmark_exit_action in

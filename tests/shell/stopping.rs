@@ -63,6 +63,33 @@ fn the_rest_of_a_stopped_command_does_not_run(name: &str) {
 }
 each_shell!(the_rest_of_a_stopped_command_does_not_run: bash zsh dash ash ksh mksh fish fish4 pwsh);
 
+/// A shell that survives SIGINT through a trap still runs the command around an interrupted substitution.
+fn what_runs_after_an_interrupted_substitution_is_reported(name: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let shell = open(Transport::pipes(program(name).cwd(folder.path())), hasty());
+    let slow = "sh -c 'echo $$ >pid; exec sleep 100'";
+    say(&shell, &format!(r#"f() {{ touch "after$({slow})"; }}"#));
+    for (text, can_go_on) in [
+        (r#"touch "after$(SLOW)""#, true),
+        (r#"touch "after`SLOW`" missing/file"#, true),
+        (r#"echo >"after$(SLOW)""#, true),
+        ("f", true),
+        ("x=$(SLOW); touch after", false),
+        ("for x in $(echo a b); do SLOW; touch after; done", false),
+    ] {
+        let mut running = shell.start(text.replace("SLOW", slow)).unwrap();
+        eventually("the program runs", || {
+            std::fs::remove_file(folder.path().join("pid")).is_ok()
+        });
+        let outcome = stop(&mut running);
+        let has_run = std::fs::remove_file(folder.path().join("after")).is_ok();
+        assert!(!outcome.success(), "{text}: {outcome:?}");
+        assert_eq!(outcome.rest_may_have_run(), has_run, "{text}: {outcome:?}");
+        assert!(can_go_on || !has_run, "{text}");
+    }
+}
+each_shell!(what_runs_after_an_interrupted_substitution_is_reported: bash zsh dash ash ksh mksh);
+
 /// Bash gets there by itself, when Ctrl-C meets a pipeline as it starts.
 #[test]
 #[ignore = "needs python3"]

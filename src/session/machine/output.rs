@@ -151,6 +151,9 @@ impl Machine {
             (Kind::Sync, _) if self.closing.is_some() => self.on_closing_marker(marker),
             (Kind::Sync, Stream::Stdout) => self.on_sync(marker),
             (Kind::Data, _) if marker.detail() == b"unread," => self.events.on_keys_dropped(),
+            (Kind::Data, _) if marker.detail() == b"continued," => {
+                (self.phase.command_mut().into_iter()).for_each(|it| it.on_shell_continued());
+            }
             (Kind::Data, _) if marker.detail() == b"unedited," => {
                 (self.shells.innermost_mut().into_iter()).for_each(|it| it.takes_pastes = false);
             }
