@@ -46,6 +46,8 @@ __exitmark_follows() {
     */open/"$1/0/$__exitmark_job") ;;
     *) \builtin return 1 ;;
     esac
+    # If the command has removed the pipe for stderr, the session must open another.
+    case $__exitmark_streams in ?*) \builtin test -p "$__exitmark_streams/stderr" || \builtin return 1 ;; esac
     # A program may answer Ctrl-C with status 0, and the shell never hears of that key. But the session
     # interrupts no command that is younger than this.
     case $__exitmark_link in

@@ -1,11 +1,12 @@
 //! Streamed input and stderr kept apart, on every kind of link.
 
+use std::fs::DirEntry;
 use std::io::{self, Read};
 
 use exitmark::session::Refusal;
 use exitmark::{Command, Error, InputStream, Regex, Shell, Transport};
 
-use crate::shells::{PATIENCE, both, open, options, pty, say, stop};
+use crate::shells::{PATIENCE, both, eventually, open, options, pty, say, stop};
 use crate::sshd::Sshd;
 
 fn random(length: usize) -> Vec<u8> {
@@ -110,6 +111,45 @@ fn both_work_over_ssh_with_and_without_a_terminal() {
         takes_a_stream(&shell, false);
         keeps_stderr_apart(&shell);
     }
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_command_may_empty_the_temporary_folder() {
+    let sshd = Sshd::start("");
+    let apart = |text: &str| Command::new(text).separate_stderr(true);
+    for flag in ["-tt", "-T"] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().display();
+        let shell = open(Transport::pipes(sshd.ssh(flag)), options());
+        say(&shell, &format!("export TMPDIR={path}"));
+
+        let text = format!("rm -rf {path}/*; cat; echo err >&2");
+        let outcome = shell.run(apart(&text).stdin_stream(&stream("in")));
+        let outcome = outcome.unwrap();
+        assert_eq!([outcome.text(), outcome.stderr().text()], ["in", "err\n"]);
+
+        // This takes the batch's pipes too.
+        let purge = format!("find {path} -mindepth 1 -delete");
+        let results = shell.run_batch([apart(&purge), apart("echo next >&2")]);
+        let next = results.unwrap().pop().unwrap().unwrap();
+        assert!(
+            next.success() && next.stderr().text() == "next\n",
+            "{next:?}"
+        );
+        let setting = format!("TMPDIR={path}");
+        eventually("the helper's processes are gone", || {
+            !is_in_any_environment(&setting)
+        });
+    }
+}
+
+fn is_in_any_environment(setting: &str) -> bool {
+    let read = |entry: io::Result<DirEntry>| std::fs::read(entry.ok()?.path().join("environ")).ok();
+    (std::fs::read_dir("/proc").unwrap().filter_map(read)).any(|all| {
+        all.split(|&byte| byte == 0)
+            .any(|it| it == setting.as_bytes())
+    })
 }
 
 #[test]

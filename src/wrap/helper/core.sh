@@ -41,7 +41,8 @@ send() {
 make_private_folder() {
     for base in "${TMPDIR-}" /tmp /dev/shm /var/tmp "${XDG_RUNTIME_DIR-}" "${HOME-}" "$PWD"; do
         case $base in '' | [!/]* | *[!A-Za-z0-9/._-]*) continue ;; esac
-        mktemp -d "${base%/}/exitmark.XXXXXXXX" 2>/dev/null && return
+        # The dot keeps the folder from a command's `rm -rf /tmp/*`.
+        mktemp -d "${base%/}/.exitmark.XXXXXXXX" 2>/dev/null && return
     done
     return 1
 }

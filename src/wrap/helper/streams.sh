@@ -86,7 +86,7 @@ send_stderr_once() {
 # has ended is the last that is needed. It cannot wait for the pipe to end, since a background process may
 # keep that open. A marker, which the session leaves out, keeps the read from blocking.
 forward_stderr() {
-    until [ -e "$folder/ended" ] || [ ! -d "$folder" ]; do
+    until [ -s "$folder/ended" ] || [ ! -d "$folder" ]; do
         if [ -s "$folder/flush" ]; then
             true >"$folder/flush"
             say wake 3>&5 &
@@ -119,6 +119,14 @@ streams_watch() {
     done
 }
 
+# If someone else has removed the folder, `streams_close` cannot reach the processes that wait at its pipes.
+# This wakes them through descriptors that are still open: 6 is `stderr`, 7 is `link`, and 8 is `ended`.
+release_readers() {
+    read -r _ <&8 && return
+    echo stop >&7
+    say wake 3>/dev/fd/6
+}
+
 # streams_open input|stderr|both|batch: starts the processes for these streams, and prints their folder.
 streams_open() {
     trap '' HUP INT QUIT TSTP TTIN TTOU
@@ -146,10 +154,9 @@ streams_open() {
         true >"$folder/flush"
         exec 7<>"$folder/link"
         relay_flushes <&7 3>&- 6<&- 7<&- 9>&- &
-        exec 7<&-
     fi
-    exec 3>&- 5>&- 6<&- 9>&-
-    streams_watch &
+    exec 3>&- 5>&- 9>&- 8<>"$folder/ended"
+    { streams_watch; release_readers; } &
 }
 
 # streams_close FOLDER: waits until all stderr has been sent and the input has ended. It tells the session
@@ -158,7 +165,7 @@ streams_close() {
     trap '' INT QUIT TSTP TTOU
     [ -p "$1/busy" ] || return 0
     say start || exec 3>/dev/tty
-    true >"$1/ended"
+    echo >"$1/ended"
     [ ! -e "$1/flush" ] || echo stop 1<>"$1/link"
     exec 5<>"$1/stderr" 6>"$1/stderr" 5>&-
     (say wake 3>&6)
