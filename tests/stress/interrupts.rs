@@ -40,7 +40,8 @@ fn interrupt_at_random(name: &str, transport: fn(Program) -> Transport, options:
     }
     if !crashes.is_empty() {
         // This is written past the test harness, which would hide it for a test that passes.
-        writeln!(std::io::stderr(), "dash crashed: {crashes:?}").unwrap();
+        let notice = format!("dash crashed: {crashes:?}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
 }
 
