@@ -123,14 +123,20 @@ fn a_command_may_empty_the_temporary_folder() {
         let path = folder.path().display();
         let shell = open(Transport::pipes(sshd.ssh(flag)), options());
         say(&shell, &format!("export TMPDIR={path}"));
+        // The helper inherits these descriptors, and uses the same numbers for its own pipes.
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let open_log = format!("exec 6>>{} 7>&6; echo mine >&6", log.path().display());
+        say(&shell, &open_log);
 
         let text = format!("rm -rf {path}/*; cat; echo err >&2");
         let outcome = shell.run(apart(&text).stdin_stream(&stream("in")));
         let outcome = outcome.unwrap();
         assert_eq!([outcome.text(), outcome.stderr().text()], ["in", "err\n"]);
 
-        // This takes the batch's pipes too.
+        // Unlike `rm *`, this removes the hidden folder of our named pipes too.
         let purge = format!("find {path} -mindepth 1 -delete");
+        let purged = shell.run(apart(&format!("cat; {purge}")).stdin_stream(&stream("in")));
+        assert_eq!(purged.unwrap().text(), "in");
         let results = shell.run_batch([apart(&purge), apart("echo next >&2")]);
         let next = results.unwrap().pop().unwrap().unwrap();
         assert!(
@@ -141,6 +147,7 @@ fn a_command_may_empty_the_temporary_folder() {
         eventually("the helper's processes are gone", || {
             !is_in_any_environment(&setting)
         });
+        assert_eq!(std::fs::read_to_string(log.path()).unwrap(), "mine\n");
     }
 }
 

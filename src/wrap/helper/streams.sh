@@ -122,6 +122,7 @@ streams_watch() {
 # If someone else has removed the folder, `streams_close` cannot reach the processes that wait at its pipes.
 # This wakes them through descriptors that are still open: 6 is `stderr`, 7 is `link`, and 8 is `ended`.
 release_readers() {
+    # `streams_close` writes a line to that file, and then there is nothing left to do.
     read -r _ <&8 && return
     echo stop >&7
     say wake 3>/dev/fd/6
@@ -144,6 +145,8 @@ streams_open() {
     echo "$folder"
     # Each process keeps descriptor 9 open for as long as `streams_close` is to wait for it.
     exec >/dev/null 2>&1 4<&0 9<>"$folder/busy"
+    # The user's shell may have files open at these numbers, which `release_readers` would write to.
+    exec 6<&- 7<&-
     case $1 in input | both) feed_input <&4 4<&- & ;; *) rm "$folder/input" ;; esac
     exec 4<&-
     if [ "$1" != input ]; then
