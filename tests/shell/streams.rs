@@ -18,6 +18,10 @@ fn stream(bytes: impl Into<Vec<u8>>) -> InputStream {
     InputStream::from_reader(io::Cursor::new(bytes.into())).unwrap()
 }
 
+fn apart(text: &str) -> Command {
+    Command::new(text).separate_stderr(true)
+}
+
 fn takes_a_stream(shell: &Shell, is_fish: bool) {
     let folder = tempfile::tempdir().unwrap();
     let (file, bytes) = (folder.path().join("f"), random(3_000_000));
@@ -55,7 +59,6 @@ fn takes_a_stream(shell: &Shell, is_fish: bool) {
 }
 
 fn keeps_stderr_apart(shell: &Shell) {
-    let apart = |text: &str| Command::new(text).separate_stderr(true);
     let both = shell.run(apart("echo out; printf 'e\\r\\nrr' >&2; cd /usr"));
     let both = both.unwrap();
     assert_eq!(both.bytes(), b"out\n");
@@ -117,7 +120,6 @@ fn both_work_over_ssh_with_and_without_a_terminal() {
 #[ignore = "needs sshd"]
 fn a_command_may_empty_the_temporary_folder() {
     let sshd = Sshd::start("");
-    let apart = |text: &str| Command::new(text).separate_stderr(true);
     for flag in ["-tt", "-T"] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().display();
