@@ -441,7 +441,8 @@ __exitmark_succeed() {
 __exitmark_finish() {
     \builtin local FUNCNEST=
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
-    # A trap waits for the current command, so that has run even if the signal ended a substitution in it.
+    # The INT trap runs only after the current command. If the signal ended a substitution in that command,
+    # the command itself has still run, so the session is told. Status 130 shows that it died of the signal.
     case $__exitmark_last/$__exitmark_interrupted in
     130/*) ;;
     *'$('* | *'`'*) __exitmark_say "$__exitmark_number;D;?;continued," ;;

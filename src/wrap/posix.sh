@@ -342,7 +342,9 @@ __exitmark_end() {
     __exitmark_last=$?
     case $__exitmark_status in ?*) \return "$__exitmark_last" ;; esac
     __exitmark_last=${__exitmark_kept:-$__exitmark_last}
-    # A trap waits for the current command, so that has run even if the signal ended a substitution in it.
+    # The INT trap runs only after the current command. If the signal ended a substitution in that command,
+    # the command itself has still run. So the session is told, unless the status is a death by SIGINT,
+    # SIGKILL or SIGTERM, to which ksh93 adds 256 in place of 128.
     case $__exitmark_cut/$__exitmark_last in
     */130 | */137 | */143 | */258 | */265 | */271) ;;
     cut/*) __exitmark_say "$__exitmark_number;D;?;continued," ;;
